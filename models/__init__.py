@@ -1,0 +1,1 @@
+"""Tensors in, tensors out. Knows no HTTP and no storage."""

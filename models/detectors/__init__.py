@@ -1,0 +1,1 @@
+"""Each detector turns images into regions. `models.bundle` lists them."""

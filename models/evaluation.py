@@ -1,0 +1,28 @@
+"""Retrieval measures. A rank counts from 0."""
+
+import numpy as np
+
+
+def summarise_ranks(ranks: np.ndarray) -> dict[str, float]:
+    """
+    >>> summarise_ranks(np.array([0, 0, 3, 20]))
+    {'r1': 50.0, 'r5': 75.0, 'r10': 75.0, 'median_rank': 2.0}
+    """
+    recalls = {f"r{k}": round(100 * float((ranks < k).mean()), 2) for k in (1, 5, 10)}
+    return {**recalls, "median_rank": float(np.floor(np.median(ranks)) + 1)}
+
+
+def paired_gain(after: np.ndarray, before: np.ndarray, groups: np.ndarray) -> dict[str, float]:
+    """The mean gain in points, with a 95% bootstrap interval.
+
+    Whole groups are resampled, since the captions of one photo succeed or fail together.
+
+    >>> paired_gain(np.array([1, 1]), np.array([0, 0]), np.array([0, 1]))
+    {'gain': 100.0, 'low': 100.0, 'high': 100.0}
+    """
+    _, members = np.unique(groups, return_inverse=True)
+    sums, sizes = np.bincount(members, after.astype(float) - before), np.bincount(members)
+    draws = np.random.default_rng(0).integers(len(sums), size=(2000, len(sums)))
+    low, high = np.percentile(sums[draws].sum(1) / sizes[draws].sum(1), [2.5, 97.5])
+    figures = {"gain": sums.sum() / sizes.sum(), "low": low, "high": high}
+    return {name: round(100 * float(value), 2) for name, value in figures.items()}

@@ -1,0 +1,38 @@
+"""Pinned files from the Hugging Face hub."""
+
+from pathlib import Path
+
+from huggingface_hub import hf_hub_download, try_to_load_from_cache
+from pydantic import BaseModel
+
+from models.errors import ModelError
+
+
+class HubModel(BaseModel, frozen=True, extra="forbid"):
+    repo: str
+    revision: str
+
+    def file(self, name: str) -> Path:
+        """Download with progress, once. A cached file needs no network."""
+        cached = try_to_load_from_cache(self.repo, name, revision=self.revision)
+        if isinstance(cached, str):
+            return Path(cached)
+        try:
+            return Path(hf_hub_download(self.repo, name, revision=self.revision))
+        except Exception as error:  # The hub client's errors share no base class.
+            raise ModelError(
+                f"Could not download {name} of {self.repo} from huggingface.co: {error}. "
+                "Check the network, or copy a filled Hugging Face cache to HF_HOME."
+            ) from error
+
+
+SIGLIP = HubModel(
+    repo="google/siglip2-base-patch16-224", revision="75de2d55ec2d0b4efc50b3e9ad70dba96a7b2fa2"
+)
+BERT = HubModel(
+    repo="google-bert/bert-base-uncased", revision="86b5e0934494bd15c9632b12f734a8a67f723594"
+)
+DETR = HubModel(repo="facebook/detr-resnet-50", revision="1d5f47bd3bdd2c4bbfa585418ffe6da5028b4c0b")
+OWL_VIT = HubModel(
+    repo="google/owlvit-base-patch32", revision="cbc355fb364588351c5d51c7f74465e8e7ec6f72"
+)

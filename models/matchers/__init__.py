@@ -1,0 +1,1 @@
+"""Each module has the image encoder, the text encoder and the scorer of one model."""

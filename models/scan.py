@@ -1,0 +1,98 @@
+"""Stacked cross attention (Lee et al., ECCV 2018), as pure functions of tensors and masks.
+
+Leading dimensions broadcast. Regions ``[:, None]`` against words ``[None]`` score every pair, and
+equal leading dimensions score matched pairs.
+"""
+
+from typing import Literal, NamedTuple
+
+import torch
+import torch.nn.functional as F
+from pydantic import BaseModel
+from torch import Tensor
+
+EPSILON = 1e-8
+
+# "published" is the paper's. The others are the authors' code's `raw_feature_norm`.
+Normalisation = Literal["published", "clipped_l2norm", "l2norm", "clipped", "no_norm", "softmax"]
+Pooling = Literal["avg", "lse", "max", "sum"]
+
+
+class Form(BaseModel, frozen=True, extra="forbid"):
+    direction: Literal["t2i", "i2t"] = "t2i"
+    pooling: Pooling = "avg"
+    normalisation: Normalisation = "published"
+    lambda_softmax: float = 9.0
+    lambda_lse: float = 6.0
+
+
+class Match(NamedTuple):
+    score: Tensor  # (...)
+    attention: Tensor  # t2i: (..., words, regions). i2t: (..., regions, words). Rows sum to 1.
+
+
+def scan(
+    regions: Tensor,
+    words: Tensor,
+    form: Form,
+    region_mask: Tensor | None = None,
+    word_mask: Tensor | None = None,
+    query_weights: Tensor | None = None,
+) -> Match:
+    """Score regions (..., k, d) against words (..., n, d). Masks are true where an item is real.
+
+    The queries are the words for t2i and the regions for i2t. `query_weights` (..., queries)
+    makes AVG a weighted mean.
+
+    >>> regions = torch.tensor([[1.0, 0.0], [0.0, 1.0]])
+    >>> match = scan(regions, torch.tensor([[1.0, 0.0]]), Form())
+    >>> round(match.score.item(), 3), match.attention.round().tolist()
+    (1.0, [[1.0, 0.0]])
+    """
+    sides = [_masked(words, word_mask), _masked(regions, region_mask)]
+    (queries, query_mask), (context, context_mask) = sides[:: 1 if form.direction == "t2i" else -1]
+
+    # 1. The similarity of every query to every context item, normalised across the queries.
+    similarity = torch.einsum("...qd,...cd->...qc", queries, context)
+    logits = form.lambda_softmax * _normalised(similarity, query_mask, form.normalisation)
+
+    # 2. Each query attends to the context.
+    attention = logits.masked_fill(~context_mask[..., None, :], -torch.inf).softmax(-1)
+
+    # 3. Its cosine with what it sees. That sum is never built: the Gram matrix gives its length.
+    gram = context @ context.mT
+    squared_length = (torch.einsum("...qc,...ce->...qe", attention, gram) * attention).sum(-1)
+    lengths = squared_length.clamp_min(EPSILON**2).sqrt() * queries.norm(dim=-1)
+    relevance = (attention * similarity).sum(-1) / lengths.clamp_min(EPSILON)
+
+    # 4. Pool over the queries.
+    return Match(_pooled(relevance, query_mask, form, query_weights), attention)
+
+
+def _masked(items: Tensor, mask: Tensor | None) -> tuple[Tensor, Tensor]:
+    if mask is None:
+        return items, items.new_ones(items.shape[:-1], dtype=torch.bool)
+    return items.masked_fill(~mask[..., None], 0), mask
+
+
+def _normalised(similarity: Tensor, query_mask: Tensor, kind: Normalisation) -> Tensor:
+    if kind == "softmax":
+        return similarity.masked_fill(~query_mask[..., None], -torch.inf).softmax(-2)
+    if kind in ("published", "clipped", "clipped_l2norm"):
+        similarity = F.leaky_relu(similarity, 0.0 if kind == "published" else 0.1)
+    if kind in ("published", "l2norm", "clipped_l2norm"):
+        # Padding is zero here, so it adds nothing to the length.
+        length = similarity.square().sum(-2, keepdim=True).clamp_min(1e-30).sqrt()
+        similarity = similarity / (length + EPSILON)
+    return similarity
+
+
+def _pooled(relevance: Tensor, mask: Tensor, form: Form, weights: Tensor | None) -> Tensor:
+    if form.pooling == "max":
+        return relevance.masked_fill(~mask, -torch.inf).amax(-1)
+    if form.pooling == "lse":
+        scaled = (form.lambda_lse * relevance).masked_fill(~mask, -torch.inf)
+        return scaled.logsumexp(-1) / form.lambda_lse
+    weights = mask if weights is None else weights * mask
+    total = (relevance * weights).sum(-1)
+    return total if form.pooling == "sum" else total / weights.sum(-1)

@@ -1,0 +1,1 @@
+"""Feature extraction and training. Nothing here is needed to serve."""

@@ -1,0 +1,172 @@
+"""Fits a bundle's relevance curves, so that 0.5 parts a true match from the best of none.
+
+A caption and its photo are a match. So are a subject's bare name and a photo of it. The other
+side is the best hit that the same query finds once every photo that may show its subject is gone.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+import torch.nn.functional as F
+
+from models.batches import Arrays
+from models.bundle import Bundle
+from models.datasets import Dataset
+from models.errors import InputError
+from models.features import FeatureCache, in_batches
+from models.relevance import Curve, Pairing, length_feature, word_count
+from models.subjects import SUBJECTS, main_subjects, named_subjects, possible_subjects
+
+_CANDIDATES, _MIN_EXAMPLES = 10, 20
+# Losing a true match is worse than showing a near miss.
+_MATCH_WEIGHT = 1.5
+
+
+@dataclass(frozen=True)
+class Example:
+    pairing: Pairing
+    is_match: bool
+    score: float
+    words: int
+    photo: int | None  # None for a bare name.
+
+
+def _vectors(items: Sequence[Arrays]) -> np.ndarray:
+    return np.stack([item["vector"] for item in items]).astype(np.float32)
+
+
+def _examples(bundle: Bundle, dataset: Dataset, cache: FeatureCache) -> list[Example]:
+    images = cache.encoded_images(dataset, bundle)
+    names = [
+        name
+        for subject in SUBJECTS
+        for name in (subject, f"{'an' if subject[0] in 'aeiou' else 'a'} {subject}")
+    ]
+    queries, owners = [*dataset.texts, *names], [*dataset.owners, *[None] * len(names)]
+    texts = cache.encoded_texts(queries, bundle)
+    image_vectors, text_vectors = _vectors(images), _vectors(texts)
+    possible, main = [
+        list(map(find, dataset.captions)) for find in (possible_subjects, main_subjects)
+    ]
+    caption_owners, found = np.array(dataset.owners), []
+
+    def lacking(subjects: set[str]) -> np.ndarray:
+        return np.array([not subjects & own for own in possible])
+
+    for (row,) in in_batches(range(len(texts)), 1, "Scoring"):
+        text, photo, subjects = texts[row], owners[row], named_subjects(queries[row])
+        cosines, words = image_vectors @ text_vectors[row], word_count(text)
+        groups = (
+            [(True, [p]) for p, own in enumerate(main) if subjects & own][:5]
+            if photo is None
+            else [(True, [photo])]
+        )
+        absent = np.flatnonzero(lacking(subjects)) if subjects else np.empty(0, int)
+        if len(absent):
+            groups.append((False, absent[np.argsort(-cosines[absent])[:_CANDIDATES]].tolist()))
+        for is_match, photos in groups:
+            reranked = bundle.score([images[p] for p in photos], [text]).max()
+            found.append(Example("reranked", is_match, float(reranked), words, photo))
+            found.append(Example("plain", is_match, float(cosines[photos].max()), words, photo))
+        if photo is not None and len(absent):
+            nearness = text_vectors[: len(caption_owners)] @ text_vectors[row]
+            siblings = (caption_owners == photo) & (np.arange(len(caption_owners)) != row)
+            for is_match, rivals in ((True, siblings), (False, np.isin(caption_owners, absent))):
+                if rivals.any():
+                    found.append(
+                        Example("texts", is_match, float(nearness[rivals].max()), words, photo)
+                    )
+
+    for photo, subjects in enumerate(main):
+        alike = np.array(
+            [bool(subjects & own) and other != photo for other, own in enumerate(main)]
+        )
+        for is_match, rivals in ((True, alike), (False, lacking(subjects))):
+            if subjects and rivals.any():
+                found.append(
+                    Example(
+                        "images",
+                        is_match,
+                        float((image_vectors[rivals] @ image_vectors[photo]).max()),
+                        1,
+                        photo,
+                    )
+                )
+    return found
+
+
+def _fit(examples: Sequence[Example]) -> Curve:
+    """Logistic regression, with matches and misses balanced among captions and among bare names."""
+    groups = np.array([2 * (e.photo is None) + e.is_match for e in examples])
+    weights = torch.tensor(
+        np.array([1, _MATCH_WEIGHT, 0.25, 0.25 * _MATCH_WEIGHT])[groups]
+        / np.bincount(groups)[groups]
+    )
+    raw = torch.tensor([[e.score, float(length_feature(e.words))] for e in examples]).double()
+    centre, spread = raw.mean(0), raw.std(0).clamp_min(1e-6)
+    labels = torch.tensor([e.is_match for e in examples]).double()
+    fitted = torch.zeros(3, dtype=torch.double, requires_grad=True)
+
+    def loss() -> torch.Tensor:
+        fitted.grad = None
+        logits = (raw - centre) / spread @ fitted[:2] + fitted[2]
+        value = (
+            F.binary_cross_entropy_with_logits(logits, labels, weights, reduction="sum")
+            + 1e-4 * fitted.square().sum()
+        )
+        torch.autograd.backward(value)
+        return value
+
+    torch.optim.LBFGS([fitted], max_iter=200, line_search_fn="strong_wolfe").step(loss)
+    slopes = fitted.detach()[:2] / spread
+    bias = fitted.detach()[2] - slopes @ centre
+    return Curve(
+        slope=round(slopes[0].item(), 3),
+        length=round(slopes[1].item(), 3),
+        bias=round(bias.item(), 3),
+    )
+
+
+def _passing(curve: Curve, examples: Sequence[Example]) -> dict[str, float | int | None]:
+    report: dict[str, float | int | None] = {}
+    for name, is_match in (("present_found", True), ("absent_empty", False)):
+        own = [e for e in examples if e.is_match == is_match]
+        passes = curve(np.array([e.score for e in own]), np.array([e.words for e in own])) >= 0.5
+        report |= {
+            name: round(100 * float((passes == is_match).mean()), 1) if own else None,
+            f"{name}_of": len(own),
+        }
+    return report
+
+
+def calibrate(
+    bundle: Bundle, datasets: Sequence[Dataset], cache: FeatureCache
+) -> tuple[dict[Pairing, Curve], list[dict[str, object]]]:
+    """Fit on the even photos' queries and the bare names, and report on the odd photos'."""
+    found = [_examples(bundle, dataset, cache) for dataset in datasets]
+    curves: dict[Pairing, Curve] = {}
+    for pairing in sorted({example.pairing for own in found for example in own}):
+        fitting = [
+            e for own in found for e in own if e.pairing == pairing and not (e.photo or 0) % 2
+        ]
+        if min(sum(e.is_match == side for e in fitting) for side in (True, False)) >= _MIN_EXAMPLES:
+            curves[pairing] = _fit(fitting)
+    if "reranked" not in curves:
+        raise InputError(
+            "Calibration needs more photos, with English captions that name everyday things."
+        )
+    report: list[dict[str, object]] = [
+        {
+            name: _passing(curve, [e for e in own if e.pairing == name and (e.photo or 0) % 2])
+            for name, curve in curves.items()
+        }
+        | {
+            "bare_names": _passing(
+                curves["reranked"], [e for e in own if e.pairing == "reranked" and e.photo is None]
+            )
+        }
+        for own in found
+    ]
+    return curves, report

@@ -1,0 +1,131 @@
+"""The training loop that all matchers share: schedule, validation, checkpoints and curves."""
+
+import json
+import logging
+import math
+from pathlib import Path
+from typing import Any
+
+import torch
+from torch import Tensor
+from tqdm import tqdm
+
+from models.bundle import Bundle
+from models.errors import InputError
+from models.training.recipes import MatcherRecipe
+
+log = logging.getLogger(__name__)
+History = list[dict[str, float]]
+
+
+class Task:
+    """One model's part in training."""
+
+    bundle: Bundle
+    recipe: MatcherRecipe
+    photos: int
+
+    def parameter_groups(self) -> list[dict[str, Any]]:
+        parts = (self.bundle.image_encoder, self.bundle.text_encoder, self.bundle.scorer)
+        return [{"params": [parameter for part in parts for parameter in part.parameters()]}]
+
+    def batches(self, epoch: int) -> list[list[int]]:
+        return [
+            batch.tolist() for batch in torch.randperm(self.photos).split(self.recipe.batch_size)
+        ]
+
+    def loss(self, photos: list[int], epoch: int) -> Tensor:
+        raise NotImplementedError
+
+    def validate(self) -> tuple[dict[str, float], Bundle]:
+        """Recalls, and the bundle to ship if their sum is the best so far."""
+        raise NotImplementedError
+
+
+def _rate_factor(recipe: MatcherRecipe, epochs_done: float) -> float:
+    if recipe.cut_every:
+        return float(0.1 ** (epochs_done // recipe.cut_every))
+    ramp = min(1.0, 0.05 + epochs_done / (0.04 * recipe.epochs))
+    return ramp * (0.5 + 0.5 * math.cos(math.pi * epochs_done / recipe.epochs))
+
+
+def train(task: Task, out: Path, resume: bool = False) -> History:
+    """Write the best epoch's bundle to `out`, and a checkpoint after every epoch."""
+    recipe, bundle, checkpoint = task.recipe, task.bundle, out / "checkpoint.pt"
+    optimiser = torch.optim.AdamW(
+        task.parameter_groups(), recipe.learning_rate, weight_decay=recipe.weight_decay
+    )
+    rates = [group["lr"] for group in optimiser.param_groups]
+    on_gpu = bundle.runtime.device.type == "cuda"
+    scaler = torch.amp.GradScaler(enabled=on_gpu)
+    stateful: dict[str, Any] = {"bundle": bundle, "optimiser": optimiser, "scaler": scaler}
+    identity = {**recipe.model_dump(mode="json", exclude={"epochs"}), "photos": task.photos}
+    history: History = []
+    if resume and checkpoint.exists():
+        saved = torch.load(checkpoint, map_location="cpu", weights_only=True)
+        if changed := [
+            name for name, value in identity.items() if saved["identity"].get(name) != value
+        ]:
+            raise InputError(
+                f"{checkpoint} was made with another {', '.join(changed)}. Use a new --out."
+            )
+        history = saved["history"]
+        for name, part in stateful.items():
+            part.load_state_dict(saved[name])
+
+    for epoch in range(len(history), recipe.epochs):
+        torch.manual_seed(recipe.seed * 10_000 + epoch)  # So that a resumed run is the same run.
+        bundle.train().detector.eval()
+        batches, losses = task.batches(epoch), []
+        for step, photos in enumerate(
+            tqdm(batches, f"Epoch {epoch + 1}/{recipe.epochs}", leave=False, mininterval=1)
+        ):
+            for group, rate in zip(optimiser.param_groups, rates, strict=True):
+                group["lr"] = rate * _rate_factor(recipe, epoch + step / len(batches))
+            with torch.autocast("cuda", enabled=on_gpu):
+                loss = task.loss(photos, epoch)
+            optimiser.zero_grad()
+            torch.autograd.backward(scaler.scale(loss))
+            scaler.unscale_(optimiser)
+            torch.nn.utils.clip_grad_norm_(bundle.parameters(), recipe.grad_clip)
+            scaler.step(optimiser)
+            scaler.update()
+            losses.append(loss.detach())
+
+        bundle.eval()
+        recalls, candidate = task.validate()
+        record = {
+            "epoch": epoch + 1,
+            "loss": torch.stack(losses).mean().item(),
+            **recalls,
+            "rsum": sum(recalls.values()),
+        }
+        log.info(", ".join(f"{name} {value:.4g}" for name, value in record.items()))
+        if all(record["rsum"] >= earlier["rsum"] for earlier in history):
+            candidate.save(out)
+        history.append(record)
+        state = {name: part.state_dict() for name, part in stateful.items()}
+        torch.save(
+            {**state, "history": history, "identity": identity}, checkpoint.with_suffix(".partial")
+        )
+        checkpoint.with_suffix(".partial").replace(checkpoint)
+        (out / "history.json").write_text(json.dumps(history, indent=1) + "\n")
+        plot_curves(history, out / "curves.png")
+    return history
+
+
+def plot_curves(history: History, path: Path) -> None:
+    from matplotlib.figure import Figure  # Slow to import.
+
+    figure = Figure((10, 4), layout="constrained")
+    epochs = [record["epoch"] for record in history]
+    panels = {
+        "Training loss": ["loss"],
+        "Validation recall": [name for name in history[0] if "_r" in name],
+    }
+    for axes, (title, names) in zip(figure.subplots(1, 2), panels.items(), strict=True):
+        for name in names:
+            axes.plot(epochs, [record[name] for record in history], marker=".", label=name)
+        axes.set(title=title, xlabel="Epoch")
+        axes.legend()
+    figure.savefig(path)

@@ -1,0 +1,65 @@
+"""Trains whichever model a recipe names, and writes its bundle."""
+
+import logging
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import torch
+
+from models.bundle import Bundle
+from models.datasets import Dataset
+from models.errors import InputError
+from models.features import FeatureCache
+from models.training import loop
+from models.training.detector import measure_coverage, train_detector
+from models.training.fused import FusedTask
+from models.training.published import MmcaTask, ScanTask
+from models.training.recipes import AnyRecipe, DetectorRecipe
+
+log = logging.getLogger(__name__)
+TASKS: dict[str, Any] = {"scan": ScanTask, "mmca": MmcaTask, "default": FusedTask}
+
+
+def hold_out(dataset: Dataset) -> tuple[Dataset, Dataset]:
+    """Every tenth photo, up to a thousand, validates."""
+    if len(dataset) < 4:
+        raise InputError(
+            f"{len(dataset)} photos are too few to train on. Give at least 4, and better thousands."
+        )
+    held = range(0, len(dataset), max(min(10, len(dataset) // 2), -(-len(dataset) // 1000)))
+    return dataset.subset([p for p in range(len(dataset)) if p not in held]), dataset.subset(held)
+
+
+def run(
+    recipe: AnyRecipe,
+    datasets: Sequence[Dataset],
+    dev: Sequence[Dataset],
+    base: Bundle,
+    cache: FeatureCache,
+    out: Path,
+    resume: bool = False,
+) -> dict[str, Any]:
+    """`base` gives a matcher its detector, and a new detector its matcher."""
+    if (out / "config.json").exists() and not resume:
+        raise InputError(f"{out} already holds a bundle. Add --resume, or use a new --out.")
+    datasets = [dataset.first(recipe.max_photos) for dataset in datasets]
+    if not dev:
+        datasets, dev = map(list, zip(*map(hold_out, datasets), strict=True))
+        log.info("Validating on %d photos held out from the training data.", sum(map(len, dev)))
+    torch.manual_seed(recipe.seed)
+
+    if isinstance(recipe, DetectorRecipe):
+        # Regions lie in SigLIP's space whatever their boxes, so the base's matcher still fits.
+        heads = train_detector(datasets, recipe, cache, base.runtime)
+        Bundle(
+            recipe.name, heads, base.image_encoder, base.text_encoder, base.scorer, base.relevance
+        ).save(out)
+        return {"coverage": [measure_coverage(heads, dataset, cache) for dataset in dev]}
+
+    datasets = [dataset.first(captions=recipe.max_captions) for dataset in datasets]
+    dev = [dataset.first(recipe.dev_photos, recipe.dev_captions) for dataset in dev]
+    history = loop.train(
+        TASKS[recipe.model](recipe, datasets, dev, base.detector, cache), out, resume
+    )
+    return {"best": max(reversed(history), key=lambda record: record["rsum"])}
