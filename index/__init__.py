@@ -1,0 +1,1 @@
+"""Storage and lookup of arrays and ids. Knows no model and no HTTP."""

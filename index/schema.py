@@ -1,0 +1,119 @@
+"""The catalogue's tables. A change here needs a migration in `migrations/versions`."""
+
+from typing import Any, Literal
+
+import sqlalchemy as sa
+
+Kind = Literal["images", "texts"]
+KINDS: tuple[Kind, Kind] = ("images", "texts")
+
+tables = sa.MetaData()
+# SQLite counts rows up only in a column that is spelt INTEGER.
+Key = sa.BigInteger().with_variant(sa.Integer(), "sqlite")
+
+
+def _item_columns() -> list[sa.Column[Any]]:
+    return [
+        sa.Column("pk", Key, primary_key=True),  # The prefilter's integer, never reused.
+        sa.Column("id", sa.Text, nullable=False, unique=True),
+        sa.Column("sha256", sa.Text, nullable=False, index=True),
+        sa.Column("metadata", sa.JSON, nullable=False),
+        sa.Column(
+            "version", sa.BigInteger, nullable=False
+        ),  # The sequence number of its last write.
+    ]
+
+
+# One row. Every write locks it first, so sequence numbers commit in order.
+state = sa.Table(
+    "state",
+    tables,
+    sa.Column("collection", sa.Text, primary_key=True),
+    sa.Column("sequence", sa.BigInteger, nullable=False),
+    sa.Column("bundle", sa.Text),
+    sa.Column("images_fingerprint", sa.Text),
+    sa.Column("texts_fingerprint", sa.Text),
+)
+
+sources = sa.Table(
+    "sources",
+    tables,
+    sa.Column("pk", Key, primary_key=True),
+    sa.Column("name", sa.Text, nullable=False, unique=True),
+    sa.Column("root", sa.LargeBinary, nullable=False),  # Bytes, since file names needn't be text.
+    sqlite_autoincrement=True,
+)
+
+images = sa.Table(
+    "images",
+    tables,
+    *_item_columns(),
+    sa.Column("name", sa.Text, nullable=False),
+    sa.Column("file", sa.JSON, nullable=False),
+    sa.Column("exif", sa.JSON, nullable=False),
+    sa.Column("uploaded", sa.Boolean, nullable=False),  # Its original is in the file store.
+    sa.Column("source_pk", Key, sa.ForeignKey("sources.pk")),
+    sa.Column("path", sa.LargeBinary),
+    sa.Column(
+        "stamp", sa.Text
+    ),  # The file's size and times, which tell a scan that it's unchanged.
+    sa.Column("captions_hash", sa.Text),  # Of the captions that a caption file last gave it.
+    sa.Index("ix_images_path", "source_pk", "path", unique=True),
+    sqlite_autoincrement=True,
+)
+
+texts = sa.Table(
+    "texts",
+    tables,
+    *_item_columns(),
+    sa.Column("text", sa.Text, nullable=False),
+    sa.Column("image_pk", Key, sa.ForeignKey("images.pk"), index=True),
+    sa.Column("from_file", sa.Boolean, nullable=False),
+    sqlite_autoincrement=True,
+)
+
+ITEMS: dict[Kind, sa.Table] = {"images": images, "texts": texts}
+
+# Folder files that were deleted through the API, and that a scan must not bring back.
+tombstones = sa.Table(
+    "tombstones",
+    tables,
+    sa.Column("source_pk", Key, sa.ForeignKey("sources.pk"), primary_key=True),
+    sa.Column("path", sa.LargeBinary, primary_key=True),
+    sa.Column("sha256", sa.Text, nullable=False),
+    sa.Column("stamp", sa.Text, nullable=False),
+)
+
+encodings = sa.Table(
+    "encodings",
+    tables,
+    sa.Column("sha256", sa.Text, primary_key=True),
+    sa.Column("fingerprint", sa.Text, primary_key=True),
+    sa.Column("vector", sa.LargeBinary, nullable=False),  # Apart, so a rebuild reads no regions.
+    sa.Column("parts", sa.LargeBinary, nullable=False),
+)
+
+# The last write that gave each item a vector, or took it away.
+changes = sa.Table(
+    "changes",
+    tables,
+    sa.Column("kind", sa.Text, primary_key=True),
+    sa.Column("item_pk", sa.BigInteger, primary_key=True),
+    sa.Column("sequence", sa.BigInteger, nullable=False),
+    sa.Index("ix_changes_sequence", "kind", "sequence"),
+)
+
+# Every filterable value of every item, one to a row.
+fields = sa.Table(
+    "fields",
+    tables,
+    sa.Column("kind", sa.Text, nullable=False),
+    sa.Column("item_pk", sa.BigInteger, nullable=False),
+    sa.Column("name", sa.Text, nullable=False),
+    sa.Column("type", sa.Text, nullable=False),
+    sa.Column("text", sa.Text),
+    sa.Column("number", sa.Double),
+    sa.Index("ix_fields_item", "item_pk", "kind"),
+    sa.Index("ix_fields_text", "name", "kind", "text"),
+    sa.Index("ix_fields_number", "name", "kind", "number"),
+)
