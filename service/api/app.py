@@ -1,0 +1,107 @@
+"""Puts the routes together."""
+
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import anyio.to_thread
+from fastapi import FastAPI, Request, Response
+from fastapi.exceptions import RequestValidationError
+from fastapi.middleware.cors import CORSMiddleware
+from starlette.exceptions import HTTPException
+
+from service import __version__
+from service.api import batches, images, page, searches, system, texts
+from service.api.access import needs_key
+from service.api.gate import Gate, problem_response
+from service.background import Background
+from service.collection import Collection
+from service.problems import EXPECTED, describe_invalid, problem, problem_of
+
+_THREADS_FOR_READS = 16
+
+
+async def _report(request: Request, error: Exception) -> Response:
+    if isinstance(error, RequestValidationError):
+        found = [(tuple(e["loc"][1:] or e["loc"]), e["msg"]) for e in error.errors()]
+        sent_as = request.headers.get("content-type", "")
+        wrong_type = isinstance(error.body, bytes) and "json" not in sent_as
+        hint = " Send JSON, with 'Content-Type: application/json'." if wrong_type else ""
+        return problem_response(problem(422, describe_invalid(found) + hint))
+    if isinstance(error, HTTPException):
+        hint = ". /openapi.json lists the routes." if error.status_code in (404, 405) else ""
+        return problem_response(
+            problem(error.status_code, error.detail + hint), dict(error.headers or {})
+        )
+    return problem_response(problem_of(error))
+
+
+def _schema(app: FastAPI) -> dict[str, Any]:
+    """FastAPI's schema, with what it can't know: the key, and the media type of problems."""
+    schema = FastAPI.openapi(app)
+    schema["components"]["securitySchemes"] = {"key": {"type": "http", "scheme": "bearer"}}
+    for path, operations in schema["paths"].items():
+        for operation in operations.values():
+            if needs_key(path):
+                operation["security"] = [{"key": []}, {}]
+            for status, response in operation["responses"].items():
+                if int(status) >= 400:
+                    reference = {"$ref": "#/components/schemas/Problem"}
+                    response["content"] = {"application/problem+json": {"schema": reference}}
+    return schema
+
+
+def create_routes(**options: Any) -> FastAPI:
+    """The API with no data behind it, which is enough for its schema."""
+    app = FastAPI(
+        title="Crosslens",
+        summary="Search images by text, and texts or images by an image.",
+        version=__version__,
+        docs_url=None,  # These two pages would load their scripts from a CDN.
+        redoc_url=None,
+        redirect_slashes=False,
+        generate_unique_id_function=lambda route: route.name,
+        separate_input_output_schemas=False,
+        exception_handlers=dict.fromkeys(
+            [*EXPECTED, RequestValidationError, HTTPException], _report
+        ),
+        **options,
+    )
+    for module in (searches, images, texts, batches, system, page):
+        app.include_router(module.router)
+    app.openapi = partial(_schema, app)  # type: ignore[method-assign]
+    return app
+
+
+def create_app(
+    collection: Collection, folder: Path | None = None, captions: Path | None = None
+) -> FastAPI:
+    settings, background = collection.settings, Background(collection, folder, captions)
+
+    @asynccontextmanager
+    async def lifespan(_app: FastAPI) -> AsyncIterator[None]:
+        # Requests that wait for the model each hold a thread, and must leave some for the others.
+        anyio.to_thread.current_default_thread_limiter().total_tokens = (
+            settings.max_waiting + _THREADS_FOR_READS
+        )
+        background.start()
+        try:
+            yield
+        finally:
+            await anyio.to_thread.run_sync(background.stop)
+            await anyio.to_thread.run_sync(collection.save_snapshots)
+
+    app = create_routes(lifespan=lifespan)
+    app.state.collection, app.state.background = collection, background
+    app.add_middleware(Gate, settings=settings, metrics=collection.metrics)
+    if settings.cors_origins:
+        app.add_middleware(
+            CORSMiddleware,
+            allow_origins=settings.cors_origins,
+            allow_methods=["*"],
+            allow_headers=["*"],
+            expose_headers=["ETag", "Location", "Retry-After", "X-Request-Id"],
+        )
+    return app

@@ -1,0 +1,117 @@
+"""What every request passes: access, size and load limits, safe headers, logs and counts."""
+
+import logging
+import re
+import time
+import uuid
+
+from starlette.datastructures import Headers, MutableHeaders
+from starlette.exceptions import HTTPException
+from starlette.responses import JSONResponse, Response
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from service.api.access import refusal
+from service.metrics import Metrics
+from service.problems import Problem, problem
+from service.settings import MEGABYTE, Settings
+
+log = logging.getLogger("service.requests")
+
+_FIELDS_BYTES = MEGABYTE  # Room for what comes with a file.
+_JSON_BYTES = 4 * MEGABYTE
+_SAFE_HEADERS = {
+    "X-Content-Type-Options": "nosniff",
+    "Cross-Origin-Resource-Policy": "same-origin",
+    "Referrer-Policy": "same-origin",
+    # The page sets its own. Nothing else that is served, least of all an upload, may run anything.
+    "Content-Security-Policy": "default-src 'none'; frame-ancestors 'none'; sandbox",
+}
+
+
+def problem_response(found: Problem, headers: dict[str, str] | None = None) -> Response:
+    extra = {
+        401: {"WWW-Authenticate": "Bearer"},
+        429: {"Retry-After": "1"},
+        503: {"Retry-After": "2"},
+    }
+    headers = {**extra.get(found.status, {}), **(headers or {})}
+    return JSONResponse(found.model_dump(), found.status, headers, "application/problem+json")
+
+
+class Gate:
+    def __init__(self, app: ASGIApp, settings: Settings, metrics: Metrics) -> None:
+        self._app, self._settings, self._metrics = app, settings, metrics
+        self._waiting = 0
+
+    def _size_limit(self, path: str, headers: Headers) -> tuple[int, str]:
+        settings = self._settings
+        if not headers.get("content-type", "").lower().startswith("multipart/"):
+            return (
+                _JSON_BYTES,
+                f"The body is over {_JSON_BYTES:,} bytes. Send files as multipart/form-data.",
+            )
+        name = "batch" if path == "/v1/batch" else "upload"
+        limit = settings.max_batch_bytes if name == "batch" else settings.max_upload_bytes
+        remedy = f"Send less, or raise CROSSLENS_MAX_{name.upper()}_BYTES."
+        return limit + _FIELDS_BYTES, f"The {name} is over the limit of {limit:,} bytes. {remedy}"
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] != "http":
+            return await self._app(scope, receive, send)
+        headers, method, path = Headers(scope=scope), scope["method"], scope["path"]
+        given_id = headers.get("x-request-id", "")
+        request_id = (
+            given_id if re.fullmatch(r"[\w.-]{1,64}", given_id, re.ASCII) else uuid.uuid4().hex[:16]
+        )
+        status, start = 0, time.perf_counter()
+
+        async def send_marked(message: Message) -> None:
+            nonlocal status
+            if message["type"] == "http.response.start":
+                status, marked = message["status"], MutableHeaders(scope=message)
+                for name, value in {**_SAFE_HEADERS, "X-Request-Id": request_id}.items():
+                    marked.setdefault(name, value)
+            await send(message)
+
+        try:
+            await self._admit(scope, receive, send_marked, headers)
+        except Exception:
+            log.exception("[%s] Unexpected error", request_id)
+            if not status:
+                failure = problem(
+                    500, f"Something went wrong. Look for {request_id} in the server's log."
+                )
+                await problem_response(failure)(scope, receive, send_marked)
+        route = getattr(scope.get("route"), "path", None)
+        self._metrics.requests.labels(method if route else "", route or "none", status).inc()
+        level = logging.DEBUG if method == "GET" and status < 400 else logging.INFO
+        milliseconds = 1000 * (time.perf_counter() - start)
+        log.log(level, "[%s] %s %r %d %.0f ms", request_id, method, path, status, milliseconds)
+
+    async def _admit(self, scope: Scope, receive: Receive, send: Send, headers: Headers) -> None:
+        limit, too_large = self._size_limit(scope["path"], headers)
+        uses_model, received = scope["method"] in ("POST", "PATCH"), 0
+        declared = headers.get("content-length", "")
+        refused = refusal(scope["method"], scope["path"], headers, self._settings)
+        if not refused and declared.isdecimal() and int(declared) > limit:
+            refused = problem(413, too_large)
+        if not refused and uses_model and self._waiting >= self._settings.max_waiting:
+            refused = problem(
+                429, "Too many requests are waiting for the model. Try again shortly."
+            )
+        if refused:
+            return await problem_response(refused)(scope, receive, send)
+
+        async def receive_counted() -> Message:
+            nonlocal received
+            message = await receive()
+            received += len(message.get("body", b""))
+            if received > limit:
+                raise HTTPException(413, too_large)
+            return message
+
+        self._waiting += uses_model
+        try:
+            await self._app(scope, receive_counted, send)
+        finally:
+            self._waiting -= uses_model

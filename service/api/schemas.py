@@ -1,0 +1,166 @@
+"""Requests and answers, apart from those of a search's results."""
+
+from typing import Annotated, Any
+
+from fastapi import UploadFile
+from pydantic import BaseModel, Field
+
+from service.folders import ScanReport
+from service.search_schemas import BOX, Region, SearchOptions
+from service.validation import ID_PATTERN
+
+Id = Annotated[str, Field(pattern=ID_PATTERN)]
+# Generators know a file by this mark.
+File = Annotated[UploadFile, Field(json_schema_extra={"format": "binary"})]
+FILTER = "Conditions on `id`, `metadata.*`, `file.*` and `exif.*`, in MongoDB's style."
+
+
+class TextIn(BaseModel, extra="forbid"):
+    text: str = Field(examples=["An astronaut in an orange suit."])
+    id: Id | None = Field(None, description="Creates or replaces the text with this id.")
+    image_id: Id | None = Field(None, description="Makes it a caption of this image.")
+    metadata: dict[str, Any] | None = None
+
+
+class Text(BaseModel):
+    id: str
+    text: str
+    image_id: str | None
+    metadata: dict[str, Any]
+
+
+class TextPage(BaseModel):
+    items: list[Text]
+    next_cursor: str | None = Field(description="Null on the last page.")
+
+
+class ImageUpload(BaseModel, extra="forbid"):
+    file: File
+    id: Id | None = Field(None, description="Creates or replaces the image with this id.")
+    caption: list[str] = Field(
+        [], description="If any are given, they replace the image's captions."
+    )
+    metadata: str | None = Field(None, description="A JSON object.", examples=['{"price": 20}'])
+
+
+class ImagePatch(BaseModel, extra="forbid"):
+    """A JSON merge patch: null removes a key of the metadata."""
+
+    metadata: dict[str, Any] | None = Field(None, examples=[{"price": 18, "sale": None}])
+    captions: list[str] | None = Field(None, description="Replaces the image's captions.")
+
+
+class FileFacts(BaseModel):
+    name: str | None = None
+    path: str | None = Field(None, description="Within its indexed folder.")
+    folder: str | None = None
+    source: str | None = Field(None, description="The name of its indexed folder.")
+    size: int | None = None
+    width: int | None = None
+    height: int | None = None
+    type: str | None = None
+    modified: str | None = Field(None, description="In UTC: when the file was changed or uploaded.")
+
+
+class ExifFacts(BaseModel):
+    date: str | None = Field(
+        None, description="The camera's local time.", examples=["2024-07-01T12:30:00"]
+    )
+    make: str | None = None
+    model: str | None = None
+
+
+class Image(BaseModel):
+    id: str
+    name: str
+    sha256: str
+    metadata: dict[str, Any]
+    captions: list[Text]
+    file: FileFacts
+    exif: ExifFacts
+
+
+class ImagePage(BaseModel):
+    items: list[Image]
+    next_cursor: str | None = Field(description="Null on the last page.")
+
+
+class Regions(BaseModel):
+    regions: list[Region]
+
+
+class PageQuery(BaseModel):
+    limit: int = Field(100, ge=1, le=1000)
+    cursor: str | None = Field(
+        None, pattern=r"^[0-9]{1,18}$", description="The last `next_cursor`."
+    )
+    filter: str | None = Field(None, description=f"As JSON. {FILTER}")
+
+
+class TextSearch(SearchOptions):
+    query: str = Field(examples=["a red shirt and a blue hat"])
+    filter: dict[str, Any] | None = Field(
+        None, description=FILTER, examples=[{"metadata.price": {"$lt": 20}}]
+    )
+
+
+class ImageSearch(SearchOptions):
+    file: File | None = None
+    image_id: Id | None = Field(None, description="A stored image, in place of `file`.")
+    box: str | None = Field(
+        None, description=f"Search by this part: {BOX}", examples=["[0.1, 0.2, 0.5, 0.9]"]
+    )
+    filter: str | None = Field(None, description=f"As JSON. {FILTER}")
+
+
+class MatchRequest(BaseModel, extra="forbid"):
+    file: File | None = None
+    image_id: Id | None = Field(None, description="A stored image, in place of `file`.")
+    text: list[str] = Field(min_length=1, examples=[["a cat", "a dog"]])
+    explain: bool = False
+
+
+class BatchRequest(BaseModel, extra="forbid"):
+    manifest: File = Field(description="JSON Lines, one operation a line.")
+    files: list[File] = Field([], description="The files that the lines name.")
+
+
+class ModelInfo(BaseModel):
+    name: str
+    detector: str
+    scorer: str
+    fingerprints: dict[str, str]
+    calibrated: bool = Field(description="Whether hits have a `relevance`.")
+
+
+class Devices(BaseModel):
+    models: str
+    reranker: str
+    prefilter: str
+    precision: str
+
+
+class Counts(BaseModel):
+    images: int
+    texts: int
+
+
+class CacheInfo(BaseModel):
+    kind: str
+    available: bool
+
+
+class Info(BaseModel):
+    version: str
+    model: ModelInfo
+    devices: Devices
+    counts: Counts
+    cache: CacheInfo
+    indexing: ScanReport | None = Field(
+        description="Of the folder that is served, if there is one."
+    )
+    can_write: bool = Field(description="Whether the caller may change data.")
+
+
+class Health(BaseModel):
+    status: str

@@ -1,0 +1,61 @@
+"""What the routes have in common. They are plain functions, so they run off the event loop."""
+
+from typing import Annotated, Any
+
+from fastapi import Depends, Header, Query, Request
+
+from index.catalogue import AnItem, Reader
+from index.filters import compile_filter, is_storable
+from service.api.schemas import PageQuery
+from service.collection import Collection
+from service.errors import NotFoundError
+from service.problems import Problem
+from service.validation import parse_json
+
+
+async def _collection(request: Request) -> Collection:
+    collection: Collection = request.app.state.collection
+    return collection
+
+
+async def _item_id(id: str) -> str:
+    if not is_storable(id):
+        raise NotFoundError("No item has this id.")
+    return id
+
+
+Open = Annotated[Collection, Depends(_collection)]
+ItemId = Annotated[str, Depends(_item_id)]
+IfMatch = Annotated[
+    str | None, Header(alias="If-Match", description="Write only if this is its ETag.")
+]
+Paging = Annotated[PageQuery, Query()]
+
+_MEANINGS = {
+    400: "The request can't be parsed.",
+    401: "The API key is missing or wrong.",
+    403: "The key may only read, or another site's page sent the request.",
+    404: "There is no such item, or no file for it.",
+    409: "Another process has changed the data's model.",
+    412: "`If-Match` names another version.",
+    413: "An input is past a limit.",
+    422: "An input isn't valid.",
+    429: "Too many requests are waiting. See `Retry-After`.",
+    503: "The catalogue or the model is unavailable. See `Retry-After`.",
+    507: "The disk is full.",
+}
+ALWAYS = (401, 403, 409, 422, 503)
+WITH_BODY = (400, 413, 429)
+WRITES = (412, 507)
+
+
+def errors(*statuses: int) -> dict[int | str, dict[str, Any]]:
+    return {status: {"model": Problem, "description": _MEANINGS[status]} for status in statuses}
+
+
+def read_page(
+    reader: Reader, item_type: type[AnItem], query: PageQuery
+) -> tuple[list[AnItem], str | None]:
+    where = compile_filter(parse_json(query.filter or "{}", "filter"), item_type.kind)
+    items = reader.page(item_type, where, int(query.cursor or 0), query.limit + 1)
+    return items[: query.limit], str(items[-2].pk) if len(items) > query.limit else None

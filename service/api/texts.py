@@ -1,0 +1,68 @@
+"""Routes for texts."""
+
+from fastapi import APIRouter, Response
+
+from index.records import TextItem
+from service import ingest
+from service.api.schemas import Text, TextIn, TextPage
+from service.api.shared import (
+    ALWAYS,
+    WITH_BODY,
+    WRITES,
+    IfMatch,
+    ItemId,
+    Open,
+    Paging,
+    errors,
+    read_page,
+)
+from service.collection import require
+
+router = APIRouter(prefix="/v1/texts", tags=["texts"], responses=errors(*ALWAYS))
+
+
+def _answer(item: TextItem, response: Response) -> Text:
+    response.headers["ETag"] = ingest.etag(item)
+    return Text(**vars(item))
+
+
+@router.post(
+    "",
+    status_code=201,
+    responses={
+        200: {"model": Text, "description": "It existed."},
+        **errors(404, *WITH_BODY, *WRITES),
+    },
+)
+def add_text(text: TextIn, collection: Open, response: Response, if_match: IfMatch = None) -> Text:
+    """Add or replace a text. With no `id`, the same text on the same image gives the existing item."""
+    item, is_new = ingest.put_text(
+        collection,
+        text.text,
+        text_id=text.id,
+        image_id=text.image_id,
+        metadata=text.metadata,
+        if_match=if_match,
+    )
+    response.status_code = 201 if is_new else 200
+    response.headers["Location"] = f"{router.prefix}/{item.id}"
+    return _answer(item, response)
+
+
+@router.get("")
+def list_texts(collection: Open, query: Paging) -> TextPage:
+    """List texts in the order that they were added."""
+    with collection.read() as reader:
+        items, cursor = read_page(reader, TextItem, query)
+    return TextPage(items=[Text(**vars(item)) for item in items], next_cursor=cursor)
+
+
+@router.get("/{id}", responses=errors(404))
+def get_text(text_id: ItemId, collection: Open, response: Response) -> Text:
+    with collection.read() as reader:
+        return _answer(require(reader, TextItem, text_id), response)
+
+
+@router.delete("/{id}", status_code=204, responses=errors(404, *WRITES))
+def delete_text(text_id: ItemId, collection: Open, if_match: IfMatch = None) -> None:
+    ingest.delete(collection, TextItem, text_id, if_match)

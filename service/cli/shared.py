@@ -1,0 +1,109 @@
+"""Options and output that the commands have in common."""
+
+import json
+import logging
+import re
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Any, TypeVar
+
+import click
+from pydantic import ValidationError
+
+from service.problems import EXPECTED
+from service.settings import Settings
+
+Command = TypeVar("Command", bound=Callable[..., Any])
+
+FOLDER = click.Path(exists=True, file_okay=False, path_type=Path)
+FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
+EXISTING = click.Path(exists=True, path_type=Path)
+NEW_FOLDER = click.Path(file_okay=False, path_type=Path)
+
+
+class Commands(click.Group):
+    def invoke(self, ctx: click.Context) -> Any:
+        logging.basicConfig(level=logging.WARNING, format="%(asctime)s %(levelname)s %(message)s")
+        for package in ("models", "index", "service"):
+            logging.getLogger(package).setLevel(logging.INFO)
+        try:
+            return super().invoke(ctx)
+        except EXPECTED as error:
+            raise click.ClickException(one_line(str(error))) from error
+        except OSError as error:
+            if error.filename is None:
+                raise
+            raise click.ClickException(f"{error.filename}: {error.strerror}.") from error
+
+
+def option(flag: str, *names: str, **settings: Any) -> Callable[[Command], Command]:
+    """Every option is also an environment variable."""
+    variable = "CROSSLENS_" + re.split("/", flag)[0].removeprefix("--").replace("-", "_").upper()
+    return click.option(
+        flag, *names, envvar=variable, show_envvar=True, show_default=True, **settings
+    )
+
+
+def options(*decorators: Callable[[Any], Any]) -> Callable[[Command], Command]:
+    def decorate(command: Command) -> Command:
+        for decorator in reversed(decorators):
+            command = decorator(command)
+        return command
+
+    return decorate
+
+
+json_option = option("--json", "as_json", is_flag=True, help="Print JSON alone on standard output.")
+captions_option = option(
+    "--captions", type=FILE, help="A caption file. A captions.tsv in the folder needs no flag."
+)
+runtime_options = options(
+    option("--device", default="auto", help="auto, cpu, cuda or cuda:N."),
+    option(
+        "--precision", default="auto", help="auto, float32, float16 or int8. auto is the fastest."
+    ),
+    option(
+        "--detector-weights",
+        help="A path or hub id, for a model whose detector isn't in its bundle.",
+    ),
+)
+data_options = options(
+    option(
+        "--data-dir",
+        type=NEW_FOLDER,
+        default=Settings.model_fields["data_dir"].default,
+        help="Where the index is kept.",
+    ),
+    option(
+        "--model",
+        help="default, scan, mmca, a bundle's folder or a hub id. Left out: the data's own.",
+    ),
+    option("--redis-url", help="Cache region features here, and not in this process."),
+    runtime_options,
+)
+
+
+def read_settings(given: dict[str, Any]) -> Settings:
+    try:
+        return Settings(**{name: value for name, value in given.items() if value is not None})
+    except ValidationError as error:
+        causes = (f"CROSSLENS_{str(e['loc'][0]).upper()}: {e['msg']}." for e in error.errors())
+        raise click.ClickException(" ".join(causes)) from None
+
+
+def one_line(text: str) -> str:
+    """Users' text must not steer the terminal."""
+    return re.sub(r"[\x00-\x1f\x7f-\x9f\ud800-\udfff]", " ", text)
+
+
+def print_json(report: Any) -> None:
+    click.echo(json.dumps(report, indent=1))
+
+
+def print_table(rows: Sequence[Sequence[object]]) -> None:
+    cells = [[one_line(str(cell)) for cell in row] for row in rows]
+    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
+    for row in cells:
+        click.echo(
+            "  ".join(cell.ljust(width) for cell, width in zip(row, widths, strict=True)).rstrip()
+        )

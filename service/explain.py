@@ -1,0 +1,74 @@
+"""Shows why an image and a text matched: the attention between regions and words."""
+
+from typing import Any
+
+import numpy as np
+
+from models.batches import Arrays
+from models.bundle import Bundle
+from service.search_schemas import (
+    Alignment,
+    AttendedRegion,
+    AttendedWord,
+    Explained,
+    RegionAlignment,
+)
+
+_BEST_REGIONS, _BEST_WORDS = 5, 3
+
+
+def describe_regions(bundle: Bundle, image: Arrays) -> list[dict[str, Any]]:
+    """The fields of a `Region`, for each of the image's."""
+    described = []
+    for index in range(len(image["regions"])):
+        label, attribute = (
+            bundle.detector.label(image["labels"][index]) if "labels" in image else (None, None)
+        )
+        box = (
+            [round(side, 4) for side in image["boxes"][index].tolist()]
+            if "boxes" in image
+            else None
+        )
+        score = round(float(image["scores"][index]), 4) if "scores" in image else None
+        described.append({"box": box, "score": score, "label": label, "attribute": attribute})
+    return described
+
+
+def _best(weights: np.ndarray, count: int) -> list[tuple[int, float]]:
+    order = np.argsort(-weights, kind="stable")[:count].tolist()
+    return [(index, round(float(weights[index]), 4)) for index in order]
+
+
+def explain(bundle: Bundle, image: Arrays, text: Arrays, original: str) -> Explained:
+    attention, regions = bundle.attention(image, text), describe_regions(bundle, image)
+    shown = [
+        index for index, (start, end) in enumerate(text["spans"]) if start < end
+    ]  # No markers.
+    words = [
+        {"text": original[start:end], "span": [start, end]} for start, end in text["spans"].tolist()
+    ]
+    alignments = [
+        Alignment(
+            **words[word],
+            importance=round(float(text["weights"][word]), 4) if "weights" in text else None,
+            regions=[
+                AttendedRegion(**regions[index], index=index, weight=weight)
+                for index, weight in _best(attention.word_to_regions[word].numpy(), _BEST_REGIONS)
+            ],
+        )
+        for word in shown
+    ]
+    if attention.region_to_words is None:
+        return Explained(alignments=alignments)
+    region_alignments = [
+        RegionAlignment(
+            **regions[index],
+            index=index,
+            words=[
+                AttendedWord(**words[shown[at]], weight=w)
+                for at, w in _best(row[shown], _BEST_WORDS)
+            ],
+        )
+        for index, row in enumerate(attention.region_to_words.numpy())
+    ]
+    return Explained(alignments=alignments, region_alignments=region_alignments)

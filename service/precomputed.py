@@ -1,0 +1,58 @@
+"""Indexes images that come as features, with no file."""
+
+import re
+from collections import Counter
+from dataclasses import replace
+from pathlib import Path
+
+from index.arrays import pack
+from index.records import ImageItem
+from models.errors import InputError
+from models.features import in_batches
+from models.precomputed import load_precomputed, read_tsv
+from service.collection import Collection
+from service.encoder import content_hash
+from service.errors import ConflictError
+from service.ingest import encode_captions, set_captions
+from service.model_queue import Priority
+from service.validation import ID_PATTERN, printable
+
+_IMAGES_A_WRITE = 32
+
+
+def index_precomputed(
+    collection: Collection, path: Path, captions: Path | None, split: str | None
+) -> dict[str, int]:
+    """An image's id is the one in the file, so a second run updates and doesn't duplicate."""
+    dataset = (
+        load_precomputed(path, None, split) if path.is_dir() else read_tsv(path, captions, split)
+    )
+    detections, counts = dataset.detections or [], Counter(added=0, updated=0, unchanged=0)
+    if collection.bundle.image_encoder.config.kind == "fused":
+        raise InputError(
+            "The default model needs photos. For precomputed features, give --model a SCAN or MMCA bundle."
+        )
+    for rows in in_batches(range(len(dataset)), _IMAGES_A_WRITE, "Indexing"):
+        found = [detections[row] for row in rows]
+        encodings = collection.bundle.encode_detections(found)
+        texts = [
+            encode_captions(collection, dataset.captions[row] or None, Priority.BACKGROUND)
+            for row in rows
+        ]
+        with collection.write() as writer:
+            for row, arrays, encoding, own in zip(rows, found, encodings, texts, strict=True):
+                name, sha256 = printable(dataset.names[row]), content_hash(pack(arrays))
+                image_id = name if re.fullmatch(ID_PATTERN, name) else content_hash(name)[:20]
+                old = writer.get(ImageItem, id=image_id)
+                if old and old.file:
+                    raise ConflictError(
+                        f"The id {image_id!r} is a photo's. Delete that first, or use a new --data-dir."
+                    )
+                image = (
+                    replace(old, sha256=sha256)
+                    if old
+                    else ImageItem(id=image_id, sha256=sha256, name=name)
+                )
+                image = set_captions(writer, writer.put(image, encoding), own, from_file=True)
+                counts["unchanged" if image == old else "updated" if old else "added"] += 1
+    return dict(counts)

@@ -1,0 +1,48 @@
+"""The one table from an error to its status code, and the document that reports it."""
+
+from http import HTTPStatus
+
+from pydantic import BaseModel, Field
+
+from index.errors import FilterError, StorageError, StorageFullError
+from models.errors import InputError, ModelError, TooLargeError
+from service.errors import BusyError, ConflictError, NotFoundError, PreconditionError
+from service.validation import printable
+
+STATUS: dict[type[Exception], int] = {
+    NotFoundError: 404,
+    ConflictError: 409,
+    PreconditionError: 412,
+    TooLargeError: 413,
+    InputError: 422,
+    FilterError: 422,
+    BusyError: 429,
+    ModelError: 503,
+    StorageError: 503,
+    StorageFullError: 507,
+}
+EXPECTED = tuple(STATUS)
+
+
+class Problem(BaseModel):
+    """An RFC 9457 problem document."""
+
+    type: str = "about:blank"
+    title: str
+    status: int
+    detail: str = Field(description="The cause and the remedy.")
+
+
+def problem(status: int, detail: str) -> Problem:
+    return Problem(title=HTTPStatus(status).phrase, status=status, detail=printable(detail))
+
+
+def problem_of(error: Exception) -> Problem:
+    return problem(next(STATUS[kind] for kind in type(error).__mro__ if kind in STATUS), str(error))
+
+
+def describe_invalid(errors: list[tuple[tuple[int | str, ...], str]]) -> str:
+    """One sentence for each of pydantic's places and messages."""
+    return " ".join(
+        f"{'.'.join(map(str, place)) or 'input'}: {message}." for place, message in errors[:10]
+    )

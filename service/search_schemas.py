@@ -1,0 +1,104 @@
+"""What a search takes and gives."""
+
+from typing import Any, Literal
+
+from pydantic import BaseModel, Field
+
+BOX = "`[x1, y1, x2, y2]`, from 0 to 1 on the upright image."
+
+
+class SearchOptions(BaseModel, extra="forbid"):
+    target: Literal["images", "texts"] = "images"
+    k: int = Field(10, ge=1, description="How many hits.")
+    offset: int = Field(0, ge=0, description="How many hits to skip.")
+    candidates: int = Field(100, ge=1, description="The reranked depth, whatever the offset.")
+    rerank: bool = Field(
+        True, description="If false, the order is that of the plain global cosine."
+    )
+    explain: bool = Field(False, description="Add each word's best regions to each hit.")
+    min_relevance: float | None = Field(
+        None, ge=0, le=1, description="Leave out less relevant hits."
+    )
+    sort: str | None = Field(
+        None,
+        description="Order the relevant hits by `date` or by a field. A `-` before it reverses that.",
+        examples=["-date"],
+    )
+    group_by: str | None = Field(
+        None,
+        description="Keep only the first hit for each value of a field.",
+        examples=["metadata.product"],
+    )
+
+
+class Region(BaseModel):
+    box: list[float] | None = Field(description=f"{BOX} Null for features that came without boxes.")
+    score: float | None = Field(description="The detector's confidence. 0 for a fixed box.")
+    label: str | None = None
+    attribute: str | None = None
+
+
+class AttendedRegion(Region):
+    index: int = Field(description="Its place in the image's regions.")
+    weight: float = Field(description="Its share of the word's attention.")
+
+
+class Word(BaseModel):
+    text: str
+    span: list[int] = Field(description="Its start and end in the text, in code points.")
+
+
+class Alignment(Word):
+    regions: list[AttendedRegion] = Field(description="Best first.")
+    importance: float | None = Field(
+        None, description="Its share of the score, if the model weighs words."
+    )
+
+
+class AttendedWord(Word):
+    weight: float
+
+
+class RegionAlignment(Region):
+    index: int
+    words: list[AttendedWord] = Field(description="Best first.")
+
+
+class Explained(BaseModel):
+    alignments: list[Alignment] | None = None
+    region_alignments: list[RegionAlignment] | None = Field(
+        None, description="Each region's best words, from a model whose regions attend to words."
+    )
+
+
+class Hit(Explained):
+    id: str
+    score: float = Field(description="The reranker's score, or `prefilter_score` if not reranked.")
+    prefilter_score: float = Field(description="The cosine of the global vectors.")
+    reranked: bool
+    relevance: float | None = Field(description="From 0 to 1. Null where it isn't calibrated.")
+    metadata: dict[str, Any]
+    name: str | None = Field(
+        None, description="Of an image: its file name, or its path in its folder."
+    )
+    box: list[float] | None = Field(None, description=f"In a search by box, the best region: {BOX}")
+    text: str | None = None
+    image_id: str | None = None
+
+
+class SearchResults(BaseModel):
+    results: list[Hit]
+    truncated: bool = Field(description="The query was cut to the model's length.")
+    timings_ms: dict[str, float]
+
+
+class Match(Explained):
+    text: str
+    score: float
+    prefilter_score: float
+    relevance: float | None
+    truncated: bool
+
+
+class MatchResults(BaseModel):
+    results: list[Match] = Field(description="In the order asked.")

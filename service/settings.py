@@ -1,0 +1,61 @@
+"""Every setting. Each is also an environment variable, `CROSSLENS_` and its name in capitals."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+from pydantic import BeforeValidator, Field, NonNegativeFloat, PositiveInt
+from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
+
+MEGABYTE = 1024 * 1024
+
+
+def _split(value: Any) -> Any:
+    return (
+        [part.strip() for part in value.split(",") if part.strip()]
+        if isinstance(value, str)
+        else value
+    )
+
+
+CommaList = Annotated[list[str], NoDecode, BeforeValidator(_split)]
+
+
+class Settings(BaseSettings):
+    model_config = SettingsConfigDict(
+        env_prefix="CROSSLENS_", env_ignore_empty=True, hide_input_in_errors=True
+    )
+
+    data_dir: Path = Path("crosslens-data")
+    model: str | None = None
+    detector_weights: str | None = None
+    device: str = "auto"
+    precision: str = "auto"
+
+    host: str = "127.0.0.1"
+    port: int = Field(8000, ge=0, le=65535)
+    watch_seconds: NonNegativeFloat = 10
+
+    redis_url: str | None = Field(None, repr=False, pattern=r"^(redis|rediss|unix)://")
+    cache_ttl_seconds: PositiveInt = 30 * 24 * 3600
+    memory_cache_bytes: PositiveInt = 128 * MEGABYTE
+
+    api_keys: CommaList = Field([], repr=False)
+    read_keys: CommaList = Field([], repr=False)
+    allow_no_key: bool = False
+    allowed_hosts: CommaList = []
+    cors_origins: CommaList = []
+
+    max_upload_bytes: PositiveInt = 64 * MEGABYTE
+    max_batch_bytes: PositiveInt = 1024 * MEGABYTE
+    max_pixels: PositiveInt = 250_000_000
+    max_text_length: PositiveInt = 10_000
+    max_metadata_bytes: PositiveInt = 64 * 1024
+    max_metadata_depth: PositiveInt = 8
+    max_results: PositiveInt = 10_000
+    max_candidates: PositiveInt = 2_000
+    max_match_texts: PositiveInt = 1_000
+    max_waiting: PositiveInt = 32
+
+    @property
+    def needs_key(self) -> bool:
+        return bool(self.api_keys or self.read_keys)

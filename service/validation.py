@@ -1,0 +1,79 @@
+"""Checks on what users send, made before any expensive work."""
+
+import json
+import math
+import re
+from typing import Any
+
+from index.filters import is_storable
+from models.errors import InputError, TooLargeError
+from models.text import normalise
+from service.settings import Settings
+
+# No dot comes first, since URLs give "." and ".." a meaning.
+ID_PATTERN = r"^[A-Za-z0-9_~-][A-Za-z0-9._~-]{0,199}$"
+
+
+def check_id(item_id: str) -> None:
+    if not re.fullmatch(ID_PATTERN, item_id):
+        raise InputError(
+            f"The id {item_id[:80]!r} isn't URL-safe. Use up to 200 letters, digits and -._~, "
+            "and no dot first."
+        )
+
+
+def check_text(text: str, settings: Settings) -> None:
+    if len(text) > settings.max_text_length:
+        raise TooLargeError(
+            f"A text has {len(text):,} characters, and the limit is {settings.max_text_length:,}. "
+            "Shorten it, or raise CROSSLENS_MAX_TEXT_LENGTH."
+        )
+    if not is_storable(text):
+        raise InputError("A text holds NUL or a lone surrogate, which isn't text. Remove it.")
+    normalise(text)
+
+
+def check_upload_size(size: int, settings: Settings) -> None:
+    if size > settings.max_upload_bytes:
+        raise TooLargeError(
+            f"The file is over the limit of {settings.max_upload_bytes:,} bytes. "
+            "Shrink it, or raise CROSSLENS_MAX_UPLOAD_BYTES."
+        )
+
+
+def check_metadata(metadata: Any, settings: Settings) -> None:
+    def check(value: Any, depth: int) -> None:
+        if isinstance(value, dict | list):
+            if depth > settings.max_metadata_depth:
+                raise InputError(
+                    f"The metadata is over {settings.max_metadata_depth} levels deep. "
+                    "Flatten it, or raise CROSSLENS_MAX_METADATA_DEPTH."
+                )
+            for inner in [*value, *value.values()] if isinstance(value, dict) else value:
+                check(inner, depth + 1)
+        elif isinstance(value, float) and not math.isfinite(value):
+            raise InputError(f"The metadata holds {value}, which JSON has no form for. Use null.")
+        elif isinstance(value, str) and not is_storable(value):
+            raise InputError("The metadata holds NUL or a lone surrogate. Remove it.")
+
+    if not isinstance(metadata, dict):
+        raise InputError('The metadata must be a JSON object, such as {"price": 20}.')
+    check(metadata, 1)
+    size = len(json.dumps(metadata, ensure_ascii=False, separators=(",", ":")).encode())
+    if size > settings.max_metadata_bytes:
+        raise TooLargeError(
+            f"The metadata has {size:,} bytes, and the limit is {settings.max_metadata_bytes:,}. "
+            "Shorten it, or raise CROSSLENS_MAX_METADATA_BYTES."
+        )
+
+
+def parse_json(text: str, name: str) -> Any:
+    try:
+        return json.loads(text)
+    except (ValueError, RecursionError) as error:
+        raise InputError(f"The {name} is not valid JSON: {error}.") from None
+
+
+def printable(name: str) -> str:
+    """A file's name as text that can be stored and shown."""
+    return re.sub("[\0\ud800-\udfff]", "\ufffd", name)
