@@ -1,0 +1,218 @@
+"""Each method, described once in terms of the generated code, for both clients to run."""
+
+import io
+import json
+import os
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from types import ModuleType
+from typing import Any, BinaryIO, Generic, Literal, TypedDict, TypeVar, Unpack
+
+from crosslens_client.generated import models
+from crosslens_client.generated.api.batch import run_batch
+from crosslens_client.generated.api.images import (
+    add_image,
+    delete_image,
+    get_image,
+    get_image_file,
+    get_image_regions,
+    get_image_thumbnail,
+    list_images,
+    patch_image,
+)
+from crosslens_client.generated.api.search import match_texts, search_by_image, search_by_text
+from crosslens_client.generated.api.service import get_info
+from crosslens_client.generated.api.texts import add_text as post_text
+from crosslens_client.generated.api.texts import delete_text as remove_text
+from crosslens_client.generated.api.texts import get_text as read_text
+from crosslens_client.generated.api.texts import list_texts
+from crosslens_client.generated.types import File
+
+T = TypeVar("T")
+Source = str | os.PathLike[str] | bytes | BinaryIO
+Json = Mapping[str, Any]
+
+
+@dataclass(frozen=True)
+class Call(Generic[T]):
+    endpoint: ModuleType
+    arguments: dict[str, Any]
+    result: Callable[[Any], T] = lambda parsed: parsed
+
+
+class SearchOptions(TypedDict, total=False):
+    target: Literal["images", "texts"]
+    k: int
+    offset: int
+    candidates: int
+    rerank: bool
+    explain: bool
+    min_relevance: float | None
+    sort: str | None
+    group_by: str | None
+
+
+def _given(**values: Any) -> dict[str, Any]:
+    return {name: value for name, value in values.items() if value is not None}
+
+
+def _json(value: Any) -> str | None:
+    return (
+        None
+        if value is None
+        else json.dumps(dict(value) if isinstance(value, Mapping) else list(value))
+    )
+
+
+def _listed(texts: str | Sequence[str] | None) -> list[str] | None:
+    return None if texts is None else [texts] if isinstance(texts, str) else list(texts)
+
+
+def _file(source: Source | None, name: str | None = None) -> File | None:
+    """Read whole, so that a retry can send it again."""
+    if source is None:
+        return None
+    if isinstance(source, str | os.PathLike):
+        return File(io.BytesIO(Path(source).read_bytes()), name or Path(source).name)
+    data = source if isinstance(source, bytes) else source.read()
+    return File(io.BytesIO(data), name or Path(str(getattr(source, "name", "image"))).name)
+
+
+def search(
+    query: str, *, filter: Json | None = None, **options: Unpack[SearchOptions]
+) -> Call[list[models.Hit]]:
+    """Find images, or texts, by a sentence."""
+    where = None if filter is None else models.TextSearchFilterType0.from_dict(filter)
+    body = models.TextSearch(query=query, **_given(filter_=where, **options))
+    return Call(search_by_text, {"body": body}, lambda found: found.results)
+
+
+def search_image(
+    file: Source | None = None,
+    *,
+    image_id: str | None = None,
+    box: Sequence[float] | None = None,
+    filter: Json | None = None,
+    **options: Unpack[SearchOptions],
+) -> Call[list[models.Hit]]:
+    """Find images, or texts, by a file or a stored image, or by the part of it in `box`."""
+    fields = _given(
+        file=_file(file), image_id=image_id, box=_json(box), filter_=_json(filter), **options
+    )
+    return Call(
+        search_by_image, {"body": models.ImageSearch(**fields)}, lambda found: found.results
+    )
+
+
+def match(
+    texts: str | Sequence[str],
+    file: Source | None = None,
+    *,
+    image_id: str | None = None,
+    explain: bool = False,
+) -> Call[list[models.Match]]:
+    """Score one image against the texts, in their order. Stores nothing."""
+    fields = _given(text=_listed(texts), file=_file(file), image_id=image_id, explain=explain)
+    return Call(match_texts, {"body": models.MatchRequest(**fields)}, lambda found: found.results)
+
+
+def add(
+    file: Source,
+    *,
+    id: str | None = None,
+    captions: str | Sequence[str] | None = None,
+    metadata: Json | None = None,
+    name: str | None = None,
+) -> Call[models.Image]:
+    """Upload an image from a path, bytes or an open file. An `id` creates or replaces that item."""
+    fields = _given(
+        file=_file(file, name), id=id, caption=_listed(captions), metadata=_json(metadata)
+    )
+    return Call(add_image, {"body": models.ImageUpload(**fields)})
+
+
+def get(id: str) -> Call[models.Image]:
+    return Call(get_image, {"id": id})
+
+
+def update(
+    id: str, *, metadata: Json | None = None, captions: str | Sequence[str] | None = None
+) -> Call[models.Image]:
+    """Merge `metadata` in, where None removes a key, and replace the captions."""
+    body = models.ImagePatch.from_dict(
+        _given(metadata=metadata and dict(metadata), captions=_listed(captions))
+    )
+    return Call(patch_image, {"id": id, "body": body})
+
+
+def delete(id: str) -> Call[None]:
+    """Delete an image and its captions."""
+    return Call(delete_image, {"id": id})
+
+
+def images(
+    *, filter: Json | None = None, limit: int = 100, cursor: str | None = None
+) -> Call[models.ImagePage]:
+    """One page. Pass its `next_cursor` for the next."""
+    return Call(list_images, _given(filter_=_json(filter), limit=limit, cursor=cursor))
+
+
+def download(id: str, *, thumbnail: bool = False) -> Call[bytes]:
+    return Call(
+        get_image_thumbnail if thumbnail else get_image_file,
+        {"id": id},
+        lambda file: file.payload.read(),
+    )
+
+
+def regions(id: str) -> Call[list[models.Region]]:
+    return Call(get_image_regions, {"id": id}, lambda found: found.regions)
+
+
+def add_text(
+    text: str, *, id: str | None = None, image_id: str | None = None, metadata: Json | None = None
+) -> Call[models.Text]:
+    fields = _given(text=text, id=id, image_id=image_id, metadata=metadata and dict(metadata))
+    return Call(post_text, {"body": models.TextIn.from_dict(fields)})
+
+
+def get_text(id: str) -> Call[models.Text]:
+    return Call(read_text, {"id": id})
+
+
+def delete_text(id: str) -> Call[None]:
+    return Call(remove_text, {"id": id})
+
+
+def texts(
+    *, filter: Json | None = None, limit: int = 100, cursor: str | None = None
+) -> Call[models.TextPage]:
+    """One page. Pass its `next_cursor` for the next."""
+    return Call(list_texts, _given(filter_=_json(filter), limit=limit, cursor=cursor))
+
+
+def batch(operations: Iterable[Json]) -> Call[models.BatchResults]:
+    """Run manifest lines. Each `file` is a local path, and is sent along."""
+    lines = [
+        {**line, "file": Path(line["file"]).as_posix()} if "file" in line else dict(line)
+        for line in operations
+    ]
+    paths = dict.fromkeys(line["file"] for line in lines if "file" in line)
+    # Numbered, since two folders may hold the same name. The server keeps only the last part.
+    names = {
+        path: f"{number}/{Path(path).name}".replace('"', "'") for number, path in enumerate(paths)
+    }
+    manifest = "\n".join(
+        json.dumps({**line, "file": names[line["file"]]} if "file" in line else line)
+        for line in lines
+    )
+    fields = _given(
+        manifest=_file(manifest.encode(), "manifest.jsonl"),
+        files=[_file(path, name) for path, name in names.items()],
+    )
+    return Call(run_batch, {"body": models.BatchRequest(**fields)})
+
+
+def info() -> Call[models.Info]:
+    return Call(get_info, {})

@@ -1,0 +1,292 @@
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any, TypeVar, cast
+
+from attrs import define as _attrs_define
+from attrs import field as _attrs_field
+
+from ..types import UNSET, Unset
+
+if TYPE_CHECKING:
+    from ..models.alignment import Alignment
+    from ..models.hit_metadata import HitMetadata
+    from ..models.region_alignment import RegionAlignment
+
+
+T = TypeVar("T", bound="Hit")
+
+
+@_attrs_define
+class Hit:
+    """
+    Attributes:
+        id (str):
+        score (float): The reranker's score, or `prefilter_score` if not reranked.
+        prefilter_score (float): The cosine of the global vectors.
+        reranked (bool):
+        relevance (float | None): From 0 to 1. Null where it isn't calibrated.
+        metadata (HitMetadata):
+        alignments (list[Alignment] | None | Unset):
+        region_alignments (list[RegionAlignment] | None | Unset): Each region's best words, from a model whose regions
+            attend to words.
+        name (None | str | Unset): Of an image: its file name, or its path in its folder.
+        box (list[float] | None | Unset): In a search by box, the best region: `[x1, y1, x2, y2]`, from 0 to 1 on the
+            upright image.
+        text (None | str | Unset):
+        image_id (None | str | Unset):
+    """
+
+    id: str
+    score: float
+    prefilter_score: float
+    reranked: bool
+    relevance: float | None
+    metadata: HitMetadata
+    alignments: list[Alignment] | None | Unset = UNSET
+    region_alignments: list[RegionAlignment] | None | Unset = UNSET
+    name: None | str | Unset = UNSET
+    box: list[float] | None | Unset = UNSET
+    text: None | str | Unset = UNSET
+    image_id: None | str | Unset = UNSET
+    additional_properties: dict[str, Any] = _attrs_field(init=False, factory=dict)
+
+    def to_dict(self) -> dict[str, Any]:
+        id = self.id
+
+        score = self.score
+
+        prefilter_score = self.prefilter_score
+
+        reranked = self.reranked
+
+        relevance: float | None
+        relevance = self.relevance
+
+        metadata = self.metadata.to_dict()
+
+        alignments: list[dict[str, Any]] | None | Unset
+        if isinstance(self.alignments, Unset):
+            alignments = UNSET
+        elif isinstance(self.alignments, list):
+            alignments = []
+            for alignments_type_0_item_data in self.alignments:
+                alignments_type_0_item = alignments_type_0_item_data.to_dict()
+                alignments.append(alignments_type_0_item)
+
+        else:
+            alignments = self.alignments
+
+        region_alignments: list[dict[str, Any]] | None | Unset
+        if isinstance(self.region_alignments, Unset):
+            region_alignments = UNSET
+        elif isinstance(self.region_alignments, list):
+            region_alignments = []
+            for region_alignments_type_0_item_data in self.region_alignments:
+                region_alignments_type_0_item = region_alignments_type_0_item_data.to_dict()
+                region_alignments.append(region_alignments_type_0_item)
+
+        else:
+            region_alignments = self.region_alignments
+
+        name: None | str | Unset
+        if isinstance(self.name, Unset):
+            name = UNSET
+        else:
+            name = self.name
+
+        box: list[float] | None | Unset
+        if isinstance(self.box, Unset):
+            box = UNSET
+        elif isinstance(self.box, list):
+            box = self.box
+
+        else:
+            box = self.box
+
+        text: None | str | Unset
+        if isinstance(self.text, Unset):
+            text = UNSET
+        else:
+            text = self.text
+
+        image_id: None | str | Unset
+        if isinstance(self.image_id, Unset):
+            image_id = UNSET
+        else:
+            image_id = self.image_id
+
+        field_dict: dict[str, Any] = {}
+        field_dict.update(self.additional_properties)
+        field_dict.update(
+            {
+                "id": id,
+                "score": score,
+                "prefilter_score": prefilter_score,
+                "reranked": reranked,
+                "relevance": relevance,
+                "metadata": metadata,
+            }
+        )
+        if alignments is not UNSET:
+            field_dict["alignments"] = alignments
+        if region_alignments is not UNSET:
+            field_dict["region_alignments"] = region_alignments
+        if name is not UNSET:
+            field_dict["name"] = name
+        if box is not UNSET:
+            field_dict["box"] = box
+        if text is not UNSET:
+            field_dict["text"] = text
+        if image_id is not UNSET:
+            field_dict["image_id"] = image_id
+
+        return field_dict
+
+    @classmethod
+    def from_dict(cls: type[T], src_dict: Mapping[str, Any]) -> T:
+        from ..models.alignment import Alignment  # noqa: PLC0415
+        from ..models.hit_metadata import HitMetadata  # noqa: PLC0415
+        from ..models.region_alignment import RegionAlignment  # noqa: PLC0415
+
+        d = dict(src_dict)
+        id = d.pop("id")
+
+        score = d.pop("score")
+
+        prefilter_score = d.pop("prefilter_score")
+
+        reranked = d.pop("reranked")
+
+        def _parse_relevance(data: object) -> float | None:
+            if data is None:
+                return data
+            return cast(float | None, data)
+
+        relevance = _parse_relevance(d.pop("relevance"))
+
+        metadata = HitMetadata.from_dict(d.pop("metadata"))
+
+        def _parse_alignments(data: object) -> list[Alignment] | None | Unset:
+            if data is None:
+                return data
+            if isinstance(data, Unset):
+                return data
+            try:
+                if not isinstance(data, list):
+                    raise TypeError()
+                alignments_type_0 = []
+                _alignments_type_0 = data
+                for alignments_type_0_item_data in _alignments_type_0:
+                    alignments_type_0_item = Alignment.from_dict(alignments_type_0_item_data)
+
+                    alignments_type_0.append(alignments_type_0_item)
+
+                return alignments_type_0
+            except (TypeError, ValueError, AttributeError, KeyError):
+                pass
+            return cast(list[Alignment] | None | Unset, data)
+
+        alignments = _parse_alignments(d.pop("alignments", UNSET))
+
+        def _parse_region_alignments(data: object) -> list[RegionAlignment] | None | Unset:
+            if data is None:
+                return data
+            if isinstance(data, Unset):
+                return data
+            try:
+                if not isinstance(data, list):
+                    raise TypeError()
+                region_alignments_type_0 = []
+                _region_alignments_type_0 = data
+                for region_alignments_type_0_item_data in _region_alignments_type_0:
+                    region_alignments_type_0_item = RegionAlignment.from_dict(
+                        region_alignments_type_0_item_data
+                    )
+
+                    region_alignments_type_0.append(region_alignments_type_0_item)
+
+                return region_alignments_type_0
+            except (TypeError, ValueError, AttributeError, KeyError):
+                pass
+            return cast(list[RegionAlignment] | None | Unset, data)
+
+        region_alignments = _parse_region_alignments(d.pop("region_alignments", UNSET))
+
+        def _parse_name(data: object) -> None | str | Unset:
+            if data is None:
+                return data
+            if isinstance(data, Unset):
+                return data
+            return cast(None | str | Unset, data)
+
+        name = _parse_name(d.pop("name", UNSET))
+
+        def _parse_box(data: object) -> list[float] | None | Unset:
+            if data is None:
+                return data
+            if isinstance(data, Unset):
+                return data
+            try:
+                if not isinstance(data, list):
+                    raise TypeError()
+                box_type_0 = cast(list[float], data)
+
+                return box_type_0
+            except (TypeError, ValueError, AttributeError, KeyError):
+                pass
+            return cast(list[float] | None | Unset, data)
+
+        box = _parse_box(d.pop("box", UNSET))
+
+        def _parse_text(data: object) -> None | str | Unset:
+            if data is None:
+                return data
+            if isinstance(data, Unset):
+                return data
+            return cast(None | str | Unset, data)
+
+        text = _parse_text(d.pop("text", UNSET))
+
+        def _parse_image_id(data: object) -> None | str | Unset:
+            if data is None:
+                return data
+            if isinstance(data, Unset):
+                return data
+            return cast(None | str | Unset, data)
+
+        image_id = _parse_image_id(d.pop("image_id", UNSET))
+
+        hit = cls(
+            id=id,
+            score=score,
+            prefilter_score=prefilter_score,
+            reranked=reranked,
+            relevance=relevance,
+            metadata=metadata,
+            alignments=alignments,
+            region_alignments=region_alignments,
+            name=name,
+            box=box,
+            text=text,
+            image_id=image_id,
+        )
+
+        hit.additional_properties = d
+        return hit
+
+    @property
+    def additional_keys(self) -> list[str]:
+        return list(self.additional_properties.keys())
+
+    def __getitem__(self, key: str) -> Any:
+        return self.additional_properties[key]
+
+    def __setitem__(self, key: str, value: Any) -> None:
+        self.additional_properties[key] = value
+
+    def __delitem__(self, key: str) -> None:
+        del self.additional_properties[key]
+
+    def __contains__(self, key: str) -> bool:
+        return key in self.additional_properties

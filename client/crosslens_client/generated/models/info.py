@@ -1,0 +1,142 @@
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any, TypeVar, cast
+
+from attrs import define as _attrs_define
+from attrs import field as _attrs_field
+
+if TYPE_CHECKING:
+    from ..models.cache_info import CacheInfo
+    from ..models.counts import Counts
+    from ..models.devices import Devices
+    from ..models.model_info import ModelInfo
+    from ..models.scan_report import ScanReport
+
+
+T = TypeVar("T", bound="Info")
+
+
+@_attrs_define
+class Info:
+    """
+    Attributes:
+        version (str):
+        model (ModelInfo):
+        devices (Devices):
+        counts (Counts):
+        cache (CacheInfo):
+        indexing (None | ScanReport): Of the folder that is served, if there is one.
+        can_write (bool): Whether the caller may change data.
+    """
+
+    version: str
+    model: ModelInfo
+    devices: Devices
+    counts: Counts
+    cache: CacheInfo
+    indexing: None | ScanReport
+    can_write: bool
+    additional_properties: dict[str, Any] = _attrs_field(init=False, factory=dict)
+
+    def to_dict(self) -> dict[str, Any]:
+        from ..models.scan_report import ScanReport  # noqa: PLC0415
+
+        version = self.version
+
+        model = self.model.to_dict()
+
+        devices = self.devices.to_dict()
+
+        counts = self.counts.to_dict()
+
+        cache = self.cache.to_dict()
+
+        indexing: dict[str, Any] | None
+        if isinstance(self.indexing, ScanReport):
+            indexing = self.indexing.to_dict()
+        else:
+            indexing = self.indexing
+
+        can_write = self.can_write
+
+        field_dict: dict[str, Any] = {}
+        field_dict.update(self.additional_properties)
+        field_dict.update(
+            {
+                "version": version,
+                "model": model,
+                "devices": devices,
+                "counts": counts,
+                "cache": cache,
+                "indexing": indexing,
+                "can_write": can_write,
+            }
+        )
+
+        return field_dict
+
+    @classmethod
+    def from_dict(cls: type[T], src_dict: Mapping[str, Any]) -> T:
+        from ..models.cache_info import CacheInfo  # noqa: PLC0415
+        from ..models.counts import Counts  # noqa: PLC0415
+        from ..models.devices import Devices  # noqa: PLC0415
+        from ..models.model_info import ModelInfo  # noqa: PLC0415
+        from ..models.scan_report import ScanReport  # noqa: PLC0415
+
+        d = dict(src_dict)
+        version = d.pop("version")
+
+        model = ModelInfo.from_dict(d.pop("model"))
+
+        devices = Devices.from_dict(d.pop("devices"))
+
+        counts = Counts.from_dict(d.pop("counts"))
+
+        cache = CacheInfo.from_dict(d.pop("cache"))
+
+        def _parse_indexing(data: object) -> None | ScanReport:
+            if data is None:
+                return data
+            try:
+                if not isinstance(data, dict):
+                    raise TypeError()
+                indexing_type_0 = ScanReport.from_dict(data)
+
+                return indexing_type_0
+            except (TypeError, ValueError, AttributeError, KeyError):
+                pass
+            return cast(None | ScanReport, data)
+
+        indexing = _parse_indexing(d.pop("indexing"))
+
+        can_write = d.pop("can_write")
+
+        info = cls(
+            version=version,
+            model=model,
+            devices=devices,
+            counts=counts,
+            cache=cache,
+            indexing=indexing,
+            can_write=can_write,
+        )
+
+        info.additional_properties = d
+        return info
+
+    @property
+    def additional_keys(self) -> list[str]:
+        return list(self.additional_properties.keys())
+
+    def __getitem__(self, key: str) -> Any:
+        return self.additional_properties[key]
+
+    def __setitem__(self, key: str, value: Any) -> None:
+        self.additional_properties[key] = value
+
+    def __delitem__(self, key: str) -> None:
+        del self.additional_properties[key]
+
+    def __contains__(self, key: str) -> bool:
+        return key in self.additional_properties

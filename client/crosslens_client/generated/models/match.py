@@ -1,0 +1,190 @@
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any, TypeVar, cast
+
+from attrs import define as _attrs_define
+from attrs import field as _attrs_field
+
+from ..types import UNSET, Unset
+
+if TYPE_CHECKING:
+    from ..models.alignment import Alignment
+    from ..models.region_alignment import RegionAlignment
+
+
+T = TypeVar("T", bound="Match")
+
+
+@_attrs_define
+class Match:
+    """
+    Attributes:
+        text (str):
+        score (float):
+        prefilter_score (float):
+        relevance (float | None):
+        truncated (bool):
+        alignments (list[Alignment] | None | Unset):
+        region_alignments (list[RegionAlignment] | None | Unset): Each region's best words, from a model whose regions
+            attend to words.
+    """
+
+    text: str
+    score: float
+    prefilter_score: float
+    relevance: float | None
+    truncated: bool
+    alignments: list[Alignment] | None | Unset = UNSET
+    region_alignments: list[RegionAlignment] | None | Unset = UNSET
+    additional_properties: dict[str, Any] = _attrs_field(init=False, factory=dict)
+
+    def to_dict(self) -> dict[str, Any]:
+        text = self.text
+
+        score = self.score
+
+        prefilter_score = self.prefilter_score
+
+        relevance: float | None
+        relevance = self.relevance
+
+        truncated = self.truncated
+
+        alignments: list[dict[str, Any]] | None | Unset
+        if isinstance(self.alignments, Unset):
+            alignments = UNSET
+        elif isinstance(self.alignments, list):
+            alignments = []
+            for alignments_type_0_item_data in self.alignments:
+                alignments_type_0_item = alignments_type_0_item_data.to_dict()
+                alignments.append(alignments_type_0_item)
+
+        else:
+            alignments = self.alignments
+
+        region_alignments: list[dict[str, Any]] | None | Unset
+        if isinstance(self.region_alignments, Unset):
+            region_alignments = UNSET
+        elif isinstance(self.region_alignments, list):
+            region_alignments = []
+            for region_alignments_type_0_item_data in self.region_alignments:
+                region_alignments_type_0_item = region_alignments_type_0_item_data.to_dict()
+                region_alignments.append(region_alignments_type_0_item)
+
+        else:
+            region_alignments = self.region_alignments
+
+        field_dict: dict[str, Any] = {}
+        field_dict.update(self.additional_properties)
+        field_dict.update(
+            {
+                "text": text,
+                "score": score,
+                "prefilter_score": prefilter_score,
+                "relevance": relevance,
+                "truncated": truncated,
+            }
+        )
+        if alignments is not UNSET:
+            field_dict["alignments"] = alignments
+        if region_alignments is not UNSET:
+            field_dict["region_alignments"] = region_alignments
+
+        return field_dict
+
+    @classmethod
+    def from_dict(cls: type[T], src_dict: Mapping[str, Any]) -> T:
+        from ..models.alignment import Alignment  # noqa: PLC0415
+        from ..models.region_alignment import RegionAlignment  # noqa: PLC0415
+
+        d = dict(src_dict)
+        text = d.pop("text")
+
+        score = d.pop("score")
+
+        prefilter_score = d.pop("prefilter_score")
+
+        def _parse_relevance(data: object) -> float | None:
+            if data is None:
+                return data
+            return cast(float | None, data)
+
+        relevance = _parse_relevance(d.pop("relevance"))
+
+        truncated = d.pop("truncated")
+
+        def _parse_alignments(data: object) -> list[Alignment] | None | Unset:
+            if data is None:
+                return data
+            if isinstance(data, Unset):
+                return data
+            try:
+                if not isinstance(data, list):
+                    raise TypeError()
+                alignments_type_0 = []
+                _alignments_type_0 = data
+                for alignments_type_0_item_data in _alignments_type_0:
+                    alignments_type_0_item = Alignment.from_dict(alignments_type_0_item_data)
+
+                    alignments_type_0.append(alignments_type_0_item)
+
+                return alignments_type_0
+            except (TypeError, ValueError, AttributeError, KeyError):
+                pass
+            return cast(list[Alignment] | None | Unset, data)
+
+        alignments = _parse_alignments(d.pop("alignments", UNSET))
+
+        def _parse_region_alignments(data: object) -> list[RegionAlignment] | None | Unset:
+            if data is None:
+                return data
+            if isinstance(data, Unset):
+                return data
+            try:
+                if not isinstance(data, list):
+                    raise TypeError()
+                region_alignments_type_0 = []
+                _region_alignments_type_0 = data
+                for region_alignments_type_0_item_data in _region_alignments_type_0:
+                    region_alignments_type_0_item = RegionAlignment.from_dict(
+                        region_alignments_type_0_item_data
+                    )
+
+                    region_alignments_type_0.append(region_alignments_type_0_item)
+
+                return region_alignments_type_0
+            except (TypeError, ValueError, AttributeError, KeyError):
+                pass
+            return cast(list[RegionAlignment] | None | Unset, data)
+
+        region_alignments = _parse_region_alignments(d.pop("region_alignments", UNSET))
+
+        match = cls(
+            text=text,
+            score=score,
+            prefilter_score=prefilter_score,
+            relevance=relevance,
+            truncated=truncated,
+            alignments=alignments,
+            region_alignments=region_alignments,
+        )
+
+        match.additional_properties = d
+        return match
+
+    @property
+    def additional_keys(self) -> list[str]:
+        return list(self.additional_properties.keys())
+
+    def __getitem__(self, key: str) -> Any:
+        return self.additional_properties[key]
+
+    def __setitem__(self, key: str, value: Any) -> None:
+        self.additional_properties[key] = value
+
+    def __delitem__(self, key: str) -> None:
+        del self.additional_properties[key]
+
+    def __contains__(self, key: str) -> bool:
+        return key in self.additional_properties

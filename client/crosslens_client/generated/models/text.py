@@ -1,0 +1,97 @@
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any, TypeVar, cast
+
+from attrs import define as _attrs_define
+from attrs import field as _attrs_field
+
+if TYPE_CHECKING:
+    from ..models.text_metadata import TextMetadata
+
+
+T = TypeVar("T", bound="Text")
+
+
+@_attrs_define
+class Text:
+    """
+    Attributes:
+        id (str):
+        text (str):
+        image_id (None | str):
+        metadata (TextMetadata):
+    """
+
+    id: str
+    text: str
+    image_id: None | str
+    metadata: TextMetadata
+    additional_properties: dict[str, Any] = _attrs_field(init=False, factory=dict)
+
+    def to_dict(self) -> dict[str, Any]:
+        id = self.id
+
+        text = self.text
+
+        image_id: None | str
+        image_id = self.image_id
+
+        metadata = self.metadata.to_dict()
+
+        field_dict: dict[str, Any] = {}
+        field_dict.update(self.additional_properties)
+        field_dict.update(
+            {
+                "id": id,
+                "text": text,
+                "image_id": image_id,
+                "metadata": metadata,
+            }
+        )
+
+        return field_dict
+
+    @classmethod
+    def from_dict(cls: type[T], src_dict: Mapping[str, Any]) -> T:
+        from ..models.text_metadata import TextMetadata  # noqa: PLC0415
+
+        d = dict(src_dict)
+        id = d.pop("id")
+
+        text = d.pop("text")
+
+        def _parse_image_id(data: object) -> None | str:
+            if data is None:
+                return data
+            return cast(None | str, data)
+
+        image_id = _parse_image_id(d.pop("image_id"))
+
+        metadata = TextMetadata.from_dict(d.pop("metadata"))
+
+        text = cls(
+            id=id,
+            text=text,
+            image_id=image_id,
+            metadata=metadata,
+        )
+
+        text.additional_properties = d
+        return text
+
+    @property
+    def additional_keys(self) -> list[str]:
+        return list(self.additional_properties.keys())
+
+    def __getitem__(self, key: str) -> Any:
+        return self.additional_properties[key]
+
+    def __setitem__(self, key: str, value: Any) -> None:
+        self.additional_properties[key] = value
+
+    def __delitem__(self, key: str) -> None:
+        del self.additional_properties[key]
+
+    def __contains__(self, key: str) -> bool:
+        return key in self.additional_properties
