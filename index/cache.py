@@ -63,15 +63,25 @@ class RedisCache:
         return bool(self._attempt(self._client.ping))
 
     def get(self, key: str) -> Arrays | None:
-        value = self._attempt(lambda: self._client.get(f"crosslens:{key}"))
-        if not isinstance(value, bytes) or value[:32] != _seal(key, value[32:]):
-            return None
-        return unpack(value[32:])
+        return self.get_many([key]).get(key)
 
     def put(self, key: str, arrays: Arrays) -> None:
-        data = pack(arrays)
-        value = _seal(key, data) + data
-        self._attempt(lambda: self._client.set(f"crosslens:{key}", value, ex=self._ttl_seconds))
+        self.put_many({key: arrays})
+
+    def get_many(self, keys: list[str]) -> dict[str, Arrays]:
+        values = self._attempt(lambda: self._client.mget([f"crosslens:{key}" for key in keys]))
+        return {
+            key: unpack(value[32:])
+            for key, value in zip(keys, values or [], strict=False)
+            if isinstance(value, bytes) and value[:32] == _seal(key, value[32:])
+        }
+
+    def put_many(self, entries: dict[str, Arrays]) -> None:
+        commands = self._client.pipeline(transaction=False)
+        for key, arrays in entries.items():
+            data = pack(arrays)
+            commands.set(f"crosslens:{key}", _seal(key, data) + data, ex=self._ttl_seconds)
+        self._attempt(commands.execute)
 
     def _attempt(self, command: Callable[[], Any]) -> Any:
         if time.monotonic() < self._rest_until:

@@ -1,12 +1,26 @@
-"""Files that appear whole or not at all, and a store of them by content hash."""
+"""Files that appear whole or not at all, and a folder of them by key."""
 
 import errno
 import os
 import uuid
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import BinaryIO, Protocol
 
 from index.errors import StorageError, StorageFullError
+
+
+class FileStore(Protocol):
+    def __contains__(self, key: str) -> bool: ...
+
+    def __iter__(self) -> Iterator[str]: ...
+
+    def get(self, key: str) -> bytes | None: ...
+
+    def put(self, key: str, data: bytes) -> None: ...
+
+    def delete(self, key: str) -> None: ...
 
 
 def _sync_folder(folder: Path) -> None:
@@ -18,49 +32,67 @@ def _sync_folder(folder: Path) -> None:
             os.close(descriptor)
 
 
-def make_folder(folder: Path) -> None:
-    if not folder.is_dir():
-        make_folder(folder.parent)
-        folder.mkdir(exist_ok=True)
-        _sync_folder(folder.parent)
-
-
-def write_whole(path: Path, data: bytes | memoryview, durable: bool = True) -> None:
-    partial = path.with_name(f".{uuid.uuid4().hex}.partial")
+@contextmanager
+def _reported(place: Path) -> Iterator[None]:
     try:
-        make_folder(path.parent)
-        with partial.open("wb") as file:
-            file.write(data)
-            if durable:
-                file.flush()
-                os.fsync(file.fileno())
-        partial.replace(path)
-        if durable:
-            _sync_folder(path.parent)
+        yield
     except OSError as error:
+        if error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+            raise StorageFullError(f"The disk of {place} is full. Free some space.") from error
+        raise StorageError(f"Can't use {place}: {error.strerror}.") from error
+
+
+def make_folder(folder: Path) -> None:
+    with _reported(folder):
+        if not folder.is_dir():
+            make_folder(folder.parent)
+            folder.mkdir(exist_ok=True)
+            _sync_folder(folder.parent)
+
+
+@contextmanager
+def whole_file(path: Path, durable: bool = True) -> Iterator[BinaryIO]:
+    partial = path.with_name(f".{uuid.uuid4().hex}.partial")
+    make_folder(path.parent)
+    try:
+        with _reported(path.parent):
+            with partial.open("w+b") as file:
+                yield file
+                if durable:
+                    file.flush()
+                    os.fsync(file.fileno())
+            partial.replace(path)
+            if durable:
+                _sync_folder(path.parent)
+    finally:
         with suppress(OSError):
             partial.unlink()
-        if error.errno in (errno.ENOSPC, errno.EDQUOT):
-            raise StorageFullError("The data folder's disk is full. Free some space.") from error
-        raise StorageError(f"Can't write in the data folder: {error.strerror}.") from error
 
 
-class FileStore:
-    def __init__(self, root: Path, durable: bool) -> None:
+class FolderStore:
+    def __init__(self, root: Path, durable: bool = True) -> None:
         self._root, self._durable = root, durable
 
-    def path(self, sha256: str) -> Path:
-        return self._root / sha256[:2] / sha256
+    def _path(self, key: str) -> Path:
+        return self._root / key[:2] / key
 
-    def __contains__(self, sha256: str) -> bool:
-        try:
-            return self.path(sha256).stat().st_size > 0  # A power cut can leave a lazy write empty.
-        except FileNotFoundError:
-            return False
+    def __contains__(self, key: str) -> bool:
+        with _reported(self._root), suppress(FileNotFoundError):
+            return self._path(key).stat().st_size > 0  # A power cut can leave a lazy write empty.
+        return False
 
-    def put(self, sha256: str, data: bytes) -> None:
-        if sha256 not in self:
-            write_whole(self.path(sha256), data, self._durable)
+    def __iter__(self) -> Iterator[str]:
+        return (p.name for p in self._root.glob("??/[!.]*") if p == self._path(p.name))
 
-    def delete(self, sha256: str) -> None:
-        self.path(sha256).unlink(missing_ok=True)
+    def get(self, key: str) -> bytes | None:
+        with _reported(self._root), suppress(FileNotFoundError):
+            return self._path(key).read_bytes()
+        return None
+
+    def put(self, key: str, data: bytes) -> None:
+        with whole_file(self._path(key), self._durable) as file:
+            file.write(data)
+
+    def delete(self, key: str) -> None:
+        with _reported(self._root):
+            self._path(key).unlink(missing_ok=True)

@@ -1,10 +1,11 @@
 """Filters in MongoDB's style, as SQL over the `fields` table."""
 
+import hashlib
 import json
 import math
 import operator
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, NamedTuple
 
 import sqlalchemy as sa
 
@@ -14,6 +15,7 @@ from index.schema import ITEMS, Kind, fields, images, texts
 Condition = sa.ColumnElement[bool]
 
 MAX_DEPTH, MAX_CONDITIONS, MAX_VALUES = 6, 100, 5000
+MAX_ORDERED_LENGTH = 256
 _RANGES = {"$lt": operator.lt, "$lte": operator.le, "$gt": operator.gt, "$gte": operator.ge}
 OWN_FIELDS = {
     "file": ("path", "name", "folder", "source", "size", "width", "height", "type", "modified"),
@@ -21,17 +23,43 @@ OWN_FIELDS = {
 }
 
 
+class Filter(NamedTuple):
+    """One filter in two spellings, since databases plan them differently."""
+
+    kind: Kind
+    for_all: Condition  # Starts from the index of values, so it suits listing every match.
+    for_each: Condition  # Starts from the item, so it suits testing a few.
+
+
+def _short(text: str) -> str:
+    """PostgreSQL can't index a long string. Its start keeps order, and its hash equality."""
+    if len(text) <= MAX_ORDERED_LENGTH:
+        return text
+    return text[:MAX_ORDERED_LENGTH] + hashlib.sha256(text.encode()).hexdigest()
+
+
+def _after_prefix(prefix: str) -> str | None:
+    """The first string past all that start with `prefix`.
+
+    >>> _after_prefix("2024/")
+    '20240'
+    """
+    if not (stem := prefix.rstrip("\U0010ffff")):
+        return None
+    return stem[:-1] + ("\ue000" if stem[-1] == "\ud7ff" else chr(ord(stem[-1]) + 1))
+
+
 def _typed(value: Any) -> dict[str, Any]:
     """`text` decides equality, so that a 64-bit id stays exact. `number` decides order."""
     if isinstance(value, str):
-        return {"type": "string", "text": value, "number": None}
+        return {"type": "string", "text": _short(value), "number": None}
     if isinstance(value, bool) or value is None:
         return {"type": "literal", "text": json.dumps(value), "number": None}
     if isinstance(value, int | float):
         exact = int(value) if value == int(value) else value
         return {
             "type": "number",
-            "text": repr(exact),
+            "text": _short(repr(exact)),
             "number": float(max(-1e308, min(value, 1e308))),
         }
     return {"type": "container", "text": None, "number": None}
@@ -39,7 +67,8 @@ def _typed(value: Any) -> dict[str, Any]:
 
 def field_rows(name: str, value: Any) -> Iterator[dict[str, Any]]:
     """One row for each value under a dotted name. An array's elements share its name."""
-    yield {"name": name, **_typed(value)}
+    if "." in name or not isinstance(value, dict):  # No filter names `metadata` or `file` alone.
+        yield {"name": _short(name), **_typed(value)}
     if isinstance(value, dict):
         for key, inner in value.items():
             yield from field_rows(f"{name}.{key}", inner)
@@ -63,13 +92,13 @@ def is_storable(text: str) -> bool:
     return not any(character == "\0" or "\ud800" <= character <= "\udfff" for character in text)
 
 
-def compile_filter(query: Any, kind: Kind) -> Condition:
-    return _Compiler(kind).document(query, depth=1)
+def compile_filter(query: Any, kind: Kind) -> Filter:
+    return Filter(kind, *(_Compiler(kind, each).document(query, 1) for each in (False, True)))
 
 
 class _Compiler:
-    def __init__(self, kind: Kind) -> None:
-        self.kind, self.conditions, self.values = kind, 0, 0
+    def __init__(self, kind: Kind, for_each: bool) -> None:
+        self.kind, self.for_each, self.conditions, self.values = kind, for_each, 0, 0
 
     def count(self, depth: int) -> None:
         self.conditions += 1
@@ -125,8 +154,11 @@ class _Compiler:
                 "$prefix or $not, and dots to name a nested field."
             )
         typed = self.scalar(name, operand)
+        if isinstance(operand, str) and len(operand) > MAX_ORDERED_LENGTH:
+            raise FilterError(f"{key} on {name} takes at most {MAX_ORDERED_LENGTH} characters.")
         if key == "$prefix" and typed["type"] == "string":
-            passes = sa.func.substr(fields.c.text, 1, len(operand)) == operand
+            end = _after_prefix(operand)
+            passes = (fields.c.text >= operand) & (fields.c.text < end if end else sa.true())
         elif key in _RANGES and typed["type"] != "literal":
             column = "number" if typed["type"] == "number" else "text"
             passes = _RANGES[key](fields.c[column], typed[column])
@@ -152,11 +184,14 @@ class _Compiler:
     def has(self, name: str, passes: Condition) -> Condition:
         """A caption's `file`, `exif` and `image_id` are those of its image."""
         of_image = self.kind == "texts" and name.partition(".")[0] in ("file", "exif", "image_id")
+        owner = texts.c.image_pk if of_image else ITEMS[self.kind].c.pk
+        # Joined to nothing, the name has no index, which leaves the planner only the item's.
+        names = fields.c.name + "" if self.for_each else fields.c.name
         owners = sa.select(fields.c.item_pk).where(
             fields.c.kind == (images.name if of_image else self.kind),
-            fields.c.name == ("id" if name == "image_id" else name),
+            names == ("id" if name == "image_id" else _short(name)),
             passes,
         )
-        if of_image:
-            return texts.c.image_pk.is_not(None) & texts.c.image_pk.in_(owners)
-        return ITEMS[self.kind].c.pk.in_(owners)
+        if self.for_each:
+            return owners.where(fields.c.item_pk == owner).exists()
+        return owner.is_not(None) & owner.in_(owners)

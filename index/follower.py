@@ -1,66 +1,178 @@
-"""Keeps a prefilter equal to the catalogue: a snapshot, plus the changes since."""
+"""Keeps a FAISS prefilter equal to the catalogue: a snapshot, plus the changes since."""
 
 import logging
 import threading
+from contextlib import suppress
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 
-from index.catalogue import Catalogue
+from index.catalogue import Catalogue, Reader
+from index.compressed import CompressedIndex
 from index.errors import StorageError
-from index.files import write_whole
-from index.prefilter import Prefilter
+from index.exact import ExactIndex
+from index.prefilter import Changes, Found, best, one_faiss_thread
 from index.schema import Kind
+from index.snapshot import Snapshot, write_snapshot
 
 log = logging.getLogger(__name__)
+_CHANGES_WORTH_A_SNAPSHOT = 5000
+
+
+@dataclass(frozen=True)
+class Tiers:
+    """A large collection's snapshot is searched compressed, and everything else exactly."""
+
+    exact: ExactIndex
+    compressed: CompressedIndex | None = None
+
+    def apply(self, changes: Changes) -> None:
+        # In the opposite order to `search`, so that an item that is being replaced is never missed.
+        self.exact.apply(changes)
+        if self.compressed:
+            self.compressed.remove(np.array([pk for pk, _ in changes], np.int64))
+
+    def search(self, vector: np.ndarray, count: int, allowed: np.ndarray | None = None) -> Found:
+        if self.compressed is None:
+            return self.exact.search(vector, count, allowed)
+        old = self.compressed.search(vector, count, allowed)
+        pks, scores = map(
+            np.concatenate, zip(self.exact.search(vector, count, allowed), old, strict=True)
+        )
+        pks, first = np.unique(pks, return_index=True)
+        return best(pks, scores[first], count)
 
 
 class Follower:
-    def __init__(self, catalogue: Catalogue, kind: Kind, folder: Path, gpu: int | None) -> None:
-        self._catalogue, self._kind, self._path = catalogue, kind, folder / f"{kind}.npz"
-        self._prefilter = Prefilter(gpu)
-        self._lock = threading.Lock()
-        self._sequence = self.unsaved = 0
+    def __init__(
+        self, catalogue: Catalogue, kind: Kind, folder: Path, gpu: int | None, exact_limit: int
+    ) -> None:
+        self._catalogue, self._kind, self._path = catalogue, kind, folder / f"{kind}.snapshot"
+        self._gpu, self._exact_limit = gpu, exact_limit
+        self._lock, self._saving = threading.Lock(), threading.Lock()
+        self._snapshot = self._read_snapshot()
         with catalogue.read() as reader:
-            self._owner = f"{reader.state.collection}:{reader.state.fingerprint(kind)}"
-        self._load_snapshot()
+            self._owner = reader.state.vector_space(kind)
+            backlog = reader.count_changes(kind, self._snapshot.sequence if self._snapshot else 0)
+        is_too_large = self._snapshot and len(self._snapshot.pks) > exact_limit
+        if backlog > exact_limit or (
+            is_too_large and self._snapshot and not self._snapshot.has_index
+        ):
+            log.info("Building the index of the %s. A million take a few minutes.", kind)
+            self._write_snapshot()
+        self._tiers, self._sequence = self._opened(self._snapshot)
+        self._unsaved = 0
 
-    def _load_snapshot(self) -> None:
+    @property
+    def device(self) -> str:
+        return "cpu" if self._tiers.compressed else self._tiers.exact.device
+
+    @property
+    def method(self) -> str:
+        return "compressed" if self._tiers.compressed else "exact"
+
+    def _read_snapshot(self) -> Snapshot | None:
         try:
-            with self._path.open("rb") as file, np.load(file) as snapshot:
-                sequence = int(snapshot["sequence"])
-                with self._catalogue.read() as reader:
-                    if str(snapshot["owner"]) != self._owner or sequence > reader.state.sequence:
-                        raise ValueError("it belongs to other data")
-                self._prefilter.restore(snapshot["pks"], snapshot["vectors"])
-                self._sequence = sequence
+            with self._path.open("rb") as file, self._catalogue.read() as reader:
+                found, state = Snapshot(file), reader.state
+            if found.owner != state.vector_space(self._kind) or found.sequence > state.sequence:
+                raise ValueError("it belongs to other data")
+            return found
         except FileNotFoundError:
-            pass
-        except Exception as error:  # Damage shows as any of zipfile's, zlib's or NumPy's errors.
+            return None
+        except (OSError, ValueError) as error:
             log.warning(
                 "Rebuilding from the catalogue, since %s is unusable: %s", self._path, error
             )
+            with suppress(OSError):
+                self._path.unlink()
+            return None
 
-    def current(self) -> Prefilter:
+    def _opened(self, snapshot: Snapshot | None) -> tuple[Tiers, int]:
+        exact = ExactIndex(self._gpu)
+        if snapshot is None:
+            return Tiers(exact), 0
+        if snapshot.has_index and len(snapshot.pks) > self._exact_limit:
+            index = CompressedIndex(snapshot.read_index(), snapshot.pks, snapshot.vectors)
+            return Tiers(exact, index), snapshot.sequence
+        for pks, vectors in snapshot.rows():
+            exact.apply(list(zip(pks.tolist(), vectors, strict=True)))
+        return Tiers(exact), snapshot.sequence
+
+    def _is_own(self, reader: Reader) -> bool:
+        return reader.state.vector_space(self._kind) == self._owner
+
+    def current(self) -> Tiers:
         """The prefilter, with every write that any process has finished."""
         with self._lock, self._catalogue.read() as reader:
-            if reader.state.sequence > self._sequence:
+            if reader.state.sequence > self._sequence and self._is_own(reader):
                 for batch in reader.changes(self._kind, after=self._sequence):
-                    self._prefilter.apply(batch)
-                    self.unsaved += len(batch)
+                    self._tiers.apply(batch)
+                    self._unsaved += len(batch)
                 self._sequence = reader.state.sequence
-        return self._prefilter
+            return self._tiers
 
-    def save_snapshot(self) -> None:
+    def _write_snapshot(self) -> bool:
+        old = self._snapshot
         try:
-            self.current()
-            with self._lock:
-                if not self.unsaved:
-                    return
-                data, self.unsaved = (
-                    self._prefilter.dump(owner=self._owner, sequence=self._sequence),
-                    0,
+            with self._catalogue.read() as reader:
+                if not self._is_own(reader):
+                    return False
+                self._snapshot = write_snapshot(
+                    self._path,
+                    old,
+                    reader.changes(self._kind, after=old.sequence if old else 0),
+                    owner=self._owner,
+                    sequence=reader.state.sequence,
+                    exact_limit=self._exact_limit,
                 )
-            write_whole(self._path, data)
         except StorageError as error:
             log.warning("No snapshot was saved, so the next start is slower: %s", error)
+        return self._snapshot is not old
+
+    def maintain(self, closing: bool = False) -> None:
+        """Save a snapshot if that is worth it, and swap its index in. Searches go on meanwhile."""
+        with self._saving, suppress(StorageError):
+            tiers = self.current()
+            has_outgrown = len(tiers.exact) > self._exact_limit
+            is_due = has_outgrown or self._unsaved >= _CHANGES_WORTH_A_SNAPSHOT
+            if not (is_due or (closing and self._unsaved and not tiers.compressed)):
+                return
+            with one_faiss_thread():
+                if not self._write_snapshot():
+                    return
+            self._unsaved = 0
+            if (has_outgrown or tiers.compressed) and not closing:
+                opened = self._opened(self._snapshot)
+                with self._lock:
+                    self._tiers, self._sequence = opened
+
+    def differences(self) -> int:
+        """How many items' vectors differ from the catalogue's."""
+        snapshot, wrong = self._snapshot, 0
+        if snapshot is None:
+            return 0
+        rows = dict(zip(snapshot.pks.tolist(), range(len(snapshot.pks)), strict=True))
+        with self._catalogue.read() as reader:
+            for batch in reader.changes(self._kind, after=snapshot.sequence):
+                for pk, _ in batch:
+                    rows[pk] = -1
+            for batch in reader.changes(self._kind, after=0):
+                for pk, vector in batch:
+                    if (row := rows.pop(pk, None)) is None or vector is None:
+                        wrong += row != -1 and (row is None) != (vector is None)
+                    elif row >= 0:
+                        wrong += not np.array_equal(snapshot.vectors[row], vector)
+        return wrong + len(rows)
+
+    def rebuild(self) -> None:
+        with self._saving:
+            self._snapshot = None
+            self._write_snapshot()
+            opened = self._opened(self._snapshot)
+            with self._lock:
+                self._tiers, self._sequence = opened
+
+    def close(self) -> None:
+        self.maintain(closing=True)

@@ -1,162 +1,50 @@
 """The first stage: the items whose global vectors are nearest to a query's."""
 
-import io
-import logging
-import threading
-from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import Protocol
 
 import faiss
 import numpy as np
 
-log = logging.getLogger(__name__)
-
-_GPU_MAX_RESULTS = 2048
-_ROUNDING = 1e-5  # More than float32 sums of unit vectors can differ by.
-
-
-class GpuCopy:
-    """A flat index on a GPU, which only one thread may ever touch."""
-
-    def __init__(self, master: faiss.Index, gpu: int) -> None:
-        self._thread = ThreadPoolExecutor(1, "faiss-gpu")
-        self._resources = self._thread.submit(faiss.StandardGpuResources).result()
-        self._index = self._thread.submit(
-            faiss.index_cpu_to_gpu, self._resources, gpu, master
-        ).result()
-
-    def add(self, vectors: np.ndarray) -> None:
-        self._thread.submit(self._index.add, vectors).result()
-
-    def search(self, query: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
-        scores, rows = self._thread.submit(self._index.search, query, count).result()
-        return scores, rows
+Found = tuple[np.ndarray, np.ndarray]  # Keys and their scores, best first.
+Changes = Sequence[tuple[int, np.ndarray | None]]  # Each key's new vector, or None if it is gone.
+NOTHING: Found = np.empty(0, np.int64), np.empty(0)
+_ROWS_AT_ONCE = 4096
 
 
-class Prefilter:
-    """Exact inner-product search. Safe to share between threads.
+class Prefilter(Protocol):
+    def search(self, vector: np.ndarray, count: int, allowed: np.ndarray | None = None) -> Found:
+        """The best `count`, and all that tie with the last. Fewer only if there are no more."""
 
-    GPU indexes can't delete or select, so rows are only ever appended, and a removed row is marked
-    dead until a compaction. The CPU holds the master copy, and takes the searches that the GPU's
-    copy can't: filtered ones, and very deep ones.
+
+def best(pks: np.ndarray, scores: np.ndarray, count: int) -> Found:
     """
+    >>> best(np.array([7, 8, 9]), np.array([0.1, 0.5, 0.5]), 1)
+    (array([8, 9]), array([0.5, 0.5]))
+    """
+    if not len(pks):
+        return NOTHING
+    order = np.argsort(-scores, kind="stable")
+    order = order[scores[order] >= scores[order[min(count, len(order)) - 1]]]
+    return pks[order], scores[order]
 
-    def __init__(self, gpu: int | None = None) -> None:
-        self._gpu = gpu if gpu is not None and gpu < faiss.get_num_gpus() else None
-        self._lock = threading.Lock()
-        self._reset(np.empty(0, np.int64), np.empty((0, 0), np.float32))
 
-    @property
-    def device(self) -> str:
-        return "cpu" if self._gpu is None else f"cuda:{self._gpu}"
+def exact_scores(vectors: np.ndarray, rows: np.ndarray, query: np.ndarray) -> np.ndarray:
+    """In float64, so that a score depends on neither the row, the index nor the device."""
+    scores, query = np.empty(len(rows)), query.astype(np.float64)
+    for at in range(0, len(rows), _ROWS_AT_ONCE):
+        some = slice(at, at + _ROWS_AT_ONCE)
+        scores[some] = np.einsum("nd,d->n", vectors[rows[some]].astype(np.float64), query)
+    return scores
 
-    def __len__(self) -> int:
-        return len(self._row_of)
 
-    def _reset(self, pks: np.ndarray, vectors: np.ndarray) -> None:
-        self._master: faiss.Index | None = None  # The first vector sets its width.
-        self._copy: GpuCopy | None = None
-        self._pks = np.empty(0, np.int64)  # By row. -1 marks a dead or unused one.
-        self._row_of: dict[int, int] = {}
-        self._append(pks, vectors)
-
-    def _append(self, pks: np.ndarray, vectors: np.ndarray) -> None:
-        if not len(pks):
-            return
-        vectors = np.ascontiguousarray(vectors, np.float32)
-        if self._master is None:
-            self._master = faiss.IndexFlatIP(vectors.shape[1])
-        start, end = self._master.ntotal, self._master.ntotal + len(pks)
-        self._master.add(vectors)
-        if end > len(self._pks):
-            self._pks = np.concatenate([self._pks, np.full(end, -1)])
-        self._pks[start:end] = pks
-        self._row_of.update(zip(pks.tolist(), range(start, end), strict=True))
-        try:
-            if self._copy is not None:
-                self._copy.add(vectors)
-            elif self._gpu is not None:
-                self._copy = GpuCopy(self._master, self._gpu)
-        except RuntimeError as error:
-            self._leave_gpu(error)
-
-    def _leave_gpu(self, error: RuntimeError) -> None:
-        log.warning("FAISS failed on the GPU, and goes on on the CPU: %s", error)
-        self._gpu = self._copy = None
-
-    def _living(self) -> tuple[np.ndarray, np.ndarray]:
-        rows = np.flatnonzero(self._pks >= 0)
-        if self._master is None or not len(rows):
-            return rows, np.empty((0, 0), np.float32)
-        return self._pks[rows], self._master.reconstruct_batch(rows)
-
-    def apply(self, changes: Sequence[tuple[int, np.ndarray | None]]) -> None:
-        """Give each key its new vector, or remove it."""
-        with self._lock:
-            for pk, _ in changes:
-                if (row := self._row_of.pop(pk, None)) is not None:
-                    self._pks[row] = -1
-            added = {pk: vector for pk, vector in changes if vector is not None}
-            self._append(np.array(list(added), np.int64), np.array(list(added.values())))
-            if self._master is not None and self._master.ntotal > 1.25 * len(self) + 256:
-                self._reset(*self._living())
-
-    def search(
-        self, vector: np.ndarray, count: int, allowed: np.ndarray | None = None
-    ) -> tuple[np.ndarray, np.ndarray]:
-        """The keys and scores of the best `count`, and of all that tie with the last, best first.
-
-        The scores are recomputed in float64, so that they depend on neither the row nor the device.
-        """
-        query = np.ascontiguousarray(vector[None], np.float32)
-        with self._lock:
-            if self._master is None or not len(self):
-                return np.empty(0, np.int64), np.empty(0)
-            wanted = self._pks >= 0 if allowed is None else np.isin(self._pks, allowed)
-            depth = count + 8
-            while True:
-                rough, rows = self._nearest(query, depth, wanted, may_use_gpu=allowed is None)
-                if len(rows) < depth or rough[-1] < rough[count - 1] - _ROUNDING:
-                    break
-                depth *= 4
-            if not len(rows):
-                return np.empty(0, np.int64), np.empty(0)
-            pks, vectors = self._pks[rows], self._master.reconstruct_batch(rows)
-        scores = (vectors.astype(np.float64) * query).sum(1)
-        order = np.argsort(-scores, kind="stable")
-        order = order[scores[order] >= scores[order[min(count, len(order)) - 1]]]
-        return pks[order], scores[order]
-
-    def _nearest(
-        self, query: np.ndarray, count: int, wanted: np.ndarray, may_use_gpu: bool
-    ) -> tuple[np.ndarray, np.ndarray]:
-        assert self._master is not None
-        with_dead = count + self._master.ntotal - len(self)
-        found = None
-        if self._copy is not None and may_use_gpu and with_dead <= _GPU_MAX_RESULTS:
-            try:
-                found = self._copy.search(query, with_dead)
-            except RuntimeError as error:
-                self._leave_gpu(error)
-        if found is None:
-            bitmap = np.packbits(wanted, bitorder="little")
-            selector = faiss.IDSelectorBitmap(len(bitmap), faiss.swig_ptr(bitmap))
-            depth = min(count, self._master.ntotal)
-            found = self._master.search(query, depth, params=faiss.SearchParameters(sel=selector))
-        scores, rows = found[0][0], found[1][0]
-        kept = (rows >= 0) & wanted[rows]
-        return scores[kept][:count], rows[kept][:count]
-
-    def dump(self, **labels: str | int) -> memoryview:
-        with self._lock:
-            pks, vectors = self._living()
-        # Most models' vectors are float16 to begin with.
-        small = vectors.astype(np.float16)
-        arrays = {"pks": pks, "vectors": small if np.array_equal(small, vectors) else vectors}
-        file = io.BytesIO()
-        np.savez(file, allow_pickle=False, **arrays, **{k: np.array(v) for k, v in labels.items()})
-        return file.getbuffer()
-
-    def restore(self, pks: np.ndarray, vectors: np.ndarray) -> None:
-        with self._lock:
-            self._reset(pks, vectors)
+@contextmanager
+def one_faiss_thread() -> Iterator[None]:
+    """Each calling thread would else start a team of its own, and fight the model's for cores."""
+    threads = faiss.omp_get_max_threads()
+    faiss.omp_set_num_threads(1)
+    try:
+        yield
+    finally:
+        faiss.omp_set_num_threads(threads)

@@ -76,3 +76,7 @@ class State:
 
     def fingerprint(self, kind: Kind) -> str | None:
         return self.images_fingerprint if kind == "images" else self.texts_fingerprint
+
+    def vector_space(self, kind: Kind) -> str:
+        """Two indexes with the same name for this hold the same keys and vectors."""
+        return f"{self.collection}:{self.fingerprint(kind)}"

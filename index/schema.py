@@ -10,6 +10,8 @@ KINDS: tuple[Kind, Kind] = ("images", "texts")
 tables = sa.MetaData()
 # SQLite counts rows up only in a column that is spelt INTEGER.
 Key = sa.BigInteger().with_variant(sa.Integer(), "sqlite")
+# Compared by code point, as SQLite does, and not by the rules of the server's language.
+Ordered = sa.Text().with_variant(sa.Text(collation="C"), "postgresql")
 
 
 def _item_columns() -> list[sa.Column[Any]]:
@@ -18,9 +20,7 @@ def _item_columns() -> list[sa.Column[Any]]:
         sa.Column("id", sa.Text, nullable=False, unique=True),
         sa.Column("sha256", sa.Text, nullable=False, index=True),
         sa.Column("metadata", sa.JSON, nullable=False),
-        sa.Column(
-            "version", sa.BigInteger, nullable=False
-        ),  # The sequence number of its last write.
+        sa.Column("version", sa.BigInteger, nullable=False),  # Its last write's sequence number.
     ]
 
 
@@ -54,9 +54,7 @@ images = sa.Table(
     sa.Column("uploaded", sa.Boolean, nullable=False),  # Its original is in the file store.
     sa.Column("source_pk", Key, sa.ForeignKey("sources.pk")),
     sa.Column("path", sa.LargeBinary),
-    sa.Column(
-        "stamp", sa.Text
-    ),  # The file's size and times, which tell a scan that it's unchanged.
+    sa.Column("stamp", sa.Text),  # Size and time, which tell a scan that the file is unchanged.
     sa.Column("captions_hash", sa.Text),  # Of the captions that a caption file last gave it.
     sa.Index("ix_images_path", "source_pk", "path", unique=True),
     sqlite_autoincrement=True,
@@ -111,9 +109,44 @@ fields = sa.Table(
     sa.Column("item_pk", sa.BigInteger, nullable=False),
     sa.Column("name", sa.Text, nullable=False),
     sa.Column("type", sa.Text, nullable=False),
-    sa.Column("text", sa.Text),
+    sa.Column("text", Ordered),
     sa.Column("number", sa.Double),
     sa.Index("ix_fields_item", "item_pk", "kind"),
     sa.Index("ix_fields_text", "name", "kind", "text"),
-    sa.Index("ix_fields_number", "name", "kind", "number"),
+    sa.Index(
+        "ix_fields_number",
+        "name",
+        "kind",
+        "number",
+        sqlite_where=sa.text("number IS NOT NULL"),
+        postgresql_where=sa.text("number IS NOT NULL"),
+    ),
+)
+
+# The files of the collection's model, so that neither an upgrade nor a replica needs another copy.
+bundle_files = sa.Table(
+    "bundle_files",
+    tables,
+    sa.Column("name", sa.Text, primary_key=True),
+    sa.Column("data", sa.LargeBinary, nullable=False),
+)
+
+# Batches that workers run. Their manifests and files wait in the file store.
+jobs = sa.Table(
+    "jobs",
+    tables,
+    sa.Column("id", sa.Text, primary_key=True),
+    sa.Column("state", sa.Text, nullable=False, index=True),
+    sa.Column("file_names", sa.JSON, nullable=False),
+    sa.Column("lines", sa.Integer, nullable=False),
+    sa.Column("attempts", sa.Integer, nullable=False),
+    sa.Column("error", sa.Text),
+)
+
+job_results = sa.Table(
+    "job_results",
+    tables,
+    sa.Column("job_id", sa.Text, sa.ForeignKey("jobs.id"), primary_key=True),
+    sa.Column("line", sa.Integer, primary_key=True),
+    sa.Column("result", sa.JSON, nullable=False),
 )

@@ -39,6 +39,15 @@ class LazyItems(Sequence[Arrays]):
         return self._read(rows) if isinstance(rows, int) else [self._read(row) for row in rows]
 
 
+def to_device(tensor: Tensor, device: torch.device) -> Tensor:
+    """From pinned memory, a copy to the GPU doesn't make the host wait."""
+    return (
+        tensor.pin_memory().to(device, non_blocking=True)
+        if device.type == "cuda"
+        else tensor.to(device)
+    )
+
+
 def collate(items: Sequence[Arrays], device: torch.device) -> Batch:
     """Stack arrays of one name, padded with zeros along their first axis. Floats become float32."""
     batch = {}
@@ -53,8 +62,8 @@ def collate(items: Sequence[Arrays], device: torch.device) -> Batch:
                 row[: len(array)] = array
             if name in _MASKS:
                 mask = np.arange(lengths.max()) < lengths[:, None]
-                batch[_MASKS[name]] = torch.from_numpy(mask).to(device)
-        tensor = torch.from_numpy(stacked).to(device)
+                batch[_MASKS[name]] = to_device(torch.from_numpy(mask), device)
+        tensor = to_device(torch.from_numpy(stacked), device)
         batch[name] = tensor.float() if tensor.is_floating_point() else tensor
     return batch
 

@@ -14,8 +14,8 @@ from huggingface_hub import snapshot_download
 from PIL import Image
 from pydantic import BaseModel, ValidationError
 from safetensors import SafetensorError
-from safetensors.torch import load_file, save_file
-from torch import Tensor, nn
+from safetensors.torch import load, save_file
+from torch import nn
 
 from models.array_cache import ArrayCache
 from models.batches import DESCRIPTIVE, Arrays, Batch, collate, crossed
@@ -178,7 +178,7 @@ def built_in_names() -> list[str]:
 
 
 def find_bundle(name: str | Path) -> Path:
-    """The folder of a built-in name, a path or a hub id (`owner/name`, or `owner/name@revision`)."""
+    """The folder of a built-in name, a path or a hub id (`owner/name[@revision]`)."""
     if name in built_in_names():
         return BUILT_IN / name
     if Path(name).is_dir():
@@ -193,28 +193,38 @@ def find_bundle(name: str | Path) -> Path:
         raise ModelError(f"{name} is no folder, and the hub answered: {error}. {advice}") from error
 
 
-def read_manifest(folder: Path) -> Manifest:
+def read_files(name: str | Path) -> dict[str, bytes]:
+    folder = find_bundle(name)
     try:
-        settings = json.loads((folder / "config.json").read_bytes())
-        if isinstance(settings, dict) and settings.get("format", 1) != 1:
-            raise ModelError(f"{folder} is in format {settings['format']}. Upgrade Crosslens.")
-        return Manifest.model_validate(settings)
-    except (OSError, ValueError) as error:
+        return {file: (folder / file).read_bytes() for file in FILES}
+    except OSError as error:
         raise ModelError(f"{folder} is not a Crosslens bundle: {error}") from error
+
+
+def parse_manifest(files: dict[str, bytes], source: object) -> Manifest:
+    try:
+        settings = json.loads(files["config.json"])
+        if isinstance(settings, dict) and settings.get("format", 1) != 1:
+            raise ModelError(f"{source} is in format {settings['format']}. Upgrade Crosslens.")
+        return Manifest.model_validate(settings)
+    except ValueError as error:
+        raise ModelError(f"{source} is not a Crosslens bundle: {error}") from error
 
 
 def write_manifest(manifest: Manifest, folder: Path) -> None:
     (folder / "config.json").write_text(manifest.model_dump_json(indent=1) + "\n", "utf-8")
 
 
-def load_bundle(name: str | Path, runtime: Runtime) -> Bundle:
-    folder = find_bundle(name)
-    manifest = read_manifest(folder)
+def bundle_from_files(files: dict[str, bytes], source: object, runtime: Runtime) -> Bundle:
+    manifest = parse_manifest(files, source)
     try:
         parts = {role: build_part(role, getattr(manifest, role), runtime) for role in PARTS}
         bundle = Bundle(manifest.name, relevance=manifest.relevance, **parts)
-        tensors: dict[str, Tensor] = load_file(folder / "model.safetensors")
-        bundle.load_state_dict(tensors)
-    except (OSError, RuntimeError, SafetensorError, ValidationError) as error:
-        raise ModelError(f"The bundle in {folder} can't be loaded: {error}") from error
+        bundle.load_state_dict(load(files["model.safetensors"]))
+    except (RuntimeError, SafetensorError, ValidationError) as error:
+        raise ModelError(f"The bundle in {source} can't be loaded: {error}") from error
     return bundle
+
+
+def load_bundle(name: str | Path, runtime: Runtime) -> Bundle:
+    return bundle_from_files(read_files(name), name, runtime)

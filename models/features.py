@@ -92,7 +92,7 @@ class FeatureCache:
 
     @torch.no_grad()
     def text_inputs(self, texts: Sequence[str], encoder: TextEncoder) -> list[Arrays]:
-        cache, inputs = self.text_cache(encoder), {}
+        cache, inputs = self.text_cache(encoder), dict[str, Arrays]()
         # Texts of one length share a batch, which saves BERT its padding.
         for batch in in_batches(
             sorted(set(texts), key=lambda t: (len(t), t)), 32, "Encoding texts"

@@ -20,7 +20,8 @@ warnings.filterwarnings("ignore", category=UserWarning, module=r"PIL\.")  # Dama
 # An allow-list, since some of Pillow's other readers run outside programs.
 FORMATS = ("JPEG", "PNG", "WEBP", "GIF", "TIFF", "BMP", "HEIF", "AVIF")
 SUFFIXES = frozenset(
-    ".jpg .jpeg .jpe .jfif .mpo .png .apng .webp .gif .tif .tiff .bmp .heic .heif .hif .avif".split()
+    f".{ending}"
+    for ending in "jpg jpeg jpe jfif mpo png apng webp gif tif tiff bmp heic heif hif avif".split()
 )
 MAX_PIXELS = 250_000_000
 THUMBNAIL_SIDE = 448

@@ -95,7 +95,7 @@ class TextEncoder(Part):
         tokenized = [self.tokenize(text) for text in texts]
         items = []
         for tokens in tokenized:
-            item = {
+            item: Arrays = {
                 "token_ids": np.array(tokens.ids, np.int64),
                 "spans": np.array(tokens.spans, np.int32),
                 "truncated": np.array(tokens.truncated),

@@ -85,8 +85,8 @@ def _read_precomp(folder: Path, split: str | None) -> Dataset:
         CAPTIONS_PER_IMAGE * len(features),
     ):
         raise InputError(
-            f"{path} has {len(features)} rows for {len(captions)} captions. There must be five captions "
-            "an image, and each image once or five times in a row."
+            f"{path} has {len(features)} rows for {len(captions)} captions. There must be five "
+            "captions an image, and each image once or five times in a row."
         )
     if "" in captions:
         raise InputError(
@@ -174,7 +174,7 @@ def _parse_line(line: bytes, place: str) -> Arrays:
             raise ValueError("a size or the count isn't positive")
         found = {
             "features": array("features", "<f4", -1),
-            "boxes": (array("boxes", "<f4", 4) / np.float32(size * 2)).clip(0, 1),
+            "boxes": (array("boxes", "<f4", 4) / np.array(size * 2, np.float32)).clip(0, 1),
         }
         if "objects" in row:
             labels = np.stack([array("objects", "<i8"), array("attributes", "<i8")], 1)

@@ -32,7 +32,8 @@ _NORMALISATIONS = ("clipped_l2norm", "l2norm", "clipped", "no_norm", "softmax")
 _DEFAULTS = {
     "img_dim": 2048, "embed_size": 1024, "word_dim": 300, "num_layers": 1, "bi_gru": False,
     "no_imgnorm": False, "no_txtnorm": False, "precomp_enc_type": "basic", "cross_attn": "t2i",
-    "raw_feature_norm": "clipped_l2norm", "agg_func": "LogSumExp", "lambda_softmax": 9.0, "lambda_lse": 6.0,
+    "raw_feature_norm": "clipped_l2norm", "agg_func": "LogSumExp",
+    "lambda_softmax": 9.0, "lambda_lse": 6.0,
 }  # fmt: skip
 # Ports save `best_rsum` as a NumPy number, which NumPy 1 spells differently.
 _SCALAR = getattr(multiarray, "scalar")  # noqa: B009
@@ -88,12 +89,15 @@ def read_checkpoint(path: Path, vocabulary: tuple[str, ...]) -> Member:
     ):
         if getattr(opt, name) not in known:
             raise ModelError(
-                f"{path} has {name} {getattr(opt, name)!r}. SCAN's code runs with {', '.join(known)}."
+                f"{path} has {name} {getattr(opt, name)!r}. SCAN's code runs with "
+                f"{', '.join(known)}."
             )
     if "embed.weight" in text and len(text["embed.weight"]) != len(vocabulary):
         raise ModelError(
-            f"{path} embeds {len(text['embed.weight'])} words, and the vocabulary has {len(vocabulary)}. "
-            "Give the very file that it was trained with: a rebuilt one numbers its words differently."
+            f"{path} embeds {len(text['embed.weight'])} words, and the vocabulary has "
+            f"{len(vocabulary)}. "
+            "Give the very file that it was trained with: a rebuilt one numbers its words "
+            "differently."
         )
     if opt.precomp_enc_type == "weight_norm" and {"fc.weight_v", "fc.weight_g"} <= image.keys():
         direction = image.pop("fc.weight_v")

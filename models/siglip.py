@@ -18,6 +18,8 @@ from tokenizers import Tokenizer
 from torch import Tensor, nn
 
 from models import int8
+from models.batches import to_device
+from models.give_way import give_way
 from models.hub import SIGLIP, HubModel
 from models.runtime import Runtime
 
@@ -69,6 +71,7 @@ class Block(nn.Module):
         self.mlp = weights.mlp(f"{name}.mlp")
 
     def forward(self, states: Tensor, last_only: bool = False) -> Tensor:
+        give_way()
         joined = self.qkv(self.attention_norm(states))
         queries, keys, values = joined.unflatten(-1, (3, HEADS, -1)).permute(2, 0, 3, 1, 4)
         if last_only:
@@ -78,11 +81,11 @@ class Block(nn.Module):
         return states + self.mlp(self.mlp_norm(states))
 
 
-def to_pixels(images: Sequence[Image.Image]) -> Tensor:
+def to_pixels(images: Sequence[Image.Image], device: torch.device) -> Tensor:
     """RGB images -> (batch, 3, 224, 224) from -1 to 1, squashed as SigLIP was trained."""
     size = (IMAGE_SIZE, IMAGE_SIZE)
-    stacked = np.stack([image.resize(size, Image.Resampling.BILINEAR) for image in images])
-    return torch.from_numpy(stacked).permute(0, 3, 1, 2) / 127.5 - 1
+    stacked = np.stack([np.asarray(i.resize(size, Image.Resampling.BILINEAR)) for i in images])
+    return to_device(torch.from_numpy(stacked), device).permute(0, 3, 1, 2) / 127.5 - 1
 
 
 def patch_coverage(boxes: Tensor) -> Tensor:

@@ -1,26 +1,28 @@
-"""What a server does between requests: it watches its folder, and saves snapshots."""
+"""What a server does between requests: it watches its folder and its model, and tends the index."""
 
 import logging
 import threading
+from collections.abc import Callable
 from pathlib import Path
 
-from service.collection import Collection
 from service.folders import FolderScan, ScanReport
+from service.live import Live
 from service.problems import EXPECTED
 
 log = logging.getLogger(__name__)
-_SNAPSHOT_AFTER_CHANGES, _SNAPSHOT_CHECK_SECONDS = 5000, 60
+_CHORE_SECONDS = 1
 
 
 class Background:
-    def __init__(self, collection: Collection, folder: Path | None, captions: Path | None) -> None:
-        self._collection, self._stop = collection, threading.Event()
-        self.report: ScanReport | None = None
-        self._threads = [threading.Thread(target=self._save_snapshots, name="snapshots")]
+    def __init__(self, live: Live, folder: Path | None, captions: Path | None) -> None:
+        self._live, self._stop = live, threading.Event()
+        self.report = None if folder is None else ScanReport()
+        self._threads = [
+            threading.Thread(target=self._repeat, args=[chore], name=chore.__name__)
+            for chore in (live.refresh, self._maintain)
+        ]
         if folder is not None:
-            self.report = ScanReport()
-            scan = FolderScan(collection, folder, captions, stop=self._stop, on_progress=self._show)
-            self._threads.append(threading.Thread(target=self._watch, args=[scan], name="folder"))
+            self._threads.append(threading.Thread(target=self._watch, args=[folder, captions]))
 
     def start(self) -> None:
         for thread in self._threads:
@@ -30,6 +32,18 @@ class Background:
         self._stop.set()
         for thread in self._threads:
             thread.join()
+
+    def _repeat(self, chore: Callable[[], None]) -> None:
+        while not self._stop.wait(_CHORE_SECONDS):
+            try:
+                chore()
+            except Exception as error:
+                log.error("%s", error, exc_info=not isinstance(error, EXPECTED))
+                self._stop.wait(30)
+
+    def _maintain(self) -> None:
+        for follower in self._live.collection.followers.values():
+            follower.maintain()
 
     def _show(self, report: ScanReport) -> None:
         """A scan that finds nothing new leaves the last report up."""
@@ -43,11 +57,15 @@ class Background:
                     log.warning("Skipped %r: %s", failure.path, failure.error)
             self.report = report
 
-    def _watch(self, scan: FolderScan) -> None:
+    def _watch(self, folder: Path, captions: Path | None) -> None:
         # Polling, because network shares and container mounts send no change events.
-        interval = self._collection.settings.watch_seconds
+        interval = self._live.collection.settings.watch_seconds
+        scan = FolderScan(
+            self._live.collection, folder, captions, stop=self._stop, on_progress=self._show
+        )
         while True:
             try:
+                scan.collection = self._live.collection
                 scan.run()
             except Exception as error:
                 if self.report is None or self.report.error != str(error):
@@ -57,7 +75,3 @@ class Background:
                 self.report = ScanReport(state="failed", error=str(error))
             if not interval or self._stop.wait(interval):
                 return
-
-    def _save_snapshots(self) -> None:
-        while not self._stop.wait(_SNAPSHOT_CHECK_SECONDS):
-            self._collection.save_snapshots(min_changes=_SNAPSHOT_AFTER_CHANGES)

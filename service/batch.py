@@ -44,12 +44,20 @@ def summarise(results: list[LineResult]) -> BatchResults:
     return BatchResults(succeeded=len(results) - failed, failed=failed, results=results)
 
 
+def find_part(names: list[str], name: str) -> int:
+    """Which of a request's own files a line names. Most clients send a path's last part alone."""
+    wanted = name if name in names else name.rpartition("/")[2]
+    if (count := names.count(wanted)) != 1:
+        raise InputError(f"{count} of the parts `files` are named {name!r}. Send exactly one.")
+    return names.index(wanted)
+
+
 def run_manifest(
-    collection: Collection, manifest: str, read_file: Callable[[str], bytes]
+    collection: Collection, manifest: str, read_file: Callable[[str], bytes], after_line: int = 0
 ) -> Iterator[LineResult]:
     # Not splitlines(), which would also cut at separators that JSON allows inside a string.
     for number, line in enumerate(manifest.removeprefix("\ufeff").split("\n"), 1):
-        if line.strip():
+        if number > after_line and line.strip():
             item_id = None
             try:
                 operation = _parse(line)

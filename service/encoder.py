@@ -3,13 +3,14 @@
 import hashlib
 import math
 import threading
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from cachetools import LRUCache
 from PIL import Image
 
 from index.cache import MemoryCache, RedisCache
-from index.catalogue import Catalogue
+from index.catalogue import Catalogue, Reader
+from index.schema import Kind
 from models.batches import Arrays
 from models.bundle import Bundle
 from models.images import THUMBNAIL_SIDE, Picture, decode
@@ -23,6 +24,11 @@ _TEXT_BATCH, _REMEMBERED_QUERIES = 16, 1024
 
 def content_hash(content: bytes | str) -> str:
     return hashlib.sha256(content.encode() if isinstance(content, str) else content).hexdigest()
+
+
+def decode_for(bundle: Bundle, data: bytes, settings: Settings, zoom: float = 1) -> Picture:
+    side = bundle.detector.min_side
+    return decode(data, side and math.ceil(max(side, THUMBNAIL_SIDE) * zoom), settings.max_pixels)
 
 
 class Encoder:
@@ -41,15 +47,11 @@ class Encoder:
         self._queries_lock = threading.Lock()
 
     def decode(self, data: bytes, zoom: float = 1) -> Picture:
-        side = self._bundle.detector.min_side
-        min_side = side and math.ceil(max(side, THUMBNAIL_SIDE) * zoom)
-        return decode(data, min_side, self._settings.max_pixels)
+        return decode_for(self._bundle, data, self._settings, zoom)
 
     def image(self, data: bytes, priority: Priority, picture: Picture | None = None) -> Arrays:
         sha256 = content_hash(data)
-        with self._catalogue.read() as reader:
-            stored = reader.encodings("images", [sha256]).get(sha256)
-        if found := stored or self._cached(sha256):
+        if found := self._stored("image", [sha256]).get(sha256) or self._cached(sha256):
             return found
         return self._detect(sha256, (picture or self.decode(data)).image, priority)
 
@@ -68,6 +70,23 @@ class Encoder:
             max(round(y2 * image.height), top + 1),
         )
         return self._detect(key, image.crop((left, top, right, bottom)), Priority.SEARCH)
+
+    def _stored(self, side: str, hashes: Iterable[str]) -> dict[str, Arrays]:
+        with self._catalogue.read() as reader:
+            return reader.encodings(self._bundle.fingerprints[side], hashes)
+
+    def candidates(self, reader: Reader, kind: Kind, hashes: list[str]) -> dict[str, Arrays]:
+        """Stored items' arrays. Redis spares a shared database those that are asked for often."""
+        fingerprint = reader.state.fingerprint(kind)
+        if not (self._settings.database_url and isinstance(self.cache, RedisCache)):
+            return reader.encodings(fingerprint, hashes)
+        prefix = f"stored:{reader.state.vector_space(kind)}:"
+        cached = self.cache.get_many([prefix + sha256 for sha256 in hashes])
+        read = reader.encodings(fingerprint, [h for h in hashes if prefix + h not in cached])
+        self.cache.put_many({prefix + sha256: arrays for sha256, arrays in read.items()})
+        self._metrics.cache.labels("candidate_hit").inc(len(cached))
+        self._metrics.cache.labels("candidate_miss").inc(len(read))
+        return read | {key.removeprefix(prefix): arrays for key, arrays in cached.items()}
 
     def _cache_key(self, key: str) -> str:
         return f"regions:{self._bundle.fingerprints['image']}:{key}"
@@ -88,10 +107,7 @@ class Encoder:
         with self._queries_lock:
             known = {text: self._queries[text] for text in texts if text in self._queries}
         if hashes := {content_hash(text): text for text in texts if text not in known}:
-            with self._catalogue.read() as reader:
-                known |= {
-                    hashes[h]: found for h, found in reader.encodings("texts", hashes).items()
-                }
+            known |= {hashes[h]: found for h, found in self._stored("text", hashes).items()}
         missing = [text for text in hashes.values() if text not in known]
         encoded = self.queue.map(self._bundle.encode_texts, missing, priority, _TEXT_BATCH)
         self._metrics.encoded.labels("text").inc(len(missing))

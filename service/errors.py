@@ -13,6 +13,10 @@ class ConflictError(Exception):
     """The data's state doesn't allow this."""
 
 
+class ModelChangedError(Exception):
+    """The data has moved to a model that this process has yet to load."""
+
+
 class BusyError(Exception):
     """Too many requests are waiting for the model."""
 

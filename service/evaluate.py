@@ -2,11 +2,12 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
 
-from index.prefilter import Prefilter
+from index.exact import ExactIndex
 from index.schema import Kind
 from models.batches import Arrays
 from models.bundle import Bundle, build_part
@@ -58,19 +59,13 @@ def without_terms(bundle: Bundle, terms: str) -> Bundle:
 def _ranks(
     asking: _Side, asked: _Side, target: Kind, stage: Stage, rows: Sequence[int], label: str
 ) -> list[int]:
-    prefilter, found = Prefilter(), []
+    prefilter, found = ExactIndex(), []
     prefilter.apply([(pk, item["vector"]) for pk, item in enumerate(asked.encoded)])
     for (row,) in in_batches(rows, 1, label):
         query = asking.encoded[row]
         reranker = stage.bundle and cross_attention(stage.bundle, query, target)
-        hits = rank(
-            query["vector"],
-            prefilter,
-            asked,
-            reranker,
-            candidates=stage.candidates or len(prefilter),
-            depth=10,
-        )
+        nearest = partial(prefilter.search, query["vector"])
+        hits = rank(nearest, asked, reranker, stage.candidates or len(prefilter))
         found.append(
             next(at for at, hit in enumerate(hits) if asked.photos[hit.pk] == asking.photos[row])
         )
@@ -136,7 +131,8 @@ def evaluate_hard_negatives(
     for pair in pairs:
         if pair.image not in photo_of:
             raise InputError(
-                f"The hard negatives name {pair.image}, which isn't a captioned photo of the folder."
+                f"The hard negatives name {pair.image}, which isn't a captioned photo of the "
+                "folder."
             )
     images = cache.encoded_images(dataset, bundle)
     texts = cache.encoded_texts(

@@ -1,10 +1,12 @@
 """Brings the catalogue in line with a folder. Each file is its own write, so a scan resumes."""
 
 import os
+import sys
 import threading
 from collections import defaultdict
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path, PurePosixPath
 from typing import Literal
@@ -47,6 +49,13 @@ class ScanReport:
     captions_without_photo: int = 0
     failures: list[Failure] = field(default_factory=list)
     error: str | None = None
+
+
+def _step_back() -> None:
+    """Decoding gets only the processor time that searches leave. Linux sets this by thread."""
+    if sys.platform == "linux":
+        with suppress(OSError):
+            os.nice(10)
 
 
 def _shown(path: bytes) -> str:
@@ -121,7 +130,7 @@ class FolderScan:
     def _index_all(self, paths: list[bytes], report: ScanReport) -> None:
         # Enough threads to decode the next batch while the model runs this one.
         threads = 2 * self.collection.bundle.runtime.image_batch
-        with ThreadPoolExecutor(threads, "scan") as pool:
+        with ThreadPoolExecutor(threads, "scan", _step_back) as pool:
             try:
                 for start in range(0, len(paths), 256):
                     some = paths[start : start + 256]
@@ -191,7 +200,7 @@ class FolderScan:
             # A renamed photo keeps its captions while the caption file has only its old name.
             if self._captions_differ(path, old) and (texts or outcome != "renamed"):
                 set_captions(writer, image, captions, from_file=True)
-            collection.thumbnails.put(sha256, thumbnail)
+        collection.storage.thumbnails.put(sha256, thumbnail)
         return outcome
 
     def _stays_deleted(self, writer: Writer, seen: Tombstone) -> bool:

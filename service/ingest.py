@@ -140,12 +140,19 @@ def put_image(
     """Store an upload. Returns the item, and whether it is new."""
     _check_fields(collection, image_id, metadata)
     check_upload_size(len(data), collection.settings)
+    if if_match is not None and image_id:  # Early too, so that a refusal stores no file.
+        with collection.read() as reader:
+            _check_version(reader.get(ImageItem, id=image_id), if_match)
     picture = collection.encoder.decode(data)
     encoded_captions = encode_captions(collection, captions, Priority.WRITE)
     encoding = collection.encoder.image(data, Priority.WRITE, picture)
     sha256, thumbnail = content_hash(data), picture.thumbnail()
     name = printable(name.replace("\\", "/").rpartition("/")[2])[:255] or "image"
 
+    # Before the lock, which all writers wait for. Always, since that also mends a damaged file.
+    originals = collection.storage.originals
+    originals.put(sha256, data)
+    collection.storage.thumbnails.put(sha256, thumbnail)
     with collection.write() as writer:
         old = (
             writer.get(ImageItem, id=image_id) if image_id else writer.get(ImageItem, sha256=sha256)
@@ -164,8 +171,8 @@ def put_image(
         image = replace(
             image, uploaded=True, metadata=image.metadata if metadata is None else metadata
         )
-        collection.originals.put(sha256, data)
-        collection.thumbnails.put(sha256, thumbnail)
+        if sha256 not in originals:  # A delete of the same bytes came in between.
+            originals.put(sha256, data)
         return set_captions(writer, writer.put(image, encoding), encoded_captions), old is None
 
 
@@ -238,7 +245,7 @@ def put_text(
             item = replace(item, metadata=metadata)
         if item != old:
             _touch(writer, item.image_pk)
-            _touch(writer, old and old.image_pk)
+            _touch(writer, old.image_pk if old else None)
         return writer.put(item, encoding), old is None
 
 

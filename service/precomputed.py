@@ -30,7 +30,8 @@ def index_precomputed(
     detections, counts = dataset.detections or [], Counter(added=0, updated=0, unchanged=0)
     if collection.bundle.image_encoder.config.kind == "fused":
         raise InputError(
-            "The default model needs photos. For precomputed features, give --model a SCAN or MMCA bundle."
+            "The default model needs photos. For precomputed features, give --model a SCAN or MMCA "
+            "bundle."
         )
     for rows in in_batches(range(len(dataset)), _IMAGES_A_WRITE, "Indexing"):
         found = [detections[row] for row in rows]
@@ -46,7 +47,8 @@ def index_precomputed(
                 old = writer.get(ImageItem, id=image_id)
                 if old and old.file:
                     raise ConflictError(
-                        f"The id {image_id!r} is a photo's. Delete that first, or use a new --data-dir."
+                        f"The id {image_id!r} is a photo's. Delete that first, or use a new "
+                        "--data-dir."
                     )
                 image = (
                     replace(old, sha256=sha256)

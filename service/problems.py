@@ -6,7 +6,13 @@ from pydantic import BaseModel, Field
 
 from index.errors import FilterError, StorageError, StorageFullError
 from models.errors import InputError, ModelError, TooLargeError
-from service.errors import BusyError, ConflictError, NotFoundError, PreconditionError
+from service.errors import (
+    BusyError,
+    ConflictError,
+    ModelChangedError,
+    NotFoundError,
+    PreconditionError,
+)
 from service.validation import printable
 
 STATUS: dict[type[Exception], int] = {
@@ -18,6 +24,7 @@ STATUS: dict[type[Exception], int] = {
     FilterError: 422,
     BusyError: 429,
     ModelError: 503,
+    ModelChangedError: 503,
     StorageError: 503,
     StorageFullError: 507,
 }

@@ -9,7 +9,7 @@ from index.records import ImageItem
 from index.schema import Kind
 from models.batches import Arrays
 from models.errors import InputError
-from service.collection import Collection, require
+from service.collection import Collection, read_original, require
 from service.encoder import Box
 from service.model_queue import Priority
 from service.validation import check_text, check_upload_size
@@ -50,8 +50,8 @@ class ImageQuery:
             with collection.read() as reader:
                 image = require(reader, ImageItem, self.image_id or "")
                 if self.box is None:
-                    return reader.encodings("images", [image.sha256])[image.sha256]
-            data = collection.original_path(image).read_bytes()
+                    return reader.encoding(image)
+            data = read_original(collection.storage, image)
         else:
             data = self.data
             check_upload_size(len(data), collection.settings)

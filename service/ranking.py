@@ -8,7 +8,7 @@ from typing import Protocol
 
 import numpy as np
 
-from index.prefilter import Prefilter
+from index.prefilter import Found
 from index.schema import Kind
 from models.batches import Arrays
 from models.bundle import Bundle
@@ -50,26 +50,23 @@ def _best_first(hits: list[Ranked]) -> list[Ranked]:
 
 
 def rank(
-    vector: np.ndarray,
-    prefilter: Prefilter,
+    nearest: Callable[[int], Found],
     items: Items,
     reranker: Reranker | None,
-    *,
     candidates: int,
-    depth: int,
-    allowed: np.ndarray | None = None,
     timed: Stopwatch | None = None,
 ) -> Iterator[Ranked]:
     """Every item, best first: the reranked candidates, then the rest in the prefilter's order.
 
-    `depth` is how many the caller expects to take. Taking more searches again, deeper.
+    Taking more searches again, deeper. The depths don't depend on the page that is asked for, so
+    pages don't overlap even where the prefilter is approximate.
     """
     timed = timed or Stopwatch()
-    depth, given = max(depth, candidates if reranker else 1), set[int]()
+    depth, given = candidates, set[int]()
     while True:
         # Stage 1: the nearest by global vector.
         with timed("prefilter"):
-            pks, cosines = prefilter.search(vector, depth, allowed)
+            pks, cosines = nearest(depth)
         new = {
             pk: c for pk, c in zip(pks.tolist(), cosines.tolist(), strict=True) if pk not in given
         }

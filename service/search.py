@@ -2,12 +2,14 @@
 
 import json
 from collections.abc import Iterator, Sequence
+from functools import partial
 from itertools import islice
 from typing import Any
 
 import numpy as np
 
 from index.catalogue import Reader
+from index.filtered import Filtered
 from index.filters import check_field, compile_filter
 from index.records import ImageItem, Item, TextItem
 from index.schema import Kind
@@ -16,6 +18,7 @@ from models.errors import InputError
 from models.region_match import best_region
 from models.relevance import Curve, word_count
 from service.collection import Collection
+from service.encoder import Encoder
 from service.explain import describe_regions, explain
 from service.queries import ImageQuery, TextQuery, encode_texts
 from service.ranking import Ranked, Reranker, Stopwatch, cross_attention, rank
@@ -35,19 +38,10 @@ def search(
             plan.arrays = query.encode(collection)
         prefilter = collection.followers[options.target].current()
         with collection.read() as reader:
-            plan.items = _StoredItems(reader, options.target)
-            with timed("prefilter"):
-                allowed = None if condition is None else reader.matching(options.target, condition)
-            ranked = rank(
-                plan.arrays["vector"],
-                prefilter,
-                plan.items,
-                plan.reranker(),
-                candidates=options.candidates,
-                depth=options.offset + options.k,
-                allowed=allowed,
-                timed=timed,
-            )
+            plan.items = _StoredItems(collection.encoder, reader, options.target)
+            narrowed = prefilter if condition is None else Filtered(prefilter, reader, condition)
+            nearest = partial(narrowed.search, plan.arrays["vector"])
+            ranked = rank(nearest, plan.items, plan.reranker(), options.candidates, timed)
             hits = [plan.describe(hit) for hit in plan.page(ranked)]
     for stage, milliseconds in timed.milliseconds.items():
         collection.metrics.stages.labels(stage).observe(milliseconds / 1000)
@@ -58,8 +52,8 @@ def search(
 class _StoredItems:
     """The catalogue as `rank` sees it. Remembers what it has read."""
 
-    def __init__(self, reader: Reader, kind: Kind) -> None:
-        self._reader, self._kind = reader, kind
+    def __init__(self, encoder: Encoder, reader: Reader, kind: Kind) -> None:
+        self._encoder, self._reader, self._kind = encoder, reader, kind
         self._type: type[Item] = ImageItem if kind == "images" else TextItem
         self._encodings: dict[str, Arrays] = {}
         self.records: dict[int, Item] = {}
@@ -72,7 +66,7 @@ class _StoredItems:
     def arrays(self, pks: list[int]) -> list[Arrays]:
         hashes = [self.records[pk].sha256 for pk in pks]
         if missing := [sha256 for sha256 in hashes if sha256 not in self._encodings]:
-            self._encodings |= self._reader.encodings(self._kind, missing)
+            self._encodings |= self._encoder.candidates(self._reader, self._kind, missing)
         return [self._encodings[sha256] for sha256 in hashes]
 
     def value(self, pk: int, name: str) -> Any:

@@ -21,7 +21,8 @@ class SearchOptions(BaseModel, extra="forbid"):
     )
     sort: str | None = Field(
         None,
-        description="Order the relevant hits by `date` or by a field. A `-` before it reverses that.",
+        description="Order the relevant hits by `date` or by a field. A `-` before it reverses "
+        "that.",
         examples=["-date"],
     )
     group_by: str | None = Field(

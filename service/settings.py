@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Annotated, Any
 
-from pydantic import BeforeValidator, Field, NonNegativeFloat, PositiveInt
+from pydantic import BeforeValidator, Field, NonNegativeFloat, PositiveFloat, PositiveInt
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
 MEGABYTE = 1024 * 1024
@@ -34,6 +34,14 @@ class Settings(BaseSettings):
     host: str = "127.0.0.1"
     port: int = Field(8000, ge=0, le=65535)
     watch_seconds: NonNegativeFloat = 10
+
+    exact_limit: PositiveInt | None = None
+    database_url: str | None = Field(None, repr=False, pattern=r"^postgres(ql)?://")
+    files_url: str | None = None
+    milvus_uri: str | None = Field(None, repr=False, pattern=r"^(https?|tcp)://")
+    milvus_token: str | None = Field(None, repr=False)
+    job_attempts: PositiveInt = 8
+    job_stall_seconds: PositiveFloat = 30
 
     redis_url: str | None = Field(None, repr=False, pattern=r"^(redis|rediss|unix)://")
     cache_ttl_seconds: PositiveInt = 30 * 24 * 3600

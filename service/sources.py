@@ -15,7 +15,7 @@ _SAMPLE = 20
 
 
 def open_source(collection: Collection, root: Path, name: str | None = None) -> Source:
-    """The source with this root, or with this name, or whose files have moved here, or a new one."""
+    """The source with this root or this name, or whose files have moved here, or a new one."""
     location = os.fsencode(root.resolve())
     with collection.read() as reader:
         sources = reader.sources()

@@ -10,7 +10,7 @@ from types import ModuleType
 from typing import Any, BinaryIO, Generic, Literal, TypedDict, TypeVar, Unpack
 
 from crosslens_client.generated import models
-from crosslens_client.generated.api.batch import run_batch
+from crosslens_client.generated.api.batch import get_job, run_batch
 from crosslens_client.generated.api.images import (
     add_image,
     delete_image,
@@ -192,8 +192,7 @@ def texts(
     return Call(list_texts, _given(filter_=_json(filter), limit=limit, cursor=cursor))
 
 
-def batch(operations: Iterable[Json]) -> Call[models.BatchResults]:
-    """Run manifest lines. Each `file` is a local path, and is sent along."""
+def _batch_request(operations: Iterable[Json]) -> models.BatchRequest:
     lines = [
         {**line, "file": Path(line["file"]).as_posix()} if "file" in line else dict(line)
         for line in operations
@@ -211,7 +210,21 @@ def batch(operations: Iterable[Json]) -> Call[models.BatchResults]:
         manifest=_file(manifest.encode(), "manifest.jsonl"),
         files=[_file(path, name) for path, name in names.items()],
     )
-    return Call(run_batch, {"body": models.BatchRequest(**fields)})
+    return models.BatchRequest(**fields)
+
+
+def batch(operations: Iterable[Json]) -> Call[models.BatchResults]:
+    """Run manifest lines. Each `file` is a local path, and is sent along."""
+    return Call(run_batch, {"body": _batch_request(operations)})
+
+
+def submit(operations: Iterable[Json]) -> Call[models.Job | models.BatchResults]:
+    """`batch`, as a job for the workers. A server without PostgreSQL runs it at once instead."""
+    return Call(run_batch, {"body": _batch_request(operations), "prefer": "respond-async"})
+
+
+def job(id: str) -> Call[models.Job]:
+    return Call(get_job, {"id": id})
 
 
 def info() -> Call[models.Info]:

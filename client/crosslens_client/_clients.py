@@ -128,6 +128,8 @@ class Client:
     delete_text = _blocking(_calls.delete_text)
     texts = _blocking(_calls.texts)
     batch = _blocking(_calls.batch)
+    submit = _blocking(_calls.submit)
+    job = _blocking(_calls.job)
     info = _blocking(_calls.info)
 
 
@@ -170,4 +172,6 @@ class AsyncClient:
     delete_text = _awaiting(_calls.delete_text)
     texts = _awaiting(_calls.texts)
     batch = _awaiting(_calls.batch)
+    submit = _awaiting(_calls.submit)
+    job = _awaiting(_calls.job)
     info = _awaiting(_calls.info)

@@ -12,10 +12,12 @@ from torch import Tensor, nn
 
 from models.detectors.weight_files import check_keys, locate, read_weights
 from models.errors import ModelError
+from models.give_way import give_way
 
 INSTALL = (
     "This detector needs detectron2, which isn't on PyPI. Make an environment with "
-    "`micromamba create -n crosslens -c conda-forge python=3.12 pip detectron2=0.6 torchvision` and "
+    "`micromamba create -n crosslens -c conda-forge python=3.12 pip detectron2=0.6 torchvision` "
+    "and "
     "install Crosslens into it, or build it here with `pip install --no-build-isolation "
     "git+https://github.com/facebookresearch/detectron2.git`. See docs/papers.md."
 )
@@ -74,7 +76,8 @@ class Network:
         if len(tensors.get("proposal_generator.rpn_head.objectness_logits.weight", ())) == 24:
             raise ModelError(
                 f"{path} has 24 objectness channels, so it is in the layout of MILVLG's "
-                "bottom-up-attention.pytorch, which isn't supported. Use faster_rcnn_from_caffe_attr.pkl."
+                "bottom-up-attention.pytorch, which isn't supported. Use "
+                "faster_rcnn_from_caffe_attr.pkl."
             )
         # Neither patch changes a weight's shape, so nothing but wrong features would show its lack.
         stem = self.model.backbone.stem
@@ -129,6 +132,7 @@ class Network:
         own = [maps[name][row : row + 1] for name in self.config.MODEL.ROI_HEADS.IN_FEATURES]
         pooled = []
         for some in boxes.split(_BOXES_AT_ONCE):
+            give_way()
             if hasattr(heads, "res5"):
                 found = heads._shared_roi_transform(own, [Boxes(some)]).mean((2, 3))
             else:

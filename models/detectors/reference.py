@@ -96,9 +96,9 @@ def compare(given_classes: list[int], proposals: int, detections: Tensor) -> Rep
             )
         )
     if not all(row.passed for row in given):
-        verdict = "The classes of given boxes differ. Are these the weights of faster_rcnn_from_caffe_attr.pkl?"
+        verdict = "The given boxes' classes differ. Is the file faster_rcnn_from_caffe_attr.pkl?"
     elif not all(row.passed for row in whole):
-        verdict = "The backbone and the head agree, but the detections differ: suspect the anchors or the RPN."
+        verdict = "The given boxes agree, but the detections differ: suspect the anchors or RPN."
     else:
         verdict = "The detector agrees with the published output."
     return Report(
@@ -127,7 +127,8 @@ def _notebook_detections(
 def check_against_published(weights: str, data: bytes, runtime: Runtime) -> Report:
     if hashlib.sha256(data).hexdigest() != IMAGE_SHA256:
         raise InputError(
-            "The published boxes are for one image, and this is another. Use demo/data/images/input.jpg "
+            "The published boxes are for one image, and this is another. Use "
+            "demo/data/images/input.jpg "
             f"of github.com/airsplay/py-bottom-up-attention, whose SHA-256 is {IMAGE_SHA256}."
         )
     network, image = Network(None, weights, runtime.device), decode(data, None).image

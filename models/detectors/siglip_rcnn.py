@@ -84,7 +84,7 @@ class SiglipRcnn(Detector):
         _ = self.tower
 
     def patches(self, images: Sequence[Image.Image]) -> Tensor:
-        return self.tower(siglip.to_pixels(images))
+        return self.tower(siglip.to_pixels(images, self.runtime.device))
 
     def propose(self, patches: Tensor) -> tuple[Tensor, Tensor, list[Scored]]:
         """The first stage: the feature maps, the anchors, and each image's box for every anchor."""

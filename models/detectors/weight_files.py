@@ -30,7 +30,8 @@ _TORCH_FILE = re.compile(rb"PK\x03\x04|\x80[\x02-\x05](\x95.{8})?\x8a\x0al\xfc\x
 
 def forbidden_global(path: Path, name: str) -> ModelError:
     return ModelError(
-        f"{path} names the Python global {name}, which isn't allowed, since loading it could run code."
+        f"{path} names the Python global {name}, which isn't allowed, since loading it could run "
+        "code."
     )
 
 
@@ -58,7 +59,8 @@ def load_torch_file(path: Path, allowed: list[Any]) -> Any:
             raise forbidden_global(path, name[1]) from None
         if "Unsupported operand 84" in str(error):
             raise ModelError(
-                f"{path} holds a Python 2 string of 256 bytes or more, which can't be loaded safely. "
+                f"{path} holds a Python 2 string of 256 bytes or more, which can't be loaded "
+                "safely. "
                 "Where you trust it, shorten the paths in its 'opt' and save it again."
             ) from None
         raise ModelError(
@@ -73,7 +75,8 @@ def locate(location: str) -> Path:
     hub_id = re.fullmatch(r"(\w[\w.-]*/[\w.-]+)(?:@(.+))?", location)
     if hub_id is None or Path(location).suffix in (".pkl", ".bin", ".pth"):
         raise ModelError(
-            f"The detector's weights aren't at {location}. Give --detector-weights a path or a hub id."
+            f"The detector's weights aren't at {location}. Give --detector-weights a path or a hub "
+            "id."
         )
     try:
         return HubModel(repo=hub_id[1], revision=hub_id[2] or "main").file("pytorch_model.bin")

@@ -200,7 +200,7 @@ class FusedScorer(Scorer):
     config: FusedScorerConfig
 
     def attend(self, images: Batch, texts: Batch) -> Match:
-        """Without the paper's clip and normalisation, which did worse on SigLIP's space."""
+        """Without the paper's normalisation over the words, so that one word can attend too."""
         form = Form(normalisation="no_norm", lambda_softmax=self.config.lambda_softmax)
         masks = images["region_mask"], texts["word_mask"]
         return scan(images["regions"], texts["words"], form, *masks, query_weights=texts["weights"])

@@ -49,7 +49,7 @@ def _transformer_unit(width: int, heads: int) -> nn.TransformerEncoderLayer:
 
 
 class PhraseConvolutions(nn.Module):
-    """Convolutions of widths 1, 2 and 3, each max-pooled over the positions, then a linear layer."""
+    """Convolutions of widths 1, 2 and 3, max-pooled over the positions, then a linear layer."""
 
     def __init__(self, in_width: int, filters: int, out_width: int) -> None:
         super().__init__()

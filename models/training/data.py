@@ -100,7 +100,7 @@ class DevSet:
 
     @torch.no_grad()
     def recalls(self, bundle: Bundle, candidates: int) -> dict[str, float]:
-        found = {}
+        found: dict[str, float] = {}
         for name, lists in zip(("t2i", "i2t"), self.shortlists(bundle, candidates), strict=True):
             scores = torch.cat([bundle.scorer(*lists.batches(*pair)) for pair in lists.pairs()])
             found |= {f"{name}_r{k}": lists.recall(scores, k) for k in (1, 5, 10)}

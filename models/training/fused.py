@@ -116,7 +116,7 @@ class FusedTask(Task):
             layer.bias.copy_(-self.teacher.basis @ mean)
 
     def _measure_hubness(self) -> None:
-        """As the banks will, but blind to an item's own partners, which a user's never are among."""
+        """As the banks will, but without an item's own partners, as for a user's items."""
         owners = torch.tensor(
             [photo for photo, own in enumerate(self.towered) for _ in own], device=self.device
         )
@@ -185,12 +185,9 @@ class FusedTask(Task):
         )
         texts, matches = texts + more, torch.cat([matches, more_matches], 1).to(self.device)
         # Rare phrases get their turn here, alone as in a short query, and side by side.
-        drills = [rng.choice(self.teacher.phrases) for _ in photos]
+        links = [rng.choice((" and ", " with ", " on ", " near ")) for _ in photos]
         drills = [
-            d
-            if rng.random() < 0.5
-            else f"{d} {rng.choice(('and', 'with', 'on', 'near'))} {rng.choice(self.teacher.phrases)}"
-            for d in drills
+            link.join(rng.choices(self.teacher.phrases, k=rng.randint(1, 2))) for link in links
         ]
         inputs, encoded = self._encode(texts)
         taught = self.teacher.loss(inputs, encoded) + self.teacher.loss(*self._encode(drills))

@@ -38,6 +38,6 @@ def _record(side: str, tower: nn.Module, run: Callable[[], object]) -> dict[str,
 def measure(images: Sequence[Image.Image], texts: Sequence[str]) -> dict[str, Tensor]:
     image, text = ImageTower(SIGLIP), TextTower(SIGLIP)
     return {
-        **_record("image", image, lambda: image(to_pixels(images))),
+        **_record("image", image, lambda: image(to_pixels(images, torch.device("cpu")))),
         **_record("text", text, lambda: text.encode(texts)),
     }

@@ -97,8 +97,8 @@ class HingeTask(Task):
             own.name, own.detector, copy.deepcopy(own.image_encoder), own.text_encoder, own.scorer
         )
         for layer in self.projections(shipped):  # So that it takes raw features.
-            layer.weight /= self.scale
-            layer.bias -= layer.weight @ self.centre
+            layer.weight.div_(self.scale)
+            layer.bias.sub_(layer.weight @ self.centre)
         found = [dev.recalls(shipped, self.recipe.dev_candidates) for dev in self.dev]
         return {name: fmean(recalls[name] for recalls in found) for name in found[0]}, shipped
 

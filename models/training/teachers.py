@@ -1,19 +1,24 @@
 """Boxes labelled by pretrained detectors, which the Faster R-CNN heads learn from."""
 
+import importlib.util
+import json
+
 import numpy as np
 import torch
 from PIL import Image
 from torch import Tensor
 from torchvision.ops import box_convert, nms
 
+from models.errors import ModelError
 from models.hub import DETR, OWL_VIT
 from models.runtime import Runtime
 
 # What DETR's 80 classes leave out, and captions talk about.
 EXTRA_THINGS = (
     "shirt", "jacket", "dress", "trousers", "shorts", "skirt", "hat", "helmet", "shoe", "face",
-    "hair", "glasses", "bag", "tree", "building", "window", "door", "sign", "fence", "plate", "lamp",
-    "flower", "wheel", "pillow", "picture frame", "box", "shelf", "cabinet", "rock", "towel",
+    "hair", "glasses", "bag", "tree", "building", "window", "door", "sign", "fence", "plate",
+    "lamp", "flower", "wheel", "pillow", "picture frame", "box", "shelf", "cabinet", "rock",
+    "towel",
 )  # fmt: skip
 
 
@@ -37,6 +42,8 @@ class Detr:
     LONG_SIDE, THRESHOLD = 448, 0.7
 
     def __init__(self, runtime: Runtime) -> None:
+        if importlib.util.find_spec("timm") is None:
+            raise ModelError("DETR needs timm. Install Crosslens with its extra: '.[teachers]'.")
         from transformers import DetrForObjectDetection
 
         self._device = runtime.device
@@ -45,8 +52,6 @@ class Detr:
 
     @staticmethod
     def label_names() -> dict[int, str]:
-        import json
-
         names = json.loads(DETR.file("config.json").read_text())["id2label"]
         return {int(label): name for label, name in names.items()}
 

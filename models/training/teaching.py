@@ -1,6 +1,6 @@
 """What the word encoder imitates: for each word, the tower's vector of the phrase that it is in."""
 
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Sequence
 
 import numpy as np
@@ -20,7 +20,7 @@ _LINK_WEIGHT = 0.05  # Of a word in no phrase, beside a whole phrase's 1.
 
 def frequent_phrases(datasets: Sequence[Dataset], count: int) -> list[str]:
     """Each data set counts the same, however large, so that a small one's subjects are taught."""
-    shares: dict[str, float] = Counter()
+    shares: dict[str, float] = defaultdict(float)
     for dataset in datasets:
         for text in (normalise(text).text for text in dataset.texts):
             for start, end in phrase_spans(text):

@@ -56,7 +56,8 @@ def _from_another_site(headers: Headers, settings: Settings) -> Problem | None:
     if not _is_own_host(host, settings):  # A stranger's DNS name can be pointed at this machine.
         return problem(
             403,
-            f"The host name {host!r} isn't allowed. Add it to CROSSLENS_ALLOWED_HOSTS, or set a key.",
+            f"The host name {host!r} isn't allowed. Add it to CROSSLENS_ALLOWED_HOSTS, or set a "
+            "key.",
         )
     origin = headers.get("origin")
     if origin and (origin in settings.cors_origins or "*" in settings.cors_origins):

@@ -17,7 +17,7 @@ from service.api import batches, images, page, searches, system, texts
 from service.api.access import needs_key
 from service.api.gate import Gate, problem_response
 from service.background import Background
-from service.collection import Collection
+from service.live import Live
 from service.problems import EXPECTED, describe_invalid, problem, problem_of
 
 _THREADS_FOR_READS = 16
@@ -75,10 +75,8 @@ def create_routes(**options: Any) -> FastAPI:
     return app
 
 
-def create_app(
-    collection: Collection, folder: Path | None = None, captions: Path | None = None
-) -> FastAPI:
-    settings, background = collection.settings, Background(collection, folder, captions)
+def create_app(live: Live, folder: Path | None = None, captions: Path | None = None) -> FastAPI:
+    settings, background = live.collection.settings, Background(live, folder, captions)
 
     @asynccontextmanager
     async def lifespan(_app: FastAPI) -> AsyncIterator[None]:
@@ -91,11 +89,10 @@ def create_app(
             yield
         finally:
             await anyio.to_thread.run_sync(background.stop)
-            await anyio.to_thread.run_sync(collection.save_snapshots)
 
     app = create_routes(lifespan=lifespan)
-    app.state.collection, app.state.background = collection, background
-    app.add_middleware(Gate, settings=settings, metrics=collection.metrics)
+    app.state.live, app.state.background = live, background
+    app.add_middleware(Gate, settings=settings, metrics=live.collection.metrics)
     if settings.cors_origins:
         app.add_middleware(
             CORSMiddleware,

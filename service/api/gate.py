@@ -1,7 +1,9 @@
 """What every request passes: access, size and load limits, safe headers, logs and counts."""
 
+import asyncio
 import logging
 import re
+import threading
 import time
 import uuid
 
@@ -10,8 +12,9 @@ from starlette.exceptions import HTTPException
 from starlette.responses import JSONResponse, Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from service.api.access import refusal
+from service.api.access import READING_POSTS, refusal
 from service.metrics import Metrics
+from service.model_queue import asker_has_left
 from service.problems import Problem, problem
 from service.settings import MEGABYTE, Settings
 
@@ -102,16 +105,29 @@ class Gate:
         if refused:
             return await problem_response(refused)(scope, receive, send)
 
+        left, watchers = threading.Event(), list[asyncio.Task[None]]()
+
+        async def watch_for_leaving() -> None:
+            if (await receive())["type"] == "http.disconnect":
+                left.set()
+
         async def receive_counted() -> Message:
             nonlocal received
             message = await receive()
             received += len(message.get("body", b""))
             if received > limit:
                 raise HTTPException(413, too_large)
+            # Only a search is dropped. A write that has arrived whole is made.
+            if scope["path"] in READING_POSTS and not (message.get("more_body") or watchers):
+                watchers.append(asyncio.create_task(watch_for_leaving()))
             return message
 
         self._waiting += uses_model
+        token = asker_has_left.set(left)
         try:
             await self._app(scope, receive_counted, send)
         finally:
             self._waiting -= uses_model
+            asker_has_left.reset(token)
+            for watcher in watchers:
+                watcher.cancel()

@@ -1,8 +1,10 @@
 """Routes for images."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 from pathlib import Path, PurePosixPath
 from typing import Annotated, Any
+from urllib.parse import quote
 
 from fastapi import APIRouter, Form, Request, Response
 from fastapi.responses import FileResponse
@@ -11,7 +13,7 @@ from index.catalogue import Reader
 from index.records import ImageItem
 from models.images import SUFFIXES
 from service import ingest
-from service.api.schemas import Image, ImagePage, ImagePatch, ImageUpload, Regions
+from service.api.schemas import Image, ImagePage, ImagePatch, ImageUpload, RegionList
 from service.api.shared import (
     ALWAYS,
     WITH_BODY,
@@ -23,7 +25,7 @@ from service.api.shared import (
     errors,
     read_page,
 )
-from service.collection import Collection, require
+from service.collection import Collection, locate_original, require
 from service.explain import describe_regions
 from service.validation import check_metadata, parse_json
 
@@ -124,7 +126,7 @@ def _file_responses(media_type: str) -> dict[int | str, dict[str, Any]]:
 
 
 def _file_response(
-    request: Request, path: Path, item: ImageItem, media_type: str, name: str
+    request: Request, read: Callable[[], bytes | Path], item: ImageItem, media_type: str, name: str
 ) -> Response:
     headers = {"ETag": f'"{item.sha256}"', "Cache-Control": "private, no-cache"}
     if request.headers.get("if-none-match") == headers["ETag"]:
@@ -132,18 +134,19 @@ def _file_response(
     # The type is the decoded one, never the name's, and a saved file must get an ending to match.
     suffix = f".{media_type.removeprefix('image/')}"
     name = name if PurePosixPath(name).suffix.lower() in SUFFIXES else name + suffix
-    return FileResponse(
-        path, 200, headers, media_type, filename=name, content_disposition_type="inline"
-    )
+    headers["Content-Disposition"] = f"inline; filename*=utf-8''{quote(name, safe='')}"
+    found = read()
+    if isinstance(found, Path):
+        return FileResponse(found, 200, headers, media_type)
+    return Response(found, 200, headers, media_type)
 
 
 @router.get("/{id}/file", response_class=Response, responses=_file_responses("image/*"))
 def get_image_file(image_id: ItemId, collection: Open, request: Request) -> Response:
     """The original, byte for byte."""
     item = _find(collection, image_id)
-    return _file_response(
-        request, collection.original_path(item), item, item.file["type"], item.file["name"]
-    )
+    read, name = partial(locate_original, collection.storage, item), item.file.get("name", "")
+    return _file_response(request, read, item, item.file.get("type", ""), name)
 
 
 @router.get("/{id}/thumbnail", response_class=Response, responses=_file_responses("image/jpeg"))
@@ -151,16 +154,12 @@ def get_image_thumbnail(image_id: ItemId, collection: Open, request: Request) ->
     """An upright JPEG, at most 448 pixels a side."""
     item = _find(collection, image_id)
     return _file_response(
-        request, collection.thumbnail_path(item), item, "image/jpeg", f"{item.id}.jpg"
+        request, partial(collection.thumbnail, item), item, "image/jpeg", f"{item.id}.jpg"
     )
 
 
 @router.get("/{id}/regions", responses=errors(404))
-def get_image_regions(image_id: ItemId, collection: Open) -> Regions:
+def get_image_regions(image_id: ItemId, collection: Open) -> RegionList:
     with collection.read() as reader:
-        sha256 = require(reader, ImageItem, image_id).sha256
-        return Regions(
-            regions=describe_regions(
-                collection.bundle, reader.encodings("images", [sha256])[sha256]
-            )
-        )
+        arrays = reader.encoding(require(reader, ImageItem, image_id))
+    return RegionList(regions=describe_regions(collection.bundle, arrays))

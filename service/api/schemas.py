@@ -85,7 +85,7 @@ class ImagePage(BaseModel):
     next_cursor: str | None = Field(description="Null on the last page.")
 
 
-class Regions(BaseModel):
+class RegionList(BaseModel):
     regions: list[Region]
 
 
@@ -137,6 +137,7 @@ class Devices(BaseModel):
     models: str
     reranker: str
     prefilter: str
+    index: str = Field(description="`exact`, `compressed` or `milvus`.")
     precision: str
 
 

@@ -14,7 +14,7 @@ from service.validation import parse_json
 
 
 async def _collection(request: Request) -> Collection:
-    collection: Collection = request.app.state.collection
+    collection: Collection = request.app.state.live.collection
     return collection
 
 
@@ -36,7 +36,7 @@ _MEANINGS = {
     401: "The API key is missing or wrong.",
     403: "The key may only read, or another site's page sent the request.",
     404: "There is no such item, or no file for it.",
-    409: "Another process has changed the data's model.",
+    409: "The item's state doesn't allow this.",
     412: "`If-Match` names another version.",
     413: "An input is past a limit.",
     422: "An input isn't valid.",
@@ -44,7 +44,7 @@ _MEANINGS = {
     503: "The catalogue or the model is unavailable. See `Retry-After`.",
     507: "The disk is full.",
 }
-ALWAYS = (401, 403, 409, 422, 503)
+ALWAYS = (401, 403, 422, 503)
 WITH_BODY = (400, 413, 429)
 WRITES = (412, 507)
 
@@ -57,5 +57,7 @@ def read_page(
     reader: Reader, item_type: type[AnItem], query: PageQuery
 ) -> tuple[list[AnItem], str | None]:
     where = compile_filter(parse_json(query.filter or "{}", "filter"), item_type.kind)
-    items = reader.page(item_type, where, int(query.cursor or 0), query.limit + 1)
+    items = reader.page(
+        item_type, where.for_each, after=int(query.cursor or 0), limit=query.limit + 1
+    )
     return items[: query.limit], str(items[-2].pk) if len(items) > query.limit else None

@@ -16,7 +16,7 @@ router = APIRouter(tags=["service"])
 _FAILURES_SHOWN = 100
 
 
-@router.get("/v1/info", responses=errors(401, 403, 409, 503))
+@router.get("/v1/info", responses=errors(401, 403, 503))
 def get_info(collection: Open, request: Request) -> Info:
     """The model, what runs where, the counts, and how far the folder is indexed."""
     bundle, cache = collection.bundle, collection.encoder.cache
@@ -35,7 +35,8 @@ def get_info(collection: Open, request: Request) -> Info:
         devices=Devices(
             models=str(bundle.runtime.device),
             reranker=str(bundle.runtime.device),
-            prefilter=collection.followers["images"].current().device,
+            prefilter=collection.followers["images"].device,
+            index=collection.followers["images"].method,
             precision=bundle.runtime.precision,
         ),
         counts=counts,
@@ -50,14 +51,14 @@ async def check_alive() -> Health:
     return Health(status="ok")
 
 
-@router.get("/readyz", responses=errors(409, 503))
+@router.get("/readyz", responses=errors(503))
 def check_ready(collection: Open) -> Health:
     """Whether the catalogue answers. The port opens only once the model is loaded."""
     with collection.read():
         return Health(status="ok")
 
 
-@router.get("/metrics", response_class=PlainTextResponse, responses=errors(401, 403, 409, 503))
+@router.get("/metrics", response_class=PlainTextResponse, responses=errors(401, 403, 503))
 def get_metrics(collection: Open) -> PlainTextResponse:
     """For Prometheus."""
     with collection.read() as reader:

@@ -35,7 +35,7 @@ def _answer(item: TextItem, response: Response) -> Text:
     },
 )
 def add_text(text: TextIn, collection: Open, response: Response, if_match: IfMatch = None) -> Text:
-    """Add or replace a text. With no `id`, the same text on the same image gives the existing item."""
+    """Add or replace a text. With no `id`, a known text on the same image gives that item."""
     item, is_new = ingest.put_text(
         collection,
         text.text,

@@ -3,7 +3,7 @@
 import click
 
 from service import __version__
-from service.cli import collections, training
+from service.cli import collections, operations, training
 from service.cli.shared import Commands
 
 
@@ -15,5 +15,5 @@ def main() -> None:
     """Search images by text, and texts or images by an image."""
 
 
-for command in (*collections.COMMANDS, *training.COMMANDS):
+for command in (*collections.COMMANDS, *operations.COMMANDS, *training.COMMANDS):
     main.add_command(command)

@@ -1,6 +1,9 @@
 """Commands that work on a data folder: serve, index and search."""
 
+import signal
 import socket
+import sys
+from contextlib import suppress
 from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -8,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 import click
 from tqdm import tqdm
 
-from models.errors import InputError, ModelError
+from models.errors import InputError
 from service.api.access import is_loopback
 from service.cli.shared import (
     EXISTING,
@@ -28,6 +31,8 @@ from service.settings import Settings
 if TYPE_CHECKING:
     from service.collection import Collection
 
+_DRAIN_SECONDS = 50
+
 
 def _bind(settings: Settings) -> socket.socket:
     """Before the model loads, so that a port in use is told at once."""
@@ -45,22 +50,10 @@ def _bind(settings: Settings) -> socket.socket:
         listener.bind(address)
     except OSError as error:
         raise click.ClickException(
-            f"Can't listen on {settings.host}:{settings.port}: {error.strerror}. Choose another --host or --port."
+            f"Can't listen on {settings.host}:{settings.port}: {error.strerror}. Choose another "
+            "--host or --port."
         ) from error
     return listener
-
-
-def _warm_up(collection: "Collection", needs_detector: bool) -> None:
-    """Download and load the frozen models now, and not during the first request."""
-    bundle, call = collection.bundle, collection.encoder.queue.call
-    call(lambda: bundle.encode_texts(["a photo"]))
-    try:
-        call(bundle.detector.prepare)
-    except ModelError as error:
-        with collection.read() as reader:
-            if needs_detector or not reader.count("images"):
-                raise
-        click.echo(f"Stored images can be searched, but no new file can be read. {error}", err=True)
 
 
 @click.command()
@@ -79,17 +72,25 @@ def serve(folder: Path | None, captions: Path | None, **given: Any) -> None:
 
         from service.api.app import create_app
         from service.collection import Collection
+        from service.live import Live, warm_up
 
-        with Collection(settings) as collection:
-            click.echo("Loading the model. The first time, it is downloaded.", err=True)
-            _warm_up(collection, needs_detector=folder is not None)
+        click.echo("Loading the model. The first time, it is downloaded.", err=True)
+        # uvicorn drains, and then raises the signal again. By default that would skip the closing.
+        signal.signal(signal.SIGTERM, lambda *_: sys.exit())
+        live = Live(Collection(settings))
+        try:
+            warm_up(live.collection, needs_detector=folder is not None)
+            app = create_app(live, folder, captions)
             host = f"[{settings.host}]" if ":" in settings.host else settings.host
-            listener.listen()
+            listener.listen(2048)
             click.echo(f"Crosslens is at http://{host}:{listener.getsockname()[1]}", err=True)
             config = uvicorn.Config(
-                create_app(collection, folder, captions), log_config=None, access_log=False
+                app, log_config=None, access_log=False, timeout_graceful_shutdown=_DRAIN_SECONDS
             )
-            uvicorn.Server(config).run([listener])
+            with suppress(KeyboardInterrupt):
+                uvicorn.Server(config).run([listener])
+        finally:
+            live.collection.close()
 
 
 def _index_folder(collection: "Collection", folder: Path, as_json: bool, **choices: Any) -> int:
@@ -115,7 +116,8 @@ def _index_folder(collection: "Collection", folder: Path, as_json: bool, **choic
         )
     if report.not_seen:
         click.echo(
-            f"{report.not_seen} images were kept, since their folder is unreadable or empty, and may "
+            f"{report.not_seen} images were kept, since their folder is unreadable or empty, and "
+            "may "
             "just be unmounted. --prune-empty removes those of empty folders."
         )
     return 0
@@ -224,23 +226,19 @@ def search(
     if (text is None) == (image is None) or (box and image is None):
         raise click.UsageError("Give either TEXT, or --image with an optional --box.")
     from service import search as searching
-    from service.collection import CATALOGUE_FILE, Collection
+    from service.collection import Collection
     from service.queries import ImageQuery, TextQuery, parse_box
     from service.search_schemas import SearchOptions
     from service.validation import parse_json
 
     choices = SearchOptions(**{name: given.pop(name) for name in SearchOptions.model_fields})
     settings = read_settings(given)
-    if not (settings.data_dir / CATALOGUE_FILE).exists():
-        raise click.ClickException(
-            f"{settings.data_dir} holds no index. Run `crosslens index FOLDER`, or set --data-dir."
-        )
     query = (
         ImageQuery(image.read_bytes(), box=parse_box(box) if box else None)
         if image
         else TextQuery(text or "")
     )
-    with Collection(settings) as collection:
+    with Collection(settings, must_exist=True) as collection:
         found = searching.search(collection, query, choices, parse_json(where, "filter"))
     if as_json:
         return print_json(found.model_dump())
@@ -261,7 +259,8 @@ def search(
                     "",
                     "",
                     "",
-                    f"  {word.text}: {best.label or 'region'} {best.box or best.index}, {best.weight:.0%}",
+                    f"  {word.text}: {best.label or 'region'} {best.box or best.index}, "
+                    f"{best.weight:.0%}",
                 ]
             )
     print_table(rows if found.results else [["Nothing matches."]])

@@ -67,13 +67,21 @@ runtime_options = options(
         help="A path or hub id, for a model whose detector isn't in its bundle.",
     ),
 )
-data_options = options(
+storage_options = options(
     option(
         "--data-dir",
         type=NEW_FOLDER,
         default=Settings.model_fields["data_dir"].default,
         help="Where the index is kept.",
     ),
+    option(
+        "--database-url", help="postgresql://...: keep the catalogue there, for several machines."
+    ),
+    option("--files-url", help="s3://BUCKET/PREFIX or a shared folder: keep the uploads there."),
+    option("--milvus-uri", help="http://HOST:19530: prefilter there, for more than memory holds."),
+)
+data_options = options(
+    storage_options,
     option(
         "--model",
         help="default, scan, mmca, a bundle's folder or a hub id. Left out: the data's own.",

@@ -119,7 +119,8 @@ def extract(
 @option(
     "--config",
     required=True,
-    help="A TOML file, or default, scan, mmca, detector, or a paper's setting such as scan-flickr30k.",
+    help="A TOML file, or default, scan, mmca, detector, or a paper's setting such as "
+    "scan-flickr30k.",
 )
 @option("--set", "overrides", multiple=True, help="Change one key of the config, as in epochs=5.")
 @option("--out", type=NEW_FOLDER, required=True, help="The bundle's folder.")
@@ -244,7 +245,7 @@ def evaluate(
 
     pairs = read_hard_negatives(hard_negatives) if hard_negatives else []
     dataset, (bundle, cache) = _load(folder, captions, split), _open(**given)
-    stages = {"prefilter": Stage(None), "reranked": Stage(bundle, candidates)}
+    stages = {"prefilter": Stage(None, candidates=10), "reranked": Stage(bundle, candidates)}
     if against_all or (candidates and not bundle.scorer.has_trained_prefilter):
         stages["every pair"] = Stage(bundle)
     stages |= {
@@ -299,13 +300,14 @@ def calibrate(
     **given: Any,
 ) -> None:
     """Give BUNDLE a relevance from 0 to 1, from captioned photos that it wasn't trained on."""
-    from models.bundle import read_manifest, write_manifest
+    from models.bundle import parse_manifest, read_files, write_manifest
     from models.training import calibration
 
     datasets = [_load(folder, None, split).first(captions=captions_per_photo) for folder in folders]
     loaded, cache = _open(bundle, **given)
     curves, report = calibration.calibrate(loaded, datasets, cache)
-    write_manifest(read_manifest(bundle).model_copy(update={"relevance": curves}), bundle)
+    manifest = parse_manifest(read_files(bundle), bundle)
+    write_manifest(manifest.model_copy(update={"relevance": curves}), bundle)
     print_json(dict(zip(map(str, folders), report, strict=True)))
     if not as_json:
         click.echo(f"Wrote the curves to {bundle / 'config.json'}.")
@@ -337,29 +339,4 @@ def import_scan(
     click.echo(f"Serve it with: crosslens serve --model {out.resolve()}")
 
 
-@click.command()
-@click.argument("image", type=FILE)
-@option(
-    "--detector", required=True, help="The bottom-up detector's weights, as a path or a hub id."
-)
-@option("--device", default="auto", help="auto, cpu, cuda or cuda:N.")
-@json_option
-def check(image: Path, detector: str, device: str, as_json: bool) -> None:
-    """Compare the bottom-up detector with the boxes that were published for IMAGE."""
-    from models.detectors.reference import check_against_published
-    from models.runtime import choose_runtime
-
-    report = check_against_published(detector, image.read_bytes(), choose_runtime(device))
-    if as_json:
-        print_json(report.model_dump())
-    else:
-        rows = [
-            [row.check, row.expected, row.found, "ok" if row.passed else "DIFFERS"]
-            for row in report.rows
-        ]
-        print_table([["check", "published", "found", ""], *rows])
-        click.echo(report.verdict)
-    raise click.exceptions.Exit(int(not report.passed))
-
-
-COMMANDS = (extract, train, evaluate, calibrate, import_scan, check)
+COMMANDS = (extract, train, evaluate, calibrate, import_scan)

@@ -9,6 +9,7 @@ revision = "0001"
 down_revision = None
 
 Key = sa.BigInteger().with_variant(sa.Integer(), "sqlite")
+Ordered = sa.Text().with_variant(sa.Text(collation="C"), "postgresql")
 
 
 def upgrade() -> None:
@@ -34,11 +35,17 @@ def upgrade() -> None:
         sa.Column("item_pk", sa.BigInteger(), nullable=False),
         sa.Column("name", sa.Text(), nullable=False),
         sa.Column("type", sa.Text(), nullable=False),
-        sa.Column("text", sa.Text(), nullable=True),
+        sa.Column("text", Ordered, nullable=True),
         sa.Column("number", sa.Double(), nullable=True),
     )
     op.create_index("ix_fields_item", "fields", ["item_pk", "kind"], unique=False)
-    op.create_index("ix_fields_number", "fields", ["name", "kind", "number"], unique=False)
+    op.create_index(
+        "ix_fields_number",
+        "fields",
+        ["name", "kind", "number"],
+        sqlite_where=sa.text("number IS NOT NULL"),
+        postgresql_where=sa.text("number IS NOT NULL"),
+    )
     op.create_index("ix_fields_text", "fields", ["name", "kind", "text"], unique=False)
     op.create_table(
         "sources",
@@ -115,5 +122,25 @@ def upgrade() -> None:
     )
     op.create_index(op.f("ix_texts_image_pk"), "texts", ["image_pk"], unique=False)
     op.create_index(op.f("ix_texts_sha256"), "texts", ["sha256"], unique=False)
+    op.create_table(
+        "bundle_files",
+        sa.Column("name", sa.Text(), primary_key=True),
+        sa.Column("data", sa.LargeBinary(), nullable=False),
+    )
+    op.create_table(
+        "jobs",
+        sa.Column("id", sa.Text(), primary_key=True),
+        sa.Column("state", sa.Text(), nullable=False, index=True),
+        sa.Column("file_names", sa.JSON(), nullable=False),
+        sa.Column("lines", sa.Integer(), nullable=False),
+        sa.Column("attempts", sa.Integer(), nullable=False),
+        sa.Column("error", sa.Text()),
+    )
+    op.create_table(
+        "job_results",
+        sa.Column("job_id", sa.Text(), sa.ForeignKey("jobs.id"), primary_key=True),
+        sa.Column("line", sa.Integer(), primary_key=True),
+        sa.Column("result", sa.JSON(), nullable=False),
+    )
     state = sa.table("state", sa.column("collection"), sa.column("sequence"))
     op.bulk_insert(state, [{"collection": uuid.uuid4().hex, "sequence": 0}])

@@ -23,6 +23,8 @@ from .image_search import ImageSearch
 from .image_search_target import ImageSearchTarget
 from .image_upload import ImageUpload
 from .info import Info
+from .job import Job
+from .job_state import JobState
 from .line_result import LineResult
 from .match import Match
 from .match_request import MatchRequest
@@ -70,6 +72,8 @@ __all__ = (
     "ImageSearchTarget",
     "ImageUpload",
     "Info",
+    "Job",
+    "JobState",
     "LineResult",
     "Match",
     "MatchRequest",

@@ -16,12 +16,14 @@ class Devices:
         models (str):
         reranker (str):
         prefilter (str):
+        index (str): `exact`, `compressed` or `milvus`.
         precision (str):
     """
 
     models: str
     reranker: str
     prefilter: str
+    index: str
     precision: str
     additional_properties: dict[str, Any] = _attrs_field(init=False, factory=dict)
 
@@ -32,6 +34,8 @@ class Devices:
 
         prefilter = self.prefilter
 
+        index = self.index
+
         precision = self.precision
 
         field_dict: dict[str, Any] = {}
@@ -41,6 +45,7 @@ class Devices:
                 "models": models,
                 "reranker": reranker,
                 "prefilter": prefilter,
+                "index": index,
                 "precision": precision,
             }
         )
@@ -56,12 +61,15 @@ class Devices:
 
         prefilter = d.pop("prefilter")
 
+        index = d.pop("index")
+
         precision = d.pop("precision")
 
         devices = cls(
             models=models,
             reranker=reranker,
             prefilter=prefilter,
+            index=index,
             precision=precision,
         )
 

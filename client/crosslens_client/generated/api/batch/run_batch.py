@@ -7,15 +7,19 @@ from ... import errors
 from ...client import AuthenticatedClient, Client
 from ...models.batch_request import BatchRequest
 from ...models.batch_results import BatchResults
+from ...models.job import Job
 from ...models.problem import Problem
-from ...types import Response
+from ...types import UNSET, Response, Unset
 
 
 def _get_kwargs(
     *,
     body: BatchRequest,
+    prefer: None | str | Unset = UNSET,
 ) -> dict[str, Any]:
     headers: dict[str, Any] = {}
+    if not isinstance(prefer, Unset):
+        headers["Prefer"] = prefer
 
     _kwargs: dict[str, Any] = {
         "method": "post",
@@ -32,11 +36,16 @@ def _get_kwargs(
 
 def _parse_response(
     *, client: AuthenticatedClient | Client, response: httpx.Response
-) -> BatchResults | Problem | None:
+) -> BatchResults | Job | Problem | None:
     if response.status_code == 200:
         response_200 = BatchResults.from_dict(response.json())
 
         return response_200
+
+    if response.status_code == 202:
+        response_202 = Job.from_dict(response.json())
+
+        return response_202
 
     if response.status_code == 400:
         response_400 = Problem.from_dict(response.json())
@@ -52,11 +61,6 @@ def _parse_response(
         response_403 = Problem.from_dict(response.json())
 
         return response_403
-
-    if response.status_code == 409:
-        response_409 = Problem.from_dict(response.json())
-
-        return response_409
 
     if response.status_code == 413:
         response_413 = Problem.from_dict(response.json())
@@ -78,6 +82,11 @@ def _parse_response(
 
         return response_503
 
+    if response.status_code == 507:
+        response_507 = Problem.from_dict(response.json())
+
+        return response_507
+
     if client.raise_on_unexpected_status:
         raise errors.UnexpectedStatus(response.status_code, response.content)
     else:
@@ -86,7 +95,7 @@ def _parse_response(
 
 def _build_response(
     *, client: AuthenticatedClient | Client, response: httpx.Response
-) -> Response[BatchResults | Problem]:
+) -> Response[BatchResults | Job | Problem]:
     return Response(
         status_code=HTTPStatus(response.status_code),
         content=response.content,
@@ -99,12 +108,14 @@ def sync_detailed(
     *,
     client: AuthenticatedClient,
     body: BatchRequest,
-) -> Response[BatchResults | Problem]:
+    prefer: None | str | Unset = UNSET,
+) -> Response[BatchResults | Job | Problem]:
     """Run Batch
 
      Run a manifest's upserts, patches and deletes in order. A line that fails stops no other.
 
     Args:
+        prefer (None | str | Unset): `respond-async` asks for a job. It needs PostgreSQL.
         body (BatchRequest):
 
     Raises:
@@ -112,11 +123,12 @@ def sync_detailed(
         httpx.TimeoutException: If the request takes longer than Client.timeout.
 
     Returns:
-        Response[BatchResults | Problem]
+        Response[BatchResults | Job | Problem]
     """
 
     kwargs = _get_kwargs(
         body=body,
+        prefer=prefer,
     )
 
     response = client.get_httpx_client().request(
@@ -130,12 +142,14 @@ def sync(
     *,
     client: AuthenticatedClient,
     body: BatchRequest,
-) -> BatchResults | Problem | None:
+    prefer: None | str | Unset = UNSET,
+) -> BatchResults | Job | Problem | None:
     """Run Batch
 
      Run a manifest's upserts, patches and deletes in order. A line that fails stops no other.
 
     Args:
+        prefer (None | str | Unset): `respond-async` asks for a job. It needs PostgreSQL.
         body (BatchRequest):
 
     Raises:
@@ -143,12 +157,13 @@ def sync(
         httpx.TimeoutException: If the request takes longer than Client.timeout.
 
     Returns:
-        BatchResults | Problem
+        BatchResults | Job | Problem
     """
 
     return sync_detailed(
         client=client,
         body=body,
+        prefer=prefer,
     ).parsed
 
 
@@ -156,12 +171,14 @@ async def asyncio_detailed(
     *,
     client: AuthenticatedClient,
     body: BatchRequest,
-) -> Response[BatchResults | Problem]:
+    prefer: None | str | Unset = UNSET,
+) -> Response[BatchResults | Job | Problem]:
     """Run Batch
 
      Run a manifest's upserts, patches and deletes in order. A line that fails stops no other.
 
     Args:
+        prefer (None | str | Unset): `respond-async` asks for a job. It needs PostgreSQL.
         body (BatchRequest):
 
     Raises:
@@ -169,11 +186,12 @@ async def asyncio_detailed(
         httpx.TimeoutException: If the request takes longer than Client.timeout.
 
     Returns:
-        Response[BatchResults | Problem]
+        Response[BatchResults | Job | Problem]
     """
 
     kwargs = _get_kwargs(
         body=body,
+        prefer=prefer,
     )
 
     response = await client.get_async_httpx_client().request(**kwargs)
@@ -185,12 +203,14 @@ async def asyncio(
     *,
     client: AuthenticatedClient,
     body: BatchRequest,
-) -> BatchResults | Problem | None:
+    prefer: None | str | Unset = UNSET,
+) -> BatchResults | Job | Problem | None:
     """Run Batch
 
      Run a manifest's upserts, patches and deletes in order. A line that fails stops no other.
 
     Args:
+        prefer (None | str | Unset): `respond-async` asks for a job. It needs PostgreSQL.
         body (BatchRequest):
 
     Raises:
@@ -198,12 +218,13 @@ async def asyncio(
         httpx.TimeoutException: If the request takes longer than Client.timeout.
 
     Returns:
-        BatchResults | Problem
+        BatchResults | Job | Problem
     """
 
     return (
         await asyncio_detailed(
             client=client,
             body=body,
+            prefer=prefer,
         )
     ).parsed

@@ -1,0 +1,180 @@
+"""Commands that look after a collection."""
+
+import asyncio
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+import click
+
+from service.cli.shared import (
+    FILE,
+    FOLDER,
+    NEW_FOLDER,
+    data_options,
+    json_option,
+    one_line,
+    option,
+    print_json,
+    print_table,
+    read_settings,
+    runtime_options,
+    storage_options,
+)
+
+
+@click.command()
+@click.argument("folder", type=NEW_FOLDER)
+@storage_options
+@json_option
+def backup(folder: Path, as_json: bool, **given: Any) -> None:
+    """Copy the catalogue, the model and the uploads into a new FOLDER, even while serving."""
+    from service.backup import back_up
+    from service.storage import Storage
+
+    with Storage(read_settings(given), must_exist=True) as storage:
+        label = back_up(storage, folder)
+    if as_json:
+        print_json(label.model_dump())
+    else:
+        click.echo(f"Saved {label.images} images, {label.texts} texts and {label.uploads} uploads.")
+    if label.damaged_uploads:
+        raise click.ClickException(
+            f"{len(label.damaged_uploads)} uploads were already missing or damaged, and aren't in "
+            "the backup. `crosslens check` names them."
+        )
+
+
+@click.command()
+@click.argument("folder", type=FOLDER)
+@storage_options
+@json_option
+def restore(folder: Path, as_json: bool, **given: Any) -> None:
+    """Fill an empty collection from the backup in FOLDER. Nothing is encoded again."""
+    from service import backup as backups
+    from service.storage import Storage
+
+    label, settings = backups.read_label(folder), read_settings(given)
+    with Storage(settings) as storage:
+        backups.restore(folder, label, storage, scratch=settings.data_dir)
+    if as_json:
+        return print_json(label.model_dump())
+    click.echo(f"Restored {label.images} images and {label.texts} texts.")
+
+
+def _check_detector(image: Path, weights: str, device: str, as_json: bool) -> bool:
+    from models.detectors.reference import check_against_published
+    from models.runtime import choose_runtime
+
+    report = check_against_published(weights, image.read_bytes(), choose_runtime(device))
+    if as_json:
+        print_json(report.model_dump())
+    else:
+        rows = [
+            [r.check, r.expected, r.found, "ok" if r.passed else "DIFFERS"] for r in report.rows
+        ]
+        print_table([["check", "published", "found", ""], *rows])
+        click.echo(report.verdict)
+    return report.passed
+
+
+def _check_collection(given: dict[str, Any], dry_run: bool, as_json: bool) -> bool:
+    from service import check as checking
+    from service.collection import Collection
+
+    settings = read_settings(given).model_copy(update={"model": None})
+    with Collection(settings, must_exist=True) as collection:
+        report = checking.check(collection, mend=not dry_run)
+    if as_json:
+        print_json(asdict(report))
+        return report.is_sound
+    for fault in report.faults:
+        click.echo(one_line(f"{'Mended' if fault.mended else 'FAULT'}: {fault.what}"))
+    if report.leftovers:
+        fate = (
+            ""
+            if dry_run
+            else " Originals among them were moved to unclaimed/, and the rest deleted."
+        )
+        click.echo(f"{report.leftovers} files belong to no item.{fate}")
+    if report.is_sound:
+        click.echo("The catalogue, the files and the index agree.")
+    return report.is_sound
+
+
+@click.command()
+@click.argument("image", type=FILE, required=False)
+@option("--dry-run", is_flag=True, help="Report, and mend nothing.")
+@option("--detector", help="Check these bottom-up weights on IMAGE, and not a collection.")
+@storage_options
+@runtime_options
+@json_option
+def check(
+    image: Path | None, detector: str | None, dry_run: bool, as_json: bool, **given: Any
+) -> None:
+    """Find and mend differences between the catalogue, the files and the index.
+
+    With --detector WEIGHTS IMAGE, compare the bottom-up detector with its published boxes.
+    """
+    if image and not detector:
+        raise click.UsageError("IMAGE goes with --detector. For a collection, give --data-dir.")
+    if image and detector:
+        passed = _check_detector(image, detector, given["device"], as_json)
+    elif detector:
+        raise click.UsageError("--detector needs the IMAGE that the boxes were published for.")
+    else:
+        passed = _check_collection(given, dry_run, as_json)
+    raise click.exceptions.Exit(int(not passed))
+
+
+@click.command()
+@option("--model", required=True, help="default, scan, mmca, a bundle's folder or a hub id.")
+@option("--drop-unreadable", is_flag=True, help="Delete the images whose files can't be read.")
+@storage_options
+@runtime_options
+@json_option
+def reindex(model: str, drop_unreadable: bool, as_json: bool, **given: Any) -> None:
+    """Move the collection to another model. It resumes, and a running service goes on serving."""
+    from service import reindex as reindexing
+    from service.storage import Storage
+
+    settings = read_settings(given)
+    with Storage(settings, must_exist=True) as storage:
+        report = reindexing.reindex(storage, model, settings, drop_unreadable)
+    if as_json:
+        print_json(asdict(report))
+    for image_id, cause in report.unreadable.items():
+        click.echo(
+            one_line(f"{'Deleted' if report.switched else 'Unreadable'} {image_id}: {cause}"),
+            err=True,
+        )
+    if not report.switched:
+        raise click.ClickException(
+            f"{len(report.unreadable)} images can't be encoded again, so the old model stays. "
+            "Mend them and run this again, or add --drop-unreadable."
+        )
+    if not as_json:
+        click.echo(f"Encoded {report.encoded} items. The collection now uses {report.model!r}.")
+
+
+@click.command()
+@data_options
+def worker(**given: Any) -> None:
+    """Run queued batches. It needs PostgreSQL."""
+    settings = read_settings(given)
+    if not settings.database_url:
+        raise click.ClickException("The queue is in PostgreSQL. Set CROSSLENS_DATABASE_URL.")
+    from service.collection import Collection
+    from service.live import Live, warm_up
+
+    live = Live(Collection(settings))
+    try:
+        from service.worker import work
+
+        warm_up(live.collection, needs_detector=True)
+        asyncio.run(work(live))
+    finally:
+        live.collection.close()
+
+
+COMMANDS = (backup, restore, check, reindex, worker)

@@ -1,0 +1,249 @@
+"""One suite for every catalogue and every prefilter."""
+
+import threading
+from contextlib import ExitStack
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from alembic.autogenerate import compare_metadata
+from alembic.migration import MigrationContext
+
+from index.filtered import Filtered
+from index.filters import compile_filter
+from index.records import ImageItem, TextItem
+from index.schema import tables
+from service.settings import Settings
+from service.storage import Storage
+
+WIDTH = 16
+
+
+def vector(seed):
+    values = np.random.default_rng(seed).normal(size=WIDTH)
+    return (values / np.linalg.norm(values)).astype(np.float16)
+
+
+def image(seed, **metadata):
+    return ImageItem(id=f"i{seed}", sha256=f"h{seed}", name="", metadata=metadata)
+
+
+def add(storage, seeds, metadata=lambda seed: {}):
+    with storage.catalogue.write() as writer:
+        return [writer.put(image(s, **metadata(s)), {"vector": vector(s)}) for s in seeds]
+
+
+@pytest.fixture(params=["sqlite", "postgresql"])
+def database(request, tmp_path):
+    is_shared = request.param == "postgresql"
+    url = request.getfixturevalue("postgresql").new_database() if is_shared else None
+    return {"data_dir": tmp_path, "database_url": url}
+
+
+@pytest.fixture
+def opened():
+    with ExitStack() as stack:
+        yield stack
+
+
+def open_storage(opened, **settings):
+    storage = opened.enter_context(Storage(Settings(**settings)))
+    with storage.catalogue.write() as writer:
+        writer.set_bundle("b", {"f": b"\0"}, {"images": "fi", "texts": "ft"})
+    return storage
+
+
+@pytest.fixture
+def storage(database, opened):
+    return open_storage(opened, **database)
+
+
+@pytest.fixture(params=["exact", "compressed", "milvus"])
+def indexed(request, database, opened):
+    """The storage, and a way to open its prefilter as one more process would."""
+    settings = {"exact_limit": 50} if request.param == "compressed" else {}
+    if request.param == "milvus":
+        settings = {"milvus_uri": request.getfixturevalue("milvus").uri}
+    storage = open_storage(opened, **database, **settings)
+
+    def follow():
+        follower = storage.follower("images")
+        opened.callback(follower.close)
+        return follower
+
+    return storage, follow, request.param
+
+
+def nearest(follower, seed, count=1, allowed=None):
+    return follower.current().search(vector(seed), count, allowed)[0].tolist()
+
+
+def test_the_migrations_make_the_schema(storage):
+    with storage.catalogue.read() as reader:
+        assert compare_metadata(MigrationContext.configure(reader.connection), tables) == []
+
+
+def test_an_item_comes_back_whole(storage):
+    item = replace(image(1, big=2**70, text="é中", nested={"a": [1.5, None]}), path=b"\xff/a")
+    arrays = {"vector": vector(1), "regions": np.arange(6, dtype=np.int8).reshape(2, 3)}
+    with storage.catalogue.write() as writer:
+        stored = writer.put(item, arrays)
+    with storage.catalogue.read() as reader:
+        assert reader.get(ImageItem, id="i1") == stored
+        np.testing.assert_equal(reader.encoding(stored), arrays)
+
+
+def test_a_failed_write_leaves_nothing(storage):
+    with pytest.raises(KeyError), storage.catalogue.write() as writer:
+        writer.put(image(1), {"vector": vector(1)})
+        raise KeyError
+    with storage.catalogue.read() as reader:
+        assert (reader.count("images"), reader.count_changes("images", 0)) == (0, 0)
+
+
+def test_a_reader_sees_one_moment(storage):
+    with storage.catalogue.read() as reader:
+        assert reader.count("images") == 0
+        add(storage, [1])
+        assert reader.count("images") == 0
+
+
+def test_keys_are_never_reused_and_shared_bytes_outlive_one_item(storage):
+    (first,) = add(storage, [1])
+    with storage.catalogue.write() as writer:
+        twin = writer.put(replace(image(1), id="twin"))
+        writer.put(TextItem(id="t", sha256="t", text="t", image_pk=twin.pk), {"vector": vector(2)})
+        writer.delete(twin)
+    (third,) = add(storage, [3])
+    assert third.pk > twin.pk
+    with storage.catalogue.read() as reader:
+        assert reader.count("texts") == 0
+        np.testing.assert_equal(reader.encoding(first)["vector"], vector(1))
+
+
+ROWS = [
+    {"n": 1, "s": "a", "tags": ["x", "y"], "id": 2**62 + 1, "deep": {"k": True}},
+    {"n": 2.5, "s": "B", "tags": [], "id": 2**62 + 2, "long": "é" * 9000 + "1"},
+    {"n": "3", "s": "a%_/b", "none": None, "long": "é" * 9000 + "2", "k" * 5000: 1},
+]
+
+
+@pytest.mark.parametrize(
+    ("query", "expected"),
+    [
+        ({}, [0, 1, 2]),
+        ({"metadata.n": 1.0}, [0]),
+        ({"metadata.n": 3}, []),
+        ({"metadata.n": {"$gt": 1, "$lte": 3}}, [1]),
+        ({"metadata.s": {"$lt": "a"}}, [1]),
+        ({"metadata.s": {"$prefix": "a%_"}}, [2]),
+        ({"metadata.s": {"$prefix": "b"}}, []),
+        ({"metadata.s": {"$prefix": ""}}, [0, 1, 2]),
+        ({"metadata.s": "' OR 1=1 --"}, []),
+        ({"metadata.tags": "y"}, [0]),
+        ({"metadata.tags": {"$exists": True}}, [0, 1]),
+        ({"metadata.id": 2**62 + 2}, [1]),
+        ({"metadata.deep.k": True}, [0]),
+        ({"metadata.deep.k": 1}, []),
+        ({"metadata.none": None}, [2]),
+        ({"metadata.long": "é" * 9000 + "2"}, [2]),
+        ({"metadata.long": {"$prefix": "éé"}}, [1, 2]),
+        ({"metadata." + "k" * 5000: 1}, [2]),
+        ({"metadata.n": {"$in": [1, "3"]}}, [0, 2]),
+        ({"metadata.n": {"$not": {"$lt": 2}}}, [1, 2]),
+        ({"$or": [{"id": "i0"}, {"$not": {"metadata.tags": {"$exists": True}}}]}, [0, 2]),
+    ],
+    ids=lambda value: str(value)[:40],
+)
+def test_filters(storage, query, expected):
+    pks, where = (
+        [item.pk for item in add(storage, range(3), ROWS.__getitem__)],
+        compile_filter(query, "images"),
+    )
+    with storage.catalogue.read() as reader:
+        for found in (reader.matching(where), reader.passing(where, pks)):
+            assert sorted(found) == [pks[row] for row in expected]
+
+
+def test_the_prefilter_follows_adds_replaces_and_deletes(indexed):
+    storage, follow, method = indexed
+    follower = follow()
+    assert nearest(follower, 1) == []
+    items = add(storage, range(200))
+    follower.maintain()
+    assert follower.method == method
+    assert nearest(follower, 7) == [items[7].pk]
+    with storage.catalogue.write() as writer:
+        writer.delete(items[7])
+        writer.put(replace(items[8], sha256="other"), {"vector": vector(1000)})
+    for own in (follower, follow()):
+        assert nearest(own, 1000) == [items[8].pk]
+        assert nearest(own, 8) != [items[8].pk]
+        assert sorted(nearest(own, 7, 500)) == [item.pk for item in items if item != items[7]]
+        assert own.differences() == 0
+
+
+def test_scores_are_the_cosines_and_ties_all_come(indexed):
+    storage, follow, _ = indexed
+    items = add(storage, range(100))
+    with storage.catalogue.write() as writer:
+        twins = [writer.put(replace(image(3), id=f"twin{n}")).pk for n in range(2)]
+    follower = follow()
+    assert sorted(nearest(follower, 3, 2)) == [items[3].pk, *twins]
+    _, scores = follower.current().search(vector(500), 102)
+    cosines = [vector(seed).astype(float) @ vector(500) for seed in [*range(100), 3, 3]]
+    np.testing.assert_allclose(scores, sorted(cosines, reverse=True), atol=1e-5)
+
+
+@pytest.mark.parametrize("every", [2, 10, 150])
+def test_a_filter_is_applied_before_the_cut(indexed, every):
+    storage, follow, _ = indexed
+    items = add(storage, range(600), lambda seed: {"kept": seed % every == 0})
+    wanted = sorted(range(0, 600, every), key=lambda s: -vector(s).astype(float) @ vector(999))
+    prefilter = follow().current()
+    with storage.catalogue.read() as reader:
+        narrowed = Filtered(prefilter, reader, compile_filter({"metadata.kept": True}, "images"))
+        assert narrowed.search(vector(999), 5)[0].tolist() == [items[s].pk for s in wanted[:5]]
+
+
+def test_no_write_is_missed_when_writers_overlap(indexed):
+    """With a database's own sequences, the slow writer's number would commit after a higher one."""
+    storage, follow, _ = indexed
+    follower, quick = follow(), threading.Thread(target=add, args=(storage, [2]))
+    with storage.catalogue.write() as slow:
+        slow.put(image(1), {"vector": vector(1)})
+        quick.start()
+        quick.join(0.3)
+        nearest(follower, 1, 10)
+    quick.join()
+    assert len(nearest(follower, 1, 10)) == 2
+
+
+def test_a_lost_milvus_collection_is_rebuilt(database, milvus, opened):
+    from pymilvus import MilvusClient
+
+    storage = open_storage(opened, **database, milvus_uri=milvus.uri)
+    first, *_ = add(storage, range(5))
+    follower, client = storage.follower("images"), MilvusClient(milvus.uri)
+    opened.callback(follower.close)
+    assert nearest(follower, 0) == [first.pk]
+    for name in client.list_collections():
+        client.drop_collection(name)
+    client.close()
+    assert nearest(follower, 0) == [first.pk]
+
+
+@pytest.mark.parametrize("place", ["data folder", "shared folder", "s3"])
+def test_file_stores(request, place, tmp_path, opened):
+    url = request.getfixturevalue("s3").new_bucket() if place == "s3" else None
+    url = tmp_path.as_uri() if place == "shared folder" else url
+    storage = open_storage(opened, data_dir=tmp_path / "data", files_url=url)
+    store = storage.originals
+    assert ("abc" in store, store.get("abc"), list(store)) == (False, None, [])
+    store.put("abc", b"old")
+    store.put("abc", b"new")
+    assert ("abc" in store, store.get("abc"), list(store)) == (True, b"new", ["abc"])
+    assert list(storage.thumbnails) == []
+    store.delete("abc")
+    store.delete("abc")
+    assert "abc" not in store

@@ -1,0 +1,89 @@
+"""Short forms of the API's calls, for a test client or for a live server's."""
+
+import json
+from contextlib import contextmanager
+
+from click.testing import CliRunner
+from prometheus_client.parser import text_string_to_metric_families
+from starlette.testclient import TestClient
+
+from service.api.app import create_app
+from service.cli import main
+from service.collection import Collection
+from service.live import Live
+from service.settings import Settings
+
+
+@contextmanager
+def serving(data_dir, **settings):
+    live = Live(Collection(Settings(data_dir=data_dir, **settings)))
+    try:
+        with TestClient(create_app(live), "http://127.0.0.1") as http:
+            yield http
+    finally:
+        live.collection.close()
+
+
+def form(**fields):
+    return {k: json.dumps(v) if isinstance(v, dict) else v for k, v in fields.items()}
+
+
+def upload(http, data, name="photo.jpg", headers=None, **fields):
+    return http.post(
+        "/v1/images", files={"file": (name, data)}, data=form(**fields), headers=headers
+    )
+
+
+def ok(response):
+    assert response.is_success, response.text
+    return response.json()
+
+
+def refused(response, status):
+    """Gives the cause."""
+    assert response.status_code == status, response.text
+    assert response.headers["content-type"] == "application/problem+json"
+    return response.json()["detail"]
+
+
+def search(http, query, **options):
+    return ok(http.post("/v1/search/text", json={"query": query, **options}))["results"]
+
+
+def search_image(http, data=None, **options):
+    files = {"file": ("query", data)} if data else None
+    return ok(http.post("/v1/search/image", files=files, data=form(**options)))["results"]
+
+
+def batch(http, lines, files=None, headers=None):
+    manifest = "\n".join(line if isinstance(line, str) else json.dumps(line) for line in lines)
+    parts = [("files", part) for part in (files or {}).items()]
+    return http.post("/v1/batch", files=[("manifest", ("m", manifest)), *parts], headers=headers)
+
+
+def ids(hits):
+    return [hit["id"] for hit in hits]
+
+
+def listed(http, kind="images"):
+    return {item["id"]: item for item in ok(http.get(f"/v1/{kind}?limit=1000"))["items"]}
+
+
+def counts(http):
+    return ok(http.get("/v1/info"))["counts"]
+
+
+def metric(http, name, **labels):
+    families = text_string_to_metric_families(http.get("/metrics").text)
+    samples = [sample for family in families for sample in family.samples]
+    return sum(s.value for s in samples if s.name == name and labels.items() <= s.labels.items())
+
+
+def cli(*arguments, status=0):
+    result = CliRunner().invoke(main, list(map(str, arguments)), catch_exceptions=False)
+    assert result.exit_code == status, result.output
+    return result
+
+
+def cli_json(*arguments, status=0):
+    return json.loads(cli(*arguments, "--json", status=status).stdout)

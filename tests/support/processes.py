@@ -1,0 +1,93 @@
+"""The `crosslens` command in processes of its own, which tests can stop and kill."""
+
+import multiprocessing
+import os
+import resource
+import signal
+import sys
+import tempfile
+from contextlib import suppress
+from pathlib import Path
+
+import httpx
+
+from tests.support.servers import free_port, wait_until
+
+_context = multiprocessing.get_context("forkserver")
+_context.set_forkserver_preload(["tests.support.preloaded"])
+
+
+def _run(arguments, environment, log, limits):
+    from service.cli import main
+
+    os.environ.update(environment)
+    with open(log, "ab") as file:
+        for stream in (sys.stdout, sys.stderr):
+            os.dup2(file.fileno(), stream.fileno())
+    for name, value in limits.items():
+        resource.setrlimit(name, (value, resource.RLIM_INFINITY))
+    main(arguments)
+
+
+class Command:
+    """Settings are keywords, and reach the process as environment variables."""
+
+    def __init__(self, *arguments, limits=None, **settings):
+        self.arguments, self.limits = list(map(str, arguments)), limits or {}
+        self.environment = {name: value for name, value in os.environ.items() if "AWS_" in name}
+        self.environment |= {f"CROSSLENS_{k.upper()}": str(v) for k, v in settings.items()}
+        descriptor, name = tempfile.mkstemp(prefix="crosslens-test-")
+        os.close(descriptor)
+        self._log, self.process = Path(name), None
+
+    @property
+    def log(self):
+        return self._log.read_text()
+
+    def start(self):
+        given = self.arguments, self.environment, self._log, self.limits
+        self.process = _context.Process(target=_run, args=given)
+        self.process.start()
+
+    def wait(self):
+        self.process.join(180)
+        assert self.process.exitcode is not None, self.log
+        return self.process.exitcode
+
+    def stop(self, how=signal.SIGTERM):
+        if self.process.is_alive():
+            os.kill(self.process.pid, how)
+        return self.wait()
+
+    def __enter__(self):
+        self.start()
+        return self
+
+    def __exit__(self, *_):
+        self.stop(signal.SIGKILL)
+        print(self.log)  # pytest shows it if the test has failed.
+        self._log.unlink()
+
+
+class Service(Command):
+    def __init__(self, *arguments, **settings):
+        self.port = free_port()
+        super().__init__("serve", *arguments, port=self.port, **settings)
+        self.url = f"http://127.0.0.1:{self.port}"
+        self.http = httpx.Client(base_url=self.url, timeout=120, trust_env=False)
+
+    def _answers(self):
+        assert self.process.is_alive(), self.log
+        with suppress(httpx.TransportError):
+            return self.http.get("/healthz").is_success
+
+    def start(self):
+        super().start()
+        wait_until(self._answers)
+
+    def wait_for_folder(self):
+        wait_until(lambda: self.http.get("/v1/info").json()["indexing"]["state"] == "done")
+
+    def __exit__(self, *_):
+        self.http.close()
+        super().__exit__()

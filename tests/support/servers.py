@@ -1,0 +1,179 @@
+"""Real servers on loopback, each in a folder of its own."""
+
+import json
+import os
+import shutil
+import signal
+import socket
+import subprocess
+import tempfile
+import time
+from contextlib import suppress
+from pathlib import Path
+
+import pytest
+
+_given_ports = set()
+
+
+def program(name):
+    if path := shutil.which(name):
+        return path
+    (pytest.fail if os.environ.get("CI") else pytest.skip)(f"{name} isn't installed.")
+
+
+def free_port():
+    """Below the range of outgoing connections, so it stays free while its server restarts."""
+    for port in range(20_000 + os.getpid() % 100 * 100, 32_000):
+        with socket.socket() as probe, suppress(OSError):
+            if port not in _given_ports:
+                probe.bind(("127.0.0.1", port))
+                _given_ports.add(port)
+                return port
+    raise OSError("No port is free.")
+
+
+def wait_until(condition, seconds=90):
+    """The limit only ends a test that would hang. No test measures speed."""
+    deadline = time.monotonic() + seconds
+    while not (found := condition()):
+        assert time.monotonic() < deadline, "It never happened."
+        time.sleep(0.05)
+    return found
+
+
+def is_listening(port):
+    with socket.socket() as probe:
+        return probe.connect_ex(("127.0.0.1", port)) == 0
+
+
+class Server:
+    user = None
+    stop_signal = signal.SIGKILL
+
+    def __init__(self):
+        self.port, self.process = free_port(), None
+        self.folder = Path(tempfile.mkdtemp(prefix="crosslens-test-"))
+
+    def is_ready(self):
+        return is_listening(self.port)
+
+    def start(self):
+        with (self.folder / "log").open("ab") as log:
+            self.process = subprocess.Popen(
+                list(map(str, self.command())),
+                stdout=log,
+                stderr=log,
+                cwd=self.folder,
+                user=self.user,
+            )
+        wait_until(lambda: self.process.poll() is not None or self.is_ready())
+        assert self.process.poll() is None, (self.folder / "log").read_text()
+
+    def stop(self):
+        self.process.send_signal(self.stop_signal)
+        self.process.wait()
+
+    def __enter__(self):
+        self.start()
+        return self
+
+    def __exit__(self, *_):
+        self.stop()
+        shutil.rmtree(self.folder)
+
+
+class Redis(Server):
+    @property
+    def url(self):
+        return f"redis://127.0.0.1:{self.port}"
+
+    def command(self):
+        return [program("redis-server"), "--bind", "127.0.0.1", "--port", self.port, "--save", ""]
+
+
+class PostgreSQL(Server):
+    user = "nobody" if os.geteuid() == 0 else None  # It refuses to run as root.
+    stop_signal = signal.SIGQUIT  # As a crash, but its children go too.
+    databases = 0
+
+    def url(self, name="postgres"):
+        return f"postgresql://test@127.0.0.1:{self.port}/{name}"
+
+    def command(self):
+        if not (self.folder / "data").exists():
+            if self.user:
+                shutil.chown(self.folder, self.user)
+            # A language's sort order, as most servers have, where "a" comes before "B".
+            options = ["-U", "test", "-A", "trust", "-E", "UTF8", "--no-sync", "--locale=C"]
+            options += ["--locale-provider=icu", "--icu-locale=en"]
+            command = [program("initdb"), "data", *options]
+            subprocess.run(
+                command, cwd=self.folder, user=self.user, check=True, capture_output=True
+            )
+        return [program("postgres"), "-D", "data", "-h", "127.0.0.1", "-p", self.port, "-k", ""]
+
+    def is_ready(self):
+        import psycopg
+
+        with suppress(psycopg.OperationalError), psycopg.connect(self.url()):
+            return True
+
+    def new_database(self):
+        import psycopg
+
+        self.databases += 1
+        with psycopg.connect(self.url(), autocommit=True) as connection:
+            connection.execute(f"CREATE DATABASE test{self.databases}")
+        return self.url(f"test{self.databases}")
+
+
+class S3(Server):
+    buckets = 0
+
+    @property
+    def environment(self):
+        return {
+            "AWS_ENDPOINT_URL": f"http://127.0.0.1:{self.port}",
+            "AWS_ACCESS_KEY_ID": "test",
+            "AWS_SECRET_ACCESS_KEY": "test-secret",
+            "AWS_DEFAULT_REGION": "us-east-1",
+            "AWS_EC2_METADATA_DISABLED": "true",
+        }
+
+    def command(self):
+        keys = [{"accessKey": "test", "secretKey": "test-secret"}]
+        identity = {
+            "name": "test",
+            "credentials": keys,
+            "actions": ["Admin", "Read", "Write", "List"],
+        }
+        (self.folder / "s3.json").write_text(json.dumps({"identities": [identity]}))
+        names = [
+            f"{part}.port{kind}" for part in ("master", "volume", "filer") for kind in ("", ".grpc")
+        ]
+        ports = {name: free_port() for name in (*names, "s3.port.grpc")}
+        return [
+            *(program("weed"), "server", "-dir=.", "-ip=127.0.0.1", "-ip.bind=127.0.0.1"),
+            *("-master.telemetry=false", "-master.volumeSizeLimitMB=64", "-volume.max=100"),
+            *("-master.raftHashicorp", "-s3", "-s3.config=s3.json", "-s3.port.iceberg=0"),
+            *(f"-{name}={port}" for name, port in (ports | {"s3.port": self.port}).items()),
+        ]
+
+    def new_bucket(self):
+        """Needs `environment` to be set."""
+        from index.s3 import connect
+
+        self.buckets += 1
+        connect().create_bucket(Bucket=f"test{self.buckets}")
+        return f"s3://test{self.buckets}/photos"
+
+
+class Milvus(Server):
+    @property
+    def uri(self):
+        return f"http://127.0.0.1:{self.port}"
+
+    def command(self):
+        place = ["--host", "127.0.0.1", "--port", self.port]
+        return [program("milvus-lite"), "server", "--data-dir", "data", *place]
