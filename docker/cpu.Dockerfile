@@ -12,8 +12,9 @@ ARG TORCH_INDEX=https://download.pytorch.org/whl/cpu
 COPY constraints.txt /src/
 RUN pip install --no-cache-dir -c /src/constraints.txt ${TORCH_INDEX:+--extra-index-url "$TORCH_INDEX"} torch torchvision
 
+ARG EXTRAS=
 COPY . /src
-RUN pip install --no-cache-dir -c /src/constraints.txt /src && sh /src/docker/finish.sh
+RUN pip install --no-cache-dir -c /src/constraints.txt "/src$EXTRAS" && sh /src/docker/finish.sh
 
 USER crosslens
 ENV CROSSLENS_HOST=0.0.0.0 CROSSLENS_DATA_DIR=/data HF_HOME=/models

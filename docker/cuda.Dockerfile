@@ -9,8 +9,9 @@ RUN CONDA_OVERRIDE_CUDA=12.9 micromamba create -y -p /opt/env -c conda-forge \
  && micromamba clean -y --all --force-pkgs-dirs
 ENV PATH=/opt/env/bin:$PATH NVIDIA_DRIVER_CAPABILITIES=compute,utility
 
+ARG EXTRAS=
 COPY . /src
-RUN pip install --no-cache-dir /src && sh /src/docker/finish.sh
+RUN pip install --no-cache-dir "/src$EXTRAS" && sh /src/docker/finish.sh
 
 USER crosslens
 ENV CROSSLENS_HOST=0.0.0.0 CROSSLENS_DATA_DIR=/data HF_HOME=/models

@@ -8,7 +8,7 @@ import numpy as np
 from index.prefilter import Found, best, exact_scores, one_faiss_thread
 
 # Text queries lie far from image vectors, so they need more lists and more re-scoring than usual.
-_PROBES_PER_ROOT_OF_LISTS = 8
+_PROBES_PER_ROOT_OF_LISTS, _LEAST_PROBES = 8, 128
 _RESCORED_PER_RESULT = 4
 _TRAINING_ROWS_PER_LIST, _ROWS_AT_ONCE = 40, 8192
 
@@ -53,7 +53,8 @@ class CompressedIndex:
 
     def _shortlist(self, vector: np.ndarray, count: int) -> np.ndarray:
         query, lists = vector[None].astype(np.float32), self._index.nlist
-        depth, probes = _RESCORED_PER_RESULT * count, _PROBES_PER_ROOT_OF_LISTS * math.isqrt(lists)
+        depth = _RESCORED_PER_RESULT * count
+        probes = max(_LEAST_PROBES, _PROBES_PER_ROOT_OF_LISTS * math.isqrt(lists))
         while depth < len(self._pks):
             with one_faiss_thread():
                 wide = faiss.SearchParametersIVF(nprobe=min(probes, lists))

@@ -124,6 +124,11 @@ class MilvusFollower:
             depth *= 4
 
     def search(self, vector: np.ndarray, count: int, allowed: np.ndarray | None = None) -> Found:
+        with suppress(StorageError):
+            return self._search(vector, count, allowed)
+        return self.current()._search(vector, count, allowed)  # It may have lost the collection.
+
+    def _search(self, vector: np.ndarray, count: int, allowed: np.ndarray | None) -> Found:
         conditions = [f"pk != {_PROGRESS_ROW}"]
         if allowed is not None:
             starts = range(0, len(allowed), _KEYS_A_FILTER)

@@ -1,0 +1,142 @@
+import asyncio
+import re
+import subprocess
+import sys
+import venv
+from pathlib import Path
+
+import httpx
+import pytest
+
+import crosslens_client
+from crosslens_client import ApiError, AsyncClient, BusyError, Client, NotFoundError, TransportError
+from tests.support.photos import blotches, photo
+from tests.support.processes import Command, Service
+from tests.support.servers import free_port, wait_until
+
+ROOT = Path(__file__).parents[2]
+
+
+@pytest.fixture
+def service(library):
+    with Service(data_dir=library, api_keys="key") as started:
+        yield started
+
+
+@pytest.fixture
+def client(service):
+    with Client(service.url, api_key="key") as opened:
+        yield opened
+
+
+def test_the_public_names():
+    errors = "ApiError BusyError CrosslensError NotFoundError TransportError"
+    results = "BatchResults Hit Image ImagePage Info Job Match Region Text TextPage"
+    assert set(crosslens_client.__all__) == {
+        "AsyncClient",
+        "Client",
+        "SearchOptions",
+        *f"{errors} {results}".split(),
+    }
+    methods = """add add_text batch delete delete_text download get get_text images info job match
+        regions search search_image submit texts update"""
+    for kind, closing in ((Client, "close"), (AsyncClient, "aclose")):
+        assert {name for name in vars(kind) if name[0] != "_"} == {closing, *methods.split()}
+
+
+def test_every_method(client, tmp_path):
+    (path := tmp_path / "a.png").write_bytes(blotches(0))
+    added = client.add(path, id="a", captions="Blotches.", metadata={"n": 1, "m": 2})
+    assert (added.name, added.captions[0].text) == ("a.png", "Blotches.")
+    assert client.update("a", metadata={"m": None}).metadata.to_dict() == {"n": 1}
+    assert client.get("a").metadata["n"] == 1
+    assert (client.download("a"), client.download("a", thumbnail=True)[:2]) == (
+        blotches(0),
+        b"\xff\xd8",
+    )
+    assert len(client.regions("a")) == 36
+    assert client.search("a cat", k=1, explain=True)[0].alignments[1].text == "cat"
+    assert [hit.id for hit in client.search("a cat", filter={"metadata.n": 1})] == ["a"]
+    assert client.search_image(photo("cat"), target="texts", rerank=False)[0].image_id == "cat"
+    assert client.search_image(image_id="cat", box=(0, 0, 0.8, 0.8), filter={"id": "cat"})[0].box
+    wrong, right = client.match(["a dog", "a cat"], image_id="cat")
+    assert right.score > wrong.score
+    assert client.get_text(client.add_text("A note.", id="t").id).text == "A note."
+    client.delete_text("t")
+    assert len(client.texts().items) == 13
+    assert len(client.images(cursor=client.images(limit=5).next_cursor).items) == 2
+    lines = [{"id": "b", "file": path}, {"op": "delete", "id": "a"}]
+    assert [result.status for result in client.batch(lines).results] == [201, 204]
+    client.delete("b")
+    assert client.info().counts.images == 6
+
+
+def test_jobs(postgresql, tmp_path):
+    settings = {"database_url": postgresql.new_database(), "data_dir": tmp_path}
+    with (
+        Service(**settings) as service,
+        Command("worker", **settings),
+        Client(service.url) as client,
+    ):
+        job = client.submit([{"id": "t", "text": "A note."}])
+        wait_until(lambda: client.job(job.id).state == "done")
+        assert client.get_text("t").text == "A note."
+
+
+def test_the_async_client(service):
+    async def main():
+        async with AsyncClient(service.url, api_key="key") as client:
+            await client.add(blotches(0), id="a")
+            return await asyncio.gather(client.search("a cat"), client.search_image(blotches(0)))
+
+    assert [hits[0].id for hits in asyncio.run(main())] == ["cat", "a"]
+
+
+def test_errors(client, service):
+    with pytest.raises(NotFoundError, match="nobody"):
+        client.get("nobody")
+    with pytest.raises(ApiError, match=r"422: .*not an image"):
+        client.add(b"text")
+    with Client(service.url) as keyless, pytest.raises(ApiError, match="401"):
+        keyless.info()
+    with Client(f"http://127.0.0.1:{free_port()}") as lost, pytest.raises(TransportError):
+        lost.info()
+
+
+class BusyAtFirst(httpx.HTTPTransport):
+    def __init__(self, statuses):
+        super().__init__()
+        self.statuses = statuses
+
+    def handle_request(self, request):
+        if not self.statuses:
+            return super().handle_request(request)
+        request.read()
+        return httpx.Response(self.statuses.pop())
+
+
+def test_a_retry_sends_the_whole_file_again(service):
+    with Client(service.url, api_key="key", transport=BusyAtFirst([429, 503])) as client:
+        assert client.add(photo("cat")).id == "cat"
+    with (
+        Client(service.url, retries=1, transport=BusyAtFirst([429, 503])) as client,
+        pytest.raises(BusyError),
+    ):
+        client.info()
+
+
+def test_the_readmes_example_runs_in_a_clean_environment(library, tmp_path):
+    venv.create(tmp_path / "env", with_pip=False, symlinks=True)
+    python = tmp_path / "env/bin/python"
+    subprocess.run(
+        [sys.executable, "-m", "pip", "--python", python, "install", "-q", ROOT / "client"],
+        check=True,
+    )
+    assert not list((tmp_path / "env").rglob("torch"))
+    (tmp_path / "dog.jpg").write_bytes(blotches(0))
+    example = re.search(r"```python\n(.*?)```", (ROOT / "README.md").read_text(), re.DOTALL)[1]
+    with Service(data_dir=library) as service:
+        script = example.replace("http://127.0.0.1:8000", service.url)
+        assert "dog.jpg" in subprocess.check_output(
+            [python, "-I", "-c", script], cwd=tmp_path, text=True
+        )

@@ -1,0 +1,191 @@
+"""Replicas and workers on PostgreSQL, S3 and Redis."""
+
+import signal
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, suppress
+
+import httpx
+import pytest
+
+from service.settings import Settings
+from service.storage import Storage
+from tests.support import servers
+from tests.support.api import (
+    batch,
+    cli,
+    cli_json,
+    counts,
+    ids,
+    listed,
+    metric,
+    ok,
+    refused,
+    search,
+    search_image,
+    serving,
+    upload,
+)
+from tests.support.photos import blotches, photo
+from tests.support.processes import Command, Service
+from tests.support.servers import wait_until
+
+ASYNC = {"Prefer": "respond-async"}
+
+
+@pytest.fixture
+def shared(postgresql, s3, redis_server):
+    return {
+        "database_url": postgresql.new_database(),
+        "files_url": s3.new_bucket(),
+        "redis_url": redis_server.url,
+        "job_stall_seconds": 3,
+    }
+
+
+@pytest.fixture
+def start(shared, tmp_path_factory):
+    """Starts a replica, or a worker, with a data folder of its own."""
+    with ExitStack() as running:
+
+        def start(*command, **settings):
+            settings = shared | settings | {"data_dir": tmp_path_factory.mktemp("node")}
+            return running.enter_context((Command if command else Service)(*command, **settings))
+
+        yield start
+
+
+def flags(settings):
+    return [
+        f"--{name.replace('_', '-')}={settings[name]}"
+        for name in ("database_url", "files_url", "milvus_uri")
+        if name in settings
+    ]
+
+
+def submit(http, seeds):
+    """Lines with no ids, where a replay that went wrong would show as duplicates."""
+    lines = [{"file": f"{seed}.png", "captions": [f"Number {seed}."]} for seed in seeds]
+    response = batch(http, lines, {f"{seed}.png": blotches(seed) for seed in seeds}, ASYNC)
+    assert response.status_code == 202, response.text
+    return response.headers["location"]
+
+
+def finished(http, job):
+    return wait_until(lambda: (found := ok(http.get(job)))["state"] in ("done", "failed") and found)
+
+
+@pytest.mark.parametrize("prefilter", ["faiss", "milvus"])
+def test_a_write_through_one_replica_is_in_the_others_next_search(start, request, prefilter):
+    settings = (
+        {"milvus_uri": request.getfixturevalue("milvus").uri} if prefilter == "milvus" else {}
+    )
+    one, other = start(**settings).http, start(**settings).http
+    for name, query in {"cat": "a cat", "coffee": "a cup", "rocket": "a rocket"}.items():
+        ok(upload(one, photo(name), id=name))
+        assert search(other, query)[0]["id"] == name
+        assert search(one, query) == search(other, query)
+        assert other.get(f"/v1/images/{name}/file").content == photo(name)
+        one, other = other, one
+    assert metric(one, "crosslens_region_cache_total", result="candidate_hit") > 0
+    one.delete("/v1/images/cat")
+    assert sorted(ids(search(other, "a cat"))) == ["coffee", "rocket"]
+
+
+def test_killing_a_worker_and_a_replica_loses_and_duplicates_nothing(start, shared, tmp_path):
+    doomed, replica, workers = start(), start().http, [start("worker"), start("worker")]
+    jobs = [submit(doomed.http, range(at, at + 8)) for at in (0, 100)]
+
+    def upload_with_failover(seed):
+        with suppress(httpx.TransportError):
+            return ok(upload(doomed.http, blotches(seed)))
+        return ok(upload(replica, blotches(seed)))
+
+    with ThreadPoolExecutor(2) as pool:
+        wait_until(lambda: all(ok(replica.get(job))["state"] == "running" for job in jobs))
+        uploads = pool.map(upload_with_failover, range(200, 206))
+        next(uploads)
+        assert all(ok(replica.get(job))["state"] == "running" for job in jobs)
+        for victim in (workers[0], doomed):
+            victim.stop(signal.SIGKILL)
+        list(uploads)
+    for job in jobs:
+        found = finished(replica, job)
+        assert (found["state"], found["succeeded"], found["failed"]) == ("done", 8, 0)
+    assert "gone silent" in workers[1].log
+    assert counts(replica) == {"images": 22, "texts": 16}
+    assert len({item["sha256"] for item in listed(replica).values()}) == 22
+    assert workers[1].stop() == 0
+    assert cli_json("check", *flags(shared), "--data-dir", tmp_path)["faults"] == []
+
+
+def test_a_job_that_always_fails_is_set_aside_and_can_be_retried(start, shared, tmp_path):
+    http = start().http
+    job, healthy = submit(http, [0, 1]), submit(http, [2])
+    with Storage(Settings(**shared, data_dir=tmp_path)) as storage:
+        key = f"{job.rpartition('/')[2]}-1"
+        storage.staged.delete(key)
+        start("worker", job_attempts=2)
+        failed = finished(http, job)
+        assert (failed["state"], failed["succeeded"]) == ("failed", 1)
+        assert "Line 2" in failed["error"] and "missing" in failed["error"]
+        assert finished(http, healthy)["state"] == "done"
+        refused(http.post(f"{healthy}/retry"), 409)
+
+        storage.staged.put(key, blotches(1))
+        ok(http.post(f"{job}/retry"))
+        assert finished(http, job)["succeeded"] == 2
+        wait_until(lambda: not list(storage.staged))
+
+
+def test_the_service_and_a_worker_outlive_postgresql(start):
+    with servers.PostgreSQL() as database:
+        url = database.new_database().replace("test@", "test:secret@")
+        replica, worker = start(database_url=url), start("worker", database_url=url)
+        http = replica.http
+        ok(upload(http, photo("cat"), id="cat"))
+        wait_until(lambda: "Waiting for jobs" in worker.log)
+        database.stop()
+        for response in (
+            http.get("/readyz"),
+            http.post("/v1/search/text", json={"query": "a cat"}),
+            upload(http, blotches(0)),
+        ):
+            assert "secret" not in refused(response, 503) and response.headers["retry-after"]
+        assert http.get("/healthz").is_success
+        database.start()
+        assert http.get("/readyz").is_success and ids(search(http, "a cat")) == ["cat"]
+        assert finished(http, submit(http, [1]))["succeeded"] == 1
+        assert "secret" not in replica.log + worker.log
+
+
+@pytest.mark.parametrize("prefilter", ["faiss", "milvus"])
+def test_a_collection_moves_up_and_back_with_the_same_results(
+    library, shared, tmp_path, request, prefilter
+):
+    def results(folder, **settings):
+        with serving(folder, **settings) as http:
+            found = [
+                *search(http, "a red cup", filter={"metadata.price": {"$gt": 0}}),
+                *search_image(http, image_id="cat", target="texts"),
+            ]
+            assert http.get("/v1/images/cat/file").content == photo("cat")
+            assert metric(http, "crosslens_encoded_total", kind="image") == 0
+            ok(upload(http, photo("cat"), id="late"))
+            http.delete("/v1/images/late")
+            return ids(found), [hit["score"] for hit in found]
+
+    if prefilter == "milvus":
+        shared |= {"milvus_uri": request.getfixturevalue("milvus").uri}
+    order, scores = results(library)
+    cli("backup", tmp_path / "up", "--data-dir", library)
+    cli("restore", tmp_path / "up", *flags(shared), "--data-dir", tmp_path / "node")
+    assert results(tmp_path / "node", **shared) == (order, pytest.approx(scores, abs=1e-6))
+    cli("backup", tmp_path / "down", *flags(shared), "--data-dir", tmp_path / "node")
+    cli("restore", tmp_path / "down", "--data-dir", tmp_path / "embedded")
+    assert results(tmp_path / "embedded") == (order, scores)
+
+
+def test_a_missing_bucket_refuses_an_upload(shared, tmp_path):
+    with serving(tmp_path, files_url="s3://absent") as http:
+        assert "'absent'" in refused(upload(http, blotches(0)), 503)
+        assert counts(http)["images"] == 0

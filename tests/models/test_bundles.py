@@ -1,0 +1,116 @@
+"""The shipped bundles, on real photos."""
+
+import json
+import shutil
+
+import numpy as np
+import pytest
+import torch
+from PIL import Image, ImageDraw
+from torchvision.ops import box_iou
+
+from models.bundle import BUILT_IN, load_bundle
+from models.errors import ModelError
+from models.runtime import choose_runtime
+from tests.support.photos import PHOTOS, picture
+
+TEXTS = ["a cat", "A woman in an orange suit smiles next to a flag.", "红色的摩托车", "?"]
+
+
+@pytest.fixture(scope="module")
+def detections(default_bundle):
+    with torch.no_grad():
+        return default_bundle.detector.detect([picture(name) for name in PHOTOS])
+
+
+@pytest.fixture(scope="module", params=["default", "scan", "mmca"])
+def bundle(request, runtime):
+    return load_bundle(request.param, runtime)
+
+
+@pytest.mark.parametrize("size", [(1, 1), (300, 200), (4000, 3)])
+def test_a_blank_image_has_36_regions(default_bundle, size):
+    (found,) = default_bundle.encode_images([Image.new("RGB", size, "white")])
+    boxes = found["boxes"]
+    assert boxes.shape == (36, 4)
+    assert (boxes >= 0).all() and (boxes <= 1).all() and (boxes[:, :2] < boxes[:, 2:]).all()
+    assert np.isfinite(found["vector"]).all()
+
+
+def test_the_detector_finds_the_cup(detections):
+    cup = torch.tensor([[0.28, 0.04, 0.69, 0.76]])  # Model-labelled.
+    found = detections[list(PHOTOS).index("coffee")]
+    assert box_iou(cup, torch.from_numpy(found["boxes"][1:11]).float()).max() > 0.5
+
+
+def test_a_score_ignores_batch_mates_and_region_order(bundle, detections):
+    images, texts = bundle.encode_detections(detections), bundle.encode_texts(TEXTS)
+    together = bundle.score(images, texts)
+    reversed_regions = {**detections[1], "features": detections[1]["features"][::-1].copy()}
+    for column, text in enumerate(TEXTS):
+        alone = bundle.score(
+            bundle.encode_detections([reversed_regions]), bundle.encode_texts([text])
+        )
+        assert alone.item() == pytest.approx(together[1, column], abs=2e-3)
+
+
+def test_each_bundle_tells_a_person_from_a_motorcycle(bundle, detections):
+    images = bundle.encode_detections([detections[0], detections[4]])
+    texts = bundle.encode_texts(["a smiling woman wearing orange", "a red motorcycle"])
+    assert bundle.score(images, texts).argmax(0).tolist() == [0, 1]
+
+
+def test_attention_is_a_distribution_over_the_regions(bundle, detections):
+    (image,), (text,) = bundle.encode_detections(detections[:1]), bundle.encode_texts(TEXTS[1:2])
+    weights = bundle.attention(image, text).word_to_regions
+    assert weights.shape == (len(text["spans"]), 36)
+    np.testing.assert_allclose(weights.sum(1), 1, atol=1e-4)
+
+
+def test_case_spacing_and_unicode_form_change_nothing(bundle):
+    plain, odd = (
+        bundle.encode_texts([t])[0] for t in ("a caf\u00e9 cup", " Ａ\u00a0 CAFE\u0301\tCup\n")
+    )
+    for name in ("vector", "words"):
+        np.testing.assert_array_equal(plain[name], odd[name])
+
+
+def test_the_default_binds_colours_to_shapes(default_bundle):
+    def scene(circle, square):
+        image = Image.new("RGB", (448, 448), "white")
+        ImageDraw.Draw(image).ellipse((20, 130, 200, 310), circle)
+        ImageDraw.Draw(image).rectangle((250, 130, 430, 310), square)
+        return image
+
+    pairs = [("red", "blue"), ("blue", "red")]
+    images = default_bundle.encode_images([scene(*pair) for pair in pairs])
+    texts = default_bundle.encode_texts([f"a {a} circle and a {b} square" for a, b in pairs])
+    assert default_bundle.score(images, texts).argmax(0).tolist() == [0, 1]
+
+
+def test_sizes(bundle, detections):
+    megabytes = sum(file.stat().st_size for file in (BUILT_IN / bundle.name).iterdir()) / 1e6
+    assert megabytes <= {"default": 15, "scan": 20, "mmca": 12}[bundle.name]
+    if bundle.name == "default":
+        (image,) = bundle.encode_detections(detections[:1])
+        assert sum(array.nbytes for array in image.values()) <= 14_000
+
+
+@pytest.mark.parametrize(
+    ("change", "cause"),
+    [
+        ({"format": 2}, "Upgrade"),
+        ({"scorer": {"kind": "x"}}, "Unknown scorer"),
+        ({"scorer": {"kind": "mmca"}}, "Missing key"),
+    ],
+)
+def test_a_bad_bundle_is_refused(tmp_path, runtime, change, cause):
+    config = shutil.copytree(BUILT_IN / "default", tmp_path / "own") / "config.json"
+    config.write_text(json.dumps(json.loads(config.read_text()) | change))
+    with pytest.raises(ModelError, match=cause):
+        load_bundle(config.parent, runtime)
+
+
+def test_a_missing_gpu_is_named():
+    with pytest.raises(ModelError, match="no GPU 'cuda:99'"):
+        choose_runtime("cuda:99")

@@ -1,0 +1,66 @@
+import re
+
+import pytest
+
+from tests.support.api import cli, counts, ok, refused, serving, upload
+from tests.support.photos import blotches
+
+READING = {"/v1/search/text", "/v1/search/image", "/v1/match"}
+
+
+def test_every_route_with_data_needs_the_right_key(library):
+    with serving(library, api_keys="w1, w2", read_keys="r") as http:
+        routes = [
+            (method, re.sub("{.*}", "cat", path))
+            for path, methods in ok(http.get("/openapi.json"))["paths"].items()
+            for method in methods
+            if path not in ("/healthz", "/readyz")
+        ]
+        assert len(routes) >= 20
+        for method, path in routes:
+            statuses = [
+                http.request(method, path, headers={"Authorization": f"Bearer {key}"}).status_code
+                for key in ("", "wrong", "r", "w2")
+            ]
+            writes = method != "get" and path not in READING
+            assert statuses[:2] == [401, 401] and (statuses[2] == 403) == writes, (method, path)
+            assert statuses[3] not in (401, 403)
+        assert all(http.get(path).is_success for path in ("/", "/healthz", "/readyz"))
+
+
+@pytest.mark.parametrize(
+    "headers",
+    [
+        {"Origin": "https://other.example"},
+        {"Origin": "null"},
+        {"Origin": "http://127.0.0.1:1", "Sec-Fetch-Site": "same-site"},
+        {"Sec-Fetch-Site": "cross-site"},
+        {"Host": "rebound.example", "Sec-Fetch-Site": "same-origin"},
+    ],
+    ids=str,
+)
+def test_another_site_can_neither_read_nor_write(http, headers):
+    for response in (
+        http.get("/v1/images/cat/thumbnail", headers=headers),
+        upload(http, blotches(0), headers=headers),
+    ):
+        assert "CROSSLENS_" in refused(response, 403)
+        assert "access-control-allow-origin" not in response.headers
+    assert counts(http)["images"] == 6
+
+
+def test_a_listed_origin_may(library):
+    origin = {"Origin": "https://shop.example", "Sec-Fetch-Site": "cross-site"}
+    with serving(library, cors_origins="https://shop.example") as http:
+        response = http.get("/v1/images", headers=origin)
+        assert (response.status_code, response.headers["access-control-allow-origin"]) == (
+            200,
+            origin["Origin"],
+        )
+
+
+def test_listening_beyond_loopback_needs_a_key_or_a_flag(tmp_path):
+    assert (
+        "--allow-no-key"
+        in cli("serve", "--host", "0.0.0.0", "--data-dir", tmp_path, status=1).output
+    )
