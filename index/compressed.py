@@ -29,6 +29,15 @@ def train(vectors: np.ndarray) -> faiss.Index:
     return index
 
 
+def is_outworn(index: faiss.Index, size: int, new: int) -> bool:
+    """Once the collection has grown fourfold, or a fifth of the codes would be stale.
+
+    Stale codes stay until then, and re-scoring drops them: after `remove_ids`, FAISS's fast-scan
+    lists garble the next codes that are added.
+    """
+    return bool(list_count(size) >= 2 * index.nlist or index.ntotal + new > 1.25 * size)
+
+
 def add(index: faiss.Index, pks: np.ndarray, vectors: np.ndarray) -> None:
     for at in range(0, len(pks), _ROWS_AT_ONCE):
         some = slice(at, at + _ROWS_AT_ONCE)
@@ -46,7 +55,7 @@ class CompressedIndex:
     def _living_rows(self, pks: np.ndarray) -> np.ndarray:
         places = np.searchsorted(self._keys, pks).clip(max=len(self._keys) - 1)
         rows = self._by_key[places[self._keys[places] == pks]]
-        return np.sort(rows[self._alive[rows]])
+        return np.unique(rows[self._alive[rows]])
 
     def remove(self, pks: np.ndarray) -> None:
         self._alive[self._living_rows(pks)] = False

@@ -105,11 +105,8 @@ def write_snapshot(
         output.write(pks.astype("<i8").tobytes())
         if len(pks) > exact_limit:
             index = old.read_index() if old and old.has_index else None
-            # The lists are trained again each time that the collection has grown fourfold.
-            if index is None or compressed.list_count(len(pks)) >= 2 * index.nlist:
+            if index is None or compressed.is_outworn(index, len(pks), new):
                 index, new = compressed.train(output.vectors()), len(pks)
-            else:
-                index.remove_ids(changed)
             compressed.add(index, pks[:new], output.vectors()[:new])
             faiss.write_index(index, faiss.PyCallbackIOWriter(output.write))
         shape = {"shape": [len(pks), output.width], "dtype": output.dtype.str}

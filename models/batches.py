@@ -49,20 +49,20 @@ def to_device(tensor: Tensor, device: torch.device) -> Tensor:
 
 
 def collate(items: Sequence[Arrays], device: torch.device) -> Batch:
-    """Stack arrays of one name, padded with zeros along their first axis. Floats become float32."""
+    """Stack arrays of one name, padded with zeros to one shape. Floats become float32."""
     batch = {}
     for name in items[0].keys() - DESCRIPTIVE:
         arrays = [item[name] for item in items]
-        if arrays[0].ndim == 0:
+        shapes = {array.shape for array in arrays}
+        if len(shapes) == 1:
             stacked = np.stack(arrays)
         else:
-            lengths = np.array([len(array) for array in arrays])
-            stacked = np.zeros((len(arrays), lengths.max(), *arrays[0].shape[1:]), arrays[0].dtype)
+            stacked = np.zeros((len(arrays), *np.max(list(shapes), 0)), arrays[0].dtype)
             for row, array in zip(stacked, arrays, strict=True):
-                row[: len(array)] = array
-            if name in _MASKS:
-                mask = np.arange(lengths.max()) < lengths[:, None]
-                batch[_MASKS[name]] = to_device(torch.from_numpy(mask), device)
+                row[tuple(map(slice, array.shape))] = array
+        if name in _MASKS:
+            mask = np.arange(stacked.shape[1]) < np.array([[len(array)] for array in arrays])
+            batch[_MASKS[name]] = to_device(torch.from_numpy(mask), device)
         tensor = to_device(torch.from_numpy(stacked), device)
         batch[name] = tensor.float() if tensor.is_floating_point() else tensor
     return batch

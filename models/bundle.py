@@ -163,10 +163,11 @@ def _unbatched(
         peaks = encoded[parts].abs().amax(-1, keepdim=True).clamp_min(1e-12)
         stored[parts] = (encoded[parts] / peaks * 127).round().to(torch.int8)
     arrays = {name: tensor.cpu().numpy() for name, tensor in stored.items()}
+    ragged_axes = {parts: 1, "weights": 1, "gram": 2}
     return [
         {name: source[name] for name in DESCRIPTIVE & source.keys()}
         | {
-            name: np.array(rows[row, :length] if name in (parts, "weights") else rows[row])
+            name: np.array(rows[row, *[slice(length)] * ragged_axes.get(name, 0)])
             for name, rows in arrays.items()
         }
         for row, (source, length) in enumerate(zip(sources, lengths, strict=True))

@@ -38,29 +38,34 @@ def scan(
     region_mask: Tensor | None = None,
     word_mask: Tensor | None = None,
     query_weights: Tensor | None = None,
+    region_gram: Tensor | None = None,
 ) -> Match:
     """Score regions (..., k, d) against words (..., n, d). Masks are true where an item is real.
 
     The queries are the words for t2i and the regions for i2t. `query_weights` (..., queries)
-    makes AVG a weighted mean.
+    makes AVG a weighted mean. `region_gram` is `gram_matrix(regions)`, which is most of the work
+    and the same for every text, so it is worth storing.
 
     >>> regions = torch.tensor([[1.0, 0.0], [0.0, 1.0]])
     >>> match = scan(regions, torch.tensor([[1.0, 0.0]]), Form())
     >>> round(match.score.item(), 3), match.attention.round().tolist()
     (1.0, [[1.0, 0.0]])
     """
-    sides = [_masked(words, word_mask), _masked(regions, region_mask)]
-    (queries, query_mask), (context, context_mask) = sides[:: 1 if form.direction == "t2i" else -1]
+    sides = [(words, _or_all(word_mask, words)), (regions, _or_all(region_mask, regions))]
+    is_t2i = form.direction == "t2i"
+    (queries, query_mask), (context, context_mask) = sides if is_t2i else sides[::-1]
 
     # 1. The similarity of every query to every context item, normalised across the queries.
-    similarity = torch.einsum("...qd,...cd->...qc", queries, context)
+    similarity = torch.einsum("...kd,...nd->...kn", regions, words)
+    similarity = _within(similarity.mT if is_t2i else similarity, query_mask, context_mask)
     logits = form.lambda_softmax * _normalised(similarity, query_mask, form.normalisation)
 
     # 2. Each query attends to the context.
     attention = logits.masked_fill(~context_mask[..., None, :], -torch.inf).softmax(-1)
 
     # 3. Its cosine with what it sees. That sum is never built: the Gram matrix gives its length.
-    gram = context @ context.mT
+    gram = region_gram if is_t2i and region_gram is not None else gram_matrix(context)
+    gram = _within(gram, context_mask, context_mask)
     squared_length = (torch.einsum("...qc,...ce->...qe", attention, gram) * attention).sum(-1)
     lengths = squared_length.clamp_min(EPSILON**2).sqrt() * queries.norm(dim=-1)
     relevance = (attention * similarity).sum(-1) / lengths.clamp_min(EPSILON)
@@ -69,10 +74,17 @@ def scan(
     return Match(_pooled(relevance, query_mask, form, query_weights), attention)
 
 
-def _masked(items: Tensor, mask: Tensor | None) -> tuple[Tensor, Tensor]:
-    if mask is None:
-        return items, items.new_ones(items.shape[:-1], dtype=torch.bool)
-    return items.masked_fill(~mask[..., None], 0), mask
+def gram_matrix(items: Tensor) -> Tensor:
+    """(..., k, d) -> the dot product of every two items, (..., k, k)."""
+    return items @ items.mT
+
+
+def _or_all(mask: Tensor | None, items: Tensor) -> Tensor:
+    return items.new_ones(items.shape[-2], dtype=torch.bool) if mask is None else mask
+
+
+def _within(matrix: Tensor, rows: Tensor, columns: Tensor) -> Tensor:
+    return torch.where(rows[..., :, None] & columns[..., None, :], matrix, 0)
 
 
 def _normalised(similarity: Tensor, query_mask: Tensor, kind: Normalisation) -> Tensor:
@@ -94,5 +106,5 @@ def _pooled(relevance: Tensor, mask: Tensor, form: Form, weights: Tensor | None)
         scaled = (form.lambda_lse * relevance).masked_fill(~mask, -torch.inf)
         return scaled.logsumexp(-1) / form.lambda_lse
     weights = mask if weights is None else weights * mask
-    total = (relevance * weights).sum(-1)
+    total = (relevance.masked_fill(~mask, 0) * weights).sum(-1)
     return total if form.pooling == "sum" else total / weights.sum(-1)

@@ -29,7 +29,7 @@ class Stage:
 
 
 @dataclass
-class _Side:
+class Side:
     encoded: Sequence[Arrays]
     photos: np.ndarray
 
@@ -39,9 +39,9 @@ class _Side:
     def arrays(self, pks: list[int]) -> list[Arrays]:
         return [self.encoded[pk] for pk in pks]
 
-    def within(self, photos: range) -> "_Side":
+    def within(self, photos: range) -> "Side":
         rows = np.flatnonzero((photos.start <= self.photos) & (self.photos < photos.stop))
-        return _Side(self.arrays(rows.tolist()), self.photos[rows])
+        return Side(self.arrays(rows.tolist()), self.photos[rows])
 
 
 def without_terms(bundle: Bundle, terms: str) -> Bundle:
@@ -56,12 +56,18 @@ def without_terms(bundle: Bundle, terms: str) -> Bundle:
     return Bundle(bundle.name, bundle.detector, bundle.image_encoder, bundle.text_encoder, scorer)
 
 
-def _ranks(
-    asking: _Side, asked: _Side, target: Kind, stage: Stage, rows: Sequence[int], label: str
-) -> list[int]:
+def ranks_of(
+    asking: Side,
+    asked: Side,
+    target: Kind,
+    stage: Stage,
+    rows: Sequence[int] | None = None,
+    label: str = "Ranking",
+) -> np.ndarray:
+    """For each query, the place of its first right answer, counted from 0."""
     prefilter, found = ExactIndex(), []
     prefilter.apply([(pk, item["vector"]) for pk, item in enumerate(asked.encoded)])
-    for (row,) in in_batches(rows, 1, label):
+    for (row,) in in_batches(rows or range(len(asking.photos)), 1, label):
         query = asking.encoded[row]
         reranker = stage.bundle and cross_attention(stage.bundle, query, target)
         nearest = partial(prefilter.search, query["vector"])
@@ -69,7 +75,7 @@ def _ranks(
         found.append(
             next(at for at, hit in enumerate(hits) if asked.photos[hit.pk] == asking.photos[row])
         )
-    return found
+    return np.array(found)
 
 
 def evaluate_retrieval(
@@ -83,8 +89,8 @@ def evaluate_retrieval(
     """`stages` has "prefilter" and "reranked". Any others are compared with "reranked"."""
     if len(dataset) % folds:
         raise InputError(f"{len(dataset)} photos don't cut into {folds} equal folds.")
-    images = _Side(cache.encoded_images(dataset, bundle), np.arange(len(dataset)))
-    texts = _Side(cache.encoded_texts(dataset.texts, bundle), np.array(dataset.owners))
+    images = Side(cache.encoded_images(dataset, bundle), np.arange(len(dataset)))
+    texts = Side(cache.encoded_texts(dataset.texts, bundle), np.array(dataset.owners))
     report: dict[str, Any] = {
         "model": bundle.name,
         "images": len(dataset),
@@ -101,7 +107,7 @@ def evaluate_retrieval(
             photos.append(asking.photos[rows])
             for name, stage in stages.items():
                 ranks[name].append(
-                    np.array(_ranks(asking, asked, target, stage, rows, f"{direction}, {name}"))
+                    ranks_of(asking, asked, target, stage, rows, f"{direction}, {name}")
                 )
         first = {name: np.concatenate(own) == 0 for name, own in ranks.items()}
         report[direction] = {}

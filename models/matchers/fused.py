@@ -19,7 +19,7 @@ from models.hub import SIGLIP, HubModel
 from models.matchers.scan_model import run_gru
 from models.parts import Attention, Config, ImageEncoder, Scorer, TextEncoder, Tokens
 from models.runtime import Runtime
-from models.scan import Form, Match, scan
+from models.scan import Form, Match, gram_matrix, scan
 from models.text import normalise
 
 # A token that starts a word: after a space, a punctuation mark, or in a script without spaces.
@@ -186,8 +186,9 @@ def as_one_word(sentences: Tensor) -> Batch:
     return {"words": sentences[..., None, :], "word_mask": weights.bool(), "weights": weights}
 
 
-def _with_unit_regions(images: Batch) -> Batch:
-    return {**images, "regions": F.normalize(images["regions"].float(), dim=-1)}
+def with_unit_regions(images: Batch) -> Batch:
+    regions = F.normalize(images["regions"].float(), dim=-1)
+    return {**images, "regions": regions, "gram": gram_matrix(regions)}
 
 
 def _gate(values: Tensor, shut_and_open: tuple[float, float]) -> Tensor:
@@ -203,10 +204,12 @@ class FusedScorer(Scorer):
         """Without the paper's normalisation over the words, so that one word can attend too."""
         form = Form(normalisation="no_norm", lambda_softmax=self.config.lambda_softmax)
         masks = images["region_mask"], texts["word_mask"]
-        return scan(images["regions"], texts["words"], form, *masks, query_weights=texts["weights"])
+        return scan(
+            images["regions"], texts["words"], form, *masks, texts["weights"], images["gram"]
+        )
 
     def terms(self, images: Batch, texts: Batch) -> dict[str, Tensor]:
-        images = _with_unit_regions(images)
+        images = with_unit_regions(images)
         understood = _gate(texts["agreement"], self.config.agreement_gate)
         # The bank holds sentences. To a bare noun, nearness to them is the very thing it asks for.
         is_sentence = _gate(texts["word_mask"].sum(-1), self.config.length_gate)
@@ -224,4 +227,4 @@ class FusedScorer(Scorer):
         return score
 
     def attention(self, images: Batch, texts: Batch) -> Attention:
-        return Attention(self.attend(_with_unit_regions(images), texts).attention)
+        return Attention(self.attend(with_unit_regions(images), texts).attention)

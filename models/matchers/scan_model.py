@@ -14,7 +14,7 @@ from models.batches import Batch, masked_mean
 from models.matchers.word_tokens import lower_ascii, word_tokens
 from models.parts import Attention, Config, ImageEncoder, Scorer, TextEncoder, Tokens
 from models.runtime import Runtime
-from models.scan import EPSILON, Form, Match, scan
+from models.scan import EPSILON, Form, Match, gram_matrix, scan
 from models.text import normalise
 
 
@@ -84,7 +84,8 @@ class ScanRegions(ImageEncoder):
             [member.unit_length for member in self.config.members],
             mask,
         )
-        return {"vector": vector, "regions": regions, "region_mask": mask}
+        gram = gram_matrix(regions.transpose(1, 2)).permute(0, 2, 3, 1)
+        return {"vector": vector, "regions": regions, "gram": gram, "region_mask": mask}
 
 
 def run_gru(gru: nn.GRU, inputs: Tensor, mask: Tensor) -> Tensor:
@@ -162,7 +163,13 @@ class ScanScorer(Scorer):
     def matches(self, images: Batch, texts: Batch) -> list[Match]:
         masks = images["region_mask"], texts["word_mask"]
         return [
-            scan(images["regions"][..., member, :], texts["words"][..., member, :], form, *masks)
+            scan(
+                images["regions"][..., member, :],
+                texts["words"][..., member, :],
+                form,
+                *masks,
+                region_gram=images["gram"][..., member],
+            )
             for member, form in enumerate(self.config.forms)
         ]
 

@@ -195,12 +195,10 @@ class FusedTask(Task):
             return taught
 
         detections = collate([self.detections[photo] for photo in photos], self.device)
-        images = {
-            "regions": F.normalize(
-                self.regions.project(F.dropout(detections["features"], 0.05)), dim=-1
-            ),
-            "region_mask": detections["region_mask"],
-        }
+        regions = self.regions.project(F.dropout(detections["features"], 0.05))
+        images = fused.with_unit_regions(
+            {"regions": regions, "region_mask": detections["region_mask"]}
+        )
         by_words = self.scorer.attend(*crossed(images, encoded)).score.float()
         rows, first = [self.text_rows[text] for text in texts[: len(photos)]], slice(len(photos))
         vectors = self.text_vectors[rows]

@@ -15,7 +15,8 @@ def test_the_committed_schema_is_the_servers():
 
 
 def test_schemathesis_finds_no_server_error_and_no_answer_outside_the_schema(library, tmp_path):
-    checks = "not_a_server_error,status_code_conformance,content_type_conformance,response_schema_conformance"
+    kinds = ("status_code", "content_type", "response_schema")
+    checks = ",".join(["not_a_server_error", *(f"{kind}_conformance" for kind in kinds)])
     with Service(data_dir=library) as service:
         command = [
             Path(sys.executable).with_name("schemathesis"),

@@ -96,7 +96,8 @@ def test_searching_by_a_pasted_image_a_result_and_a_drawn_box(page, service):
     page.evaluate(
         """(encoded) => {
         const clipboardData = new DataTransfer();
-        clipboardData.items.add(new File([Uint8Array.from(atob(encoded), (c) => c.charCodeAt(0))], "q.jpg"));
+        const bytes = Uint8Array.from(atob(encoded), (c) => c.charCodeAt(0));
+        clipboardData.items.add(new File([bytes], "q.jpg"));
         dispatchEvent(new ClipboardEvent("paste", { clipboardData }));
     }""",
         base64.b64encode(photo("rocket")).decode(),

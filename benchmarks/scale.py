@@ -1,0 +1,88 @@
+"""A large collection against a small one: time, recall, memory, disk and restart.
+
+FOLDERS are captioned photos. The first gives the queries. A million images take 20 GB of disk.
+"""
+
+from collections.abc import Sequence
+from functools import partial
+from pathlib import Path
+
+import click
+import numpy as np
+
+from benchmarks import synthetic
+from benchmarks.shared import cache_option, hardware, milliseconds, started, work_option
+from models.bundle import load_bundle
+from models.datasets import load_dataset
+from models.features import FeatureCache
+from models.runtime import choose_runtime
+from service.cli.shared import FOLDER, print_json
+
+_FILTERS = {"broad": {"file.width": {"$gte": 1000}}, "narrow": {"file.folder": "3"}}
+
+
+def exact_best(vectors: np.ndarray, queries: np.ndarray, count: int) -> np.ndarray:
+    blocks = np.array_split(vectors, max(1, len(vectors) // 50_000))
+    scores = np.hstack([queries @ block.astype(np.float32).T for block in blocks])
+    return np.array([np.argpartition(-own, count)[:count] for own in scores])
+
+
+@click.command(help=__doc__)
+@click.argument("folders", nargs=-1, required=True, type=FOLDER)
+@click.option("--images", default=1_000_000, show_default=True)
+@work_option
+@cache_option
+def main(folders: Sequence[Path], images: int, work_dir: Path, cache: FeatureCache) -> None:
+    datasets = [load_dataset(folder) for folder in folders]
+    real = synthetic.real_images(datasets, cache)
+    (small_dir, _), (large_dir, vectors) = (
+        synthetic.collection_of(n, real, work_dir) for n in (10_000, images)
+    )
+    queries = list(dict.fromkeys(own[0] for own in datasets[0].captions))[:200]
+    encoded = cache.encoded_texts(queries, load_bundle("default", choose_runtime()))
+    best = exact_best(
+        np.load(vectors, "r"), np.array([t["vector"] for t in encoded], np.float32), 10
+    )
+    snapshot = large_dir / "snapshots" / "images.snapshot"
+    written = snapshot.stat().st_mtime_ns
+    with (
+        started("service", "serve", "--data-dir", small_dir) as small,
+        started("service", "serve", "--data-dir", large_dir) as large,
+    ):
+        times = [
+            [milliseconds(partial(s.search, query)) for s in (small, large)] for query in queries
+        ]
+        candidates = [
+            {int(h["id"]) for h in large.search(q, k=100, rerank=False)["results"]} for q in queries
+        ]
+        prefilter = {
+            name: np.median(
+                [large.search(q, filter=where)["timings_ms"]["prefilter"] for q in queries[:20]]
+            )
+            for name, where in {"no_filter": None, **_FILTERS}.items()
+        }
+        at_small, at_large = np.median(times, 0).tolist()
+        disk = sum(file.stat().st_size for file in large_dir.rglob("*") if file.is_file())
+        found = [
+            len(own & set(exact)) for own, exact in zip(candidates, best.tolist(), strict=True)
+        ]
+        print_json(
+            {
+                "hardware": hardware(),
+                "median_ms": {"10000": round(at_small, 1), str(images): round(at_large, 1)},
+                "ratio": round(at_large / at_small, 2),
+                "prefilter_ms": prefilter,
+                "exact_best_10_among_100_percent": round(10 * float(np.mean(found)), 2),
+                "memory_megabytes": {
+                    "10000": small.memory_megabytes(),
+                    str(images): large.memory_megabytes(),
+                },
+                "disk_bytes_per_image": disk // images,
+                "start_seconds": {"10000": small.start_seconds, str(images): large.start_seconds},
+                "started_from_the_snapshot": snapshot.stat().st_mtime_ns == written,
+            }
+        )
+
+
+if __name__ == "__main__":
+    main()

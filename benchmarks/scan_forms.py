@@ -1,0 +1,47 @@
+"""SCAN on 1,000 candidates, 12 words and 1,024 dimensions: the fast form against the direct one."""
+
+from functools import partial
+
+import click
+import torch
+import torch.nn.functional as F
+from torch import Tensor
+
+from benchmarks.shared import hardware, median_milliseconds
+from models.scan import Form, gram_matrix, scan
+from service.cli.shared import print_json
+
+
+def direct(regions: Tensor, words: Tensor) -> Tensor:
+    """Builds each word's attended vector, in one batch."""
+    similarity = F.normalize((regions @ words.T).relu(), dim=-1)
+    attended = (9 * similarity.mT).softmax(-1) @ regions
+    return F.cosine_similarity(attended, words, dim=-1).mean(-1)
+
+
+@click.command(help=__doc__)
+@torch.no_grad()
+def main() -> None:
+    regions, words = (
+        F.normalize(torch.randn(*shape, 1024), dim=-1) for shape in ((1000, 36), (12,))
+    )
+    fast = partial(scan, regions, words, Form())
+    stored = partial(fast, region_gram=gram_matrix(regions))
+    forms = {
+        "direct": partial(direct, regions, words),
+        "gram_computed": fast,
+        "gram_stored": stored,
+    }
+    times = {name: median_milliseconds(work) for name, work in forms.items()}
+    print_json(
+        {
+            "hardware": hardware(),
+            "milliseconds": times,
+            "speed_up": round(times["direct"] / times["gram_stored"], 1),
+            "largest_difference": (stored().score - direct(regions, words)).abs().max().item(),
+        }
+    )
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,101 @@
+"""What the benchmarks have in common."""
+
+import os
+import platform
+import re
+import socket
+import subprocess
+import sys
+import time
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, TypeVar
+
+import httpx
+import numpy as np
+
+from models.features import FeatureCache
+from service.cli.shared import NEW_FOLDER, option
+
+T = TypeVar("T")
+
+cache_option = option(
+    "--cache-dir",
+    "cache",
+    type=NEW_FOLDER,
+    default="~/.cache/crosslens",
+    callback=lambda _context, _parameter, path: FeatureCache(path.expanduser()),
+    help="Where features are kept between runs.",
+)
+work_option = option(
+    "--work-dir", type=NEW_FOLDER, required=True, help="Where the collections are made and kept."
+)
+
+
+def hardware() -> str:
+    name = platform.processor()
+    with suppress(OSError, IndexError):
+        name = re.findall(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())[0]
+    return f"{os.cpu_count()} cores of {name}"
+
+
+def milliseconds(work: Callable[[], object]) -> float:
+    start = time.perf_counter()
+    work()
+    return 1000 * (time.perf_counter() - start)
+
+
+def median_milliseconds(work: Callable[[], object], repeats: int = 15) -> float:
+    work()
+    return round(float(np.median([milliseconds(work) for _ in range(repeats)])), 2)
+
+
+def per_second(work: Callable[[T], object], items: Sequence[T], clients: int) -> float:
+    with ThreadPoolExecutor(clients) as pool:
+        return 1000 * len(items) / milliseconds(lambda: list(pool.map(work, items)))
+
+
+@dataclass
+class Server:
+    http: httpx.Client
+    pid: int
+    start_seconds: float
+
+    def search(self, query: str, **options: Any) -> Any:
+        response = self.http.post("/v1/search/text", json={"query": query, **options})
+        return response.raise_for_status().json()
+
+    def memory_megabytes(self) -> dict[str, int]:
+        """Its own pages, and those of mapped files, which the system takes back when it must."""
+        status = Path(f"/proc/{self.pid}/status").read_text()
+        names = {"own": "RssAnon", "mapped_files": "RssFile"}
+        return {k: int(re.findall(rf"{v}:\s*(\d+)", status)[0]) // 1000 for k, v in names.items()}
+
+
+@contextmanager
+def started(*arguments: object) -> Iterator[Server]:
+    """`python -m ARGUMENTS --port N`, with none of the user's own Crosslens settings."""
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        port = probe.getsockname()[1]
+    command = [sys.executable, "-m", *map(str, arguments), "--port", str(port)]
+    environment = {k: v for k, v in os.environ.items() if not k.startswith("CROSSLENS_")}
+    start, limits = time.perf_counter(), httpx.Limits(max_connections=None)
+    with (
+        subprocess.Popen(command, env=environment, stderr=subprocess.DEVNULL) as process,
+        httpx.Client(base_url=f"http://127.0.0.1:{port}", timeout=600, limits=limits) as http,
+    ):
+        try:
+            while process.poll() is None:
+                with suppress(httpx.TransportError):
+                    http.get("/healthz")
+                    break
+                time.sleep(0.2)
+            else:
+                raise RuntimeError(f"It stopped. Run it to see why: {' '.join(command)}")
+            yield Server(http, process.pid, round(time.perf_counter() - start, 1))
+        finally:
+            process.terminate()
