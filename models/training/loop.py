@@ -57,6 +57,7 @@ def train(task: Task, out: Path, resume: bool = False) -> History:
     )
     rates = [group["lr"] for group in optimiser.param_groups]
     on_gpu = bundle.runtime.device.type == "cuda"
+    is_mixed = on_gpu or (recipe.bfloat16_on_cpu and torch.cpu._is_avx512_bf16_supported())
     scaler = torch.amp.GradScaler(enabled=on_gpu)
     stateful: dict[str, Any] = {"bundle": bundle, "optimiser": optimiser, "scaler": scaler}
     identity = {**recipe.model_dump(mode="json", exclude={"epochs"}), "photos": task.photos}
@@ -82,7 +83,7 @@ def train(task: Task, out: Path, resume: bool = False) -> History:
         ):
             for group, rate in zip(optimiser.param_groups, rates, strict=True):
                 group["lr"] = rate * _rate_factor(recipe, epoch + step / len(batches))
-            with torch.autocast("cuda", enabled=on_gpu):
+            with torch.autocast(bundle.runtime.device.type, enabled=is_mixed):
                 loss = task.loss(photos, epoch)
             optimiser.zero_grad()
             torch.autograd.backward(scaler.scale(loss))

@@ -27,6 +27,7 @@ class MatcherRecipe(Recipe):
     captions_per_photo: PositiveInt = 2  # Drawn anew in each epoch.
     max_captions: PositiveInt | None = None  # Of each photo, in training.
     cut_every: PositiveInt | None = None  # Epochs between tenfold cuts. None: a cosine schedule.
+    bfloat16_on_cpu: bool = False  # Only a CPU with bfloat16 instructions uses it.
     grad_clip: PositiveFloat = 2.0
     dev_photos: PositiveInt | None = 1000
     dev_captions: PositiveInt | None = None

@@ -22,6 +22,7 @@ from service.api.shared import (
     ItemId,
     Open,
     Paging,
+    RoomyForms,
     errors,
     read_page,
 )
@@ -29,7 +30,9 @@ from service.collection import Collection, locate_original, require
 from service.explain import describe_regions
 from service.validation import check_metadata, parse_json
 
-router = APIRouter(prefix="/v1/images", tags=["images"], responses=errors(*ALWAYS))
+router = APIRouter(
+    prefix="/v1/images", tags=["images"], route_class=RoomyForms, responses=errors(*ALWAYS)
+)
 
 
 def _described(reader: Reader, items: Sequence[ImageItem]) -> list[Image]:

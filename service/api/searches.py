@@ -6,12 +6,14 @@ from fastapi import APIRouter, Form
 
 from service import search
 from service.api.schemas import ImageSearch, MatchRequest, TextSearch
-from service.api.shared import ALWAYS, WITH_BODY, Open, errors
+from service.api.shared import ALWAYS, WITH_BODY, Open, RoomyForms, errors
 from service.queries import ImageQuery, TextQuery, parse_box
 from service.search_schemas import MatchResults, SearchResults
 from service.validation import parse_json
 
-router = APIRouter(prefix="/v1", tags=["search"], responses=errors(*ALWAYS, *WITH_BODY))
+router = APIRouter(
+    prefix="/v1", tags=["search"], route_class=RoomyForms, responses=errors(*ALWAYS, *WITH_BODY)
+)
 
 
 @router.post("/search/text")

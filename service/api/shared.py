@@ -1,16 +1,37 @@
 """What the routes have in common. They are plain functions, so they run off the event loop."""
 
+from collections.abc import Callable, Coroutine
 from typing import Annotated, Any
 
-from fastapi import Depends, Header, Query, Request
+from fastapi import Depends, Header, HTTPException, Query, Request, Response
+from fastapi.routing import APIRoute
+from starlette.requests import ClientDisconnect
 
 from index.catalogue import AnItem, Reader
 from index.filters import compile_filter, is_storable
 from service.api.schemas import PageQuery
 from service.collection import Collection
 from service.errors import NotFoundError
+from service.ingest import MAX_CAPTIONS
 from service.problems import Problem
 from service.validation import parse_json
+
+
+class RoomyForms(APIRoute):
+    """Starlette's own limit of 1,000 fields would refuse a form before any limit of ours."""
+
+    def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
+        handle = super().get_route_handler()
+
+        async def read_form_first(request: Request) -> Response:
+            settings = request.app.state.live.collection.settings
+            try:
+                await request.form(max_fields=settings.max_match_texts + MAX_CAPTIONS + 100)
+            except (ClientDisconnect, ValueError) as error:
+                raise HTTPException(400, "The form is cut short, or isn't well formed.") from error
+            return await handle(request)
+
+        return read_form_first
 
 
 async def _collection(request: Request) -> Collection:

@@ -185,7 +185,9 @@ def test_a_collection_moves_up_and_back_with_the_same_results(
     assert results(tmp_path / "embedded") == (order, scores)
 
 
-def test_a_missing_bucket_refuses_an_upload(shared, tmp_path):
-    with serving(tmp_path, files_url="s3://absent") as http:
-        assert "'absent'" in refused(upload(http, blotches(0)), 503)
+def test_an_upload_that_s3_refuses_is_not_acknowledged(s3, tmp_path, monkeypatch):
+    bucket = s3.new_bucket()
+    monkeypatch.setenv("AWS_SECRET_ACCESS_KEY", "mistyped")
+    with serving(tmp_path, files_url=bucket) as http:
+        assert "bucket" in refused(upload(http, blotches(0)), 503)
         assert counts(http)["images"] == 0

@@ -137,7 +137,7 @@ LINES = [
 
 
 def test_a_batch_has_a_result_for_each_line_and_can_be_repeated(http):
-    for statuses in ([201, 422, 200, 422, 204, 201], [200, 422, 200, 422, 200, 200]):
+    for statuses in ([201, 422, 200, 422, 204, 201], [200, 422, 200, 422, 200, 201]):
         report = ok(batch(http, LINES, {"a.png": blotches(0)}, {"Prefer": "respond-async"}))
         assert [(r["line"], r["status"]) for r in report["results"]] == list(
             zip([1, 2, 3, 5, 6, 7], statuses, strict=True)

@@ -34,7 +34,7 @@ from .model_info_fingerprints import ModelInfoFingerprints
 from .problem import Problem
 from .region import Region
 from .region_alignment import RegionAlignment
-from .regions import Regions
+from .region_list import RegionList
 from .scan_report import ScanReport
 from .scan_report_state import ScanReportState
 from .search_results import SearchResults
@@ -83,7 +83,7 @@ __all__ = (
     "Problem",
     "Region",
     "RegionAlignment",
-    "Regions",
+    "RegionList",
     "ScanReport",
     "ScanReportState",
     "SearchResults",

@@ -7,7 +7,7 @@ import httpx
 from ... import errors
 from ...client import AuthenticatedClient, Client
 from ...models.problem import Problem
-from ...models.regions import Regions
+from ...models.region_list import RegionList
 from ...types import Response
 
 
@@ -27,9 +27,9 @@ def _get_kwargs(
 
 def _parse_response(
     *, client: AuthenticatedClient | Client, response: httpx.Response
-) -> Problem | Regions | None:
+) -> Problem | RegionList | None:
     if response.status_code == 200:
-        response_200 = Regions.from_dict(response.json())
+        response_200 = RegionList.from_dict(response.json())
 
         return response_200
 
@@ -66,7 +66,7 @@ def _parse_response(
 
 def _build_response(
     *, client: AuthenticatedClient | Client, response: httpx.Response
-) -> Response[Problem | Regions]:
+) -> Response[Problem | RegionList]:
     return Response(
         status_code=HTTPStatus(response.status_code),
         content=response.content,
@@ -79,7 +79,7 @@ def sync_detailed(
     id: str,
     *,
     client: AuthenticatedClient,
-) -> Response[Problem | Regions]:
+) -> Response[Problem | RegionList]:
     """Get Image Regions
 
     Args:
@@ -90,7 +90,7 @@ def sync_detailed(
         httpx.TimeoutException: If the request takes longer than Client.timeout.
 
     Returns:
-        Response[Problem | Regions]
+        Response[Problem | RegionList]
     """
 
     kwargs = _get_kwargs(
@@ -108,7 +108,7 @@ def sync(
     id: str,
     *,
     client: AuthenticatedClient,
-) -> Problem | Regions | None:
+) -> Problem | RegionList | None:
     """Get Image Regions
 
     Args:
@@ -119,7 +119,7 @@ def sync(
         httpx.TimeoutException: If the request takes longer than Client.timeout.
 
     Returns:
-        Problem | Regions
+        Problem | RegionList
     """
 
     return sync_detailed(
@@ -132,7 +132,7 @@ async def asyncio_detailed(
     id: str,
     *,
     client: AuthenticatedClient,
-) -> Response[Problem | Regions]:
+) -> Response[Problem | RegionList]:
     """Get Image Regions
 
     Args:
@@ -143,7 +143,7 @@ async def asyncio_detailed(
         httpx.TimeoutException: If the request takes longer than Client.timeout.
 
     Returns:
-        Response[Problem | Regions]
+        Response[Problem | RegionList]
     """
 
     kwargs = _get_kwargs(
@@ -159,7 +159,7 @@ async def asyncio(
     id: str,
     *,
     client: AuthenticatedClient,
-) -> Problem | Regions | None:
+) -> Problem | RegionList | None:
     """Get Image Regions
 
     Args:
@@ -170,7 +170,7 @@ async def asyncio(
         httpx.TimeoutException: If the request takes longer than Client.timeout.
 
     Returns:
-        Problem | Regions
+        Problem | RegionList
     """
 
     return (

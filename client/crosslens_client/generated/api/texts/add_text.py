@@ -121,7 +121,7 @@ def sync_detailed(
 ) -> Response[Problem | Text]:
     """Add Text
 
-     Add or replace a text. With no `id`, the same text on the same image gives the existing item.
+     Add or replace a text. With no `id`, a known text on the same image gives that item.
 
     Args:
         if_match (None | str | Unset): Write only if this is its ETag.
@@ -155,7 +155,7 @@ def sync(
 ) -> Problem | Text | None:
     """Add Text
 
-     Add or replace a text. With no `id`, the same text on the same image gives the existing item.
+     Add or replace a text. With no `id`, a known text on the same image gives that item.
 
     Args:
         if_match (None | str | Unset): Write only if this is its ETag.
@@ -184,7 +184,7 @@ async def asyncio_detailed(
 ) -> Response[Problem | Text]:
     """Add Text
 
-     Add or replace a text. With no `id`, the same text on the same image gives the existing item.
+     Add or replace a text. With no `id`, a known text on the same image gives that item.
 
     Args:
         if_match (None | str | Unset): Write only if this is its ETag.
@@ -216,7 +216,7 @@ async def asyncio(
 ) -> Problem | Text | None:
     """Add Text
 
-     Add or replace a text. With no `id`, the same text on the same image gives the existing item.
+     Add or replace a text. With no `id`, a known text on the same image gives that item.
 
     Args:
         if_match (None | str | Unset): Write only if this is its ETag.

@@ -10,11 +10,11 @@ if TYPE_CHECKING:
     from ..models.region import Region
 
 
-T = TypeVar("T", bound="Regions")
+T = TypeVar("T", bound="RegionList")
 
 
 @_attrs_define
-class Regions:
+class RegionList:
     """
     Attributes:
         regions (list[Region]):
@@ -51,12 +51,12 @@ class Regions:
 
             regions.append(regions_item)
 
-        regions = cls(
+        region_list = cls(
             regions=regions,
         )
 
-        regions.additional_properties = d
-        return regions
+        region_list.additional_properties = d
+        return region_list
 
     @property
     def additional_keys(self) -> list[str]:
