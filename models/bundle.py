@@ -14,7 +14,7 @@ from huggingface_hub import snapshot_download
 from PIL import Image
 from pydantic import BaseModel, ValidationError
 from safetensors import SafetensorError
-from safetensors.torch import load, save_file
+from safetensors.torch import load, save
 from torch import nn
 
 from models.array_cache import ArrayCache
@@ -148,7 +148,7 @@ class Bundle(nn.Module):
             for name, tensor in self.state_dict().items()
         }
         folder.mkdir(parents=True, exist_ok=True)
-        save_file(tensors, folder / "model.safetensors")
+        (folder / "model.safetensors").write_bytes(save(tensors))  # `save_file` makes it private.
         write_manifest(manifest, folder)
 
 

@@ -57,7 +57,8 @@ def scan(
 
     # 1. The similarity of every query to every context item, normalised across the queries.
     similarity = torch.einsum("...kd,...nd->...kn", regions, words)
-    similarity = _within(similarity.mT if is_t2i else similarity, query_mask, context_mask)
+    similarity = (similarity.mT if is_t2i else similarity).contiguous()
+    similarity = _within(similarity, query_mask, context_mask)
     logits = form.lambda_softmax * _normalised(similarity, query_mask, form.normalisation)
 
     # 2. Each query attends to the context.
@@ -66,7 +67,7 @@ def scan(
     # 3. Its cosine with what it sees. That sum is never built: the Gram matrix gives its length.
     gram = region_gram if is_t2i and region_gram is not None else gram_matrix(context)
     gram = _within(gram, context_mask, context_mask)
-    squared_length = (torch.einsum("...qc,...ce->...qe", attention, gram) * attention).sum(-1)
+    squared_length = (attention * torch.einsum("...qc,...ce->...qe", attention, gram)).sum(-1)
     lengths = squared_length.clamp_min(EPSILON**2).sqrt() * queries.norm(dim=-1)
     relevance = (attention * similarity).sum(-1) / lengths.clamp_min(EPSILON)
 
@@ -84,7 +85,7 @@ def _or_all(mask: Tensor | None, items: Tensor) -> Tensor:
 
 
 def _within(matrix: Tensor, rows: Tensor, columns: Tensor) -> Tensor:
-    return torch.where(rows[..., :, None] & columns[..., None, :], matrix, 0)
+    return matrix.where(rows[..., :, None], 0).where(columns[..., None, :], 0)
 
 
 def _normalised(similarity: Tensor, query_mask: Tensor, kind: Normalisation) -> Tensor:

@@ -50,7 +50,7 @@ class FusedScorerConfig(Config, frozen=True):
     image_hubness: float = 0.0
     text_hubness: float = 0.0
     # Where each gate is shut, and where it is fully open.
-    agreement_gate: tuple[float, float] = (0.2, 0.5)
+    agreement_gate: tuple[float, float] = (0.15, 0.3)
     length_gate: tuple[float, float] = (1.0, 6.0)
 
 
@@ -175,7 +175,7 @@ class FusedWords(TextEncoder):
             "vector": vector,
             "sentence": sentence,
             "hubness": self.bank(vector),
-            # Low where the small encoder misreads a text, as in a language that it wasn't taught.
+            # Low where the small encoder misreads a text, as on words that it wasn't taught.
             "agreement": F.cosine_similarity(pooled, sentence),
         }
 

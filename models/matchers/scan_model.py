@@ -162,16 +162,9 @@ class ScanScorer(Scorer):
 
     def matches(self, images: Batch, texts: Batch) -> list[Match]:
         masks = images["region_mask"], texts["word_mask"]
-        return [
-            scan(
-                images["regions"][..., member, :],
-                texts["words"][..., member, :],
-                form,
-                *masks,
-                region_gram=images["gram"][..., member],
-            )
-            for member, form in enumerate(self.config.forms)
-        ]
+        regions, words = images["regions"].unbind(-2), texts["words"].unbind(-2)
+        members = zip(regions, words, self.config.forms, images["gram"].unbind(-1), strict=True)
+        return [scan(r, w, form, *masks, region_gram=gram) for r, w, form, gram in members]
 
     def forward(self, images: Batch, texts: Batch) -> Tensor:
         return torch.stack([match.score for match in self.matches(images, texts)]).mean(0)

@@ -2,13 +2,13 @@
 
 import bisect
 import itertools
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import torch
 from torch import Tensor
 
-from models.batches import Arrays, Batch, LazyItems, collate, select
+from models.batches import Arrays, Batch, LazyItems, collate, crossed, select
 from models.bundle import Bundle
 from models.datasets import Dataset
 from models.features import FeatureCache
@@ -40,6 +40,19 @@ def draw_captions(
     ]
     owners = torch.tensor([row for row, _ in drawn])
     return [text for _, text in drawn], torch.arange(len(photos))[:, None] == owners
+
+
+def scored_by_length(
+    score: Callable[[Batch, Batch], Tensor], images: Batch, texts: Batch
+) -> Tensor:
+    """Every pair, as (..., images, texts). Texts of like length share a pass, to save padding."""
+    lengths, groups = texts["word_mask"].sum(1), []
+    order = lengths.argsort()
+    for rows in order.chunk(3):
+        longest = int(lengths[rows[-1]])
+        own = {n: texts[n][rows, :longest] for n in ("words", "word_mask", "weights") if n in texts}
+        groups.append(score(*crossed(images, own)))
+    return torch.cat(groups, -1)[..., order.argsort()]
 
 
 @dataclass

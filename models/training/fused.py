@@ -19,7 +19,7 @@ from models.losses import contrastive
 from models.matchers import fused
 from models.parts import Detector
 from models.text import normalise
-from models.training.data import DevSet, all_detections, draw_captions
+from models.training.data import DevSet, all_detections, draw_captions, scored_by_length
 from models.training.loop import Task
 from models.training.mixing import choose_mixing
 from models.training.published import new_bundle
@@ -30,7 +30,7 @@ from models.training.teaching import Teacher, frequent_phrases, tower_vectors
 # Softmax scales. The first is SigLIP's own.
 _FUSED_SCALE, _ALONE_SCALE = 100.0, 25.0
 # The mix while training. The one that ships is chosen on the dev sets.
-_WORDS, _SENTENCE, _HUBNESS = 0.15, 0.05, 0.6
+_WORDS, _SENTENCE, _HUBNESS = 0.15, 0.08, 0.65
 
 
 class FusedTask(Task):
@@ -177,12 +177,16 @@ class FusedTask(Task):
         inputs = collate([self._inputs[text] for text in texts], self.device)
         return inputs, self.words.encode_words(inputs)
 
+    def _word_scores(self, images: Batch, texts: Batch) -> Tensor:
+        return scored_by_length(
+            lambda *pairs: self.scorer.attend(*pairs).score, images, texts
+        ).float()
+
     def loss(self, photos: list[int], epoch: int) -> Tensor:
         recipe, rng = self.recipe, random.Random(int(torch.randint(2**31, ())))
-        texts, matches = draw_captions(self.towered, photos, 1)
-        more, more_matches = draw_captions(
-            self.captions, photos, max(1, recipe.captions_per_photo - 1)
-        )
+        texts, matches = draw_captions(self.towered, photos, max(1, recipe.captions_per_photo - 1))
+        rows, first = [self.text_rows[text] for text in texts], slice(len(texts))
+        more, more_matches = draw_captions(self.captions, photos, 1)
         texts, matches = texts + more, torch.cat([matches, more_matches], 1).to(self.device)
         # Rare phrases get their turn here, alone as in a short query, and side by side.
         links = [rng.choice((" and ", " with ", " on ", " near ")) for _ in photos]
@@ -199,12 +203,15 @@ class FusedTask(Task):
         images = fused.with_unit_regions(
             {"regions": regions, "region_mask": detections["region_mask"]}
         )
-        by_words = self.scorer.attend(*crossed(images, encoded)).score.float()
-        rows, first = [self.text_rows[text] for text in texts[: len(photos)]], slice(len(photos))
+        by_words = self._word_scores(images, encoded)
         vectors = self.text_vectors[rows]
         sentences = fused.as_one_word(F.normalize(self.words.project_sentence(vectors), dim=-1))
+        with torch.autocast(
+            self.device.type, enabled=False
+        ):  # Look-alikes differ in the third digit.
+            cosines = detections["vector"] @ vectors.T
         scores = (
-            detections["vector"] @ vectors.T
+            cosines
             + _WORDS * by_words[:, first]
             + _SENTENCE * self.scorer.attend(*crossed(images, sentences)).score
             - _HUBNESS * (self.image_hubness[photos, None] + self.text_hubness[rows])
@@ -229,7 +236,7 @@ class FusedTask(Task):
         if not swaps:
             return scores.new_zeros(())
         swapped = self._encode(list(swaps.values()))[1]
-        margins = scores[:, list(swaps)] - self.scorer.attend(*crossed(images, swapped)).score
+        margins = scores[:, list(swaps)] - self._word_scores(images, swapped)
         own, usual = margins.T[matches[:, list(swaps)].T], margins.mean(0)
         return (
             F.softplus(-2 * _ALONE_SCALE * (own - usual)).mean()

@@ -9,7 +9,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from models.batches import Batch, collate, crossed, select
+from models.batches import Batch, collate, select
 from models.bundle import Bundle, build_part
 from models.datasets import Dataset
 from models.features import FeatureCache
@@ -18,7 +18,7 @@ from models.matchers import mmca, scan_model
 from models.matchers.word_tokens import MARKERS, build_vocabulary
 from models.parts import Config, Detector
 from models.text import normalise
-from models.training.data import DevSet, all_detections, draw_captions
+from models.training.data import DevSet, all_detections, draw_captions, scored_by_length
 from models.training.loop import Task
 from models.training.recipes import HingeRecipe, MmcaRecipe, ScanRecipe
 
@@ -142,11 +142,14 @@ class ScanTask(HingeTask):
         vectors = zip(
             images["vector"].chunk(members, 1), texts["vector"].chunk(members, 1), strict=True
         )
+        scores = scored_by_length(
+            lambda *pairs: torch.stack([match.score for match in scorer.matches(*pairs)]),
+            images,
+            texts,
+        )
         losses = [
-            self.ranking_loss(match.score, members * image @ text.T, matches, epoch)
-            for match, (image, text) in zip(
-                scorer.matches(*crossed(images, texts)), vectors, strict=True
-            )
+            self.ranking_loss(own, members * image @ text.T, matches, epoch)
+            for own, (image, text) in zip(scores, vectors, strict=True)
         ]
         return torch.stack(losses).mean()
 
