@@ -49,6 +49,7 @@ class FusedScorerConfig(Config, frozen=True):
     sentence: float = 0.0
     image_hubness: float = 0.0
     text_hubness: float = 0.0
+    offset: float = 0.0  # Brings the score to the level of the plain cosine, and changes no order.
     # Where each gate is shut, and where it is fully open.
     agreement_gate: tuple[float, float] = (0.15, 0.3)
     length_gate: tuple[float, float] = (1.0, 6.0)
@@ -221,7 +222,7 @@ class FusedScorer(Scorer):
         }
 
     def forward(self, images: Batch, texts: Batch) -> Tensor:
-        score = torch.einsum("...d,...d->...", images["vector"], texts["vector"])
+        score = torch.einsum("...d,...d->...", images["vector"], texts["vector"]) + self.config.offset
         for name, term in self.terms(images, texts).items():
             score = score + getattr(self.config, name) * term
         return score

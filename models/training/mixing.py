@@ -52,7 +52,9 @@ def choose_mixing(bundle: Bundle, dev: Sequence[DevSet], candidates: int) -> dic
         optimiser.step()
 
     chosen = [round(weight, 3) for weight in logs[1:].exp().tolist()]
-    scorer.config = scorer.config.model_copy(update=dict(zip(TERMS, chosen, strict=True)))
+    added = fmean((table[..., 1:] @ table.new_tensor(chosen)).mean().item() for _, table in tables)
+    mixing = dict(zip(TERMS, chosen, strict=True), offset=round(-added, 3))
+    scorer.config = scorer.config.model_copy(update=mixing)
     return {
         f"{name}_r{k}": fmean(
             lists.recall(table @ table.new_tensor([1, *chosen]), k)

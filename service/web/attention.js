@@ -66,7 +66,7 @@ export function showAlignments(text, alignments, onChooseRegion) {
     const own = attended.filter(({ box }) => box).map((region) => ({ ...region, strength: region.weight / attended[0].weight }));
     const word = { regions: own, node: element("button", { className: "word" }, characters.slice(start, end).join("")) };
     const light = () => lightWord(word);
-    Object.assign(word.node, { onpointerenter: light, onfocus: light, onclick: light, onmouseleave: lightNothing, onblur: lightNothing });
+    Object.assign(word.node, { onmouseenter: light, onfocus: light, onclick: light, onmouseleave: lightNothing, onblur: lightNothing });
     words.push(word);
     parts.push(characters.slice(position, start).join(""), word.node);
     position = end;

@@ -55,8 +55,9 @@ def test_a_search_has_a_url_and_its_words_and_regions_light_each_other(page, ser
     expect(page.locator("#query")).to_have_value("a spoon and a cup")
     page.locator(".tile").first.press("Enter")
 
-    word = page.locator(".word", has_text="spoon")
-    word.hover()
+    for word in ("cup", "spoon"):
+        page.locator(".word", has_text=word).hover()
+        expect(page.locator(".word.lit")).to_have_text(word)
     region = page.locator(".region.lit")
     expect(region).to_have_count(1)
     alphas = page.evaluate("""() => [...new Set(document.querySelector("#shade").getContext("2d")
