@@ -28,13 +28,16 @@ def _firsts(bundle: Bundle, dataset: Dataset, cache: FeatureCache) -> list[np.nd
 
 @click.command(help=__doc__)
 @click.argument("folders", nargs=-1, required=True, type=FOLDER)
+@click.option("--photos", type=int, help="Use only the first of each folder.")
 @click.option("--captions-per-photo", type=int)
 @cache_option
-def main(folders: Sequence[Path], captions_per_photo: int | None, cache: FeatureCache) -> None:
+def main(
+    folders: Sequence[Path], photos: int | None, captions_per_photo: int | None, cache: FeatureCache
+) -> None:
     bundles = [load_bundle("default", choose_runtime(precision=own)) for own in ("auto", "float32")]
     report = {}
     for folder in folders:
-        dataset = load_dataset(folder).first(captions=captions_per_photo)
+        dataset = load_dataset(folder).first(photos, captions_per_photo)
         groups = {
             "text_to_image": np.array(dataset.owners),
             "image_to_text": np.arange(len(dataset)),

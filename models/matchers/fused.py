@@ -222,7 +222,9 @@ class FusedScorer(Scorer):
         }
 
     def forward(self, images: Batch, texts: Batch) -> Tensor:
-        score = torch.einsum("...d,...d->...", images["vector"], texts["vector"]) + self.config.offset
+        score = (
+            torch.einsum("...d,...d->...", images["vector"], texts["vector"]) + self.config.offset
+        )
         for name, term in self.terms(images, texts).items():
             score = score + getattr(self.config, name) * term
         return score
