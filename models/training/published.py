@@ -177,9 +177,22 @@ class MmcaTask(HingeTask):
         assert isinstance(bundle.image_encoder, mmca.MmcaRegions)
         return [bundle.image_encoder.project]
 
+    def _encoded_by_length(self, inputs: Batch) -> Batch:
+        """Texts of like length share a pass, to save padding."""
+        mask, vectors, words = inputs["token_mask"], [], []
+        order = mask.sum(1).argsort()
+        for rows in order.chunk(4):
+            longest = int(mask[rows[-1]].sum())
+            own = {name: inputs[name][rows, :longest] for name in ("frozen", "token_mask")}
+            encoded = self.bundle.text_encoder(own)
+            vectors.append(encoded["vector"])
+            words.append(F.pad(encoded["words"], (0, 0, 0, mask.shape[1] - longest)))
+        joined = {"vector": torch.cat(vectors), "words": torch.cat(words)}
+        return {**select(joined, order.argsort()), "word_mask": mask}
+
     def loss(self, photos: list[int], epoch: int) -> Tensor:
         images, inputs, matches = self.batch(photos)
-        texts = self.bundle.text_encoder(inputs)
+        texts = self._encoded_by_length(inputs)
         cosines = images["vector"] @ texts["vector"].T
         loss = self.ranking_loss(cosines, cosines, matches, epoch)
         if epoch < self.recipe.warm_up_epochs or len(photos) < 2:
