@@ -16,7 +16,7 @@ from index.schema import Kind
 from models.batches import Arrays
 from models.errors import InputError
 from models.region_match import best_region
-from models.relevance import Curve, word_count
+from models.relevance import Curve
 from service.collection import Collection
 from service.encoder import Encoder
 from service.explain import describe_regions, explain
@@ -216,7 +216,7 @@ class _Search:
 
 
 def _rounded(curve: Curve, score: float, text: Arrays) -> float:
-    return round(float(curve(np.array(score), word_count(text))), 4)
+    return round(curve(score, text), 4)
 
 
 def _explain(collection: Collection, image: Arrays, text: Arrays, original: str) -> Explained:

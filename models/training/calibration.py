@@ -16,12 +16,12 @@ from models.bundle import Bundle
 from models.datasets import Dataset
 from models.errors import InputError
 from models.features import FeatureCache, in_batches
-from models.relevance import Curve, Pairing, length_feature, word_count
+from models.relevance import Curve, Pairing, query_features
 from models.subjects import SUBJECTS, main_subjects, named_subjects, possible_subjects
 
 _CANDIDATES, _MIN_EXAMPLES = 10, 20
 # Losing a true match is worse than showing a near miss.
-_MATCH_WEIGHT = 1.5
+_MATCH_WEIGHT = 1.4
 
 
 @dataclass(frozen=True)
@@ -29,7 +29,7 @@ class Example:
     pairing: Pairing
     is_match: bool
     score: float
-    words: int
+    query: Arrays
     photo: int | None  # None for a bare name.
 
 
@@ -57,7 +57,7 @@ def _examples(bundle: Bundle, dataset: Dataset, cache: FeatureCache) -> list[Exa
 
     for (row,) in in_batches(range(len(texts)), 1, "Scoring"):
         text, photo, subjects = texts[row], owners[row], named_subjects(queries[row])
-        cosines, words = image_vectors @ text_vectors[row], word_count(text)
+        cosines = image_vectors @ text_vectors[row]
         groups = (
             [(True, [p]) for p, own in enumerate(main) if subjects & own][:5]
             if photo is None
@@ -68,15 +68,15 @@ def _examples(bundle: Bundle, dataset: Dataset, cache: FeatureCache) -> list[Exa
             groups.append((False, absent[np.argsort(-cosines[absent])[:_CANDIDATES]].tolist()))
         for is_match, photos in groups:
             reranked = bundle.score([images[p] for p in photos], [text]).max()
-            found.append(Example("reranked", is_match, float(reranked), words, photo))
-            found.append(Example("plain", is_match, float(cosines[photos].max()), words, photo))
+            found.append(Example("reranked", is_match, float(reranked), text, photo))
+            found.append(Example("plain", is_match, float(cosines[photos].max()), text, photo))
         if photo is not None and len(absent):
             nearness = text_vectors[: len(caption_owners)] @ text_vectors[row]
             siblings = (caption_owners == photo) & (np.arange(len(caption_owners)) != row)
             for is_match, rivals in ((True, siblings), (False, np.isin(caption_owners, absent))):
                 if rivals.any():
                     found.append(
-                        Example("texts", is_match, float(nearness[rivals].max()), words, photo)
+                        Example("texts", is_match, float(nearness[rivals].max()), text, photo)
                     )
 
     for photo, subjects in enumerate(main):
@@ -90,7 +90,7 @@ def _examples(bundle: Bundle, dataset: Dataset, cache: FeatureCache) -> list[Exa
                         "images",
                         is_match,
                         float((image_vectors[rivals] @ image_vectors[photo]).max()),
-                        1,
+                        images[photo],
                         photo,
                     )
                 )
@@ -104,14 +104,14 @@ def _fit(examples: Sequence[Example]) -> Curve:
         np.array([1, _MATCH_WEIGHT, 0.25, 0.25 * _MATCH_WEIGHT])[groups]
         / np.bincount(groups)[groups]
     )
-    raw = torch.tensor([[e.score, float(length_feature(e.words))] for e in examples]).double()
+    raw = torch.tensor([[e.score, *query_features(e.query)] for e in examples]).double()
     centre, spread = raw.mean(0), raw.std(0).clamp_min(1e-6)
     labels = torch.tensor([e.is_match for e in examples]).double()
-    fitted = torch.zeros(3, dtype=torch.double, requires_grad=True)
+    fitted = torch.zeros(4, dtype=torch.double, requires_grad=True)
 
     def loss() -> torch.Tensor:
         fitted.grad = None
-        logits = (raw - centre) / spread @ fitted[:2] + fitted[2]
+        logits = (raw - centre) / spread @ fitted[:-1] + fitted[-1]
         value = (
             F.binary_cross_entropy_with_logits(logits, labels, weights, reduction="sum")
             + 1e-4 * fitted.square().sum()
@@ -120,11 +120,12 @@ def _fit(examples: Sequence[Example]) -> Curve:
         return value
 
     torch.optim.LBFGS([fitted], max_iter=200, line_search_fn="strong_wolfe").step(loss)
-    slopes = fitted.detach()[:2] / spread
-    bias = fitted.detach()[2] - slopes @ centre
+    slopes = fitted.detach()[:-1] / spread
+    bias = fitted.detach()[-1] - slopes @ centre
     return Curve(
         slope=round(slopes[0].item(), 3),
         length=round(slopes[1].item(), 3),
+        hubness=round(slopes[2].item(), 3),
         bias=round(bias.item(), 3),
     )
 
@@ -133,7 +134,7 @@ def _passing(curve: Curve, examples: Sequence[Example]) -> dict[str, float | int
     report: dict[str, float | int | None] = {}
     for name, is_match in (("present_found", True), ("absent_empty", False)):
         own = [e for e in examples if e.is_match == is_match]
-        passes = curve(np.array([e.score for e in own]), np.array([e.words for e in own])) >= 0.5
+        passes = np.array([curve(e.score, e.query) >= 0.5 for e in own])
         report |= {
             name: round(100 * float((passes == is_match).mean()), 1) if own else None,
             f"{name}_of": len(own),
