@@ -2,6 +2,7 @@
 
 import logging
 import threading
+import time
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -18,6 +19,7 @@ from index.snapshot import Snapshot, write_snapshot
 
 log = logging.getLogger(__name__)
 _CHANGES_WORTH_A_SNAPSHOT = 5000
+_REST_AFTER_FAILURE_SECONDS = 300  # Each try may fill a nearly full disk for a while.
 
 
 @dataclass(frozen=True)
@@ -55,14 +57,13 @@ class Follower:
         with catalogue.read() as reader:
             self._owner = reader.state.vector_space(kind)
             backlog = reader.count_changes(kind, self._snapshot.sequence if self._snapshot else 0)
-        is_too_large = self._snapshot and len(self._snapshot.pks) > exact_limit
-        if backlog > exact_limit or (
-            is_too_large and self._snapshot and not self._snapshot.has_index
-        ):
+        if self._snapshot and not self._snapshot.has_index:
+            backlog += len(self._snapshot.pks)
+        if backlog > exact_limit:
             log.info("Building the index of the %s. A million take a few minutes.", kind)
             self._write_snapshot()
         self._tiers, self._sequence = self._opened(self._snapshot)
-        self._unsaved = 0
+        self._unsaved, self._rest_until = 0, 0.0
 
     @property
     def device(self) -> str:
@@ -137,10 +138,12 @@ class Follower:
             tiers = self.current()
             has_outgrown = len(tiers.exact) > self._exact_limit
             is_due = has_outgrown or self._unsaved >= _CHANGES_WORTH_A_SNAPSHOT
+            is_due = is_due and time.monotonic() > self._rest_until
             if not (is_due or (closing and self._unsaved and not tiers.compressed)):
                 return
             with one_faiss_thread():
                 if not self._write_snapshot():
+                    self._rest_until = time.monotonic() + _REST_AFTER_FAILURE_SECONDS
                     return
             self._unsaved = 0
             if (has_outgrown or tiers.compressed) and not closing:

@@ -1,9 +1,10 @@
 """Turns the bytes of an image file into an upright sRGB picture of a workable size."""
 
 import io
+import os
 import threading
 import warnings
-from contextlib import nullcontext, suppress
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime
 
@@ -27,7 +28,8 @@ MAX_PIXELS = 250_000_000
 THUMBNAIL_SIDE = 448
 
 _HUGE_PIXELS, _STRIP_PIXELS = 40_000_000, 4_000_000
-_one_huge_image = threading.Lock()
+# These bound the memory of many uploads at once.
+_one_huge_image, _one_for_each_core = threading.Lock(), threading.Semaphore(os.cpu_count() or 1)
 _SRGB = ImageCms.createProfile("sRGB")
 _TURNS = {
     2: Image.Transpose.FLIP_LEFT_RIGHT,
@@ -82,7 +84,7 @@ def decode(
 
 def _read(file: Image.Image, min_side: int) -> Picture:
     width, height = file.size
-    with _one_huge_image if width * height > _HUGE_PIXELS else nullcontext():
+    with _one_huge_image if width * height > _HUGE_PIXELS else _one_for_each_core:
         file.draft(None, (min_side, min_side))
         file.load()
         image = _shrunk(file, max(1, min(file.size) // min_side))
