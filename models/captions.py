@@ -48,7 +48,8 @@ def read_text(path: Path) -> str:
 def read_captions(path: Path) -> list[Caption]:
     """Read a table, Flickr's token file, JSON Lines, COCO JSON or Karpathy JSON, by content."""
     text = read_text(path)
-    is_json = re.match(r'\s*(\{\s*["}]|\[\s*[{\]])', text)
+    # Also below a title, where its records would else pass for rows of a table.
+    is_json = re.match(r'\s*(\{\s*["}]|\[\s*[{\]])|([^,;|\t\n]*\n){1,5}\{"\w+": ?"', text)
     try:
         found = list(_from_json(text) if is_json else _from_table(text))
     except InputError as error:
@@ -164,6 +165,10 @@ def _from_json(text: str) -> Iterator[Caption]:
             record, position = decoder.raw_decode(text, start.start())
         except json.JSONDecodeError as error:
             raise InputError(f"line {error.lineno}: not valid JSON ({error.msg}).") from None
+        except (RecursionError, ValueError):
+            raise InputError(
+                "line 1: the JSON is nested too deeply, or a number is too long."
+            ) from None
         records += record if isinstance(record, list) else [record]
     for number, record in enumerate(records, 1):
         try:

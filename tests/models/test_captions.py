@@ -80,6 +80,8 @@ def test_an_open_quote_swallows_no_row(read):
     [
         ("image,caption\na.jpg,A dog\nb.jpg,A cat, asleep\n", "line 3: 3 columns"),
         ("image\tcaption\na.jpg\tA dog\nb.jpg A cat\n", "line 3: expected an image and a caption"),
+        ('# Export\n{"image": "a.jpg", "caption": "A dog"}\n', "line 1: not valid JSON"),
+        pytest.param('{"a":' + "[" * 100_000, "nested too deeply", id="deep"),
         ("a.jpg|0|A dog\n", "line 1: which column"),
         ('{"image": "a.jpg", "caption": "A dog"}\n{"image"', "line 2: not valid JSON"),
         (b"a.jpg\tA dog\nb.jpg\t\x81\n", "line 2: unknown encoding"),
