@@ -48,7 +48,7 @@ def main(folder: Path, device: str, model: str, photos: int, vectors: int) -> No
         some = list(enumerate(rng.standard_normal((10_000, len(query)), np.float32) / 28, start))
         for index in indexes:
             index.apply(some)
-    same_candidates = np.array_equal(*(index.search(query, 100)[0] for index in indexes))
+    same_candidates = len({tuple(index.search(query, 100)[0]) for index in indexes}) == 1
 
     # Each stage ends by copying its result to the host, so none needs a wait of its own.
     stages: dict[str, Callable[[], object]] = {

@@ -53,7 +53,7 @@ async def _flood(server: Server, rate: float, seconds: int) -> dict[str, Any]:
     }
 
 
-def _refusals(server: Server) -> dict[str, list[float]]:
+def _refusals(server: Server) -> dict[str, list[int]]:
     small, found = _png(np.zeros((8, 8), np.uint8)), {}
     requests: dict[str, tuple[str, dict[str, Any]]] = {
         "upload": ("images", {"files": {"file": bytes(66 * 2**20)}}),

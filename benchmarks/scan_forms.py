@@ -1,5 +1,6 @@
 """SCAN on 1,000 candidates, 12 words and 1,024 dimensions: the fast form against the direct one."""
 
+from collections.abc import Callable
 from functools import partial
 
 import click
@@ -27,7 +28,7 @@ def main() -> None:
     )
     fast = partial(scan, regions, words, Form())
     stored = partial(fast, region_gram=gram_matrix(regions))
-    forms = {
+    forms: dict[str, Callable[[], object]] = {
         "direct": partial(direct, regions, words),
         "gram_computed": fast,
         "gram_stored": stored,

@@ -167,7 +167,7 @@ def _unbatched(
     return [
         {name: source[name] for name in DESCRIPTIVE & source.keys()}
         | {
-            name: np.array(rows[row, *[slice(length)] * ragged_axes.get(name, 0)])
+            name: np.array(rows[row][(slice(length),) * ragged_axes.get(name, 0)])
             for name, rows in arrays.items()
         }
         for row, (source, length) in enumerate(zip(sources, lengths, strict=True))

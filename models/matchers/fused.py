@@ -49,6 +49,7 @@ class FusedScorerConfig(Config, frozen=True):
     sentence: float = 0.0
     image_hubness: float = 0.0
     text_hubness: float = 0.0
+    usual_image_hubness: float = 0.0
     offset: float = 0.0  # Brings the score to the level of the plain cosine, and changes no order.
     # Where each gate is shut, and where it is fully open.
     agreement_gate: tuple[float, float] = (0.15, 0.3)
@@ -214,10 +215,12 @@ class FusedScorer(Scorer):
         understood = _gate(texts["agreement"], self.config.agreement_gate)
         # The bank holds sentences. To a bare noun, nearness to them is the very thing it asks for.
         is_sentence = _gate(texts["word_mask"].sum(-1), self.config.length_gate)
+        # Only the excess is gated. Else, among texts, the short ones would all be spared a penalty.
+        excess = images["hubness"] - self.config.usual_image_hubness
         return {
             "words": understood * self.attend(images, texts).score,
             "sentence": self.attend(images, as_one_word(texts["sentence"])).score,
-            "image_hubness": -is_sentence * images["hubness"],
+            "image_hubness": -is_sentence * excess,
             "text_hubness": -texts["hubness"],
         }
 

@@ -50,7 +50,9 @@ def scored_by_length(
     order = lengths.argsort()
     for rows in order.chunk(3):
         longest = int(lengths[rows[-1]])
-        own = {n: texts[n][rows, :longest] for n in ("words", "word_mask", "weights") if n in texts}
+        own: Batch = {
+            n: texts[n][rows, :longest] for n in ("words", "word_mask", "weights") if n in texts
+        }
         groups.append(score(*crossed(images, own)))
     return torch.cat(groups, -1)[..., order.argsort()]
 

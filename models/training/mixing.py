@@ -21,7 +21,10 @@ def choose_mixing(bundle: Bundle, dev: Sequence[DevSet], candidates: int) -> dic
     assert isinstance(scorer, FusedScorer)
     tables = []
     with torch.no_grad():
-        for lists in (lists for one in dev for lists in one.shortlists(bundle, candidates)):
+        shortlists = [lists for one in dev for lists in one.shortlists(bundle, candidates)]
+        usual = round(fmean(lists.images["hubness"].mean().item() for lists in shortlists), 3)
+        scorer.config = scorer.config.model_copy(update={"usual_image_hubness": usual})
+        for lists in shortlists:
             rows = []
             for pair in lists.pairs():
                 images, texts = lists.batches(*pair)

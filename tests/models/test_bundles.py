@@ -9,6 +9,7 @@ import torch
 from PIL import Image, ImageDraw
 from torchvision.ops import box_iou
 
+from models.batches import collate
 from models.bundle import BUILT_IN, load_bundle
 from models.errors import ModelError
 from models.runtime import choose_runtime
@@ -86,6 +87,15 @@ def test_the_default_binds_colours_to_shapes(default_bundle):
     images = default_bundle.encode_images([scene(*pair) for pair in pairs])
     texts = default_bundle.encode_texts([f"a {a} circle and a {b} square" for a, b in pairs])
     assert default_bundle.score(images, texts).argmax(0).tolist() == [0, 1]
+
+
+def test_the_hubness_term_favours_no_length_of_text(default_bundle, detections):
+    scorer, device = default_bundle.scorer, default_bundle.runtime.device
+    (image,) = default_bundle.encode_detections(detections[:1])
+    image["hubness"] = np.array(scorer.config.usual_image_hubness, np.float32)
+    assert image["hubness"] > 0.05
+    texts = collate(default_bundle.encode_texts(TEXTS), device)
+    assert scorer.terms(collate([image], device), texts)["image_hubness"].abs().max() < 1e-6
 
 
 def test_sizes(bundle, detections):
