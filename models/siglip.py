@@ -156,10 +156,7 @@ class TextTower(nn.Module):
 
     def forward(self, token_ids: Tensor) -> Tensor:
         """(batch, 64) on the CPU -> unit vectors (batch, 768), in float32."""
-        return self.from_embeddings(self.token_table[token_ids])
-
-    def from_embeddings(self, embeddings: Tensor) -> Tensor:
-        states = embeddings.to(self.positions) + self.positions
+        states = self.token_table[token_ids].to(self.positions) + self.positions
         for index, block in enumerate(self.blocks):
             states = block(states, last_only=index == LAYERS - 1)
         return F.normalize(self.head(self.norm(states[:, 0])).float(), dim=-1)
