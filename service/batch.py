@@ -52,12 +52,18 @@ def find_part(names: list[str], name: str) -> int:
     return names.index(wanted)
 
 
+def manifest_lines(manifest: str) -> list[tuple[int, str]]:
+    """The lines that aren't blank, with their numbers."""
+    # Not splitlines(), which would also cut at separators that JSON allows inside a string.
+    numbered = enumerate(manifest.removeprefix("\ufeff").split("\n"), 1)
+    return [(number, line) for number, line in numbered if line.strip()]
+
+
 def run_manifest(
     collection: Collection, manifest: str, read_file: Callable[[str], bytes], after_line: int = 0
 ) -> Iterator[LineResult]:
-    # Not splitlines(), which would also cut at separators that JSON allows inside a string.
-    for number, line in enumerate(manifest.removeprefix("\ufeff").split("\n"), 1):
-        if number > after_line and line.strip():
+    for number, line in manifest_lines(manifest):
+        if number > after_line:
             item_id = None
             try:
                 operation = _parse(line)

@@ -8,13 +8,13 @@ from dataclasses import dataclass, field
 from tqdm import tqdm
 
 from index import integrity
-from index.records import ImageItem, Item, TextItem
+from index.records import ImageItem, Item
 from index.schema import KINDS
 from models.errors import InputError
 from service.collection import Collection
 from service.encoder import content_hash
 from service.errors import NotFoundError
-from service.reindex import encode_again, pages
+from service.reindex import ITEM_TYPES, encode_again, pages
 
 _ABANDONED_AFTER_SECONDS = 3600
 
@@ -61,8 +61,7 @@ def _uploads(collection: Collection) -> Iterator[Fault]:
 
 
 def _items(collection: Collection, mend: bool) -> Iterator[Fault]:
-    item_types: tuple[type[Item], ...] = ImageItem, TextItem
-    for item_type in item_types:
+    for item_type in ITEM_TYPES:
         with collection.read() as reader:
             fingerprint = reader.state.fingerprint(item_type.kind)
             unencoded = reader.unencoded(item_type, fingerprint, limit=None)

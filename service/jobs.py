@@ -12,7 +12,14 @@ from index import jobs
 from index.catalogue import Writer
 from index.errors import StorageError
 from index.jobs import JobRecord, JobState
-from service.batch import BatchResults, LineResult, find_part, run_manifest, summarise
+from service.batch import (
+    BatchResults,
+    LineResult,
+    find_part,
+    manifest_lines,
+    run_manifest,
+    summarise,
+)
 from service.collection import Collection
 from service.errors import BusyError, ConflictError, NotFoundError
 from service.ingest import new_id
@@ -65,7 +72,7 @@ def submit(collection: Collection, manifest: str, files: Iterable[tuple[str, byt
     for name, data in files:
         staged.put(f"{job_id}-{len(names)}", data)
         names.append(name)
-    lines = sum(bool(line.strip()) for line in manifest.removeprefix("\ufeff").split("\n"))
+    lines = len(manifest_lines(manifest))
     with collection.write() as writer:
         jobs.add_job(writer, JobRecord(job_id, names, lines))
         _enqueue(writer, job_id)

@@ -21,7 +21,7 @@ from service.errors import NotFoundError
 from service.settings import Settings
 from service.storage import Storage
 
-_ITEM_TYPES: tuple[type[Item], ...] = ImageItem, TextItem
+ITEM_TYPES: tuple[type[Item], ...] = ImageItem, TextItem
 _PAGE = 32
 
 
@@ -104,7 +104,7 @@ class _Reindex:
         """False if items have come meanwhile that are yet to be encoded."""
         lacking = [
             item
-            for item_type in _ITEM_TYPES
+            for item_type in ITEM_TYPES
             for item in writer.unencoded(item_type, self.fingerprints[item_type.kind], limit=None)
         ]
         if any(i.kind == "texts" or (i.pk, i.sha256) not in self.unreadable for i in lacking):
@@ -125,13 +125,13 @@ def reindex(
     with catalogue.lock("reindex"):
         while True:
             before = work.report.encoded
-            for item_type in _ITEM_TYPES:
+            for item_type in ITEM_TYPES:
                 work.encode_missing(item_type)
             if work.report.encoded - before > _PAGE:
                 continue
             with catalogue.write() as writer:
                 # The last few are encoded while writers wait, or a busy collection would never end.
-                for item_type in _ITEM_TYPES:
+                for item_type in ITEM_TYPES:
                     fingerprint = work.fingerprints[item_type.kind]
                     last = writer.unencoded(item_type, fingerprint, limit=_PAGE)
                     work.store(writer, item_type, work.encode(last))

@@ -93,7 +93,7 @@ def serve(folder: Path | None, captions: Path | None, **given: Any) -> None:
             live.collection.close()
 
 
-def _index_folder(collection: "Collection", folder: Path, as_json: bool, **choices: Any) -> int:
+def _index_folder(collection: "Collection", folder: Path, as_json: bool, **choices: Any) -> None:
     from service.folders import FolderScan, ScanReport
 
     with tqdm(desc="Indexing", unit=" files", mininterval=1) as progress:
@@ -104,8 +104,7 @@ def _index_folder(collection: "Collection", folder: Path, as_json: bool, **choic
 
         report = FolderScan(collection, folder, on_progress=show, **choices).run()
     if as_json:
-        print_json(asdict(report))
-        return 0
+        return print_json(asdict(report))
     for failure in report.failures:
         click.echo(one_line(f"Skipped {failure.path}: {failure.error}"), err=True)
     counts = ("added", "updated", "renamed", "unchanged", "removed", "failed")
@@ -117,15 +116,13 @@ def _index_folder(collection: "Collection", folder: Path, as_json: bool, **choic
     if report.not_seen:
         click.echo(
             f"{report.not_seen} images were kept, since their folder is unreadable or empty, and "
-            "may "
-            "just be unmounted. --prune-empty removes those of empty folders."
+            "may just be unmounted. --prune-empty removes those of empty folders."
         )
-    return 0
 
 
 def _index_manifest(collection: "Collection", manifest: Path, folder: Path, as_json: bool) -> int:
     from models.captions import read_text
-    from service.batch import run_manifest, summarise
+    from service.batch import manifest_lines, run_manifest, summarise
 
     def read_file(name: str) -> bytes:
         try:
@@ -135,7 +132,7 @@ def _index_manifest(collection: "Collection", manifest: Path, folder: Path, as_j
             raise InputError(f"Can't read {name!r} in {folder}: {error}.") from error
 
     text = read_text(manifest)
-    lines = sum(bool(line.strip()) for line in text.split("\n"))
+    lines = len(manifest_lines(text))
     report = summarise(
         list(tqdm(run_manifest(collection, text, read_file), "Applying", lines, mininterval=1))
     )
