@@ -15,9 +15,11 @@ from PIL import Image
 from models.inputs.images import Box
 
 _GLANCE_SIDE, _CLOSE_SIDE = 448, 1200  # The least that a picture is decoded at.
-# In pixels. A screenshot's text is small, so a picture with flat colours gets a longer glance.
-_GLANCE, _GLANCE_IF_FLAT, _IN_FULL = 90_000, 400_000, 2_200_000
-_FLAT_SHARE, _MANY_LINES, _MOST_LINES = 0.5, 6, 500
+# In pixels. A glance misses the small text of screenshots and papers, so they get a longer one.
+_GLANCE, _LONG_GLANCE, _IN_FULL = 90_000, 400_000, 2_200_000
+_INK_DEPTH, _PAPER_GRAIN = 0.15, 0.08  # As shares of the paper's brightness.
+_DARKEST_PAPER, _PARAGRAPH_SIDE, _INK_SHARE = 90, 64, 0.08
+_PRINT_SIDE, _FLAT_SHARE, _MANY_LINES, _MOST_LINES = 600, 0.5, 6, 500
 _LEAST_CONFIDENCE, _STRIDE, _LINE_HEIGHT, _LONGEST_LINE = 0.7, 32, 48, 4000
 _SETTINGS = {
     "Global.log_level": "critical",
@@ -39,6 +41,21 @@ class Line(NamedTuple):
 def _is_flat(image: Image.Image) -> bool:
     grey = np.asarray(image.convert("L"))[::8]
     return grey.shape[1] > 1 and bool((grey[:, 1:] == grey[:, :-1]).mean() > _FLAT_SHARE)
+
+
+def _shows_print(image: Image.Image) -> bool:
+    """Whether some part of it is dense with thin, dark marks on an even ground."""
+    import cv2
+
+    (small := image.convert("L")).thumbnail((_PRINT_SIDE, _PRINT_SIDE))
+    grey = np.asarray(small)
+    paper = cv2.morphologyEx(grey, cv2.MORPH_CLOSE, np.ones((5, 5), np.uint8))
+    grain = cv2.morphologyEx(paper, cv2.MORPH_GRADIENT, np.ones((15, 15), np.uint8))
+    ink = (paper - grey > _INK_DEPTH * paper) & (grain < _PAPER_GRAIN * paper)
+    ink &= paper > _DARKEST_PAPER
+    window = _PARAGRAPH_SIDE, _PARAGRAPH_SIDE
+    shares = cv2.blur(ink.astype(np.float32), window, borderType=cv2.BORDER_CONSTANT)
+    return bool(shares.max() > _INK_SHARE)
 
 
 def _straightened(image: Image.Image, corners: np.ndarray) -> Image.Image:
@@ -71,13 +88,16 @@ class PictureReader:
 
     def read(self, decode: Callable[[int], Image.Image]) -> list[Line]:
         """`decode` gives the picture with both sides at least so long, as far as it has them."""
-        is_flat = _is_flat(small := decode(_GLANCE_SIDE))
-        if not len(found := self._find_lines(small, _GLANCE_IF_FLAT if is_flat else _GLANCE)):
+        is_document = _is_flat(small := decode(_GLANCE_SIDE)) or _shows_print(small)
+        glance = _LONG_GLANCE if is_document else _GLANCE
+        if not len(found := self._find_lines(small, glance)):
             return []
         image = small if min(small.size) < _GLANCE_SIDE else decode(_CLOSE_SIDE)
-        is_seen_whole = image.width * image.height <= (_GLANCE_IF_FLAT if is_flat else _GLANCE)
-        if (is_flat or len(found) >= _MANY_LINES) and not is_seen_whole:
-            found = self._find_lines(image, _IN_FULL)
+        is_seen_whole = image.width * image.height <= glance
+        if (is_document or len(found) >= _MANY_LINES) and not is_seen_whole:
+            closer = self._find_lines(image, _IN_FULL)
+            # A dim photo's grain, which the glance averaged out, can hide the lines.
+            found = closer if 2 * len(closer) >= len(found) else found
         lines = []
         for corners in found[:_MOST_LINES]:
             line = _straightened(image, corners)

@@ -1,6 +1,9 @@
+import io
+
 import pytest
 from PIL import Image, ImageDraw, ImageFont
 
+from models.ocr.reader import PictureReader
 from tests.support.api import by_name, cli, ok, search, serving, upload
 from tests.support.catalogues import sql
 from tests.support.photos import photo, saved, write_folder
@@ -21,6 +24,19 @@ def folder(tmp_path):
     for name, number in (("a", 48213), ("b", 48231)):
         (folder / f"{name}.png").write_bytes(receipt(number))
     return folder
+
+
+@pytest.mark.parametrize("light", [1, 0.55])
+def test_a_receipt_that_lies_in_a_photo_is_read(light):
+    draw = ImageDraw.Draw(paper := Image.new("RGBA", (500, 900), "#f4f0e4"))
+    lines = ["Okonkwo Bakery", "Rye bread 4.20", "Two coffees 6.80", "Order 48213", "Total 11.00"]
+    draw.text((40, 60), "\n".join(lines), "#333", ImageFont.load_default(24), spacing=24)
+    paper = paper.rotate(5, Image.Resampling.BICUBIC, True)
+    scene = Image.open(io.BytesIO(photo("coffee"))).resize((1500, 2000))
+    scene.paste(paper, (300, 500), paper)
+    scene = Image.blend(scene, Image.effect_noise(scene.size, 40).convert("RGB"), 0.1)
+    scene = scene.point(lambda value: value * light)
+    assert "Order 48213" in [line.text for line in PictureReader().read(lambda _: scene)]
 
 
 def test_index_reads_them_and_a_match_has_its_box(folder, tmp_path):
