@@ -96,6 +96,7 @@ def started(*arguments: object) -> Iterator[Server]:
     command = [sys.executable, "-m", *map(str, arguments), "--port", str(port)]
     environment = {k: v for k, v in os.environ.items() if not k.startswith("CROSSLENS_")}
     environment["CROSSLENS_OCR"] = "false"  # Nothing is timed while other work runs.
+    environment["ORT_DISABLE_TELEMETRY"] = "1"
     start, limits = time.perf_counter(), httpx.Limits(max_connections=None)
     with (
         subprocess.Popen(command, env=environment, stderr=subprocess.DEVNULL) as process,

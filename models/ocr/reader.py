@@ -5,6 +5,7 @@ none. So a picture first gets a glance, and only one that shows much text is sea
 """
 
 import math
+import os
 from collections.abc import Callable
 from importlib.metadata import version
 from typing import NamedTuple
@@ -73,10 +74,10 @@ class PictureReader:
     """For one thread."""
 
     def __init__(self) -> None:
-        import onnxruntime  # These are slow to import.
-        from rapidocr import RapidOCR
+        # ONNX Runtime would report to Microsoft as it is imported, before a call could stop it.
+        os.environ["ORT_DISABLE_TELEMETRY"] = "1"
+        from rapidocr import RapidOCR  # Slow to import.
 
-        onnxruntime.disable_telemetry_events()
         self._ocr, self.name = RapidOCR(params=_SETTINGS), f"rapidocr {version('rapidocr')}"
 
     def _find_lines(self, image: Image.Image, pixels: int) -> np.ndarray:

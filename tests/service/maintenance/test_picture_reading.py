@@ -1,4 +1,6 @@
 import io
+import subprocess
+import sys
 
 import pytest
 from PIL import Image, ImageDraw, ImageFont
@@ -37,6 +39,12 @@ def test_a_receipt_that_lies_in_a_photo_is_read(light):
     scene = Image.blend(scene, Image.effect_noise(scene.size, 40).convert("RGB"), 0.1)
     scene = scene.point(lambda value: value * light)
     assert "Order 48213" in [line.text for line in PictureReader().read(lambda _: scene)]
+
+
+def test_onnx_runtime_makes_no_id_to_report_under(tmp_path):
+    program = "from models.ocr.reader import PictureReader; PictureReader()"
+    subprocess.run([sys.executable, "-c", program], env={"HOME": str(tmp_path)}, check=True)
+    assert not list(tmp_path.rglob("Microsoft"))
 
 
 def test_index_reads_them_and_a_match_has_its_box(folder, tmp_path):
