@@ -1,10 +1,18 @@
 """Every setting. Each is also an environment variable, `CROSSLENS_` and its name in capitals."""
 
+import re
 import sys
 from pathlib import Path
 from typing import Annotated, Any
 
-from pydantic import BeforeValidator, Field, NonNegativeFloat, PositiveFloat, PositiveInt
+from pydantic import (
+    AfterValidator,
+    BeforeValidator,
+    Field,
+    NonNegativeFloat,
+    PositiveFloat,
+    PositiveInt,
+)
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
 MEGABYTE, DAY = 1024 * 1024, 24 * 3600
@@ -17,6 +25,15 @@ def _split(value: Any) -> Any:
         if isinstance(value, str)
         else value
     )
+
+
+def _base_path(value: str) -> str:
+    path = f"/{value.strip('/')}".rstrip("/")
+    if not re.fullmatch(r"(/\w[\w.~-]*)*", path, re.ASCII):
+        raise ValueError("give a path of letters, digits and dashes, such as /photos")
+    if re.match(r"/(v1|web|healthz|readyz|metrics|openapi\.json)(/|$)", path):
+        raise ValueError("a route of Crosslens has that name")
+    return path
 
 
 CommaList = Annotated[list[str], NoDecode, BeforeValidator(_split)]
@@ -35,6 +52,7 @@ class Settings(BaseSettings):
 
     host: str = "127.0.0.1"
     port: int = Field(8000, ge=0, le=65535)
+    base_path: Annotated[str, AfterValidator(_base_path)] = ""
     watch_seconds: NonNegativeFloat | None = None
     missing_days: NonNegativeFloat = 30
     repair: bool = True

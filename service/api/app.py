@@ -15,6 +15,7 @@ from starlette.types import ASGIApp
 from crosslens_errors import CrosslensError
 from service import __version__
 from service.api.admission.access import needs_key
+from service.api.admission.base_path import BasePath
 from service.api.admission.gate import Gate, problem_response
 from service.api.context import Context
 from service.api.page import add_page
@@ -132,7 +133,8 @@ def create_app(context: Context) -> FastAPI:
         finally:
             await anyio.to_thread.run_sync(background.stop)
 
-    app = create_routes(lifespan=lifespan)
+    base = settings.base_path
+    app = create_routes(lifespan=lifespan, servers=[{"url": base}] if base else None)
     app.add_middleware(Gate, settings=settings, metrics=context.metrics)
     if settings.cors_origins:
         app.add_middleware(
@@ -142,4 +144,6 @@ def create_app(context: Context) -> FastAPI:
             allow_headers=["*"],
             expose_headers=["ETag", "Location", "Retry-After", "X-Request-Id"],
         )
+    if base:
+        app.add_middleware(BasePath, base=base)
     return app

@@ -61,7 +61,8 @@ def _bind(settings: Settings) -> socket.socket:
             settings.host, settings.port, type=socket.SOCK_STREAM
         )[0]
         listener = socket.socket(family, kind, protocol)
-        listener.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+        if sys.platform != "win32":  # There it would let two servers have one port.
+            listener.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
         listener.bind(address)
     except OSError as error:
         raise click.ClickException(
@@ -82,6 +83,7 @@ def _bind(settings: Settings) -> socket.socket:
 @exclude_option
 @option("--host", default="127.0.0.1", help="Beyond loopback needs a key, or --allow-no-key.")
 @option("--port", default=8000, help="0 takes any free one.")
+@option("--base-path", help="The path under which a proxy offers Crosslens, such as /photos.")
 @option("--allow-no-key", is_flag=True, help="Listen beyond loopback with no API key.")
 @option(
     "--watch-seconds",
