@@ -19,8 +19,7 @@ _COLUMNS = "score", "relevance", "id"
 def _notes(hit: Hit) -> Iterator[str]:
     if hit.at is not None:
         yield f"at {int(hit.at // 60)}:{int(hit.at % 60):02}"
-    for found in hit.matches:
-        yield f"{found.field}: {found.context}"
+    yield from dict.fromkeys(f"{found.field}: {found.context}" for found in hit.matches)
     for thing in hit.things or []:
         yield f"{thing.phrase} ({thing.role}): {thing.box}, {thing.chance:.0%}"
     for word in [] if hit.things else hit.alignments or []:

@@ -40,6 +40,7 @@ def test_the_commands_of_a_script(at, tmp_path):
         table("search", "a cup", *own, *at) for own in (["--image", cat], ["--image-id", "cat"])
     ]
     assert {row[2] for row in both[0][1:3]} == {row[2] for row in both[1][1:3]} == {"cat", "coffee"}
+    assert cli("search", '"launch pad" rocket', *at).stdout.count("on its launch pad") == 1
     assert "6 in all" in cli("search", "--facet", "metadata.group", *at).stdout
 
     arguments = list(map(str, ("search", "--stdin", "-k", 1, "--json", *at)))
