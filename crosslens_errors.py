@@ -4,6 +4,8 @@ The tree stands outside the packages because `models` and `index` both raise fro
 may import the other.
 """
 
+import importlib.util
+
 
 class CrosslensError(Exception):
     """The root of the tree."""
@@ -23,6 +25,10 @@ class FilterError(InputError):
 
 class MissingSplitError(InputError):
     """A data set lacks the split that was asked for."""
+
+
+class MissingExtraError(InputError):
+    """An optional package isn't installed."""
 
 
 class NotFoundError(CrosslensError):
@@ -68,4 +74,11 @@ class DamagedError(StorageError):
         super().__init__(
             f"{what} is damaged{sign and f' ({sign})'}. Keep this data as it is, and bring back a "
             f"backup with `crosslens restore BACKUP --data-dir NEW`. {other_remedy}".strip()
+        )
+
+
+def require_extra(extra: str, module: str, purpose: str) -> None:
+    if importlib.util.find_spec(module) is None:
+        raise MissingExtraError(
+            f"{purpose} needs {module}. Install Crosslens with its extra: '.[{extra}]'."
         )

@@ -32,7 +32,10 @@ def usable_gpu(gpu: int | None) -> int | None:
     if gpu is None:
         return None
     if not hasattr(faiss, "StandardGpuResources"):
-        log.warning("The prefilter runs on the CPU. For the GPU, replace faiss-cpu by faiss-gpu.")
+        log.warning(
+            "The prefilter runs on the CPU. On Linux for x86, `python scripts/install.py --gpu` "
+            "replaces faiss-cpu by faiss-gpu."
+        )
         return None
     try:
         command = [sys.executable, "-c", _PROBE, str(gpu)]

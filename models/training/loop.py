@@ -13,7 +13,7 @@ from torch.optim.lr_scheduler import LambdaLR
 from tqdm import tqdm
 from transformers import get_cosine_schedule_with_warmup
 
-from crosslens_errors import InputError
+from crosslens_errors import InputError, MissingExtraError, require_extra
 from models.bundle import Bundle
 from models.loading import save_bundle
 from models.training.recipes import MatcherRecipe
@@ -125,6 +125,11 @@ def train(task: Task, out: Path, resume: bool = False) -> History:
 
 
 def plot_curves(history: History, path: Path) -> None:
+    try:
+        require_extra("plots", "matplotlib", f"Drawing {path.name}")
+    except MissingExtraError as error:
+        log.warning("%s The training goes on without it.", error)
+        return
     from matplotlib.figure import Figure  # Slow to import.
 
     figure = Figure((10, 4), layout="constrained")

@@ -1,6 +1,5 @@
 """Opens the catalogue, the files and the prefilters that the settings name. Loads no model."""
 
-import importlib.util
 import io
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
@@ -9,7 +8,7 @@ from typing import IO, TYPE_CHECKING, Self, TypeVar
 from urllib.parse import urlsplit
 from urllib.request import url2pathname
 
-from crosslens_errors import InputError, StorageError
+from crosslens_errors import InputError, StorageError, require_extra
 from index.catalogue import Catalogue, Reader, Writer, locations
 from index.catalogue.records import ImageItem
 from index.files.folder import FolderStore
@@ -33,17 +32,10 @@ _EXACT_LIMIT_ON_CPU, _EXACT_LIMIT_ON_GPU = 30_000, 2_000_000
 _MOST_EXACT_REGIONS = 500_000
 
 
-def _require(module: str, setting: str) -> None:
-    if importlib.util.find_spec(module) is None:
-        raise InputError(
-            f"CROSSLENS_{setting} needs {module}. Install Crosslens with its extra: '.[cluster]'."
-        )
-
-
 def _file_stores(settings: Settings) -> Callable[[str], FileStore]:
     url = urlsplit(settings.files_url or "")
     if url.scheme == "s3" and url.netloc:
-        _require("boto3", "FILES_URL")
+        require_extra("cluster", "boto3", "CROSSLENS_FILES_URL")
         from index.files.s3 import S3Store, connect
 
         client = connect()
@@ -73,7 +65,7 @@ class Storage:
                 "--data-dir."
             )
         if settings.database_url:
-            _require("psycopg", "DATABASE_URL")
+            require_extra("cluster", "psycopg", "CROSSLENS_DATABASE_URL")
         store = _file_stores(settings)
         self.originals, self.thumbnails = store("originals"), store("thumbnails")
         self.staged, self.unclaimed = store("staged"), store("unclaimed")
@@ -163,7 +155,7 @@ class Storage:
     def follower(self, name: FeedName, gpu: int | None = None) -> "Follower | MilvusFollower":
         settings = self._settings
         if settings.milvus_uri:
-            _require("pymilvus", "MILVUS_URI")
+            require_extra("cluster", "pymilvus", "CROSSLENS_MILVUS_URI")
             from index.prefilters.milvus import MilvusFollower
 
             return MilvusFollower(self._catalogue, name, settings.milvus_uri, settings.milvus_token)

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from PIL import Image
 
+from crosslens_errors import require_extra
 from models.inputs.decoders.boxes import boxes_in
 from models.inputs.decoders.colours import Colours
 from models.inputs.decoders.limits import Limits
@@ -119,6 +120,7 @@ def _parts(data: bytes) -> dict[bytes, bytes]:
 
 
 def open_jpeg_xl(data: bytes, limits: Limits) -> Opened:
+    require_extra("jxl", "imagecodecs", "JPEG XL")
     import imagecodecs
 
     parts = _parts(data)

@@ -8,7 +8,7 @@ from typing import IO, Any
 import numpy as np
 from PIL import Image
 
-from crosslens_errors import InputError
+from crosslens_errors import InputError, require_extra
 from models.inputs.decoders.colours import Colours, in_srgb
 from models.inputs.decoders.limits import Limits
 
@@ -133,6 +133,7 @@ class Video:
 
 @contextmanager
 def open_video(stream: IO[bytes], limits: Limits) -> Iterator[Video]:
+    require_extra("video", "av", "A video")
     import av
 
     if not stream.seek(0, 2):

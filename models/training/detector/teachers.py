@@ -1,6 +1,5 @@
 """Boxes labelled by pretrained detectors, which the Faster R-CNN heads learn from."""
 
-import importlib.util
 import json
 
 import numpy as np
@@ -9,7 +8,7 @@ from PIL import Image
 from torch import Tensor
 from torchvision.ops import box_convert, nms
 
-from crosslens_errors import ModelError
+from crosslens_errors import require_extra
 from models.hub import DETR, OWL_VIT
 from models.runtime import Runtime
 
@@ -42,8 +41,7 @@ class Detr:
     LONG_SIDE, THRESHOLD = 448, 0.7
 
     def __init__(self, runtime: Runtime) -> None:
-        if importlib.util.find_spec("timm") is None:
-            raise ModelError("DETR needs timm. Install Crosslens with its extra: '.[teachers]'.")
+        require_extra("teachers", "timm", "DETR")
         from transformers import DetrForObjectDetection
 
         self._device = runtime.device
@@ -52,7 +50,7 @@ class Detr:
 
     @staticmethod
     def label_names() -> dict[int, str]:
-        names = json.loads(DETR.file("config.json").read_text())["id2label"]
+        names = json.loads(DETR.file("config.json").read_bytes())["id2label"]
         return {int(label): name for label, name in names.items()}
 
     @torch.no_grad()

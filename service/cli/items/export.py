@@ -1,6 +1,5 @@
 """`crosslens export`."""
 
-import importlib.util
 from collections.abc import Iterable, Iterator
 from contextlib import AbstractContextManager
 from pathlib import Path
@@ -10,6 +9,7 @@ import click
 from click.core import ParameterSource
 from more_itertools import chunked, countable
 
+from crosslens_errors import require_extra
 from index.files.whole import whole_file
 from service.cli.items.asking import Asking, search_options
 from service.cli.items.connection import Connection, connect, connection_options
@@ -56,8 +56,8 @@ def export(out: Path, kind: str | None, vectors: bool, query: str | None, **give
     """Write the items, or the hits of a search, to OUT. With - it is standard output."""
     if (kind := kind or out.suffix.lower()[1:]) not in WRITERS:
         raise click.UsageError("End OUT in .csv, .jsonl or .parquet, or give --format.")
-    if kind == "parquet" and importlib.util.find_spec("pyarrow") is None:
-        raise click.ClickException("Parquet needs pyarrow. Install Crosslens with '.[parquet]'.")
+    if kind == "parquet":
+        require_extra("parquet", "pyarrow", "Parquet")
     asking, source = Asking.taken_from(given), click.get_current_context().get_parameter_source
     is_a_search = any(source(name) is not ParameterSource.DEFAULT for name in _OF_A_SEARCH)
     target = asking.options["target"]

@@ -15,7 +15,7 @@ MAIN = (
 
 def test_the_wheel_works_outside_the_checkout(tmp_path):
     build = [sys.executable, "-m", "pip", "wheel", "-q", "--no-deps", "-w", tmp_path]
-    subprocess.run([*build, Path(__file__).parents[1]], check=True)
+    subprocess.run([*build, Path(__file__).parents[2]], check=True)
     with zipfile.ZipFile(next(tmp_path.glob("*.whl"))) as wheel:
         wheel.extractall(tmp_path / "site")
         weights = {

@@ -71,3 +71,12 @@ def test_the_cluster():
     assert int(found["postgresql"]["shm_size"]) >= 2**28
     replica, worker = (settings_of(found[name]) for name in ("replica", "worker"))
     assert replica == worker and replica.database_url and replica.files_url and replica.needs_key
+
+
+def test_the_manuals_override_adds_a_folder(tmp_path):
+    manual = (Path(__file__).parents[2] / "docs/docker.md").read_text("utf-8")
+    (override := tmp_path / "override.yml").write_text(manual.split("```yaml")[1].split("```")[0])
+    service = services("docker-compose.yml", override, CROSSLENS_USER="1026:100")["crosslens"]
+    read_only = [own["target"] for own in service["volumes"] if own.get("read_only")]
+    assert read_only == service["command"][1:] == ["/photos", "/videos"]
+    assert service["user"] == "1026:100"
