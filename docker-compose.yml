@@ -15,7 +15,9 @@ services:
       - path: .env  # Any other CROSSLENS_ setting.
         required: false
     environment:
-      USER: crosslens  # torch asks for a name, which a bare number doesn't have.
+      # A bare number has neither the name nor the home that libraries ask for.
+      USER: crosslens
+      HOME: /tmp
       CROSSLENS_PORT: "8000"
       CROSSLENS_REDIS_URL: redis://redis:6379
       CROSSLENS_API_KEYS: ${CROSSLENS_API_KEYS:-}

@@ -5,16 +5,18 @@ RUN apt-get update \
  && apt-get install -y --no-install-recommends ca-certificates python3-venv \
  && rm -rf /var/lib/apt/lists/* \
  && python3 -m venv /opt/venv
-ENV PATH=/opt/venv/bin:$PATH
+ENV PATH=/opt/venv/bin:$PATH PIP_NO_CACHE_DIR=1
 
-# PyTorch's own index has a build without CUDA, several GB smaller. Empty takes PyPI's.
+# The source comes later, so that a change to it doesn't install these again.
 ARG TORCH_INDEX=https://download.pytorch.org/whl/cpu
-COPY constraints.txt /src/
-RUN pip install --no-cache-dir -c /src/constraints.txt ${TORCH_INDEX:+--extra-index-url "$TORCH_INDEX"} torch torchvision
-
 ARG EXTRAS=
+COPY pyproject.toml constraints.txt /src/
+COPY scripts/install.py /src/scripts/
+RUN python /src/scripts/install.py --only-dependencies --compile \
+      --no-gpu --cpu-index "$TORCH_INDEX" usual $(echo "$EXTRAS" | tr '[],' '   ')
+
 COPY . /src
-RUN pip install --no-cache-dir -c /src/constraints.txt "/src$EXTRAS" && sh /src/docker/finish.sh
+RUN sh /src/docker/finish.sh
 
 USER crosslens
 ENV CROSSLENS_HOST=0.0.0.0 CROSSLENS_DATA_DIR=/data HF_HOME=/models

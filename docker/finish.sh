@@ -1,5 +1,6 @@
-# The last step of both images: a user that isn't root, its folders, and the health check.
+# The last step of both images: Crosslens, a user that isn't root, its folders, and the health check.
 set -eu
+pip install --no-deps /src
 useradd --uid 1000 --create-home crosslens
 # Open to all, so that CROSSLENS_USER can be whoever may read the photos.
 install -d -m 1777 -o crosslens /data /models
