@@ -98,7 +98,7 @@ def _best_device() -> str:
     elif torch.version.cuda:
         cause = f"torch sees none. Check that nvidia-smi shows CUDA {torch.version.cuda} or later."
     else:
-        cause = "This torch has no CUDA. Install a build that has: see pytorch.org/get-started."
+        cause = "This torch has no CUDA. docs/install.md says how to get a build that has."
     log.warning("The GPU goes unused. %s", cause)
     return "cpu"
 
@@ -118,6 +118,8 @@ def choose_runtime(device: str = "auto", precision: str = "auto") -> Runtime:
         raise ModelError(cause)
     if precision not in PRECISIONS:
         raise ModelError(f"Unknown precision {precision!r}. Use one of {', '.join(PRECISIONS)}.")
+    if on_gpu and precision == "float32":
+        torch.backends.cudnn.allow_tf32 = False  # Else convolutions and GRUs keep only 10 bits.
     runtime = Runtime(chosen, precision)
     runtime.backend()  # So that a precision which nothing here can run is told at once.
     return runtime

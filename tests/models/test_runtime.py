@@ -21,6 +21,15 @@ def test_a_card_that_torch_has_no_code_for_is_passed_over_or_named(monkeypatch, 
         choose_runtime("cuda")
 
 
+def test_float32_on_a_gpu_is_not_tf32(monkeypatch):
+    card = {"device_count": 1, "get_device_capability": (9, 0), "get_arch_list": ["sm_90"]}
+    for name, answer in card.items():
+        monkeypatch.setattr(torch.cuda, name, lambda *_, answer=answer: answer)
+    monkeypatch.setattr(torch.backends.cudnn, "allow_tf32", True)
+    choose_runtime("cuda", "float32")
+    assert not torch.backends.cudnn.allow_tf32
+
+
 def test_a_gpu_that_torch_cannot_see_gets_a_line(monkeypatch, tmp_path, caplog):
     monkeypatch.setattr(torch.cuda, "is_available", lambda: False)
     monkeypatch.setenv("PATH", str(tmp_path))

@@ -1,0 +1,148 @@
+"""Checks each stage on a device against the CPU in float32, and times it. It exits with 1 if
+they disagree.
+
+With no FOLDER of captioned photos, it makes up pictures, and the backbones get random weights.
+"""
+
+import io
+import tempfile
+from collections.abc import Sequence
+from functools import partial
+from itertools import product
+from pathlib import Path
+from typing import Any
+
+import click
+import numpy as np
+import torch
+from PIL import Image
+
+from benchmarks.gpu.random_backbones import use_random_backbones
+from benchmarks.shared import hardware, median_milliseconds, per_second, started
+from index.prefilters.exact import ExactIndex
+from index.prefilters.gpu import MAX_RESULTS, usable_gpu
+from models.data.datasets import load_dataset
+from models.data.feature_cache import read_image
+from models.loading import load_bundle
+from models.runtime import Runtime, choose_runtime
+from service.cli.output import print_json
+from service.cli.shared import FOLDER
+
+_TOLERANCE = 0.03  # A true match's score is about 0.1 above that of a random photo.
+_LEAST_COSINE, _WIDTH = 0.99, 768
+_TEXTS = [
+    " ".join(words)
+    for words in product(
+        ["a red shirt", "two dogs", "an old man", "a street"],
+        ["and", "with no", "to the left of", "beside"],
+        ["a blue hat", "cars"],
+    )
+]
+Report = dict[str, Any]
+
+
+def _made_up(count: int) -> list[Image.Image]:
+    blotches = np.random.default_rng(0).integers(256, size=(count, 4, 4, 3), dtype=np.uint8)
+    return [Image.fromarray(own).resize((640, 480)) for own in blotches]
+
+
+def _least_cosine(found: Sequence[Any], expected: Sequence[Any]) -> float:
+    pairs = zip(found, expected, strict=True)
+    return float(np.min([own.vector.astype(float) @ other.vector for own, other in pairs]))
+
+
+@torch.no_grad()
+def _model(
+    name: str, runtime: Runtime, pictures: list[Image.Image], sentences: list[str], repeats: int
+) -> Report:
+    """The scorers get the same regions, since a near tie in the detector may choose others."""
+    bundle, exact = (load_bundle(name, own) for own in (runtime, choose_runtime("cpu", "float32")))
+    found, expected = (own.detector.detect(pictures) for own in (bundle, exact))
+    images, texts = bundle.encode_detections(expected), bundle.encode_texts(sentences)
+    exact_texts = exact.encode_texts(sentences)
+    scores = exact.score(exact.encode_detections(expected), exact_texts)
+    difference = float(np.abs(bundle.score(images, texts) - scores).max())
+    cosine = float(np.min([_least_cosine(found, expected), _least_cosine(texts, exact_texts)]))
+    has_regions = all(np.isfinite(own.features).all() and own.features.size for own in found)
+    # Each stage ends by copying its result to the host, so none needs a wait of its own.
+    timed = partial(median_milliseconds, repeats=repeats)
+    return {
+        "agrees": difference <= _TOLERANCE and cosine >= _LEAST_COSINE and has_regions,
+        "precisions": bundle.precisions,
+        "largest_score_difference": difference,
+        "least_cosine": cosine,
+        "text_ms": timed(lambda: bundle.encode_texts(sentences[:1])),
+        "rerank_100_ms": timed(lambda: bundle.score((images * 100)[:100], texts[:1])),
+        "image_ms": round(timed(lambda: bundle.encode_images(pictures)) / len(pictures), 2),
+    }
+
+
+def _prefilter(gpu: int | None, vectors: int, repeats: int) -> Report:
+    rng, indexes = np.random.default_rng(0), (ExactIndex(usable_gpu(gpu)), ExactIndex())
+    query = rng.standard_normal(_WIDTH, np.float32) / 28
+    for start in range(0, vectors, 10_000):  # An exact scan's time doesn't depend on the values.
+        some = list(enumerate(rng.standard_normal((10_000, _WIDTH), np.float32) / 28, start))
+        for index in indexes:
+            index.apply(some)
+    # More deletes than a GPU gives results, from among the very items that it would give.
+    deleted = [(int(key), None) for key in indexes[1].search(query, 3 * MAX_RESULTS)[0][::2]]
+    times, agrees = [], gpu is None or indexes[0].device != "cpu"
+    for changes in ([], deleted):
+        for index in indexes:
+            index.apply(changes)
+        agrees &= len({frozenset(index.search(query, 100)[0]) for index in indexes}) == 1
+        times.append(median_milliseconds(lambda: indexes[0].search(query, 100), repeats))
+    return {"agrees": agrees, "device": indexes[0].device, "ms_before_and_after_deletes": times}
+
+
+def _server(runtime: Runtime, pictures: list[Image.Image], sentences: list[str]) -> Report:
+    """Its threads share the device, so a race would show as an answer that changes."""
+    options = "--device", runtime.device, "--precision", runtime.precision, "--data-dir"
+    with tempfile.TemporaryDirectory() as data, started("service", "serve", *options, data) as own:
+
+        def upload(picture: Image.Image) -> None:
+            picture.save(file := io.BytesIO(), "JPEG")
+            own.http.post("/v1/images", files={"file": file.getvalue()}).raise_for_status()
+
+        def best(text: str) -> float:
+            return float(own.search(text, k=1)["results"][0]["score"])
+
+        uploads, at_once = per_second(upload, pictures, 8), dict[str, float]()
+        searches = per_second(lambda text: at_once.update({text: best(text)}), sentences, 16)
+        return {
+            "agrees": all(abs(best(text) - score) < 1e-3 for text, score in at_once.items()),
+            "uploads_a_second": round(uploads, 1),
+            "searches_a_second": round(searches, 1),
+        }
+
+
+@click.command(help=__doc__)
+@click.argument("folder", type=FOLDER, required=False)
+@click.option("--device", default="cuda", show_default=True)
+@click.option("--precision", default="auto", show_default=True)
+@click.option("--model", "models", multiple=True, default=["default", "scan", "mmca"])
+@click.option("--photos", default=32, show_default=True)
+@click.option("--vectors", default=1_000_000, show_default=True, help="For timing FAISS.")
+def main(
+    folder: Path | None, device: str, precision: str, models: list[str], photos: int, vectors: int
+) -> None:
+    runtime = choose_runtime(device, precision)
+    repeats = 1 if runtime.gpu is None else 20
+    with tempfile.TemporaryDirectory() as home:
+        if folder:
+            dataset = load_dataset(folder).first(photos, 1)
+            pictures = [read_image(dataset, photo, 448) for photo in range(len(dataset))]
+            texts = list(dataset.texts)
+        else:
+            use_random_backbones(Path(home), _TEXTS)
+            pictures, texts = _made_up(photos), _TEXTS[:photos]
+        stages = {name: _model(name, runtime, pictures, texts, repeats) for name in models}
+        stages["prefilter"] = _prefilter(runtime.gpu, vectors, repeats)
+        stages["server"] = _server(runtime, pictures, texts)
+    name = hardware() if runtime.gpu is None else torch.cuda.get_device_name(runtime.device)
+    print_json({"hardware": name, **stages})
+    raise SystemExit(int(not all(stage["agrees"] for stage in stages.values())))
+
+
+if __name__ == "__main__":
+    main()
