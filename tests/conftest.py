@@ -6,7 +6,7 @@ from hypothesis import settings
 
 from models.loading import load_bundle
 from models.runtime import choose_runtime
-from tests.support import servers
+from tests.support import remembered, servers
 from tests.support.api import ok, serving, upload
 from tests.support.photos import PHOTOS, photo, write_folder
 
@@ -17,12 +17,27 @@ settings.load_profile("seeded")
 for name in [name for name in os.environ if name.startswith("CROSSLENS_")]:
     del os.environ[name]  # A developer's own settings must not aim a test at real data.
 os.environ["CROSSLENS_OCR"] = "false"  # It would double the time of every test that indexes.
+remembered.install("images", "texts")
 
 
 def pytest_addoption(parser):
     parser.addoption("--kills", type=int, default=3, help="How often each crash test kills.")
     parser.addoption("--damages", type=int, default=2, help="How often each file is damaged.")
     parser.addoption("--histories", default="1-100", help="The seeds of the random histories.")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _remember_the_towers_work(tmp_path_factory):
+    own = tmp_path_factory.getbasetemp()
+    folder = (own.parent if "PYTEST_XDIST_WORKER" in os.environ else own) / "remembered"
+    folder.mkdir(exist_ok=True)
+    os.environ[remembered.FOLDER] = str(folder)
+
+
+@pytest.fixture
+def unremembered(monkeypatch):
+    """For a test of the back ends themselves."""
+    monkeypatch.setenv(remembered.FOLDER, "")
 
 
 @pytest.fixture(scope="session")

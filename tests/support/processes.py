@@ -13,6 +13,7 @@ from pathlib import Path
 import httpx
 import sqlalchemy as sa
 
+from tests.support import remembered
 from tests.support.servers import free_port, wait_until
 
 _context = multiprocessing.get_context("forkserver")
@@ -50,6 +51,7 @@ class Command:
         self.dies = dies
         self.arguments, self.limits = list(map(str, arguments)), limits or {}
         self.environment = {name: value for name, value in os.environ.items() if "AWS_" in name}
+        self.environment[remembered.FOLDER] = os.environ.get(remembered.FOLDER, "")
         self.environment |= {f"CROSSLENS_{k.upper()}": str(v) for k, v in settings.items()}
         descriptor, name = tempfile.mkstemp(prefix="crosslens-test-")
         os.close(descriptor)

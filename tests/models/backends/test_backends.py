@@ -26,7 +26,7 @@ on_x86 = pytest.mark.skipif(not on_openvino.precisions(CPU), reason="It needs an
 
 
 @pytest.fixture(autouse=True)
-def compiled(tmp_path, monkeypatch):
+def compiled(tmp_path, monkeypatch, unremembered):
     monkeypatch.setattr(constants, "HF_ASSETS_CACHE", str(tmp_path / "assets"))
     return tmp_path / "assets"
 

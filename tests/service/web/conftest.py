@@ -16,8 +16,9 @@ expect.set_options(timeout=pages.PATIENCE)
 
 @pytest.fixture(scope="module")
 def browser():
+    chromium = program("chromium")  # First, since a machine without it may not start Playwright.
     with sync_playwright() as playwright:
-        opened = playwright.chromium.launch(executable_path=program("chromium"))
+        opened = playwright.chromium.launch(executable_path=chromium)
         yield opened
         opened.close()
 
