@@ -1,4 +1,4 @@
-"""Made-up screenshots and receipts, each with a name and a number that no other has."""
+"""Made-up screenshots and receipts, each with a rare name and a number."""
 
 import io
 import random

@@ -10,6 +10,7 @@ from typing import Any
 
 import click
 import numpy as np
+from more_itertools import chunked
 
 from benchmarks import synthetic
 from benchmarks.shared import cache_option, hardware, milliseconds, started, work_option
@@ -21,15 +22,15 @@ from service.cli.shared import FOLDER
 _FACETS = ["metadata.colour", {"field": "metadata.price", "ranges": [10, 50, 200]}, "date"]
 
 
-def _requests(caption: str, turn: int, images: int) -> dict[str, dict[str, Any]]:
-    """No text comes twice, so each search runs the text tower."""
+def _requests(captions: Sequence[str], turn: int, images: int) -> dict[str, dict[str, Any]]:
+    """Each search has another photo's caption, so that none finds what one before it has cached."""
     year = {"date": str(2005 + turn % 19)}
     return {
-        "plain": {"terms": [{"text": caption}], "keywords": False},
-        "sentence_with_keywords": {"terms": [{"text": f"{caption} too"}]},
+        "plain": {"terms": [{"text": captions[0]}], "keywords": False},
+        "sentence_with_keywords": {"terms": [{"text": captions[1]}]},
         "a_files_name": {"terms": [{"text": f"IMG_{turn * 7919 % images}"}]},
         "a_word_of_one_in_1000": {"terms": [{"text": f"a dog at {100 + turn}"}]},
-        "a_word_of_every_item": {"terms": [{"text": f"{caption} jpg"}]},
+        "a_word_of_every_item": {"terms": [{"text": f"{captions[2]} jpg"}]},
         "browse_by_date": {"sort": "-date", "k": 50, "offset": 50 * (turn % 10)},
         "browse_a_year": {"sort": "-date", "k": 50, "filter": year},
         "browse_a_colour_by_price": {
@@ -59,8 +60,8 @@ def main(
         def ask(body: dict[str, Any]) -> None:
             server.http.post("/v1/search", json=body).raise_for_status()
 
-        for turn, captions in enumerate(datasets[0].captions[:turns]):
-            for name, body in _requests(captions[0], turn, images).items():
+        for turn, three in enumerate(chunked(datasets[0].captions[: 3 * turns], 3)):
+            for name, body in _requests([own[0] for own in three], turn, images).items():
                 times.setdefault(name, []).append(milliseconds(partial(ask, body)))
         memory = server.memory_megabytes()
     medians = {name: float(np.median(own)) for name, own in times.items()}
