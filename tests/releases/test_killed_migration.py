@@ -14,11 +14,13 @@ from tests.support.api import listed_as_released, serving
 
 # Migrates in a child that dies one statement later each time, and waits for a line in between.
 KILLER = """
-import itertools, os, signal, sys
+import itertools, os, signal, sys, tempfile
 from pathlib import Path
 import sqlalchemy as sa
 from index.catalogue import Catalogue
 
+with tempfile.TemporaryDirectory() as folder:  # So that no child has anything left to import.
+    Catalogue(Path(folder, "warm.sqlite")).close()
 location = sys.argv[1] if "://" in sys.argv[1] else Path(sys.argv[1])
 for statements in itertools.count(1):
     if not os.fork():
