@@ -4,7 +4,6 @@ import itertools
 import random
 import shutil
 import signal
-import tarfile
 from dataclasses import replace
 from pathlib import Path
 
@@ -15,6 +14,7 @@ from index.catalogue.records import ImageItem, TextItem
 from service.collection.storage import Storage
 from service.settings import Settings
 from tests.support.api import cli, cli_json
+from tests.support.archives import extract
 from tests.support.catalogues import sql
 from tests.support.photos import blotches
 from tests.support.processes import Command
@@ -117,8 +117,7 @@ def test_no_acknowledged_write_is_lost(tmp_path, pytestconfig, name):
 
 
 def test_a_killed_migration_loses_nothing(tmp_path, pytestconfig):
-    with tarfile.open(Path(__file__).parents[2] / "releases/47fe1e5/library.tar.xz") as archive:
-        archive.extractall(tmp_path, filter="data")
+    extract(Path(__file__).parents[2] / "releases/47fe1e5/library.tar.xz", tmp_path)
     expected = given(shutil.copytree(tmp_path / "data", tmp_path / "whole"))
     rng, kills, data = random.Random(0), 0, tmp_path / "killed"
     while kills < pytestconfig.getoption("kills"):
