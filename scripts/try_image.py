@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
 """Builds an image without Docker, and runs it as Compose would: try_image.py cpu FOLDER.
 
-FOLDER has some photos, with one of a cat. This needs root, and the programs buildah, debootstrap,
+FOLDER has some photos and a cat.jpg. This needs root, and the programs buildah, debootstrap,
 docker-compose, pkill and redis-server. The CUDA image needs micromamba too, and no GPU.
 """
 
