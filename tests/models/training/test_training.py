@@ -187,8 +187,6 @@ def test_the_things_model_learns_from_boxes_and_graphs(
         ("cat", "unwanted", False),
     ]
 
-    if backbone != SIGLIP.repo:
-        return
     again = *train[:-1], tmp_path / "again", *given, *options, *sets("keep_tagger=true")
     assert "reads things" in cli(*again, "--base", "scan", status=1).output
     cli(*again)
