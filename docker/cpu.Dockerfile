@@ -7,8 +7,9 @@ RUN apt-get update \
  && python3 -m venv /opt/venv
 ENV PATH=/opt/venv/bin:$PATH PIP_NO_CACHE_DIR=1
 
-# The source comes later, so that a change to it doesn't install these again.
+# PyTorch's own index has a build without CUDA, several GB smaller. Empty takes PyPI's.
 ARG TORCH_INDEX=https://download.pytorch.org/whl/cpu
+# The source comes later, so that a change to it doesn't install these again.
 ARG EXTRAS=
 COPY pyproject.toml constraints.txt /src/
 COPY scripts/install.py /src/scripts/

@@ -96,7 +96,7 @@ def _prefilter(gpu: int | None, vectors: int, repeats: int) -> Report:
 
 
 def _server(runtime: Runtime, pictures: list[Image.Image], sentences: list[str]) -> Report:
-    """Its threads share the device, so a race would show as an answer that changes."""
+    """Its threads share the device, so a race in reranking would show as a score that changes."""
     options = "--device", runtime.device, "--precision", runtime.precision, "--data-dir"
     with tempfile.TemporaryDirectory() as data, started("service", "serve", *options, data) as own:
 
