@@ -1,6 +1,7 @@
 """Commands that are killed in the middle of their work. `--kills 50` is the long form."""
 
 import itertools
+import json
 import random
 import shutil
 import signal
@@ -78,8 +79,9 @@ class Work:
         return ["check"], 170
 
     def reindex(self):
-        current = sql(self.data, "SELECT length(data) FROM bundle_files WHERE name = 'config.json'")
-        return ["reindex", "--model", "scan" if current[0][0] > 200_000 else "default"], 90
+        ((config,),) = sql(self.data, "SELECT data FROM bundle_files WHERE name = 'config.json'")
+        other = "scan" if json.loads(config)["name"] == "default" else "default"
+        return ["reindex", "--model", other], 90
 
     def backup(self):
         shutil.rmtree(self.folder / "backup", ignore_errors=True)
