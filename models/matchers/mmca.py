@@ -24,6 +24,7 @@ class MmcaRegionsConfig(Config, frozen=True):
     feature_width: int = 2048
     width: int = 256
     heads: int = 16
+    shared_projection: bool = True  # False: the cross module's regions have a map of their own.
 
 
 class MmcaWordsConfig(Config, frozen=True):
@@ -73,10 +74,15 @@ class MmcaRegions(ImageEncoder):
         self.feature_width = config.feature_width
         self.project = nn.Linear(config.feature_width, config.width)
         self.unit = _transformer_unit(config.width, config.heads)
+        self.cross_project = (
+            None if config.shared_projection else nn.Linear(config.feature_width, config.width)
+        )
 
     def forward(self, detections: Batch) -> Batch:
         regions, mask = self.project(detections["features"]), detections["region_mask"]
         i_0 = masked_mean(self.unit(regions, src_key_padding_mask=~mask), mask)
+        if self.cross_project is not None:
+            regions = self.cross_project(detections["features"])
         return {"vector": F.normalize(i_0, dim=-1), "regions": regions, "region_mask": mask}
 
 
@@ -142,13 +148,30 @@ class MmcaScorer(Scorer):
         sequence, mask = torch.cat(states, -2).flatten(0, -3), torch.cat(masks, -1).flatten(0, -2)
         return sequence, mask, pairs, states[0].shape[-2]
 
-    def forward(self, images: Batch, texts: Batch) -> Tensor:
+    def image_alone(self, images: Batch) -> Tensor:
+        """i_1 of each image, with no words to attend to."""
+        mask = images["region_mask"]
+        states = self.unit(images["regions"], src_key_padding_mask=~mask)
+        return F.normalize(masked_mean(states, mask), dim=-1)
+
+    def text_alone(self, texts: Batch) -> Tensor:
+        """c_1 of each text, with no regions to attend to."""
+        mask = texts["word_mask"]
+        c_1: Tensor = self.convolutions(self.unit(texts["words"], src_key_padding_mask=~mask), mask)
+        return c_1
+
+    def cross_term(self, images: Batch, texts: Batch) -> Tensor:
+        """i_1 . c_1 of each pair."""
         sequence, mask, pairs, k = self._stacked(images, texts)
         joint = self.unit(sequence, src_key_padding_mask=~mask)
         i_1 = F.normalize(masked_mean(joint[:, :k], mask[:, :k]), dim=-1)
         c_1 = self.convolutions(joint[:, k:], mask[:, k:])
+        term: Tensor = (i_1 * c_1).sum(-1).view(pairs)
+        return term
+
+    def forward(self, images: Batch, texts: Batch) -> Tensor:
         self_score = (images["vector"] * texts["vector"]).sum(-1)
-        return self_score + self.config.alpha * (i_1 * c_1).sum(-1).view(pairs)
+        return self_score + self.config.alpha * self.cross_term(images, texts)
 
     def attention(self, images: Batch, texts: Batch) -> Attention:
         sequence, mask, pairs, k = self._stacked(images, texts)

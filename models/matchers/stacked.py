@@ -185,8 +185,10 @@ class StackedScorer(Scorer):
 
         matches = self.matches(images, texts)
         from_words, from_regions = mean("t2i"), mean("i2t")
+        # With one form only, an item's best matches are those that attend to it most.
         if from_words is None:
             assert from_regions is not None
-            # A word's best regions are then those that attend to it most.
             from_words = F.normalize(from_regions.mT * images["region_mask"][..., None, :], 1, -1)
+        if from_regions is None:
+            from_regions = F.normalize(from_words.mT * texts["word_mask"][..., None, :], 1, -1)
         return Attention(from_words, from_regions)

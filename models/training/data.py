@@ -16,6 +16,8 @@ from models.encodings import Detections
 from models.parts import Detector
 from models.tensors import Batch, collate, crossed, select
 
+PREFILTER = "prefilter_"  # Starts the name of a recall that no reranking had a part in.
+
 
 def all_detections(
     datasets: Sequence[Dataset], detector: Detector, cache: FeatureCache
@@ -121,4 +123,5 @@ class DevSet:
         for name, lists in zip(("t2i", "i2t"), self.shortlists(bundle, candidates), strict=True):
             scores = torch.cat([bundle.scorer(*lists.batches(*pair)) for pair in lists.pairs()])
             found |= {f"{name}_r{k}": lists.recall(scores, k) for k in (1, 5, 10)}
+            found[f"{PREFILTER}{name}_r1"] = 100 * lists.right[:, 0].float().mean().item()
         return found

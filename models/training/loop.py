@@ -16,6 +16,7 @@ from transformers import get_cosine_schedule_with_warmup
 from crosslens_errors import InputError, MissingExtraError, require_extra
 from models.bundle import Bundle
 from models.loading import save_bundle
+from models.training.data import PREFILTER
 from models.training.recipes import MatcherRecipe
 
 log = logging.getLogger(__name__)
@@ -69,9 +70,10 @@ def train(task: Task, out: Path, resume: bool = False) -> History:
     history: History = []
     if resume and checkpoint.exists():
         saved = torch.load(checkpoint, map_location="cpu", weights_only=True)
-        if changed := [
-            name for name, value in identity.items() if saved["identity"].get(name) != value
-        ]:
+        # A key that is newer than the checkpoint had its default then.
+        then = {name: field.default for name, field in type(recipe).model_fields.items()}
+        then |= saved["identity"]
+        if changed := [name for name, value in identity.items() if then[name] != value]:
             raise InputError(
                 f"{checkpoint} was made with another {', '.join(changed)}. Use a new --out."
             )
@@ -108,7 +110,7 @@ def train(task: Task, out: Path, resume: bool = False) -> History:
             "epoch": epoch + 1,
             "loss": torch.stack(losses).mean().item(),
             **recalls,
-            "rsum": sum(recalls.values()),
+            "rsum": sum(own for name, own in recalls.items() if not name.startswith(PREFILTER)),
         }
         log.info(", ".join(f"{name} {value:.4g}" for name, value in record.items()))
         if all(record["rsum"] >= earlier["rsum"] for earlier in history):

@@ -40,8 +40,12 @@ class HingeRecipe(MatcherRecipe):
     # The hardest negative alone, from a random start, sticks at twice the margin.
     warm_up_epochs: int = 1
     global_loss: float = 0.1  # The weight of a softmax loss on the prefilter's vectors.
+    cross_loss: float = 0.0  # The weight of a softmax loss on the scores of cross attention.
+    cross_temperature: PositiveFloat = 0.05
+    regions_kept: PositiveInt | None = None  # Of each photo in training, drawn anew each time.
     standardise: bool = True  # Centre and scale the features. It is folded into the weights.
     feature_dropout: float = 0.0
+    word_dropout: float = 0.0  # MMCA hides words only from its cross module.
 
 
 class StackedRecipe(HingeRecipe):
@@ -50,7 +54,8 @@ class StackedRecipe(HingeRecipe):
     width: PositiveInt = 1024
     embedding_width: PositiveInt = 300
     min_word_count: PositiveInt = 4
-    word_dropout: float = 0.0
+    # Start the embeddings from SigLIP's token table, at this spread. None: from noise.
+    pretrained_words: PositiveFloat | None = None
 
 
 class MmcaRecipe(HingeRecipe):
@@ -60,7 +65,10 @@ class MmcaRecipe(HingeRecipe):
     filters: PositiveInt = 256
     bert_layers: int = Field(12, ge=1, le=12)
     alpha: float = 0.2
-    crossed_texts: PositiveInt = 128  # How many of a batch's texts pass the cross module.
+    crossed_texts: PositiveInt = 128  # How many of a batch's texts meet their hardest negatives.
+    shared_projection: bool = True  # False gives the cross module its own map of the regions.
+    # With a `cross_loss`, the cross term learns to take off this share of the prefilter's hubness.
+    hub_discount: float = 0.0
 
 
 class FusedRecipe(MatcherRecipe):

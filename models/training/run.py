@@ -17,7 +17,8 @@ from models.loading import save_bundle
 from models.training import loop
 from models.training.detector.heads import measure_coverage, train_detector
 from models.training.fused.task import FusedTask
-from models.training.published import MmcaTask, StackedTask
+from models.training.papers.mmca_task import MmcaTask
+from models.training.papers.stacked_task import StackedTask
 from models.training.recipes import AnyRecipe, DetectorRecipe, ThingsRecipe
 from models.training.things.build import Lessons, train_things
 

@@ -126,7 +126,7 @@ class Explained(BaseModel):
     things: list[FoundThing] | None = Field(None, description="The unwanted ones too.")
     alignments: list[Alignment] | None = None
     region_alignments: list[RegionAlignment] | None = Field(
-        None, description="Each region's best words, from a model whose regions attend to words."
+        None, description="Each region's best words, from SCAN or MMCA."
     )
 
 

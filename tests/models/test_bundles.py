@@ -22,7 +22,7 @@ from models.matchers.fused import (
 )
 from models.runtime import choose_runtime
 from models.tensors import collate, crossed
-from models.training.published import new_bundle
+from models.training.papers.hinge_task import new_bundle
 from service.evaluation.retrieval import without_terms
 from tests.support.photos import PHOTOS, picture
 

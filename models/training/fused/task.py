@@ -26,7 +26,7 @@ from models.training.fused.teaching import TaughtInputs, Teacher, frequent_phras
 from models.training.loop import Task
 from models.training.losses import contrastive
 from models.training.mixing import choose_mixing
-from models.training.published import new_bundle
+from models.training.papers.hinge_task import new_bundle
 from models.training.recipes import FusedRecipe
 
 # Softmax scales. The first is SigLIP's own.
