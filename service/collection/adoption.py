@@ -12,7 +12,12 @@ from service.inference.content import content_hash
 from service.inference.engine import Engine
 
 log = logging.getLogger(__name__)
-_EARLIER_EDITIONS = {"b7c60b39d7b65562": "default"}  # By the hash of their weights.
+# By the hash of their weights.
+_EARLIER_EDITIONS = {
+    "b7c60b39d7b65562": "default",
+    "7f01cd923a4213cc": "scan",
+    "bb9c731232baa26b": "mmca",
+}
 
 
 def fingerprints(bundle: Bundle) -> dict[Kind, str]:

@@ -68,8 +68,8 @@ def test_the_first_releases_default_keeps_its_fingerprints_and_scores(tmp_path):
     ("name", "image", "text", "scorer"),
     [
         ("default", "c6c5d0bc0a5570ad", "2996fe05c3a208f0", "5a561cdfd12204fc"),
-        ("scan", "7d63de73e375bb30", "df6de3d7e79bacf7", "f08ec3020e21e64e"),
-        ("mmca", "b9d58bbece4dc117", "df044aeb44b224b1", "ff6967f5637c110f"),
+        ("scan", "6d473566a71cb8a8", "f2740623c8de303f", "f1acf0617d94ba96"),
+        ("mmca", "2468196ebc486ab3", "7bb0d15dc5f12b7c", "7b64c4bfae22b20b"),
     ],
 )
 def test_the_shipped_bundles_keep_their_fingerprints(name, image, text, scorer):

@@ -3,11 +3,14 @@ from itertools import permutations
 
 import numpy as np
 import pytest
+import torch
 from safetensors.numpy import load_file
 
 from models.bundle_files import find_bundle
+from models.encodings import Detections
 from models.hub import DETR, SIGLIP
 from models.loading import load_bundle
+from models.tensors import collate, crossed
 from models.training.recipes import load_recipe, shipped_names
 from tests.support import features as made
 from tests.support.api import cli, cli_json, counts, ok, search, serving, upload
@@ -25,6 +28,16 @@ def sets(*overrides):
 
 def history(folder):
     return json.loads((folder / "history.json").read_text())
+
+
+@torch.no_grad()
+def recall_of_the_cross_term(bundle):
+    features, captions = made.make(20, seed=2)
+    images = bundle.encode_detections([Detections(features=own) for own in features])
+    pairs = crossed(
+        collate(images, bundle.device), collate(bundle.encode_texts(captions[::5]), bundle.device)
+    )
+    return 100 * np.mean(bundle.scorer.cross_term(*pairs).argmax(0).cpu().numpy() == range(20))
 
 
 @pytest.fixture(scope="module")
@@ -62,7 +75,9 @@ def test_every_shipped_config_loads(name):
 
 
 @pytest.mark.parametrize("model", ["scan", "mmca"])
-def test_a_matcher_learns_saves_loads_and_serves(model, train, precomp, tmp_path, feature_cache):
+def test_a_matcher_learns_saves_loads_and_serves(
+    model, train, precomp, tmp_path, feature_cache, runtime
+):
     out = tmp_path / "bundle"
     train(model, out)
     best = max(reversed(history(out)), key=lambda epoch: epoch["rsum"])
@@ -73,6 +88,8 @@ def test_a_matcher_learns_saves_loads_and_serves(model, train, precomp, tmp_path
     assert dev["r1"] == pytest.approx(best["t2i_r1"], abs=1.01)  # Saving rounds to float16.
     test = cli_json("evaluate", precomp, "--split", "test", "--folds", 2, *options)
     assert test["text_to_image"]["reranked"]["r1"] > 70  # Chance is 10.
+    if model == "mmca":
+        assert recall_of_the_cross_term(load_bundle(out, runtime)) > 50  # Chance is 5.
 
     for outcome in ("added", "unchanged"):
         assert (
@@ -92,6 +109,21 @@ def test_a_matcher_learns_saves_loads_and_serves(model, train, precomp, tmp_path
         assert http.get("/v1/images/test-0/file").status_code == 404
 
 
+def test_mmca_also_learns_by_the_papers_loss_and_projection(train, tmp_path):
+    train("mmca", tmp_path, *sets("cross_loss=0", "shared_projection=true", "epochs=3"))
+    assert history(tmp_path)[-1]["t2i_r1"] > 40  # Chance is 5.
+    assert not any("cross_project" in name for name in load_file(tmp_path / "model.safetensors"))
+
+
+def test_scans_words_start_near_words_of_like_meaning(train, tmp_path, runtime):
+    train("scan", tmp_path, *sets("epochs=1", "learning_rate=1e-9"))
+    encoder = load_bundle(tmp_path, runtime).text_encoder
+    words = encoder.members[0].embed.weight[[encoder.word_ids[own] for own in made.THINGS]]
+    assert words.square().mean().sqrt().item() == pytest.approx(0.2, abs=0.01)
+    nearest = (words @ words.T).fill_diagonal_(-1).argmax(1)
+    assert made.THINGS[nearest[made.THINGS.index("dog")]] in ("cat", "horse", "bird")
+
+
 def test_a_resumed_run_is_the_same_run(train, tmp_path):
     train("scan", tmp_path / "whole", *sets("cut_every=9", "epochs=2"))
     train("scan", tmp_path / "halves", *sets("cut_every=9", "epochs=1"))
@@ -102,6 +134,9 @@ def test_a_resumed_run_is_the_same_run(train, tmp_path):
             "scan", tmp_path / "halves", "--resume", *sets("cut_every=9", "seed=1"), status=1
         ).output
     )
+    saved = torch.load(tmp_path / "halves/checkpoint.pt")
+    del saved["identity"]["cross_temperature"]  # As if it came from before that key.
+    torch.save(saved, tmp_path / "halves/checkpoint.pt")
     train("scan", tmp_path / "halves", "--resume", *sets("cut_every=9", "epochs=2"))
     whole, halves = (
         load_file(tmp_path / name / "model.safetensors") for name in ("whole", "halves")

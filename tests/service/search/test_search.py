@@ -244,6 +244,10 @@ def test_the_papers_models_answer_every_search_route(tmp_path, model):
             36,
         )
         assert [word["text"] for word in best["alignments"]] == ["a", "red", "motorcycle"]
+        assert [hit["id"] for hit in search(http, "a red motorcycle", min_relevance=0.5)] == [
+            "motorcycle"
+        ]
+        assert not search(http, "a dog runs on the beach", min_relevance=0.5)
         assert search(http, "a red motorcycle", target="texts")[0]["image_id"] == "motorcycle"
         assert search_image(http, photo("astronaut"), target="texts")[0]["image_id"] == "astronaut"
         assert search_image(http, image_id="astronaut", box="0,0,0.8,0.8")[0]["id"] == "astronaut"
