@@ -32,8 +32,7 @@ class Hit:
         metadata (HitMetadata):
         things (list[FoundThing] | None | Unset): The unwanted ones too.
         alignments (list[Alignment] | None | Unset):
-        region_alignments (list[RegionAlignment] | None | Unset): Each region's best words, from a model whose regions
-            attend to words.
+        region_alignments (list[RegionAlignment] | None | Unset): Each region's best words, from SCAN or MMCA.
         name (None | str | Unset): Of an image: its file name, or its path in its folder.
         box (list[float] | None | Unset): In a search by box, the best region: `[x1, y1, x2, y2]`, from 0 to 1 on the
             upright image.

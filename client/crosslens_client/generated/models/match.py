@@ -29,8 +29,7 @@ class Match:
         truncated (bool):
         things (list[FoundThing] | None | Unset): The unwanted ones too.
         alignments (list[Alignment] | None | Unset):
-        region_alignments (list[RegionAlignment] | None | Unset): Each region's best words, from a model whose regions
-            attend to words.
+        region_alignments (list[RegionAlignment] | None | Unset): Each region's best words, from SCAN or MMCA.
         interpretation (list[Part] | Unset): The text's things, relations, date and place. Empty if it was searched
             whole.
     """
