@@ -16,8 +16,9 @@ from tests.support import features as made
 from tests.support.api import cli, cli_json, counts, ok, search, serving, upload
 from tests.support.photos import PHOTOS, photo, picture
 
+BOTH_FORMS = 'forms=[{direction="t2i"}, {direction="i2t", lambda_softmax=4}]'
 SMALL = {
-    "scan": ["width=32", "embedding_width=16", "learning_rate=0.01"],
+    "scan": ["width=32", "embedding_width=16", "learning_rate=0.01", BOTH_FORMS],
     "mmca": ["width=32", "heads=4", "filters=32", "bert_layers=1", "learning_rate=0.004"],
 }
 
