@@ -118,7 +118,7 @@ class MmcaTask(HingeTask):
         if not recipe.cross_loss:
             scores = self.scorer(select(images, image_rows), paired).float()
             return loss + (recipe.margin + scores[1:] - scores[0]).clamp_min(0).sum(0).mean()
-        # Not the whole score: on its training photos, the prefilter leaves no errors to mend.
+        # Not the whole score: the prefilter has already fitted these photos.
         crossed = self.scorer.cross_term(select(images, image_rows), paired).float()
         logits = (crossed + hubs[image_rows, text_rows]) / recipe.cross_temperature
         return loss + recipe.cross_loss * F.softplus(logits[1:] - logits[0]).sum(0).mean()

@@ -10,9 +10,7 @@ from models.inputs.text import normalise
 from models.matchers import stacked
 from models.matchers.word_tokens import MARKERS, build_vocabulary
 from models.parts import Config, ImageEncoder
-from models.training.data import (
-    scored_by_length,
-)
+from models.training.data import scored_by_length
 from models.training.papers.hinge_task import HingeTask
 from models.training.recipes import StackedRecipe
 
