@@ -20,7 +20,7 @@ from PIL import Image, ImageOps
 from pydantic import BaseModel
 from tokenizers import Tokenizer
 
-from models.hub import SIGLIP
+from crosslens_models.hub import SIGLIP
 
 
 class Query(BaseModel):

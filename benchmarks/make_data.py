@@ -11,11 +11,11 @@ from pathlib import Path, PurePosixPath
 import click
 from PIL import Image
 
-from models.data.datasets import load_dataset
-from models.data.sequences import with_progress
-from models.inputs.captions import Caption, read_captions
-from models.inputs.text_files import read_text
-from service.cli.shared import FILE, FOLDER, NEW_FOLDER
+from crosslens.cli.shared import FILE, FOLDER, NEW_FOLDER
+from crosslens.folders.datasets import load_dataset
+from crosslens.ingest.caption_files import Caption, read_captions
+from crosslens_models.data.sequences import with_progress
+from crosslens_models.text_files import read_text
 
 SPLITS = Path(__file__).parent / "splits"
 _CAPTIONS_A_PHOTO, _NEGATED_A_PHOTO, _COCO_TEXTS = 5, 2, 26_309

@@ -17,20 +17,20 @@ import numpy as np
 from PIL import Image, ImageDraw
 
 from benchmarks.shared import cache_option, plain_engine
-from models.bundle import Bundle
-from models.data.datasets import load_dataset
-from models.data.feature_cache import FeatureCache
-from models.data.sequences import with_progress
-from models.data.subjects import SUBJECTS
-from models.encodings import ImageEncoding
-from models.loading import load_bundle
-from models.runtime import choose_runtime
-from service.cli.datasets import half_option
-from service.cli.output import print_json
-from service.cli.shared import FOLDER
-from service.evaluation.measures import paired_gain
-from service.evaluation.sides import Searcher, Side
-from service.inference.engine import Engine
+from crosslens.cli.datasets import half_option
+from crosslens.cli.output import print_json
+from crosslens.cli.shared import FOLDER
+from crosslens.evaluation.measures import paired_gain
+from crosslens.evaluation.sides import Searcher, Side
+from crosslens.folders.datasets import load_dataset
+from crosslens.inference.engine import Engine
+from crosslens_models.backbones.runtime import choose_runtime
+from crosslens_models.bundle import Bundle
+from crosslens_models.data.feature_cache import FeatureCache
+from crosslens_models.data.sequences import with_progress
+from crosslens_models.data.subjects import SUBJECTS
+from crosslens_models.encodings import ImageEncoding
+from crosslens_models.loading import load_bundle
 
 _PEOPLE = re.compile(
     r"\b(m[ae]n|wom[ae]n|person|people|boy|girl|child|children|kid|guy|lady|ladies|baby|someone"

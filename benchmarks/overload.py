@@ -13,7 +13,7 @@ import numpy as np
 from PIL import Image
 
 from benchmarks.shared import Server, hardware, milliseconds, per_second, started
-from service.cli.output import print_json
+from crosslens.cli.output import print_json
 
 _queries = (f"a photo of {number} things" for number in itertools.count())
 
@@ -78,7 +78,7 @@ def _refusals(server: Server) -> dict[str, list[int]]:
 def main(seconds: int) -> None:
     with (
         tempfile.TemporaryDirectory() as folder,
-        started("service", "serve", "--data-dir", folder) as server,
+        started("crosslens", "serve", "--data-dir", folder) as server,
     ):
         for number in range(100):
             file = {"file": _png(np.eye(8, dtype=bool))}

@@ -14,18 +14,19 @@ from PIL import Image
 
 from benchmarks.hard_inputs import hard_pictures, hard_texts
 from benchmarks.shared import cache_option, hardware, plain_engine
-from models.bundle import Bundle
-from models.data.datasets import Dataset, load_dataset
-from models.data.feature_cache import FeatureCache, read_image
-from models.data.sequences import with_progress
-from models.detectors.siglip_rcnn import SiglipRcnn
-from models.encodings import TextEncoding
-from models.loading import load_bundle
-from models.runtime import choose_runtime
-from service.cli.output import print_json
-from service.cli.shared import FOLDER
-from service.evaluation.measures import paired_gain
-from service.evaluation.retrieval import Stage, encoded_sides, ranks_of
+from crosslens.cli.output import print_json
+from crosslens.cli.shared import FOLDER
+from crosslens.evaluation.measures import paired_gain
+from crosslens.evaluation.retrieval import Stage, encoded_sides, ranks_of
+from crosslens.folders.datasets import load_dataset
+from crosslens_models.backbones.runtime import choose_runtime
+from crosslens_models.bundle import Bundle
+from crosslens_models.data.datasets import Dataset
+from crosslens_models.data.feature_cache import FeatureCache
+from crosslens_models.data.sequences import with_progress
+from crosslens_models.detectors.siglip_rcnn import SiglipRcnn
+from crosslens_models.encodings import TextEncoding
+from crosslens_models.loading import load_bundle
 
 EXACT = 0.99
 Pair = tuple[Bundle, Bundle]  # The one under test, and the one in float32.
@@ -98,7 +99,7 @@ def main(
         [torch.from_numpy(own)[None].to(ours.device).float() for own in both] for both in cached
     )
     lowest = {"photos": _lowest_of_patches(bundles, patches)}
-    some = [read_image(dataset, photo, 448) for photo in range(min(len(dataset), 100))]
+    some = [dataset.image(photo, 448) for photo in range(min(len(dataset), 100))]
     for kind, pictures in hard_pictures(some, of_each_kind).items():
         lowest[kind] = lowest_of_pictures(bundles, pictures)
     for kind, texts in {

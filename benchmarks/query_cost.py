@@ -6,18 +6,18 @@ import click
 import numpy as np
 
 from benchmarks.shared import cache_option, hardware, milliseconds, plain_engine
-from models.data.datasets import load_dataset
-from models.data.feature_cache import FeatureCache, read_image
-from models.loading import load_bundle
-from models.runtime import choose_runtime
-from service.cli.output import print_json
-from service.cli.shared import FOLDER
-from service.evaluation.sides import Side
-from service.search.corpora.given import GivenCorpus
-from service.search.queries import Request, TextQuery
-from service.search.schemas import SearchOptions
-from service.search.steps import search
-from service.settings import UNLIMITED
+from crosslens.cli.output import print_json
+from crosslens.cli.shared import FOLDER
+from crosslens.evaluation.sides import Side
+from crosslens.folders.datasets import load_dataset
+from crosslens.search.corpora.given import GivenCorpus
+from crosslens.search.queries import Request, TextQuery
+from crosslens.search.schemas import SearchOptions
+from crosslens.search.steps import search
+from crosslens.settings import UNLIMITED
+from crosslens_models.backbones.runtime import choose_runtime
+from crosslens_models.data.feature_cache import FeatureCache
+from crosslens_models.loading import load_bundle
 
 
 class _Timer:
@@ -38,7 +38,7 @@ class _Timer:
         return milliseconds(lambda: search(request, self.corpus, self.engine, UNLIMITED))
 
     def encode(self, photo: int) -> float:
-        image = read_image(self.dataset, photo, self.bundle.min_side)
+        image = self.dataset.image(photo, self.bundle.min_side)
         return milliseconds(lambda: self.bundle.encode_images([image]))
 
 

@@ -13,17 +13,18 @@ from PIL import Image, ImageDraw
 from torchvision.ops import box_area, box_iou
 
 from benchmarks.shared import cache_option, plain_engine
-from models.data.datasets import Dataset, load_dataset
-from models.data.feature_cache import FeatureCache, read_image
-from models.detectors.siglip_rcnn import SiglipRcnn
-from models.encodings import ImageEncoding
-from models.loading import load_bundle
-from models.runtime import choose_runtime
-from models.training.detector.heads import measure_coverage, teacher_boxes
-from models.training.detector.teachers import Detr
-from service.cli.output import print_json
-from service.cli.shared import FOLDER
-from service.search.explain import explain
+from crosslens.cli.output import print_json
+from crosslens.cli.shared import FOLDER
+from crosslens.folders.datasets import load_dataset
+from crosslens.search.explain import explain
+from crosslens_models.backbones.runtime import choose_runtime
+from crosslens_models.data.datasets import Dataset
+from crosslens_models.data.feature_cache import FeatureCache
+from crosslens_models.detectors.siglip_rcnn import SiglipRcnn
+from crosslens_models.encodings import ImageEncoding
+from crosslens_models.loading import load_bundle
+from crosslens_models.training.detector.heads import measure_coverage, teacher_boxes
+from crosslens_models.training.detector.teachers import Detr
 
 _SIDE, _COLUMNS, _ROWS = 300, 5, 3
 
@@ -31,7 +32,7 @@ _SIDE, _COLUMNS, _ROWS = 300, 5, 3
 def _draw(dataset: Dataset, images: list[ImageEncoding], path: Path) -> None:
     sheet = Image.new("RGB", (_COLUMNS * _SIDE, _ROWS * _SIDE))
     for photo in range(min(len(dataset), _COLUMNS * _ROWS)):
-        picture = read_image(dataset, photo, _SIDE).resize((_SIDE, _SIDE))
+        picture = dataset.image(photo, _SIDE).resize((_SIDE, _SIDE))
         boxes = np.asarray(images[photo].boxes)
         for rank, box in reversed(list(enumerate(boxes[1:11]))):
             colour = f"hsv({25 * rank}, 100%, 100%)"

@@ -19,14 +19,14 @@ from benchmarks.shared import (
     started,
     work_option,
 )
-from models.data.datasets import load_dataset
-from models.data.feature_cache import FeatureCache
-from models.data.subjects import SUBJECTS
-from models.loading import load_bundle
-from models.runtime import choose_runtime
-from service.cli.output import print_json
-from service.cli.shared import FOLDER
-from service.collection.storage import CATALOGUE_FILE
+from crosslens.cli.output import print_json
+from crosslens.cli.shared import FOLDER
+from crosslens.collection.storage import CATALOGUE_FILE
+from crosslens.folders.datasets import load_dataset
+from crosslens_models.backbones.runtime import choose_runtime
+from crosslens_models.data.feature_cache import FeatureCache
+from crosslens_models.data.subjects import SUBJECTS
+from crosslens_models.loading import load_bundle
 
 _FILTERS = {"broad": {"file.width": {"$gte": 1000}}, "narrow": {"file.folder": "3"}}
 
@@ -55,8 +55,8 @@ def main(folders: Sequence[Path], images: int, work_dir: Path, cache: FeatureCac
     written = snapshot.stat().st_mtime_ns
     drop_from_memory(large_dir / CATALOGUE_FILE)
     with (
-        started("service", "serve", "--data-dir", small_dir) as small,
-        started("service", "serve", "--data-dir", large_dir) as large,
+        started("crosslens", "serve", "--data-dir", small_dir) as small,
+        started("crosslens", "serve", "--data-dir", large_dir) as large,
     ):
         times = [
             [milliseconds(partial(s.search, query)) for s in (small, large)] for query in queries

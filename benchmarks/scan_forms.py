@@ -9,8 +9,8 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from benchmarks.shared import hardware, median_milliseconds
-from models.matchers.stacked_attention import Form, gram_matrix, stacked_attention
-from service.cli.output import print_json
+from crosslens.cli.output import print_json
+from crosslens_models.matchers.stacked_attention import Form, gram_matrix, stacked_attention
 
 
 def direct(regions: Tensor, words: Tensor) -> Tensor:

@@ -17,10 +17,10 @@ from typing import Any, TypeVar
 import httpx
 import numpy as np
 
-from models.data.feature_cache import FeatureCache
-from service.cli.shared import NEW_FOLDER, option
-from service.inference.engine import Engine
-from service.settings import Settings
+from crosslens.cli.shared import NEW_FOLDER, option
+from crosslens.inference.engine import Engine
+from crosslens.settings import Settings
+from crosslens_models.data.feature_cache import FeatureCache
 
 T = TypeVar("T")
 

@@ -26,11 +26,12 @@ from benchmarks.shared import (
     started,
     work_option,
 )
-from models.data.datasets import Dataset, load_dataset
-from models.data.feature_cache import FeatureCache
-from service.cli.output import print_json
-from service.cli.shared import FOLDER
-from service.collection.storage import CATALOGUE_FILE
+from crosslens.cli.output import print_json
+from crosslens.cli.shared import FOLDER
+from crosslens.collection.storage import CATALOGUE_FILE
+from crosslens.folders.datasets import load_dataset
+from crosslens_models.data.datasets import Dataset
+from crosslens_models.data.feature_cache import FeatureCache
 
 T = TypeVar("T")
 # The two take short turns, so that a change in the machine's speed hits both.
@@ -176,7 +177,7 @@ def main(folders: Sequence[Path], images: int, work_dir: Path, cache: FeatureCac
     }
     with (
         tempfile.TemporaryDirectory(dir=work_dir) as watched,
-        started("service", "serve", watched, "--data-dir", data_dir) as ours,
+        started("crosslens", "serve", watched, "--data-dir", data_dir) as ours,
     ):
         report["devices"] = ours.http.get("/v1/info").json()["devices"]
         with started("benchmarks.baseline", vectors) as baseline:

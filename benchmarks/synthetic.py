@@ -23,12 +23,18 @@ from PIL import Image, ImageOps
 from tqdm import tqdm
 
 from benchmarks.shared import milliseconds
-from index.arrays import pack
-from index.catalogue.fields import rows_of
-from index.catalogue.filing.wording import keywords_row
-from index.catalogue.folders.sources import put_source
-from index.catalogue.records import ImageItem
-from index.catalogue.schema import (
+from crosslens.collection.collection import Collection
+from crosslens.collection.encodings import as_representation
+from crosslens.collection.storage import Storage
+from crosslens.inference.engine import Engine
+from crosslens.ingest.facts import with_facts
+from crosslens.media.evidence import Evidence
+from crosslens.settings import Settings
+from crosslens_index.arrays import pack
+from crosslens_index.catalogue.fields import rows_of
+from crosslens_index.catalogue.keywords.item_texts import keywords_row
+from crosslens_index.catalogue.records import ImageItem
+from crosslens_index.catalogue.schema import (
     changes,
     fields,
     images,
@@ -37,18 +43,12 @@ from index.catalogue.schema import (
     representations,
     views,
 )
-from models.data.datasets import Dataset
-from models.data.feature_cache import FeatureCache
-from models.encodings import ImageEncoding
-from models.inputs.facts.evidence import Evidence
-from models.loading import load_bundle
-from models.runtime import choose_runtime
-from service.collection.collection import Collection
-from service.collection.encodings import as_representation
-from service.collection.storage import Storage
-from service.inference.engine import Engine
-from service.ingest.facts import with_facts
-from service.settings import Settings
+from crosslens_index.catalogue.sources import put_source
+from crosslens_models.backbones.runtime import choose_runtime
+from crosslens_models.data.datasets import Dataset
+from crosslens_models.data.feature_cache import FeatureCache
+from crosslens_models.encodings import ImageEncoding
+from crosslens_models.loading import load_bundle
 
 _WEIGHTS, _NOISE, _ROWS_AT_ONCE = np.array([0.8, 0.5, 0.3], np.float32), 0.1, 10_000
 FILE_SIZE, FILE_TIME_NS = 3_000_000, 1719837000 * 10**9
@@ -104,8 +104,11 @@ def collection_of(count: int, real: Sequence[ImageEncoding], work_dir: Path) -> 
     if vectors_file.exists():
         return folder, vectors_file
     parts = [pack(as_representation(item).parts) for item in real]
-    rng, probes = np.random.default_rng(0), [np.asarray(item.probes) for item in real]
-    others = np.concatenate(probes).astype(np.float32)
+    rng, region_vectors = (
+        np.random.default_rng(0),
+        [np.asarray(item.region_vectors) for item in real],
+    )
+    others = np.concatenate(region_vectors).astype(np.float32)
     kept = np.empty((count, len(real[0].vector)), np.float16)
     settings = Settings.model_construct(data_dir=folder)  # With none of the user's own.
     _open_once(settings)
@@ -122,8 +125,10 @@ def collection_of(count: int, real: Sequence[ImageEncoding], work_dir: Path) -> 
                 rows: dict[sa.Table, list[dict[str, Any]]] = defaultdict(list)
                 for row, (vector, parent) in enumerate(zip(vectors, parents, strict=True), start):
                     item = _item(row)
-                    added = others[rng.integers(len(others), size=len(probes[parent]))]
-                    mixed = (0.9 * probes[parent] + 0.4 * added).clip(-127, 127).astype(np.int8)
+                    added = others[rng.integers(len(others), size=len(region_vectors[parent]))]
+                    mixed = (
+                        (0.9 * region_vectors[parent] + 0.4 * added).clip(-127, 127).astype(np.int8)
+                    )
                     indexed = pack({"vector": vector, "probes": mixed})
                     arrays = {"vector": indexed, "parts": parts[parent]}
                     rows[images].append(vars(item))

@@ -184,7 +184,7 @@ def main() -> None:
         ignored = shutil.ignore_patterns(".git", ".venv", "tests", "__pycache__")
         context = shutil.copytree(ROOT, work / "context", ignore=ignored)
         build(service, image, context, more)
-        with (context / "crosslens_errors.py").open("a") as file:
+        with (context / "service/crosslens_errors.py").open("a") as file:
             file.write(f"# Changed at {time.time()}.\n")
         log = build(service, image, context, more)
         only_itself = log.count("Successfully installed") == 1 and "installed crosslens-" in log

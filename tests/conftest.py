@@ -4,8 +4,8 @@ import shutil
 import pytest
 from hypothesis import settings
 
-from models.loading import load_bundle
-from models.runtime import choose_runtime
+from crosslens_models.backbones.runtime import choose_runtime
+from crosslens_models.loading import load_bundle
 from tests.support import remembered, servers
 from tests.support.api import ok, serving, upload
 from tests.support.photos import PHOTOS, photo, write_folder

@@ -19,14 +19,13 @@ from PIL import Image
 
 from benchmarks.gpu.random_backbones import use_random_backbones
 from benchmarks.shared import hardware, median_milliseconds, per_second, started
-from index.prefilters.exact import ExactIndex
-from index.prefilters.gpu import MAX_RESULTS, usable_gpu
-from models.data.datasets import load_dataset
-from models.data.feature_cache import read_image
-from models.loading import load_bundle
-from models.runtime import Runtime, choose_runtime
-from service.cli.output import print_json
-from service.cli.shared import FOLDER
+from crosslens.cli.output import print_json
+from crosslens.cli.shared import FOLDER
+from crosslens.folders.datasets import load_dataset
+from crosslens_index.prefilters.exact import ExactIndex
+from crosslens_index.prefilters.gpu import MAX_RESULTS, usable_gpu
+from crosslens_models.backbones.runtime import Runtime, choose_runtime
+from crosslens_models.loading import load_bundle
 
 _TOLERANCE = 0.03  # A true match's score is about 0.1 above that of a random photo.
 _LEAST_COSINE, _WIDTH = 0.99, 768
@@ -98,7 +97,10 @@ def _prefilter(gpu: int | None, vectors: int, repeats: int) -> Report:
 def _server(runtime: Runtime, pictures: list[Image.Image], sentences: list[str]) -> Report:
     """Its threads share the device, so a race in reranking would show as a score that changes."""
     options = "--device", runtime.device, "--precision", runtime.precision, "--data-dir"
-    with tempfile.TemporaryDirectory() as data, started("service", "serve", *options, data) as own:
+    with (
+        tempfile.TemporaryDirectory() as data,
+        started("crosslens", "serve", *options, data) as own,
+    ):
 
         def upload(picture: Image.Image) -> None:
             picture.save(file := io.BytesIO(), "JPEG")
@@ -131,7 +133,7 @@ def main(
     with tempfile.TemporaryDirectory() as home:
         if folder:
             dataset = load_dataset(folder).first(photos, 1)
-            pictures = [read_image(dataset, photo, 448) for photo in range(len(dataset))]
+            pictures = [dataset.image(photo, 448) for photo in range(len(dataset))]
             texts = list(dataset.texts)
         else:
             use_random_backbones(Path(home), _TEXTS)

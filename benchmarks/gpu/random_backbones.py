@@ -10,7 +10,7 @@ from sentencepiece import SentencePieceTrainer
 from tokenizers import BertWordPieceTokenizer
 from transformers import BertConfig, BertModel, SiglipConfig, SiglipModel
 
-from models.hub import BERT, SIGLIP, HubModel
+from crosslens_models.hub import BERT, SIGLIP, HubModel
 
 _TOKENS = 400
 

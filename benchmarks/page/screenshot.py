@@ -29,7 +29,7 @@ def main(out: Path, query: str) -> None:
     sheet = Image.new("RGB", (_WIDTH, sum(_HEIGHTS) + _GAP), "white")
     with (
         tempfile.TemporaryDirectory() as data_dir,
-        started("service", "serve", "--data-dir", data_dir) as server,
+        started("crosslens", "serve", "--data-dir", data_dir) as server,
         browser_page(_WIDTH, _HEIGHTS[0]) as page,
     ):
         for name in _PHOTOS:

@@ -11,7 +11,7 @@ from playwright.sync_api import Page, expect
 from benchmarks import synthetic
 from benchmarks.page.browser import browser_page
 from benchmarks.shared import hardware, milliseconds, started, work_option
-from service.cli.output import print_json
+from crosslens.cli.output import print_json
 
 _JUMPS, _TURNS_OF_THE_WHEEL = 20, 200
 
@@ -35,7 +35,7 @@ def main(images: int, work_dir: Path) -> None:
     data_dir, _ = synthetic.collection_of(images, synthetic.noise_images(), work_dir)
     calls, tiles = list[str](), list[int]()
     with (
-        started("service", "serve", "--data-dir", data_dir) as server,
+        started("crosslens", "serve", "--data-dir", data_dir) as server,
         browser_page(1920, 1080) as page,
     ):
         page.route("**/thumbnail", lambda route: route.abort())

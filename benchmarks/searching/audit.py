@@ -11,16 +11,16 @@ import numpy as np
 from tqdm import tqdm
 
 from benchmarks.shared import cache_option, plain_engine
-from index.keywords.words import words_in
-from models.data.datasets import load_dataset
-from models.data.feature_cache import FeatureCache
-from models.data.hard_negatives import read_hard_negatives
-from models.loading import load_bundle
-from models.runtime import choose_runtime
-from service.cli.datasets import half_option
-from service.cli.output import print_json
-from service.cli.shared import FILE, FOLDER
-from service.curating.captions import fit_of, worst_word
+from crosslens.cli.datasets import half_option
+from crosslens.cli.output import print_json
+from crosslens.cli.shared import FILE, FOLDER
+from crosslens.curation.captions import fit_of, worst_word
+from crosslens.folders.datasets import load_dataset
+from crosslens_index.catalogue.keywords.words import words_in
+from crosslens_models.backbones.runtime import choose_runtime
+from crosslens_models.data.feature_cache import FeatureCache
+from crosslens_models.data.hard_negatives import read_hard_negatives
+from crosslens_models.loading import load_bundle
 
 _KINDS = ("replace_obj", "add_obj", "replace_att")
 

@@ -12,19 +12,19 @@ import numpy as np
 from PIL import Image, ImageOps
 
 from benchmarks.shared import hardware, work_option
-from index.catalogue.alike import copies
-from index.catalogue.records import ImageItem, Representation, View
-from models.inputs.images import decode
-from models.inputs.listing import list_images
-from models.inputs.views.likeness import Likeness
-from service.cli.datasets import half_option
-from service.cli.output import print_json
-from service.cli.shared import FOLDER
-from service.collection.collection import Collection
-from service.curating.duplicates import duplicates
-from service.inference.content import content_hash
-from service.inference.engine import Engine
-from service.settings import Settings
+from crosslens.cli.datasets import half_option
+from crosslens.cli.output import print_json
+from crosslens.cli.shared import FOLDER
+from crosslens.collection.collection import Collection
+from crosslens.curation.duplicates import page_of_duplicates
+from crosslens.folders.listing import list_images
+from crosslens.inference.content import content_hash
+from crosslens.inference.engine import Engine
+from crosslens.media.images import decode
+from crosslens.media.perceptual_hash import PerceptualHash
+from crosslens.settings import Settings
+from crosslens_index.catalogue import duplicates
+from crosslens_index.catalogue.records import ImageItem, Representation, View
 
 _NO_ENCODING = Representation(np.ones(1, np.float32), {}, "float32")
 
@@ -41,17 +41,17 @@ def _in_other_colours(image: Image.Image) -> Image.Image:
     return Image.merge("RGB", image.split()[::-1])
 
 
-def _mosaics(photos: list[Image.Image], count: int, rng: random.Random) -> Iterator[Likeness]:
+def _mosaics(photos: list[Image.Image], count: int, rng: random.Random) -> Iterator[PerceptualHash]:
     """Pictures that are all different, of two halves each."""
     halves = [own.resize((32, 64)) for photo in photos for own in (photo, ImageOps.mirror(photo))]
     for _ in range(count):
         sheet = Image.new("RGB", (64, 64))
         for left in 0, 32:
             sheet.paste(rng.choice(halves), (left, 0))
-        yield Likeness.of(sheet)
+        yield PerceptualHash.of(sheet)
 
 
-def _grouped(folder: Path, likenesses: dict[str, Likeness]) -> tuple[list[set[str]], float]:
+def _grouped(folder: Path, likenesses: dict[str, PerceptualHash]) -> tuple[list[set[str]], float]:
     """With the seconds for finding and listing them. No model has a part in that."""
     shutil.rmtree(folder, ignore_errors=True)
     settings = Settings.model_construct(data_dir=folder)
@@ -62,9 +62,9 @@ def _grouped(folder: Path, likenesses: dict[str, Likeness]) -> tuple[list[set[st
                 writer.put(image, {View(image.sha256): _NO_ENCODING})
         start = time.perf_counter()
         with collection.write() as writer:
-            for name, likeness in likenesses.items():
-                copies.put(writer, content_hash(name), likeness)
-            groups = duplicates(writer, None, len(likenesses)).items
+            for name, perceptual_hash in likenesses.items():
+                duplicates.put(writer, content_hash(name), perceptual_hash)
+            groups = page_of_duplicates(writer, None, len(likenesses)).items
         return [{own.id for own in group.images} for group in groups], time.perf_counter() - start
 
 
@@ -81,8 +81,8 @@ def main(folder: Path, half: str | None, seed: int, timed: int, work_dir: Path) 
         with (folder / name).open("rb") as file:
             photos[name] = decode(file).image
     copied, data = rng.sample(list(photos), 100), work_dir / "duplicates"
-    given = {name: Likeness.of(own) for name, own in photos.items()}
-    given |= {f"{name}/copy": Likeness.of(_copy(photos[name], rng)) for name in copied}
+    given = {name: PerceptualHash.of(own) for name, own in photos.items()}
+    given |= {f"{name}/copy": PerceptualHash.of(_copy(photos[name], rng)) for name in copied}
     groups, _ = _grouped(data, given)
     wrong = [own for own in groups if len({name.removesuffix("/copy") for name in own}) > 1]
     report = {
@@ -94,7 +94,7 @@ def main(folder: Path, half: str | None, seed: int, timed: int, work_dir: Path) 
         "taken_for_copies_with_red_and_blue_swapped": [
             name
             for name in copied
-            if given[name].is_copy_of(Likeness.of(_in_other_colours(photos[name])).look)
+            if given[name].is_copy_of(PerceptualHash.of(_in_other_colours(photos[name])).look)
         ],
     }
     seconds = [

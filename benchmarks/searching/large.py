@@ -14,10 +14,10 @@ from more_itertools import chunked
 
 from benchmarks import synthetic
 from benchmarks.shared import cache_option, hardware, milliseconds, started, work_option
-from models.data.datasets import load_dataset
-from models.data.feature_cache import FeatureCache
-from service.cli.output import print_json
-from service.cli.shared import FOLDER
+from crosslens.cli.output import print_json
+from crosslens.cli.shared import FOLDER
+from crosslens.folders.datasets import load_dataset
+from crosslens_models.data.feature_cache import FeatureCache
 
 _FACETS = ["metadata.colour", {"field": "metadata.price", "ranges": [10, 50, 200]}, "date"]
 
@@ -55,7 +55,7 @@ def main(
     datasets = [load_dataset(folder) for folder in folders]
     data_dir, _ = synthetic.collection_of(images, synthetic.real_images(datasets, cache), work_dir)
     times: dict[str, list[float]] = {}
-    with started("service", "serve", "--data-dir", data_dir) as server:
+    with started("crosslens", "serve", "--data-dir", data_dir) as server:
 
         def ask(body: dict[str, Any]) -> None:
             server.http.post("/v1/search", json=body).raise_for_status()

@@ -17,15 +17,15 @@ from tqdm import tqdm
 from benchmarks import synthetic
 from benchmarks.searching.documents import Document, document
 from benchmarks.shared import hardware, plain_engine, started, work_option
-from models.data.datasets import Dataset, load_dataset
-from models.data.feature_cache import read_image
-from service.cli.output import print_json
-from service.cli.shared import FOLDER
-from service.collection.collection import Collection
-from service.folders.scan import FolderScan
-from service.folders.sources import open_source
-from service.maintenance.picture_reading import Reading
-from service.settings import Settings
+from crosslens.cli.output import print_json
+from crosslens.cli.shared import FOLDER
+from crosslens.collection.collection import Collection
+from crosslens.folders.datasets import load_dataset
+from crosslens.folders.scan import FolderScan
+from crosslens.folders.sources import open_source
+from crosslens.maintenance.picture_reading import Reading
+from crosslens.settings import Settings
+from crosslens_models.data.datasets import Dataset
 
 
 def _cpu_seconds(work: Callable[[], object]) -> float:
@@ -51,7 +51,7 @@ def _index(data_dir: Path, name: str, files: dict[str, bytes]) -> dict[str, floa
 
 def _searched(data_dir: Path, dataset: Dataset, documents: list[Document]) -> dict[str, object]:
     found, changed, unanswered = defaultdict[str, list[bool]](list), [], list[str]()
-    with started("service", "serve", "--data-dir", data_dir) as server:
+    with started("crosslens", "serve", "--data-dir", data_dir) as server:
 
         def first(query: str, **options: bool) -> tuple[str, bool]:
             for hit in server.search(query, k=1, **options)["results"]:
@@ -86,7 +86,7 @@ def _searched(data_dir: Path, dataset: Dataset, documents: list[Document]) -> di
 def main(folder: Path, count: int, camera_photos: int, work_dir: Path) -> None:
     dataset, data_dir = load_dataset(folder), work_dir / "pictures"
     photos = {PurePosixPath(name).name: dataset.read(at) for at, name in enumerate(dataset.names)}
-    documents = [document(seed, read_image(dataset, seed, None)) for seed in range(count)]
+    documents = [document(seed, dataset.image(seed, None)) for seed in range(count)]
     endings = {"receipt": "jpg", "phone": "png", "desktop": "png"}
     made = {f"document-{at}.{endings[own.kind]}": own.data for at, own in enumerate(documents)}
     large = synthetic.twelve_megapixel_jpegs(dataset, camera_photos)

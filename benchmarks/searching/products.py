@@ -14,8 +14,8 @@ from typing import Any
 import click
 
 from benchmarks.shared import Server, started, work_option
-from service.cli.output import print_json
-from service.cli.shared import FILE
+from crosslens.cli.output import print_json
+from crosslens.cli.shared import FILE
 
 _LEAST_RIGHT = 2  # Products of the asked type and colour.
 
@@ -71,9 +71,9 @@ def _in_another_colour(server: Server, products: list[Any]) -> dict[str, float]:
 @work_option
 def main(manifest: Path, without_keywords: int, work_dir: Path) -> None:
     data = "--data-dir", str(work_dir / "products"), "--no-ocr"
-    index = [sys.executable, "-m", "service", "index", "--manifest", str(manifest), *data]
+    index = [sys.executable, "-m", "crosslens", "index", "--manifest", str(manifest), *data]
     subprocess.run(index, check=True, stdout=sys.stderr)
-    with started("service", "serve", *data) as server:
+    with started("crosslens", "serve", *data) as server:
         products = server.http.get("/v1/images?limit=1000").json()["items"]
         colours = _in_another_colour(server, products)
         print_json({"in_first_five": colours, **_exact(server, products, without_keywords)})

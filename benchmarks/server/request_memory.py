@@ -15,10 +15,10 @@ from PIL import Image
 
 from benchmarks.shared import Server, started, work_option
 from benchmarks.synthetic import collection_of, noise_images
-from index.catalogue.records import ImageItem
-from service.cli.output import print_table
-from service.collection.storage import Storage
-from service.settings import MEGABYTE, Settings
+from crosslens.cli.output import print_table
+from crosslens.collection.storage import Storage
+from crosslens.settings import MEGABYTE, Settings
+from crosslens_index.catalogue.records import ImageItem
 
 Request = tuple[str, Callable[[], dict[str, Any]]]  # A route, and what makes httpx's arguments.
 
@@ -94,7 +94,7 @@ def _megabytes(server: Server, name: str) -> int:
 
 def _measure(data: Path, request: Request, at_once: int) -> tuple[int, int]:
     (method, route), arguments = request[0].split(), request[1]()
-    with started("service", "serve", "--data-dir", data) as server, ThreadPoolExecutor(8) as pool:
+    with started("crosslens", "serve", "--data-dir", data) as server, ThreadPoolExecutor(8) as pool:
         server.search("a dog")
         server.http.post("/v1/search/image", **_image("PNG", "RGB", (64, 64), {}))
         Path(f"/proc/{server.pid}/clear_refs").write_text("5")  # It resets the peak.

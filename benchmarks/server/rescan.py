@@ -10,13 +10,13 @@ import psutil
 
 from benchmarks.shared import hardware, milliseconds, started, work_option
 from benchmarks.synthetic import FILE_SIZE, FILE_TIME_NS, collection_of, noise_images
-from index.catalogue import locations
-from service.cli.output import print_json
-from service.collection.collection import Collection
-from service.folders.scan import FolderScan
-from service.folders.sources import open_source
-from service.inference.engine import Engine
-from service.settings import Settings
+from crosslens.cli.output import print_json
+from crosslens.collection.collection import Collection
+from crosslens.folders.scan import FolderScan
+from crosslens.folders.sources import open_source
+from crosslens.inference.engine import Engine
+from crosslens.settings import Settings
+from crosslens_index.catalogue import locations
 
 
 def _list_with_stat(folder: str | Path) -> int:
@@ -37,7 +37,7 @@ def _make_files(root: Path, paths: list[bytes]) -> None:
 
 
 def _idle_percent(data: Path, seconds: int) -> float:
-    with started("service", "serve", "--data-dir", data) as server:
+    with started("crosslens", "serve", "--data-dir", data) as server:
         time.sleep(15)  # Its first scan.
         process = psutil.Process(server.pid)
         process.cpu_percent()

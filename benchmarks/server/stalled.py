@@ -10,7 +10,7 @@ import numpy as np
 
 from benchmarks.shared import Server, hardware, milliseconds, started, work_option
 from benchmarks.synthetic import collection_of, noise_images
-from service.cli.output import print_json
+from crosslens.cli.output import print_json
 
 _HEAD = b"POST /v1/%b HTTP/1.1\r\nHost: localhost\r\nContent-Type: %b\r\nContent-Length: %d\r\n\r\n"
 _FILE = b'--b\r\nContent-Disposition: form-data; name="file"; filename="a"\r\n\r\n'
@@ -34,7 +34,7 @@ def _times(server: Server) -> list[float]:
 def main(work_dir: Path, clients: int) -> None:
     data, _ = collection_of(12_000, noise_images(), work_dir)
     alone, beside = list[float](), list[float]()
-    with started("service", "serve", "--data-dir", data) as server:
+    with started("crosslens", "serve", "--data-dir", data) as server:
         _times(server)
         for _ in range(3):
             alone += _times(server)

@@ -8,8 +8,8 @@ import click
 import numpy as np
 
 from benchmarks.shared import hardware, median_milliseconds, started
-from service.cli.output import print_json
-from service.cli.shared import FOLDER
+from crosslens.cli.output import print_json
+from crosslens.cli.shared import FOLDER
 
 
 def _python_milliseconds(*arguments: object) -> float:
@@ -20,16 +20,16 @@ def _python_milliseconds(*arguments: object) -> float:
 @click.command(help=__doc__)
 @click.argument("data_dir", type=FOLDER)
 def main(data_dir: Path) -> None:
-    serve, seconds = ("service", "serve", "--data-dir", data_dir), []
+    serve, seconds = ("crosslens", "serve", "--data-dir", data_dir), []
     for _ in range(5):
         with started(*serve) as server:
             seconds.append(server.start_seconds)
     with started(*serve):
         commands = {
             "search": _python_milliseconds(
-                "-m", "service", "search", "a bus", "--data-dir", data_dir
+                "-m", "crosslens", "search", "a bus", "--data-dir", data_dir
             ),
-            "help": _python_milliseconds("-m", "service", "--help"),
+            "help": _python_milliseconds("-m", "crosslens", "--help"),
             "import_torch": _python_milliseconds("-c", "import torch"),
         }
     later = float(np.median(seconds[1:]))

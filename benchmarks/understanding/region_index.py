@@ -11,32 +11,34 @@ import click
 import numpy as np
 
 from benchmarks.shared import cache_option, plain_engine
-from index.prefilters import compressed
-from index.prefilters.by_region import ByRegion
-from index.prefilters.feeds import SLOTS
-from index.prefilters.protocol import NOTHING
-from models.data.datasets import load_dataset
-from models.data.feature_cache import FeatureCache
-from models.data.objects import objects_in, read_objects
-from models.encodings import ImageEncoding
-from models.loading import load_bundle
-from models.runtime import choose_runtime
-from service.cli.datasets import half_option
-from service.cli.output import print_json
-from service.cli.shared import FILE, FOLDER
-from service.evaluation.measures import average_precision, percent
-from service.evaluation.sides import Side
-from service.search.corpora.given import GivenCorpus
-from service.search.queries import Request
-from service.search.schemas import SearchOptions
-from service.search.steps import search
-from service.settings import UNLIMITED
+from crosslens.cli.datasets import half_option
+from crosslens.cli.output import print_json
+from crosslens.cli.shared import FILE, FOLDER
+from crosslens.evaluation.measures import average_precision, percent
+from crosslens.evaluation.sides import Side
+from crosslens.folders.datasets import load_dataset
+from crosslens.search.corpora.given import GivenCorpus
+from crosslens.search.queries import Request
+from crosslens.search.schemas import SearchOptions
+from crosslens.search.steps import search
+from crosslens.settings import UNLIMITED
+from crosslens_index.prefilters import compressed
+from crosslens_index.prefilters.by_region import ByRegion
+from crosslens_index.prefilters.feeds import SLOTS
+from crosslens_index.prefilters.protocol import NOTHING
+from crosslens_models.backbones.runtime import choose_runtime
+from crosslens_models.data.feature_cache import FeatureCache
+from crosslens_models.data.objects import objects_in, read_objects
+from crosslens_models.encodings import ImageEncoding
+from crosslens_models.loading import load_bundle
 
 
 def _compressed(images: Sequence[ImageEncoding]) -> ByRegion:
-    probes = [np.asarray(image.probes) for image in images]
-    keys = np.concatenate([row * SLOTS + np.arange(len(own)) for row, own in enumerate(probes)])
-    vectors = np.concatenate(probes)
+    region_vectors = [np.asarray(image.region_vectors) for image in images]
+    keys = np.concatenate(
+        [row * SLOTS + np.arange(len(own)) for row, own in enumerate(region_vectors)]
+    )
+    vectors = np.concatenate(region_vectors)
     index = compressed.train(vectors)
     compressed.add(index, keys, vectors)
     searched = compressed.CompressedIndex(index, keys, vectors, rescores=False)

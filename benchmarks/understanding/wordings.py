@@ -8,11 +8,11 @@ from pathlib import Path
 
 import click
 
-from models.data.tables import read_table
-from models.language.reading import Reading
-from models.loading import load_bundle
-from models.runtime import choose_runtime
-from service.cli.output import print_json
+from crosslens.cli.output import print_json
+from crosslens_models.backbones.runtime import choose_runtime
+from crosslens_models.data.tables import read_table
+from crosslens_models.language.parsed_query import ParsedQuery
+from crosslens_models.loading import load_bundle
 
 _PEOPLE = frozenset("anybody anyone humans nobody people soul".split())
 
@@ -21,15 +21,15 @@ def _noun(phrase: str) -> str:
     return "person" if (last := phrase.split()[-1]) in _PEOPLE else last
 
 
-def _labels(reading: Reading) -> tuple[set[str], list[list[str]], set[str]]:
+def _labels(parsed: ParsedQuery) -> tuple[set[str], list[list[str]], set[str]]:
     """The unwanted things, the relations and the alternatives, by their nouns."""
-    things, groups = reading.things, [thing.group for thing in reading.things]
+    things, groups = parsed.things, [thing.group for thing in parsed.things]
     nouns = [_noun(thing.phrase) for thing in things]
     return (
         {noun for noun, thing in zip(nouns, things, strict=True) if not thing.wanted},
         [
             [nouns[own.subject], own.direction, *([] if own.other is None else [nouns[own.other]])]
-            for own in reading.relations
+            for own in parsed.relations
         ],
         {noun for noun, group in zip(nouns, groups, strict=True) if groups.count(group) > 1},
     )
@@ -53,7 +53,7 @@ def main(model: str) -> None:
         labels = denied, [list(map(_noun, relation.split()))] if relation else [], alternatives
         kinds = {"negations": unwanted, "relations": relation, "alternatives": either}
         kind = next((name for name, own in kinds.items() if own), "others" if wanted else "foreign")
-        right[kind].append(is_right := _labels(encoding.reading or Reading("")) == labels)
+        right[kind].append(is_right := _labels(encoding.parsed or ParsedQuery("")) == labels)
         misread += [] if is_right else [text]
     print_json(
         {kind: f"{sum(own)} of {len(own)}" for kind, own in right.items()} | {"misread": misread}

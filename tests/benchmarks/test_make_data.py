@@ -6,10 +6,10 @@ from click.testing import CliRunner
 from PIL import Image
 
 from benchmarks import make_data
-from models.data.datasets import load_dataset
-from models.data.hard_negatives import read_hard_negatives, read_negated
-from models.data.objects import read_objects
-from models.training.language.scene_graphs import read_scenes
+from crosslens.folders.datasets import load_dataset
+from crosslens_models.data.hard_negatives import read_hard_negatives, read_negated
+from crosslens_models.data.objects import read_objects
+from crosslens_models.training.language.scene_graphs import read_scenes
 
 
 def run(*arguments):

@@ -10,8 +10,8 @@ import httpx
 import pytest
 from PIL import Image, ImageDraw, ImageFont
 
-from service.collection.storage import Storage
-from service.settings import Settings
+from crosslens.collection.storage import Storage
+from crosslens.settings import Settings
 from tests.support import servers
 from tests.support.api import (
     batch,

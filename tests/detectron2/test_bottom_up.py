@@ -12,10 +12,10 @@ import torch
 import yaml
 
 from crosslens_errors import ModelError
-from models.detectors import reference
-from models.detectors.detectron import detector_config
-from models.detectors.detectron_network import BOTTOM_UP
-from models.part_kinds import build_part
+from crosslens_models.detectors import reference
+from crosslens_models.detectors.detectron import detector_config
+from crosslens_models.detectors.detectron_network import BOTTOM_UP
+from crosslens_models.part_kinds import build_part
 from tests.support.api import cli, cli_json, metric, ok, search, search_image, serving, upload
 from tests.support.bottom_up import (
     ANCHORS,

@@ -8,7 +8,7 @@ from pathlib import Path
 def main(name, seconds, folder, *more):
     import atheris
 
-    with atheris.instrument_imports(include=["models", "index", "service"]):
+    with atheris.instrument_imports(include=["crosslens", "crosslens_index", "crosslens_models"]):
         from tests.fuzz.targets import TARGETS, WORDS
 
     with tempfile.TemporaryDirectory() as scratch:

@@ -13,20 +13,20 @@ from contextlib import suppress
 
 import numpy as np
 
+from crosslens.collection.storage import Storage
+from crosslens.folders.caption_matching import match_captions
+from crosslens.ingest.caption_files import read_caption_file
+from crosslens.ingest.feature_files import read_tsv
+from crosslens.ingest.manifest_lines import manifest_lines, parse_operation
+from crosslens.maintenance.backup import back_up, read_label, restore
+from crosslens.problems import problem_of
+from crosslens.settings import Settings
+from crosslens.validation import check_metadata, check_text, parse_json
 from crosslens_errors import DamagedError, InputError, StorageError
-from index.catalogue import Catalogue, locations
-from index.catalogue.queries.filters import compile_filter, matching_views, passing_views
-from index.catalogue.records import ImageItem, Location, TextItem
-from models.data.precomputed import read_tsv
-from models.inputs.caption_matching import match_captions
-from models.inputs.captions import read_caption_file
-from models.inputs.text_files import decode_text
-from service.collection.storage import Storage
-from service.ingest.manifest_lines import manifest_lines, parse_operation
-from service.maintenance.backup import back_up, read_label, restore
-from service.problems import problem_of
-from service.settings import Settings
-from service.validation import check_metadata, check_text, parse_json
+from crosslens_index.catalogue import Catalogue, locations
+from crosslens_index.catalogue.filters import compile_filter, matching_views, passing_views
+from crosslens_index.catalogue.records import ImageItem, Location, TextItem
+from crosslens_models.text_files import decode_text
 from tests.support.catalogues import put
 
 WORDS = [

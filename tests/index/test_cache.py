@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 import redis
 
-from index.cache import MemoryCache, RedisCache
+from crosslens_index.cache import MemoryCache, RedisCache
 
 ARRAYS = {"regions": np.arange(12, dtype=np.float16).reshape(3, 4)}
 

@@ -9,13 +9,13 @@ import pytest
 from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 
-from index.catalogue import locations, representations, views
-from index.catalogue.folders.sources import put_source
-from index.catalogue.queries.filters import compile_filter, matching_views, passing_views
-from index.catalogue.records import ImageItem, Location, Representation, TextItem, View
-from index.catalogue.schema import VERSION, tables
-from index.prefilters.by_region import ByRegion
-from index.prefilters.narrowed import Narrowed
+from crosslens_index.catalogue import locations, representations, views
+from crosslens_index.catalogue.filters import compile_filter, matching_views, passing_views
+from crosslens_index.catalogue.records import ImageItem, Location, Representation, TextItem, View
+from crosslens_index.catalogue.schema import VERSION, tables
+from crosslens_index.catalogue.sources import put_source
+from crosslens_index.prefilters.by_region import ByRegion
+from crosslens_index.prefilters.filtered import FilteredSearch
 from tests.support.catalogues import open_storage, put, whole
 
 WIDTH = 16
@@ -216,7 +216,7 @@ def test_a_filter_is_applied_before_the_cut(indexed, every):
     wanted = sorted(range(0, 600, every), key=lambda s: -vector(s).astype(float) @ vector(999))
     prefilter = follow().current()
     with storage.read() as reader:
-        narrowed = Narrowed(reader, compile_filter({"metadata.kept": True}, "images"))
+        narrowed = FilteredSearch(reader, compile_filter({"metadata.kept": True}, "images"))
         assert narrowed.search(prefilter, vector(999), 5)[0].tolist() == [
             items[s].pk for s in wanted[:5]
         ]
@@ -269,8 +269,10 @@ def test_file_stores(request, place, tmp_path, opened):
 
 
 def put_regions(writer, item, seeds):
-    probes = (127 * np.array([vector(seed) for seed in seeds])).astype(np.int8)
-    return writer.put(item, {View(item.sha256): Representation(vector(0), {}, "float32", probes)})
+    region_vectors = (127 * np.array([vector(seed) for seed in seeds])).astype(np.int8)
+    return writer.put(
+        item, {View(item.sha256): Representation(vector(0), {}, "float32", region_vectors)}
+    )
 
 
 def test_the_region_index_finds_a_view_by_any_region_and_follows_every_write(indexed):
@@ -299,6 +301,6 @@ def test_the_region_index_finds_a_view_by_any_region_and_follows_every_write(ind
         assert items[9].pk not in pks
         assert own.differences() == 0
     with storage.read() as reader:
-        odd = Narrowed(reader, compile_filter({"metadata.kept": 1}, "images"))
+        odd = FilteredSearch(reader, compile_filter({"metadata.kept": 1}, "images"))
         pks = odd.search(ByRegion(follower.current()), vector(142), 500)[0].tolist()
     assert sorted(pks) == [item.pk for item in items[1::2] if item != items[9]]

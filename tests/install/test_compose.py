@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from service.settings import Settings
+from crosslens.settings import Settings
 from tests.support.servers import program
 
 

@@ -3,7 +3,7 @@ import sys
 import imagecodecs
 import numpy as np
 
-from models.training.loop import plot_curves
+from crosslens_models.training.loop import plot_curves
 from tests.support.api import cli_json, refused, upload
 from tests.support.library import video
 from tests.support.photos import picture, write_folder

@@ -10,20 +10,20 @@ import torch
 from PIL import Image, ImageDraw
 from torchvision.ops import box_iou
 
+from crosslens.evaluation.retrieval import without_terms
 from crosslens_errors import ModelError
-from models.bundle_files import BUILT_IN
-from models.loading import load_bundle
-from models.matchers.fused import (
+from crosslens_models.backbones.runtime import choose_runtime
+from crosslens_models.bundle_files import BUILT_IN
+from crosslens_models.loading import load_bundle
+from crosslens_models.matchers.fused import (
     FusedRegionsConfig,
     FusedScorerConfig,
     FusedWordsConfig,
     as_one_word,
     with_unit_regions,
 )
-from models.runtime import choose_runtime
-from models.tensors import collate, crossed
-from models.training.papers.hinge_task import new_bundle
-from service.evaluation.retrieval import without_terms
+from crosslens_models.tensors import collate, crossed
+from crosslens_models.training.papers.hinge_task import new_bundle
 from tests.support.photos import PHOTOS, picture
 
 TEXTS = ["a cat", "A woman in an orange suit smiles next to a flag.", "红色的摩托车", "?"]

@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 import torch
 
-from models.encodings import Detections
-from models.loading import load_bundle
-from models.runtime import choose_runtime
+from crosslens_models.backbones.runtime import choose_runtime
+from crosslens_models.encodings import Detections
+from crosslens_models.loading import load_bundle
 from tests.support.api import cli
 from tests.support.scan_reference import WORDS, checkpoint_score, make_checkpoint, write_vocabulary
 

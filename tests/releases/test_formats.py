@@ -6,9 +6,9 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from models.encodings import Detections
-from models.loading import load_bundle
-from models.runtime import choose_runtime
+from crosslens_models.backbones.runtime import choose_runtime
+from crosslens_models.encodings import Detections
+from crosslens_models.loading import load_bundle
 from tests.support import stand_in_weights
 from tests.support.api import cli, cli_json, listed, ok, search, serving, upload
 

@@ -7,8 +7,8 @@ from types import SimpleNamespace
 import psycopg
 import pytest
 
-from service.folders.sources import open_source
-from service.maintenance.catching_up import CatchingUp
+from crosslens.folders.sources import open_source
+from crosslens.maintenance.catching_up import CatchingUp
 from tests.support.api import (
     cli,
     cli_json,

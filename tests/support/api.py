@@ -7,13 +7,13 @@ from click.testing import CliRunner
 from prometheus_client.parser import text_string_to_metric_families
 from starlette.testclient import TestClient
 
-from service.api.app import create_app
-from service.api.context import Context
-from service.cli import main
-from service.collection.live import Live
-from service.inference.engine import Engine
-from service.metrics import Metrics
-from service.settings import Settings
+from crosslens.api.app import create_app
+from crosslens.api.context import Context
+from crosslens.cli import main
+from crosslens.collection.live import Live
+from crosslens.inference.engine import Engine
+from crosslens.metrics import Metrics
+from crosslens.settings import Settings
 
 
 @contextmanager

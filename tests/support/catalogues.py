@@ -5,9 +5,9 @@ from contextlib import closing
 
 import numpy as np
 
-from index.catalogue.records import Representation, View
-from service.collection.storage import Storage
-from service.settings import Settings
+from crosslens.collection.storage import Storage
+from crosslens.settings import Settings
+from crosslens_index.catalogue.records import Representation, View
 
 
 def open_storage(opened, **settings):

@@ -31,7 +31,7 @@ def _die_after(statements, seconds):
 
 
 def _run(arguments, environment, log, limits, dies):
-    from service.cli import main
+    from crosslens.cli import main
 
     if dies:
         _die_after(*dies)

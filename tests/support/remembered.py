@@ -11,7 +11,7 @@ from pathlib import Path
 import numpy as np
 import torch
 
-from models.backends import on_openvino
+from crosslens_models.backbones import on_openvino
 
 FOLDER = "REMEMBERED_BY_TESTS"  # While this variable is empty, nothing is remembered.
 _build = on_openvino.build

@@ -5,7 +5,7 @@ import io
 import numpy as np
 from PIL import Image, ImageCms
 
-import models.inputs.formats  # noqa: F401  (It registers HEIC.)
+import crosslens.media.formats  # noqa: F401  (It registers HEIC.)
 from tests.support.photos import saved
 
 T = Image.Transpose

@@ -163,7 +163,7 @@ class S3(Server):
 
     def new_bucket(self):
         """Needs `environment` to be set."""
-        from index.files.s3 import connect
+        from crosslens_index.s3_store import connect
 
         self.buckets += 1
         connect().create_bucket(Bucket=f"test{self.buckets}")

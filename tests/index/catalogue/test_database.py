@@ -5,7 +5,7 @@ import time
 import pytest
 
 from crosslens_errors import StorageError
-from index.catalogue.database import Database
+from crosslens_index.catalogue.database import Database
 
 
 def test_an_old_sqlite_is_named(tmp_path, monkeypatch):

@@ -8,9 +8,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from crosslens_errors import FilterError
-from index.catalogue import Catalogue
-from index.catalogue.queries.filters import compile_filter, matching_views, passing_views
-from index.catalogue.records import ImageItem
+from crosslens_index.catalogue import Catalogue
+from crosslens_index.catalogue.filters import compile_filter, matching_views, passing_views
+from crosslens_index.catalogue.records import ImageItem
 from tests.support.catalogues import put
 
 VALUES = [None, True, False, 0, 1, 1.0, -2.5, 7, "", "a", "ab", "B", "1", "é"]

@@ -9,12 +9,12 @@ import numpy as np
 import pytest
 from more_itertools import unique_everseen
 
-from index.catalogue.queries import browsing
-from index.catalogue.queries.columns import ColumnName, Columns
-from index.catalogue.queries.filters import compile_filter, matching_items, passing_views
-from index.catalogue.queries.keywords import having, items_with
-from index.catalogue.records import ImageItem, TextItem
-from index.keywords.words import phrase_of, whole_value
+from crosslens_index.catalogue import browsing
+from crosslens_index.catalogue.columns import ColumnName, Columns
+from crosslens_index.catalogue.filters import compile_filter, matching_items, passing_views
+from crosslens_index.catalogue.keywords.lookup import having, items_with
+from crosslens_index.catalogue.keywords.words import phrase_of, whole_value
+from crosslens_index.catalogue.records import ImageItem, TextItem
 from tests.support.catalogues import put
 
 

@@ -6,8 +6,8 @@ import faiss
 import numpy as np
 import pytest
 
-from index.prefilters import gpu
-from index.prefilters.exact import ExactIndex
+from crosslens_index.prefilters import gpu
+from crosslens_index.prefilters.exact import ExactIndex
 
 VECTORS = np.random.default_rng(0).normal(size=(20_000, 8)).astype(np.float32)
 

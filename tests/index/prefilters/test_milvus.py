@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from pymilvus import MilvusClient
 
-from index.catalogue.records import ImageItem
+from crosslens_index.catalogue.records import ImageItem
 from tests.support.catalogues import open_storage, put
 
 VECTORS = np.eye(8, dtype=np.float16)

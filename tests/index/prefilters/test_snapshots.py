@@ -4,9 +4,9 @@ import numpy as np
 import psutil
 import pytest
 
-from index.catalogue import Catalogue
-from index.catalogue.records import ImageItem
-from index.prefilters.follower import Follower
+from crosslens_index.catalogue import Catalogue
+from crosslens_index.catalogue.records import ImageItem
+from crosslens_index.prefilters.follower import Follower
 from tests.support.catalogues import put
 
 
@@ -89,7 +89,7 @@ def test_the_compressed_index_grows_and_shrinks_and_stays_near_exact(catalogue, 
 
 
 def test_where_a_mapped_file_cannot_be_replaced_none_is_mapped(catalogue, tmp_path, monkeypatch):
-    monkeypatch.setattr("index.prefilters.snapshot._CAN_MAP", False)
+    monkeypatch.setattr("crosslens_index.prefilters.snapshot._CAN_MAP", False)
     items = add(catalogue, range(200))
     followers = [Follower(catalogue, "images", tmp_path / "own", None, 50) for _ in range(2)]
     assert [nearest(own, 5) for own in followers] == [[items[5].pk]] * 2

@@ -12,15 +12,15 @@ from PIL import Image
 from tokenizers import Tokenizer
 from transformers import AutoModel, AutoProcessor, SiglipConfig, SiglipModel
 
-from models.backbones import siglip
-from models.backbones.siglip_shape import image_shape, text_shape
-from models.backbones.siglip_tokens import SiglipTokenizer
-from models.detectors.siglip_rcnn import SiglipRcnn, SiglipRcnnConfig
-from models.hub import SIGLIP, HubModel
-from models.inputs.text import normalise
-from models.loading import load_bundle
-from models.matchers.fused import FusedWords, FusedWordsConfig
-from models.runtime import choose_runtime
+from crosslens_models.backbones import siglip
+from crosslens_models.backbones.runtime import choose_runtime
+from crosslens_models.backbones.siglip_shape import image_shape, text_shape
+from crosslens_models.backbones.siglip_tokens import SiglipTokenizer
+from crosslens_models.detectors.siglip_rcnn import SiglipRcnn, SiglipRcnnConfig
+from crosslens_models.hub import SIGLIP, HubModel
+from crosslens_models.loading import load_bundle
+from crosslens_models.matchers.fused import FusedWords, FusedWordsConfig
+from crosslens_models.text import normalise
 from tests.support.photos import picture
 
 TEXTS = ["a tabby cat with green eyes.", "一杯咖啡", "rocket"]

@@ -7,7 +7,7 @@ from torchvision.models.detection._utils import BoxCoder
 from torchvision.models.detection.anchor_utils import AnchorGenerator
 from torchvision.models.detection.image_list import ImageList
 
-from models.detectors.box_ops import aligned_pool, grid_anchors, moved, unsuppressed
+from crosslens_models.detectors.box_ops import decode_boxes, grid_anchors, nms, roi_align
 
 
 @pytest.fixture
@@ -27,16 +27,16 @@ def test_anchors():
 def test_moving(boxes):
     deltas = 3 * torch.randn(len(boxes), 4)
     expected = BoxCoder((1, 1, 1, 1)).decode(deltas, [boxes])[:, 0]
-    torch.testing.assert_close(moved(boxes, deltas), expected, atol=1e-4, rtol=1e-5)
+    torch.testing.assert_close(decode_boxes(boxes, deltas), expected, atol=1e-4, rtol=1e-5)
 
 
 @pytest.mark.parametrize(("overlap", "count"), [(0.3, 300), (0.7, 100)])
 def test_suppression(boxes, overlap, count):
     expected = ops.nms(boxes, -torch.arange(len(boxes)).float(), overlap)[:count]
-    assert unsuppressed(boxes, overlap, count) == expected.tolist()
+    assert nms(boxes, overlap, count) == expected.tolist()
 
 
 def test_pooling(boxes):
     grid = torch.randn(5, 14, 14)
     expected = ops.roi_align(grid[None], [boxes], 3, sampling_ratio=2, aligned=True)
-    torch.testing.assert_close(aligned_pool(grid, boxes, 3), expected, atol=1e-5, rtol=1e-5)
+    torch.testing.assert_close(roi_align(grid, boxes, 3), expected, atol=1e-5, rtol=1e-5)

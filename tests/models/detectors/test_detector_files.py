@@ -9,10 +9,10 @@ import pytest
 import torch
 
 from crosslens_errors import ModelError
-from models.detectors import reference
-from models.detectors.selection import select_regions
-from models.detectors.weight_files import read_weights
-from models.part_kinds import build_part
+from crosslens_models.detectors import reference
+from crosslens_models.detectors.selection import select_regions
+from crosslens_models.detectors.weight_files import read_weights
+from crosslens_models.part_kinds import build_part
 from tests.support.api import cli
 
 

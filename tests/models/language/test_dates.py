@@ -2,7 +2,7 @@ from datetime import date
 
 import pytest
 
-from models.language.dates import find_period, rest_of
+from crosslens_models.language.dates import find_period, rest_of
 
 TODAY = date(2025, 7, 16)  # A Wednesday.
 

@@ -5,8 +5,13 @@ import pytest
 import torch
 import torch.nn.functional as F
 
-from models.matchers.stacked_attention import Form, Normalisation, Pooling, stacked_attention
-from models.training.losses import contrastive, hinge
+from crosslens_models.matchers.stacked_attention import (
+    Form,
+    Normalisation,
+    Pooling,
+    stacked_attention,
+)
+from crosslens_models.training.losses import contrastive, hinge
 from tests.support.scan_reference import loop_score
 
 

@@ -6,19 +6,19 @@ import numpy as np
 import pytest
 import torch
 
-from models.language.reading import Reading, Relation, Thing
-from models.matchers.things import logic
-from models.relevance import Curve
+from crosslens_models.language.parsed_query import ParsedQuery, Relation, Thing
+from crosslens_models.matchers.things import logic
+from crosslens_models.relevance import Curve
 from tests.support.photos import PHOTOS, picture
 
 
-def tensors(*readings):
-    return {name: torch.from_numpy(own) for name, own in logic.logic_arrays(readings).items()}
+def tensors(*parsed_queries):
+    return {name: torch.from_numpy(own) for name, own in logic.logic_arrays(parsed_queries).items()}
 
 
 def test_and_or_and_not():
     things = [Thing("", (0, 0), *own) for own in ((True, 0), (True, 0), (False, 2), (True, 3))]
-    own, logits = tensors(Reading("", tuple(things))), torch.tensor([[9.0, -1, 0.5, -2, 1]])
+    own, logits = tensors(ParsedQuery("", tuple(things))), torch.tensor([[9.0, -1, 0.5, -2, 1]])
     odds = logits[0].exp().tolist()
     either, last = odds[1] + odds[2], odds[4]
     assert logic.all_present(logits, own["members"]).exp().item() == pytest.approx(
@@ -41,7 +41,7 @@ def test_a_relation_compares_centres(direction, other, holds):
         (Thing("", (0, 0)), Thing("", (0, 0), group=1)),
         Relation(direction, (0, 0), 0, other),
     )
-    own = tensors(Reading("", things, (relation,), is_list=True))
+    own = tensors(ParsedQuery("", things, (relation,), is_list=True))
     centres = torch.tensor([[[0.5, 0.5], [0.1, 0.9], [0.8, 0.3]]])
     chance = logic.all_in_place(torch.eye(3)[None], centres, own["ends"], own["steps"]).exp().item()
     assert chance == pytest.approx(float(holds), abs=0.03)
@@ -56,11 +56,11 @@ def test_a_verdict_depends_on_neither_batch_mates_nor_storage(default_bundle, im
     texts = default_bundle.encode_texts(
         ["cat", "no cat", "a cup left of a spoon, on a red saucer or a plate", "这是一只绿眼睛的猫"]
     )
-    together = np.array(default_bundle.judge(images, texts))
+    together = np.array(default_bundle.rerank(images, texts))
     for column, text in enumerate(texts):
         stored = type(text).from_arrays(text.arrays(), text.precision)
-        assert stored.reading == text.reading
-        alone = np.array(default_bundle.judge(images[2:3], [stored]))
+        assert stored.parsed == text.parsed
+        alone = np.array(default_bundle.rerank(images[2:3], [stored]))
         np.testing.assert_allclose(alone[:, 0, 0], together[:, 2, column], atol=1e-5)
 
 
@@ -75,13 +75,13 @@ def test_the_tables_vectors_are_the_towers_own(default_bundle):
 def test_scenery_gets_a_wide_box_and_an_object_a_tight_one(default_bundle):
     (image,) = default_bundle.encode_images([picture("rocket")])
     (text,) = default_bundle.encode_texts(["a rocket and the sky"])
-    rocket, sky = (own.box for own in default_bundle.attention(image, text).sightings)
+    rocket, sky = (own.box for own in default_bundle.attention(image, text).found_things)
     assert rocket[2] - rocket[0] < 0.4 and sky[2] - sky[0] == 1 and sky[1] == 0
 
 
 def test_regions_that_are_nearly_the_same_share_a_probe(default_bundle, images):
     (blank,) = default_bundle.encode_images([picture("cat").point(lambda _: 128)])
-    assert 1 <= len(blank.probes) < len(images[0].probes) <= 16
+    assert 1 <= len(blank.region_vectors) < len(images[0].region_vectors) <= 16
 
 
 def test_a_large_collection_lowers_relevance_only_while_right_hits_are_few():

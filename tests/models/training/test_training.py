@@ -6,12 +6,12 @@ import pytest
 import torch
 from safetensors.numpy import load_file
 
-from models.bundle_files import find_bundle
-from models.encodings import Detections
-from models.hub import DETR, SIGLIP
-from models.loading import load_bundle
-from models.tensors import collate, crossed
-from models.training.recipes import load_recipe, shipped_names
+from crosslens_models.bundle_files import find_bundle
+from crosslens_models.encodings import Detections
+from crosslens_models.hub import DETR, SIGLIP
+from crosslens_models.loading import load_bundle
+from crosslens_models.tensors import collate, crossed
+from crosslens_models.training.recipes import load_recipe, shipped_names
 from tests.support import features as made
 from tests.support.api import cli, cli_json, counts, ok, search, serving, upload
 from tests.support.photos import PHOTOS, photo, picture

@@ -1,7 +1,7 @@
 import pytest
 from pydantic import ValidationError
 
-from service.settings import Settings
+from crosslens.settings import Settings
 from tests.support.api import ok, refused, serving, upload
 from tests.support.photos import photo
 

@@ -7,8 +7,8 @@ import zlib
 import pytest
 from PIL import Image
 
-from service.api import shared
-from service.search import presenting
+from crosslens.api import shared
+from crosslens.search import presenting
 from tests.support.api import batch, cli_json, listed, ok, refused, search, serving, upload
 from tests.support.photos import blotches, saved
 

@@ -3,7 +3,7 @@ import subprocess
 import sys
 from pathlib import Path
 
-from service.api.app import create_routes
+from crosslens.api.app import create_routes
 from tests.support.processes import Service
 from tests.support.servers import program
 

@@ -5,7 +5,7 @@ import pyarrow.parquet
 import pytest
 from click.testing import CliRunner
 
-from service.cli import main
+from crosslens.cli import main
 from tests.support.api import cli, cli_json, ids, listed, ok, serving
 from tests.support.photos import PHOTOS, photo
 from tests.support.processes import Service

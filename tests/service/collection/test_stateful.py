@@ -14,18 +14,18 @@ from hypothesis.stateful import (
     run_state_machine_as_test,
 )
 
+from crosslens.collection.collection import Collection
+from crosslens.inference.engine import Engine
+from crosslens.ingest import images as uploads
+from crosslens.ingest import items
+from crosslens.media.images import decode
+from crosslens.search.corpora.stored import StoredCorpus
+from crosslens.search.queries import Request, TextQuery
+from crosslens.search.schemas import SearchOptions
+from crosslens.search.steps import search
+from crosslens.settings import Settings
 from crosslens_errors import NotFoundError
-from index.catalogue.records import ImageItem
-from models.inputs.images import decode
-from service.collection.collection import Collection
-from service.inference.engine import Engine
-from service.ingest import images as uploads
-from service.ingest import items
-from service.search.corpora.stored import StoredCorpus
-from service.search.queries import Request, TextQuery
-from service.search.schemas import SearchOptions
-from service.search.steps import search
-from service.settings import Settings
+from crosslens_index.catalogue.records import ImageItem
 from tests.support.photos import blotches
 
 QUERY = "red blotches spreading across a wall"  # A sentence, which uses no region retriever.

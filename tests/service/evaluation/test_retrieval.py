@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 import torch
 
-from models.encodings import Detections
-from models.loading import load_bundle
+from crosslens_models.encodings import Detections
+from crosslens_models.loading import load_bundle
 from tests.support import features as made
 from tests.support.api import cli, cli_json
 from tests.support.photos import collage

@@ -1,7 +1,7 @@
 import pytest
 
-from service.folders.scan import FolderScan
-from service.folders.sources import open_source
+from crosslens.folders.scan import FolderScan
+from crosslens.folders.sources import open_source
 from tests.support.photos import blotches
 
 

@@ -12,14 +12,13 @@ import threading
 from collections import Counter
 from typing import NamedTuple
 
-from index.catalogue import locations
-from index.catalogue.folders import missing, sources
-from index.catalogue.records import ImageItem, TextItem
-from service.collection.collection import Collection
-from service.folders.scan import FolderScan
-from service.folders.sources import open_source
-from service.ingest import items, texts
-from service.ingest.images import update_image
+from crosslens.collection.collection import Collection
+from crosslens.folders.scan import FolderScan
+from crosslens.folders.sources import open_source
+from crosslens.ingest import items, texts
+from crosslens.ingest.images import update_image
+from crosslens_index.catalogue import locations, missing, sources
+from crosslens_index.catalogue.records import ImageItem, TextItem
 from tests.support.photos import blotches
 
 SOURCES, FOLDERS, PICTURES = ("one", "two"), ("", "trip/", "trip/day/", "home/"), 14

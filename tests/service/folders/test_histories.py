@@ -4,12 +4,12 @@ import shutil
 
 import pytest
 
-from index.catalogue.schema import tables
-from service.collection.collection import Collection
-from service.folders import survey
-from service.inference.engine import Engine
-from service.inference.model_queue import Priority
-from service.settings import Settings
+from crosslens.collection.collection import Collection
+from crosslens.folders import survey
+from crosslens.inference.engine import Engine
+from crosslens.inference.model_queue import Priority
+from crosslens.settings import Settings
+from crosslens_index.catalogue.schema import tables
 from tests.service.folders.histories import CAPTIONS, TYPED, History
 
 

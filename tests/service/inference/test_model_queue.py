@@ -3,9 +3,9 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
+from crosslens.inference.model_queue import ModelQueue, Priority, asker_has_left
 from crosslens_errors import BusyError
-from models.backends.give_way import give_way
-from service.inference.model_queue import ModelQueue, Priority, asker_has_left
+from crosslens_models.backbones.preemption import give_way
 from tests.support.servers import wait_until
 
 

@@ -3,10 +3,10 @@ import shutil
 
 import pytest
 
+from crosslens.collection.storage import Storage
+from crosslens.settings import Settings
 from crosslens_errors import ModelError
-from models.bundle_files import BUILT_IN
-from service.collection.storage import Storage
-from service.settings import Settings
+from crosslens_models.bundle_files import BUILT_IN
 from tests.support.api import (
     batch,
     cli,

@@ -2,8 +2,8 @@ import json
 
 import pytest
 
+from crosslens.ingest.manifest_lines import manifest_lines, parse_operation
 from crosslens_errors import InputError
-from service.ingest.manifest_lines import manifest_lines, parse_operation
 
 OPERATIONS = [{"id": "a", "text": "Linen, # 1"}, {"op": "delete", "id": "b"}]
 FIRST, SECOND = map(json.dumps, OPERATIONS)

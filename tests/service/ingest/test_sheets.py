@@ -1,7 +1,7 @@
 import pytest
 
+from crosslens.ingest.sheet_files import Columns, read_sheet
 from crosslens_errors import InputError
-from models.inputs.sheets import Columns, read_sheet
 from tests.support.api import by_name, cli, cli_json, listed, ok, serving
 from tests.support.photos import blotches
 

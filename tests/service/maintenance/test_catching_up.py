@@ -4,8 +4,8 @@ from dataclasses import replace
 import numpy as np
 from PIL import Image, PngImagePlugin
 
-from index.catalogue.records import ImageItem
-from service.maintenance.catching_up import CatchingUp
+from crosslens.maintenance.catching_up import CatchingUp
+from crosslens_index.catalogue.records import ImageItem
 from tests.support.api import cli, metric, ok, search, search_image, upload
 from tests.support.library import hdr_levels
 from tests.support.photos import collage, photo, picture, saved
@@ -16,8 +16,8 @@ def test_a_long_picture_gains_tiles_and_a_misread_one_its_colours(empty, monkeyp
     chunks.add(b"cICP", bytes([9, 16, 0, 1]))
     hdr = Image.fromarray((255 * hdr_levels(coffee, 16)).round().astype(np.uint8))
     with monkeypatch.context() as older:
-        older.setattr("service.ingest.prepare.tiles_of", lambda *_: [])
-        older.setattr("models.inputs.decoders.opening._colours", lambda *_: None)
+        older.setattr("crosslens.ingest.prepare.tiles_of", lambda *_: [])
+        older.setattr("crosslens.media.decoders.opening._colours", lambda *_: None)
         ok(upload(empty, saved(hdr, "PNG", pnginfo=chunks), id="hdr"))
         ok(upload(empty, collage("coins", "rocket", "cat"), id="wide"))
         ok(upload(empty, saved(picture("rocket"), "PNG"), id="plain"))

@@ -8,7 +8,7 @@ from contextlib import closing
 
 import pytest
 
-from models.bundle_files import find_bundle
+from crosslens_models.bundle_files import find_bundle
 from tests.support.api import cli, cli_json, ids, listed, ok, refused, search, serving, upload
 from tests.support.catalogues import sql
 from tests.support.photos import blotches

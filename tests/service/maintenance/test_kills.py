@@ -10,10 +10,10 @@ from pathlib import Path
 
 import pytest
 
-from index.catalogue.folders import missing
-from index.catalogue.records import ImageItem, TextItem
-from service.collection.storage import Storage
-from service.settings import Settings
+from crosslens.collection.storage import Storage
+from crosslens.settings import Settings
+from crosslens_index.catalogue import missing
+from crosslens_index.catalogue.records import ImageItem, TextItem
 from tests.support.api import cli, cli_json
 from tests.support.archives import extract
 from tests.support.catalogues import sql

@@ -5,7 +5,7 @@ import sys
 import pytest
 from PIL import Image, ImageDraw, ImageFont
 
-from models.ocr.reader import PictureReader
+from crosslens_models.ocr import OcrReader
 from tests.support.api import by_name, cli, ok, search, serving, upload
 from tests.support.catalogues import sql
 from tests.support.photos import photo, saved, write_folder
@@ -38,7 +38,7 @@ def test_a_receipt_that_lies_in_a_photo_is_read(light):
     scene.paste(paper, (300, 500), paper)
     scene = Image.blend(scene, Image.effect_noise(scene.size, 40).convert("RGB"), 0.1)
     scene = scene.point(lambda value: value * light)
-    assert "Order 48213" in [line.text for line in PictureReader().read(lambda _: scene)]
+    assert "Order 48213" in [line.text for line in OcrReader().read(lambda _: scene)]
 
 
 def test_onnx_runtime_makes_no_id_to_report_under(tmp_path):

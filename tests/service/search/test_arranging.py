@@ -7,9 +7,9 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from index.catalogue import Reader, views
-from index.catalogue.records import ImageItem, View
-from service.collection.encodings import as_representation, read_image_encoding
+from crosslens.collection.encodings import as_representation, read_image_encoding
+from crosslens_index.catalogue import Reader, views
+from crosslens_index.catalogue.records import ImageItem, View
 from tests.support.api import batch, ids, ok, search, search_image, serving
 
 COUNT = 3000

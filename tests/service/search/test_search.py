@@ -3,8 +3,8 @@ from dataclasses import replace
 
 import pytest
 
-from index.catalogue import representations
-from index.catalogue.records import ImageItem, View
+from crosslens_index.catalogue import representations
+from crosslens_index.catalogue.records import ImageItem, View
 from tests.support.api import (
     counts,
     form,

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from models.language.colours import BASIC_COLOURS
+from crosslens_models.language.colours import BASIC_COLOURS
 from tests.support.api import ids, ok, refused, search, search_image, serving, upload
 from tests.support.photos import PHOTOS, photo, picture, saved
 

@@ -4,10 +4,10 @@ import io
 
 import pytest
 
-from models.bundle_files import read_files
-from models.inputs.images import decode
-from service.collection import adoption
-from service.inference.content import content_hash
+from crosslens.collection import adoption
+from crosslens.inference.content import content_hash
+from crosslens.media.images import decode
+from crosslens_models.bundle_files import read_files
 from tests.support.api import cli, ids, ok, search, search_image, serving, upload
 from tests.support.photos import collage, photo, picture, saved
 
@@ -148,7 +148,7 @@ def test_a_large_collections_parallel_reads_change_no_hit(library, monkeypatch):
             return [search(client, "a cat", target=kind) for kind in ("images", "texts")]
 
     alone = hits()
-    monkeypatch.setattr("service.search.corpora.stored._LIKELY_CACHED_ITEMS", 0)
+    monkeypatch.setattr("crosslens.search.corpora.stored._LIKELY_CACHED_ITEMS", 0)
     assert all(alone) and hits() == alone
 
 

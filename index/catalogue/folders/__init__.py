@@ -1,1 +1,0 @@
-"""The tables of indexed folders: sources, missing photos and deletions."""

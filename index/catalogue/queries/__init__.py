@@ -1,1 +1,0 @@
-"""What a search asks of the catalogue: filters, keywords, values, counts, orders and sizes."""

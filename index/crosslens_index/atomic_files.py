@@ -1,0 +1,57 @@
+"""Files that appear whole or not at all."""
+
+import errno
+import os
+import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import BinaryIO
+
+from crosslens_errors import StorageError, StorageFullError
+
+
+def _sync_folder(folder: Path) -> None:
+    if os.name == "posix":
+        descriptor = os.open(folder, os.O_RDONLY)
+        try:
+            os.fsync(descriptor)
+        finally:
+            os.close(descriptor)
+
+
+@contextmanager
+def reported(place: Path) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        if error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+            raise StorageFullError(f"The disk of {place} is full. Free some space.") from error
+        raise StorageError(f"Can't use {place}: {error.strerror}.") from error
+
+
+def make_folder(folder: Path) -> None:
+    with reported(folder):
+        if not folder.is_dir():
+            make_folder(folder.parent)
+            folder.mkdir(exist_ok=True)
+            _sync_folder(folder.parent)
+
+
+@contextmanager
+def atomic_write(path: Path, durable: bool = True) -> Iterator[BinaryIO]:
+    partial = path.with_name(f".{uuid.uuid4().hex}.partial")
+    make_folder(path.parent)
+    try:
+        with reported(path.parent):
+            with partial.open("w+b") as file:
+                yield file
+                if durable:
+                    file.flush()
+                    os.fsync(file.fileno())
+            partial.replace(path)
+            if durable:
+                _sync_folder(path.parent)
+    finally:
+        with suppress(OSError):
+            partial.unlink()

@@ -1,0 +1,99 @@
+"""A cache of region features. Whatever goes wrong with it costs a miss, and nothing more."""
+
+import hashlib
+import logging
+import threading
+import time
+from collections.abc import Callable
+from typing import Any
+
+import redis
+from cachetools import LRUCache
+from redis.backoff import NoBackoff
+from redis.retry import Retry
+
+from crosslens_index.arrays import Arrays, pack, unpack
+
+log = logging.getLogger(__name__)
+
+
+class MemoryCache:
+    kind, available = "memory", True
+
+    def __init__(self, max_bytes: int) -> None:
+        self._entries: LRUCache[str, bytes] = LRUCache(max_bytes, getsizeof=len)
+        self._lock = threading.Lock()
+
+    def get(self, key: str) -> Arrays | None:
+        with self._lock:
+            data = self._entries.get(key)
+        return None if data is None else unpack(data)
+
+    def put(self, key: str, arrays: Arrays) -> None:
+        data = pack(arrays)
+        with self._lock:
+            if len(data) <= self._entries.maxsize:
+                self._entries[key] = data
+
+    def close(self) -> None:
+        pass
+
+
+def _seal(key: str, data: bytes) -> bytes:
+    """Covers the key too, so a good value under the wrong key is also a miss."""
+    return hashlib.sha256(key.encode() + data).digest()
+
+
+class RedisCache:
+    kind = "redis"
+    TIMEOUT_SECONDS = 0.25
+    REST_SECONDS = 2.0  # After a failure, so that a hanging server doesn't slow every request.
+
+    def __init__(self, url: str, ttl_seconds: int) -> None:
+        self._client = redis.Redis.from_url(
+            url,
+            socket_timeout=self.TIMEOUT_SECONDS,
+            socket_connect_timeout=self.TIMEOUT_SECONDS,
+            retry=Retry(NoBackoff(), 0),
+        )
+        self._ttl_seconds, self._rest_until = ttl_seconds, 0.0
+
+    @property
+    def available(self) -> bool:
+        return bool(self._attempt(self._client.ping))
+
+    def get(self, key: str) -> Arrays | None:
+        return self.get_many([key]).get(key)
+
+    def put(self, key: str, arrays: Arrays) -> None:
+        self.put_many({key: arrays})
+
+    def get_many(self, keys: list[str]) -> dict[str, Arrays]:
+        values = self._attempt(lambda: self._client.mget([f"crosslens:{key}" for key in keys]))
+        return {
+            key: unpack(value[32:])
+            for key, value in zip(keys, values or [], strict=False)
+            if isinstance(value, bytes) and value[:32] == _seal(key, value[32:])
+        }
+
+    def put_many(self, entries: dict[str, Arrays]) -> None:
+        commands = self._client.pipeline(transaction=False)
+        for key, arrays in entries.items():
+            data = pack(arrays)
+            commands.set(f"crosslens:{key}", _seal(key, data) + data, ex=self._ttl_seconds)
+        self._attempt(commands.execute)
+
+    def _attempt(self, command: Callable[[], Any]) -> Any:
+        if time.monotonic() < self._rest_until:
+            return None
+        try:
+            return command()
+        except redis.ResponseError as error:  # Full, or a key of another type: the server is up.
+            log.debug("Redis refused a command: %s", error)
+        except (redis.RedisError, OSError) as error:
+            log.warning("Redis is unavailable, so regions aren't cached: %s", error)
+            self._rest_until = time.monotonic() + self.REST_SECONDS
+        return None
+
+    def close(self) -> None:
+        self._client.close()

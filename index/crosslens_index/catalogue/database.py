@@ -1,0 +1,214 @@
+"""Connections, transactions, locks and migrations, on SQLite or PostgreSQL."""
+
+import json
+import sqlite3
+import threading
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
+from pathlib import Path
+from typing import Any
+
+import sqlalchemy as sa
+from filelock import FileLock
+
+from crosslens_errors import DamagedError, StorageError, StorageFullError
+from crosslens_index.catalogue.reader import Reader
+from crosslens_index.catalogue.schema import VERSION, state
+from crosslens_index.catalogue.upgrade import file_older_items
+
+_WAIT_FOR_WRITER_SECONDS = 60
+_POSTGRESQL_DISK_FULL = "53100"
+_POSTGRESQL_DAMAGE = ("XX001", "XX002")
+_SQLITE_DAMAGE = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
+# SQLite has no code of its own for these.
+_SIGNS_OF_DAMAGE = ("no such ", "Could not decode", "unsupported file format")
+_OLDEST_SQLITE = (3, 35)  # For RETURNING.
+_STAY_WHILE_IDLE = (  # Before PostgreSQL 14 there is no such setting.
+    "SELECT set_config(name, '0', false) FROM pg_settings WHERE name = 'idle_session_timeout'"
+)
+_SIDE_FILES = ("wal", "shm")
+# So that a server that has vanished is noticed within seconds, and not hours.
+POSTGRESQL_PATIENCE = {"connect_timeout": 3, "tcp_user_timeout": 10_000, "keepalives_idle": 10}
+
+
+class Database:
+    def __init__(self, location: Path | str) -> None:
+        """A path is SQLite's file, and a string is PostgreSQL's URL."""
+        self._path = location if isinstance(location, Path) else None
+        if self._path and self._path.is_file() and not self._path.stat().st_size:
+            # SQLite would take it for a new one, and delete its log of the latest writes.
+            raise DamagedError(f"The catalogue {self._path}", "it has 0 bytes")
+        self.engine = _sqlite(location) if isinstance(location, Path) else _postgresql(location)
+        # SQLite's own way to wait for a writer is to sleep and look again.
+        self._one_writer = threading.Lock() if self._path else nullcontext()
+        try:
+            if self._path and not self._path.exists():
+                self._create(self._path)
+            self._upgrade()
+        except BaseException:
+            self.close()
+            raise
+
+    def _create(self, path: Path) -> None:
+        """Under another name, so that a file without its tables is always a damaged one."""
+        with self.lock("migration"), _reported(path):
+            if path.exists():
+                return
+            new = path.with_name(f".{path.name}.new")
+            for old in (str(new), *(f"{own}-{end}" for own in (path, new) for end in _SIDE_FILES)):
+                Path(old).unlink(missing_ok=True)
+            engine = _sqlite(new)
+            try:
+                with engine.connect() as connection:
+                    connection.exec_driver_sql("BEGIN IMMEDIATE")
+                    _migrate(connection)
+                    connection.commit()
+                    connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)")
+            finally:
+                engine.dispose()
+            new.replace(path)
+
+    def _upgrade(self) -> None:
+        """A current catalogue is only read, so it opens on a full disk too."""
+        with self.transaction(write=False) as connection:
+            version = _version(connection)
+        if version is None and self._path:
+            raise DamagedError(f"The catalogue {self._path}", "it lacks its tables")
+        if version != VERSION:
+            with self.lock("migration"), self.transaction(write=True) as connection:
+                _migrate(connection)
+
+    @contextmanager
+    def transaction(self, write: bool) -> Iterator[sa.Connection]:
+        """A read sees one moment. A write is on disk when it ends."""
+        turn = self._one_writer if write else nullcontext()
+        with _reported(self._path), turn, self.engine.connect() as connection:
+            if self._path:
+                connection.exec_driver_sql("BEGIN IMMEDIATE" if write else "BEGIN")
+            else:
+                level = "READ COMMITTED" if write else "REPEATABLE READ"
+                connection.execution_options(isolation_level=level)
+            yield connection
+            if write:
+                connection.commit()
+
+    @contextmanager
+    def lock(self, name: str) -> Iterator[None]:
+        """Held by one process at a time, and let go if that one dies. It stops no write."""
+        if self._path:
+            with FileLock(self._path.with_name(f".{name}.lock")):
+                yield
+        else:
+            # In no transaction, which would hold up vacuum and might be ended for being idle.
+            with _reported(None), self.engine.connect() as connection:
+                connection.execution_options(isolation_level="AUTOCOMMIT")
+                try:
+                    connection.exec_driver_sql(_STAY_WHILE_IDLE)
+                    key = zlib.crc32(f"crosslens:{name}".encode())
+                    connection.execute(sa.select(sa.func.pg_advisory_lock(key)))
+                    yield
+                finally:
+                    connection.invalidate()  # The end of the session lets go of the lock.
+
+    @contextmanager
+    def pause_writes(self) -> Iterator[None]:
+        """It takes no room on the disk."""
+        with self.transaction(write=True) as connection:
+            connection.execute(sa.select(state).with_for_update())
+            yield
+
+    def close(self) -> None:
+        self.engine.dispose()
+
+
+@contextmanager
+def _reported(path: Path | None) -> Iterator[None]:
+    try:
+        yield
+    except sa.exc.IntegrityError:
+        raise
+    except UnicodeDecodeError as error:  # The driver's, when SQLite's message quotes damage.
+        raise DamagedError(f"The catalogue {path}", "its schema can't be read") from error
+    except sa.exc.DBAPIError as error:
+        code, reason = getattr(error.orig, "sqlite_errorcode", 0) & 0xFF, str(error.orig)
+        status, reason = getattr(error.orig, "sqlstate", None), reason.partition("\n")[0][:200]
+        if code == sqlite3.SQLITE_FULL or status == _POSTGRESQL_DISK_FULL:
+            raise StorageFullError("The catalogue's disk is full. Free some space.") from error
+        is_damaged = code in _SQLITE_DAMAGE or status in _POSTGRESQL_DAMAGE
+        if is_damaged or (path and reason.startswith(_SIGNS_OF_DAMAGE)):
+            raise DamagedError(f"The catalogue {path or ''}".strip(), reason) from error
+        hint = " See whether its disk is full or failing." if code == sqlite3.SQLITE_IOERR else ""
+        raise StorageError(f"The catalogue can't be used: {reason}.{hint}") from error
+
+
+def _parse_json(text: str) -> Any:
+    try:
+        return json.loads(text)
+    except (ValueError, TypeError, RecursionError) as error:
+        raise DamagedError("An item in the catalogue", "`crosslens check` names it") from error
+
+
+def _sqlite(path: Path) -> sa.Engine:
+    if sqlite3.sqlite_version_info < _OLDEST_SQLITE:
+        raise StorageError(
+            f"This Python has SQLite {sqlite3.sqlite_version}, and Crosslens needs 3.35. Use a "
+            "newer Python, such as conda-forge's."
+        )
+
+    def configure(connection: sqlite3.Connection, _record: Any) -> None:
+        for pragma in ("journal_mode=WAL", "synchronous=FULL", "fullfsync=ON", "foreign_keys=ON"):
+            connection.execute(f"PRAGMA {pragma}")
+        connection.execute(f"PRAGMA journal_size_limit={64 * 1024**2}")
+
+    engine = sa.create_engine(
+        sa.URL.create("sqlite", database=str(path)),
+        # The driver would begin transactions late, and never for reads.
+        connect_args={"timeout": _WAIT_FOR_WRITER_SECONDS, "isolation_level": None},
+        pool_size=16,
+        max_overflow=-1,
+        json_deserializer=_parse_json,
+    )
+    sa.event.listen(engine, "connect", configure)
+    return engine
+
+
+def _postgresql(url: str) -> sa.Engine:
+    try:
+        parsed = sa.make_url(url).set(drivername="postgresql+psycopg")
+    except (sa.exc.ArgumentError, ValueError):
+        raise StorageError(
+            "CROSSLENS_DATABASE_URL must look like postgresql://user:password@host:5432/name."
+        ) from None
+    return sa.create_engine(
+        parsed,
+        connect_args={k: v for k, v in POSTGRESQL_PATIENCE.items() if k not in parsed.query},
+        pool_pre_ping=True,
+        pool_size=8,
+        max_overflow=-1,  # The server's threads bound it.
+    )
+
+
+def _version(connection: sa.Connection) -> str | None:
+    if not sa.inspect(connection).has_table("alembic_version"):
+        return None
+    return connection.exec_driver_sql("SELECT version_num FROM alembic_version").scalar()
+
+
+def _migrate(connection: sa.Connection) -> None:
+    if (before := _version(connection)) == VERSION:
+        return
+    from alembic import command  # Slow to import.
+    from alembic.config import Config
+    from alembic.util import CommandError
+
+    config = Config(attributes={"connection": connection})
+    config.set_main_option("script_location", "crosslens_index.catalogue:migrations")
+    try:
+        command.upgrade(config, "head")
+    except CommandError as error:
+        raise StorageError(
+            f"The catalogue was written by a newer Crosslens ({error}). Upgrade this one."
+        ) from error
+    if before is not None and before < "0004":
+        file_older_items(Reader(connection))

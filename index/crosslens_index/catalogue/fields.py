@@ -1,0 +1,162 @@
+"""The fields that filters, sorting and grouping can name, and their rows in the `fields` table.
+
+`FIELDS` is the one place that declares them. The API's schemas are made from it too.
+"""
+
+import hashlib
+import json
+import unicodedata
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from typing import Any
+
+from crosslens_errors import FilterError
+from crosslens_index.catalogue.records import ImageItem, Item
+from crosslens_index.catalogue.schema import Kind
+
+MAX_ORDERED_LENGTH = 256
+
+
+@dataclass(frozen=True)
+class Field:
+    type: Any = str
+    description: str | None = None
+    example: str | None = None
+    of_image: bool = True  # A caption then has its image's value.
+    kinds: tuple[Kind, ...] = ("images", "texts")
+    stored_as: str = ""  # If not under its own name.
+    has_rows: bool = True  # Otherwise it is read from its item's own column.
+    is_date: bool = False
+    is_rare: bool = False  # Answers leave it out where there is none.
+    is_path: bool = False  # It then matches in either Unicode form.
+
+
+FIELDS = {
+    "id": Field(of_image=False),
+    "image_id": Field(kinds=("texts",), stored_as="id"),
+    "sha256": Field(of_image=False, has_rows=False),
+    "text": Field(of_image=False, kinds=("texts",)),
+    "file.name": Field(is_path=True),
+    "file.path": Field(description="Within its indexed folder.", is_path=True),
+    "file.folder": Field(is_path=True),
+    "file.source": Field(description="The name of its indexed folder.", is_path=True),
+    "file.size": Field(int),
+    "file.width": Field(int),
+    "file.height": Field(int),
+    "file.type": Field(),
+    "file.duration": Field(float, "Of a video, in seconds.", is_rare=True),
+    "file.modified": Field(
+        description="In UTC: when the file was changed or uploaded.", is_date=True
+    ),
+    "exif.date": Field(
+        description="The camera's local time.", example="2024-07-01T12:30:00", is_date=True
+    ),
+    "exif.make": Field(),
+    "exif.model": Field(),
+    "date": Field(is_date=True),
+    "date_source": Field(),
+    "place.city": Field(example="Lisbon"),
+    "place.region": Field(),
+    "place.country": Field(description="In English."),
+    "place.latitude": Field(float),
+    "place.longitude": Field(float),
+    "about.title": Field(),
+    "about.description": Field(),
+    "about.keywords": Field(list[str]),
+}
+# The attributes of an item that hold its fields.
+_ROOTS = [
+    "metadata",
+    *{
+        name.partition(".")[0]: 0
+        for name, own in FIELDS.items()
+        if own.has_rows and not own.stored_as
+    },
+]
+
+
+def field_named(name: str, kind: Kind) -> Field:
+    stored = name.removeprefix("image.") if kind == "texts" else name
+    if stored.startswith("metadata.") and stored != "metadata." and is_storable(name):
+        return Field(of_image=stored != name, stored_as=stored)
+    known = {n: own for n, own in FIELDS.items() if kind in own.kinds}
+    if name not in known:
+        open_ended = "metadata.NAME" + ", image.metadata.NAME" * (kind == "texts")
+        raise FilterError(f"Unknown field {name!r}. Use {open_ended}, or {', '.join(known)}.")
+    return replace(known[name], stored_as=known[name].stored_as or name)
+
+
+def facts_of(image: ImageItem) -> dict[str, Any]:
+    """`date`, `date_source`, `place` and `about`, as far as it has them."""
+    if image.facts is not None:
+        return {name: own for name, own in image.facts.items() if name in _ROOTS}
+    date = image.exif.get("date") or image.file.get("modified")
+    return {"date": date} if date else {}
+
+
+def value_of(name: str, item: Item, its_image: ImageItem | None = None) -> Any:
+    field = field_named(name, item.kind)
+    owner = its_image if field.of_image and item.kind == "texts" else item
+    found: Any = _roots(owner) | {"sha256": owner.sha256} if owner else None
+    for key in field.stored_as.split("."):
+        found = found.get(key) if isinstance(found, dict) else None
+    return found
+
+
+def _roots(item: Item) -> dict[str, Any]:
+    roots = {name: getattr(item, name) for name in _ROOTS if hasattr(item, name)}
+    return roots | (facts_of(item) if isinstance(item, ImageItem) else {})
+
+
+def rows_of(item: Item) -> list[dict[str, Any]]:
+    return [
+        {"kind": item.kind, "item_pk": item.pk, **row}
+        for root, value in _roots(item).items()
+        for row in _rows(root, value)
+    ]
+
+
+def without_case(text: str) -> str:
+    return unicodedata.normalize("NFKC", unicodedata.normalize("NFKC", text).casefold())
+
+
+def is_storable(text: str) -> bool:
+    """False for NUL and lone surrogates, which databases refuse or cut a string at."""
+    return not any(character == "\0" or "\ud800" <= character <= "\udfff" for character in text)
+
+
+def shortened(text: str) -> str:
+    """PostgreSQL can't index a long string. Its start keeps order, and its hash equality."""
+    if len(text) <= MAX_ORDERED_LENGTH:
+        return text
+    return text[:MAX_ORDERED_LENGTH] + hashlib.sha256(text.encode()).hexdigest()
+
+
+def typed(value: Any) -> dict[str, Any]:
+    """`text` decides equality, so that a 64-bit id stays exact. `number` decides order."""
+    if isinstance(value, str):
+        return {"type": "string", "text": shortened(value), "number": None}
+    if isinstance(value, bool) or value is None:
+        return {"type": "literal", "text": json.dumps(value), "number": None}
+    if isinstance(value, int | float):
+        exact = int(value) if value == int(value) else value
+        return {
+            "type": "number",
+            "text": shortened(repr(exact)),
+            "number": float(max(-1e308, min(value, 1e308))),
+        }
+    return {"type": "container", "text": None, "number": None}
+
+
+def _rows(name: str, value: Any) -> Iterator[dict[str, Any]]:
+    """One row for each value under a dotted name. An array's elements share its name."""
+    if "." in name or not isinstance(value, dict):  # No filter names `metadata` or `file` alone.
+        is_odd = isinstance(value, str) and (len(value) > MAX_ORDERED_LENGTH or not value.isascii())
+        folded = without_case(value) if is_odd else None
+        yield {"name": shortened(name), **typed(value), "folded": folded}
+    if isinstance(value, dict):
+        for key, inner in value.items():
+            yield from _rows(f"{name}.{key}", inner)
+    elif isinstance(value, list):
+        for inner in value:
+            yield from _rows(name, inner)

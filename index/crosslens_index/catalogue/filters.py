@@ -1,0 +1,282 @@
+"""Filters in MongoDB's style, as SQL over the `fields` table."""
+
+import math
+import operator
+import re
+import unicodedata
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+import sqlalchemy as sa
+
+from crosslens_errors import FilterError
+from crosslens_index.catalogue.fields import (
+    MAX_ORDERED_LENGTH,
+    Field,
+    field_named,
+    is_storable,
+    shortened,
+    typed,
+    without_case,
+)
+from crosslens_index.catalogue.reader import AMONG, Condition, Reader
+from crosslens_index.catalogue.schema import ITEMS, ITEMS_WITH_VIEWS, VIEWS, Kind, fields, texts
+
+MAX_DEPTH, MAX_CONDITIONS, MAX_VALUES = 6, 100, 5000
+_RANGES = {"$lt": operator.lt, "$lte": operator.le, "$gt": operator.gt, "$gte": operator.ge}
+_PAST_ANY_TIME = "U"  # It sorts after the "-", " " and "T" that a longer date goes on with.
+
+
+class Filter(NamedTuple):
+    """One filter in two spellings, since databases plan them differently."""
+
+    kind: Kind
+    for_all: Condition  # Starts from the index of values, so it suits listing every match.
+    for_each: Condition  # Starts from the item, so it suits testing a few.
+    bounds: tuple[tuple[str, Condition], ...] = ()  # Fields, with what one of their rows must pass.
+
+
+def both(first: Filter | None, second: Filter) -> Filter:
+    if first is None:
+        return second
+    spellings = first.for_all & second.for_all, first.for_each & second.for_each
+    return Filter(first.kind, *spellings, first.bounds + second.bounds)
+
+
+def _after_prefix(prefix: str) -> str | None:
+    """The first string past all that start with `prefix`.
+
+    >>> _after_prefix("2024/")
+    '20240'
+    """
+    if not (stem := prefix.rstrip("\U0010ffff")):
+        return None
+    return stem[:-1] + ("\ue000" if stem[-1] == "\ud7ff" else chr(ord(stem[-1]) + 1))
+
+
+def matching_views(reader: Reader, where: Filter) -> np.ndarray:
+    """The keys of every matching item's views."""
+    query = sa.select(VIEWS[where.kind].c.pk).select_from(ITEMS_WITH_VIEWS[where.kind])
+    return np.fromiter(reader.run(query.where(where.for_all)).scalars(), np.int64)
+
+
+def matching_items(reader: Reader, where: Filter) -> np.ndarray:
+    query = sa.select(ITEMS[where.kind].c.pk).where(where.for_all)
+    return np.fromiter(reader.run(query).scalars(), np.int64)
+
+
+def passing_items(reader: Reader, where: Filter, pks: Sequence[int]) -> list[int]:
+    pk = ITEMS[where.kind].c.pk
+    query = sa.select(pk).where(pk.in_(AMONG), where.for_each)
+    return [passed for (passed,) in reader.rows_among(query, pks)]
+
+
+def views_of_passing(reader: Reader, where: Filter, item_pks: Sequence[int]) -> np.ndarray:
+    query = sa.select(VIEWS[where.kind].c.pk).select_from(ITEMS_WITH_VIEWS[where.kind])
+    query = query.where(ITEMS[where.kind].c.pk.in_(AMONG), where.for_each)
+    return np.array([key for (key,) in reader.rows_among(query, item_pks)], np.int64)
+
+
+def passing_views(reader: Reader, where: Filter, keys: Sequence[int]) -> list[int]:
+    key = VIEWS[where.kind].c.pk
+    query = sa.select(key).select_from(ITEMS_WITH_VIEWS[where.kind]).where(where.for_each)
+    return [passed for (passed,) in reader.rows_among(query.where(key.in_(AMONG)), keys)]
+
+
+def compile_filter(query: Any, kind: Kind) -> Filter:
+    for_all = (compiler := _Compiler(kind, False)).document(query, 1)
+    return Filter(kind, for_all, _Compiler(kind, True).document(query, 1), tuple(compiler.bounds))
+
+
+class _Compiler:
+    def __init__(self, kind: Kind, for_each: bool) -> None:
+        self.kind, self.for_each, self.conditions, self.values = kind, for_each, 0, 0
+        self.bounds: list[tuple[str, Condition]] = []
+
+    def count(self, depth: int) -> None:
+        self.conditions += 1
+        if depth > MAX_DEPTH or self.conditions > MAX_CONDITIONS:
+            raise FilterError(
+                f"A filter may be {MAX_DEPTH} levels deep and have {MAX_CONDITIONS} conditions. "
+                "Use $in for a list of values."
+            )
+
+    def document(self, query: Any, depth: int) -> Condition:
+        if not isinstance(query, dict):
+            raise FilterError('A filter is a JSON object, such as {"metadata.price": {"$lt": 20}}.')
+        parts: list[Condition] = []
+        if not query:
+            self.count(min(depth, MAX_DEPTH))
+        for key, value in query.items():
+            if key in ("$and", "$or"):
+                self.count(depth)
+                if not isinstance(value, list) or not value:
+                    raise FilterError(f"{key} takes a list of one or more filters.")
+                join = sa.and_ if key == "$and" else sa.or_
+                parts.append(join(*(self.document(inner, depth + 1) for inner in value)))
+            elif key == "$not":
+                self.count(depth)
+                parts.append(sa.not_(self.document(value, depth + 1)))
+            else:
+                field_named(key, self.kind)
+                parts.append(self.field(key, value, depth))
+        return sa.and_(sa.true(), *parts)
+
+    def field(self, name: str, test: Any, depth: int) -> Condition:
+        tests = test if isinstance(test, dict) and test else {"$eq": test}
+        return sa.and_(*(self.test(name, key, operand, depth) for key, operand in tests.items()))
+
+    def test(self, name: str, key: str, operand: Any, depth: int) -> Condition:
+        self.count(depth)
+        field = field_named(name, self.kind)
+        if key == "$not":
+            return sa.not_(self.field(name, operand, depth + 1))
+        if key == "$exists":
+            if not isinstance(operand, bool):
+                raise FilterError(f"$exists on {name} takes true or false.")
+            exists = has_row(self.kind, field, sa.true(), self.for_each)
+            return exists if operand else sa.not_(exists)
+        if key in ("$eq", "$ne", "$in", "$nin"):
+            passes = self.one_of(name, key, operand)
+        elif key in ("$prefix", "$contains", *_RANGES):
+            passes = self.comparison(name, key, operand)
+        else:
+            raise FilterError(
+                f"Unknown operator {key!r} on {name}. Use $eq, $ne, $in, $nin, $lt, $lte, $gt, "
+                "$gte, $exists, $prefix, $contains or $not, and dots to name a nested field."
+            )
+        found = has_row(self.kind, field, passes, self.for_each)
+        if key in ("$ne", "$nin"):
+            return sa.not_(found)
+        if depth == 1:
+            self.bounds.append((name, passes))
+        return found
+
+    def one_of(self, name: str, key: str, operand: Any) -> Condition:
+        takes_list, field = key in ("$in", "$nin"), field_named(name, self.kind)
+        if takes_list and not isinstance(operand, list):
+            raise FilterError(f"{key} on {name} takes a list.")
+        row, by_type = row_of(self.kind, field), dict[str, list[str]]()
+        for value in operand if takes_list else [operand]:
+            given = self.scalar(name, value)
+            by_type.setdefault(given["type"], []).extend(
+                map(shortened, _spellings(value, field))
+                if isinstance(value, str)
+                else [given["text"]]
+            )
+        if field.is_date and not takes_list and _is_period(operand, field):
+            return _starts_with(row.text, operand)
+        equal = [(row.type == kind) & row.text.in_(own) for kind, own in by_type.items()]
+        return sa.or_(sa.false(), *equal)
+
+    def comparison(self, name: str, key: str, operand: Any) -> Condition:
+        given, field = self.scalar(name, operand), field_named(name, self.kind)
+        row, is_string = row_of(self.kind, field), given["type"] == "string"
+        if is_string and len(operand) > MAX_ORDERED_LENGTH:
+            raise FilterError(f"{key} on {name} takes at most {MAX_ORDERED_LENGTH} characters.")
+        if key == "$prefix" and is_string:
+            passes = sa.or_(*(_starts_with(row.text, own) for own in _spellings(operand, field)))
+        elif key == "$contains" and is_string:
+            folded = sa.func.coalesce(row.folded, sa.func.lower(row.text), type_=sa.Text)
+            passes = folded.contains(without_case(operand), autoescape=True)
+        elif key in ("$lte", "$gt") and _is_period(operand, field):
+            passes = _RANGES[key](row.text, operand + _PAST_ANY_TIME)
+        elif key in _RANGES and given["type"] != "literal":
+            column = "text" if is_string else "number"
+            passes = _RANGES[key](getattr(row, column), given[column])
+        else:
+            wanted = "a number or a string" if key in _RANGES else "a string"
+            raise FilterError(f"{key} on {name} takes {wanted}.")
+        return (row.type == given["type"]) & passes
+
+    def scalar(self, name: str, value: Any) -> dict[str, Any]:
+        self.values += 1
+        if self.values > MAX_VALUES:
+            raise FilterError(f"A filter may hold {MAX_VALUES} values. Split the request.")
+        if isinstance(value, dict | list):
+            raise FilterError(
+                f"{name} can't be compared with an object or a list. Use $in, or dots."
+            )
+        if isinstance(value, float) and not math.isfinite(value):
+            raise FilterError(f"{name} can't be compared with {value}. Give a finite number.")
+        if isinstance(value, str) and not is_storable(value):
+            raise FilterError(f"The value for {name} holds NUL or a lone surrogate. Remove it.")
+        return typed(value)
+
+
+def _spellings(text: str, field: Field) -> list[str]:
+    if not field.is_path:
+        return [text]
+    return sorted({text, unicodedata.normalize("NFC", text), unicodedata.normalize("NFD", text)})
+
+
+def _starts_with(text: sa.ColumnElement[str], prefix: str) -> Condition:
+    end = _after_prefix(prefix)
+    return (text >= prefix) & (text < end if end else sa.true())
+
+
+def _is_period(operand: Any, field: Field) -> bool:
+    """A day. In a field that holds only dates, a month or a year too."""
+    pattern = r"\d{4}(-\d\d){0,2}" if field.is_date else r"\d{4}(-\d\d){2}"
+    return isinstance(operand, str) and bool(re.fullmatch(pattern, operand))
+
+
+class Row(NamedTuple):
+    """The columns that a condition on one value tests."""
+
+    type: sa.ColumnElement[Any]
+    text: sa.ColumnElement[Any]
+    number: sa.ColumnElement[Any]
+    folded: sa.ColumnElement[Any]
+
+
+def row_of(kind: Kind, field: Field) -> Row:
+    if field.has_rows:
+        return Row(*(fields.c[name] for name in Row._fields))
+    nothing = (sa.cast(sa.null(), own) for own in (sa.Double, sa.Text))
+    return Row(sa.literal("string"), ITEMS[kind].c[field.stored_as], *nothing)
+
+
+def owner_of(kind: Kind, field: Field) -> tuple[Kind, sa.Column[int]]:
+    """The kind whose rows hold the field, and the item's column that is their `item_pk`."""
+    of_image = kind == "texts" and field.of_image
+    return ("images", texts.c.image_pk) if of_image else (kind, ITEMS[kind].c.pk)
+
+
+def has_row(kind: Kind, field: Field, passes: Condition, for_each: bool) -> Condition:
+    if not field.has_rows:
+        return passes
+    its_kind, owner = owner_of(kind, field)
+    # Joined to nothing, the name has no index, which leaves the planner only the item's.
+    names = fields.c.name + "" if for_each else fields.c.name
+    owners = sa.select(fields.c.item_pk).where(
+        fields.c.kind == its_kind, names == shortened(field.stored_as), passes
+    )
+    if for_each:
+        return owners.where(fields.c.item_pk == owner).correlate_except(fields).exists()
+    return owner.is_not(None) & owner.in_(owners.correlate(None))
+
+
+def in_month(kind: Kind, month: int) -> Filter:
+    """Of any year."""
+    passes, field = sa.func.substr(fields.c.text, 6, 2) == f"{month:02}", field_named("date", kind)
+    spellings = (has_row(kind, field, passes, each) for each in (False, True))
+    return Filter(kind, next(spellings), next(spellings))
+
+
+_IS_A_VIDEOS = sa.and_(
+    fields.c.name == "file.type", fields.c.text > "video/", fields.c.text < "video0"
+)
+_VIDEOS = sa.select(fields.c.item_pk).where(fields.c.kind == "images", _IS_A_VIDEOS)
+_A_VIDEO, _VIDEO_COUNT = _VIDEOS.limit(1), _VIDEOS.with_only_columns(sa.func.count())
+_PHOTOS_ONLY = compile_filter({"file.type": {"$not": {"$prefix": "video/"}}}, "images")
+
+
+def count_videos(reader: Reader) -> int:
+    return reader.run(_VIDEO_COUNT).scalar_one()
+
+
+def without_videos(reader: Reader, kind: Kind, where: Filter | None) -> Filter | None:
+    """A collection that has none is spared the filter."""
+    return both(where, _PHOTOS_ONLY) if kind == "images" and reader.run(_A_VIDEO).first() else where

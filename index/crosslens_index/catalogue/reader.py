@@ -1,0 +1,113 @@
+"""The catalogue at one moment, and the reading of its items."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+from typing import Any
+
+import sqlalchemy as sa
+from more_itertools import chunked
+
+from crosslens_errors import DamagedError, NotFoundError
+from crosslens_index.catalogue.records import AnItem, State, TextItem
+from crosslens_index.catalogue.schema import (
+    ITEMS,
+    Kind,
+    bundle_files,
+    images,
+    missing,
+    state,
+    texts,
+)
+
+Condition = sa.ColumnElement[bool]
+
+VALUES_AT_ONCE = 10_000  # Under SQLite's limit on a statement's variables.
+# Queries that every search runs are built once, since building takes longer than running.
+AMONG: sa.BindParameter[Any] = sa.bindparam("among", expanding=True)
+_STATE = sa.select(state)
+_TEXTS_WITH_IMAGE_ID = sa.select(texts, images.c.id.label("image_id")).outerjoin_from(texts, images)
+_BY_PK = {
+    "images": sa.select(images).where(images.c.pk.in_(AMONG)),
+    "texts": _TEXTS_WITH_IMAGE_ID.where(texts.c.pk.in_(AMONG)),
+}
+
+
+class Reader:
+    def __init__(self, connection: sa.Connection) -> None:
+        self.connection, self.run = connection, connection.execute
+
+    @property
+    def on_sqlite(self) -> bool:
+        return self.connection.dialect.name == "sqlite"
+
+    @cached_property
+    def state(self) -> State:
+        rows = self.run(_STATE).all()
+        if len(rows) != 1 or not isinstance(rows[0].sequence, int):
+            raise DamagedError("The catalogue", "its count of writes is lost")
+        return State(*rows[0])
+
+    def rows_among(
+        self, query: sa.Select[*tuple[Any, ...]], values: Sequence[Any], **given: Any
+    ) -> Iterator[sa.Row[*tuple[Any, ...]]]:
+        """The rows of a query that tests for `AMONG`, however many the values are."""
+        for some in chunked(values, VALUES_AT_ONCE):
+            yield from self.run(query, {"among": some, **given}).all()
+
+    def count(self, kind: Kind) -> int:
+        return self.run(sa.select(sa.func.count()).select_from(ITEMS[kind])).scalar_one()
+
+    def find(
+        self, item_type: type[AnItem], *where: Condition, limit: int | None = None, **equal: Any
+    ) -> list[AnItem]:
+        """Items in the order that they were added."""
+        table = ITEMS[item_type.kind]
+        query = _TEXTS_WITH_IMAGE_ID if item_type is TextItem else sa.select(table)
+        query = query.where(*where, *(table.c[name] == value for name, value in equal.items()))
+        rows = self.run(query.order_by(table.c.pk).limit(limit)).mappings()
+        return [item_type(**row) for row in rows]
+
+    def get(self, item_type: type[AnItem], **equal: Any) -> AnItem | None:
+        return next(iter(self.find(item_type, limit=1, **equal)), None)
+
+    def require(self, item_type: type[AnItem], item_id: str) -> AnItem:
+        if (item := self.get(item_type, id=item_id)) is None:
+            kind, by_id = item_type.kind, sa.select(missing.c.pk).filter_by(id=item_id)
+            if kind == "images" and self.run(by_id).first():
+                raise NotFoundError(
+                    f"The file of the image {item_id!r} is missing. If it turns up in an indexed "
+                    "folder, the image is back."
+                )
+            raise NotFoundError(
+                f"There is no {kind[:-1]} with the id {item_id!r}. GET /v1/{kind} lists them."
+            )
+        return item
+
+    def by_pk(self, item_type: type[AnItem], pks: Sequence[int]) -> dict[int, AnItem]:
+        rows = self.rows_among(_BY_PK[item_type.kind], pks)
+        return {row.pk: item_type(**row._asdict()) for row in rows}
+
+    def page(
+        self, item_type: type[AnItem], *where: Condition, after: int, limit: int | None
+    ) -> list[AnItem]:
+        return self.find(item_type, *where, ITEMS[item_type.kind].c.pk > after, limit=limit)
+
+    def keys(self, kind: Kind, where: Condition, after: int, limit: int) -> list[int]:
+        pk = ITEMS[kind].c.pk
+        query = sa.select(pk).where(where, pk > after).order_by(pk).limit(limit)
+        return list(self.run(query).scalars())
+
+    def ids(self, kind: Kind, *where: Condition, **equal: Any) -> dict[int, str]:
+        query = sa.select(ITEMS[kind].c.pk, ITEMS[kind].c.id).where(*where).filter_by(**equal)
+        return {row.pk: row.id for row in self.run(query)}
+
+    def captions(self, image_pks: Sequence[int]) -> dict[int, list[TextItem]]:
+        found: dict[int, list[TextItem]] = {pk: [] for pk in image_pks}
+        for text in self.find(TextItem, texts.c.image_pk.in_(image_pks)):
+            found[text.image_pk or 0].append(text)
+        return found
+
+    def bundle_files(self) -> dict[str, bytes]:
+        return {row.name: row.data for row in self.run(sa.select(bundle_files))}

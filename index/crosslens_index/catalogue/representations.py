@@ -1,0 +1,183 @@
+"""What models computed from views, filed by the view's content and the model's fingerprint."""
+
+import logging
+import zlib
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from typing import TYPE_CHECKING
+
+import numpy as np
+import sqlalchemy as sa
+from safetensors import SafetensorError
+
+from crosslens_index.arrays import Arrays, pack, unpack
+from crosslens_index.catalogue.reader import AMONG, VALUES_AT_ONCE, Reader
+from crosslens_index.catalogue.records import AnItem, Representation
+from crosslens_index.catalogue.schema import (
+    IS_OF_UNKNOWN_PRECISION,
+    ITEMS,
+    UNKNOWN_PRECISION,
+    VIEWS,
+    Kind,
+    changes,
+    locations,
+    missing_views,
+    representations,
+    views,
+)
+from crosslens_index.catalogue.views import log_changes
+
+if TYPE_CHECKING:
+    from crosslens_index.catalogue.writer import Writer
+
+_stored = representations.c
+ENCODING = "encoding"  # The name of the representation that a bundle makes.
+_VECTOR, _PARTS = (_stored.vector, _stored.vector_checksum), (_stored.parts, _stored.parts_checksum)
+_READ = sa.select(_stored.sha256, _stored.precision, *_VECTOR, *_PARTS).where(
+    _stored.fingerprint == sa.bindparam("fingerprint"), _stored.sha256.in_(AMONG)
+)
+_NO_PARTS = pack({})
+_IS_KEPT = sa.exists().where(missing_views.c.sha256 == _stored.sha256)
+log = logging.getLogger(__name__)
+
+
+def _intact(data: bytes | None, checksum: int | None) -> Arrays:
+    """Nothing, if it is damaged."""
+    if data is None:
+        return {}
+    with suppress(SafetensorError, ValueError, TypeError, OverflowError):
+        if checksum is None or checksum == zlib.crc32(data):
+            return unpack(data)
+    log.warning("A stored vector is damaged, and is left out. `crosslens check` mends it.")
+    return {}
+
+
+def read(
+    reader: Reader, fingerprint: str | None, hashes: Iterable[str]
+) -> dict[str, Representation]:
+    """Leaves out what is damaged."""
+    found = {}
+    for row in reader.rows_among(_READ, list(set(hashes)), fingerprint=fingerprint):
+        indexed, parts = _intact(*row[2:4]), _intact(*row[4:])
+        if "vector" in indexed and (parts or row.parts == _NO_PARTS):
+            vector, region_vectors = indexed["vector"], indexed.get("probes")
+            found[row.sha256] = Representation(vector, parts, row.precision, region_vectors)
+    return found
+
+
+def sample_vectors(reader: Reader, kind: Kind, count: int) -> np.ndarray:
+    """Those with the first hashes, which are a fair sample, and the same one every time."""
+    sha256, current = VIEWS[kind].c.sha256, _stored.fingerprint == reader.state.fingerprint(kind)
+    hashes = reader.run(sa.select(sha256).distinct().order_by(sha256).limit(count)).scalars().all()
+    query = sa.select(*_VECTOR).where(current, _stored.sha256.in_(AMONG)).order_by(_stored.sha256)
+    found = (_intact(*row) for row in reader.rows_among(query, hashes))
+    return np.array([own["vector"] for own in found if "vector" in own], np.float32)
+
+
+def put(writer: "Writer", fingerprint: str | None, sha256: str, new: Representation) -> None:
+    """One that is already there stays, unless it is damaged or its precision is unknown."""
+    key = {"sha256": sha256, "fingerprint": fingerprint}
+    old = writer.run(sa.select(_stored.precision).filter_by(**key)).scalar()
+    if old not in (None, UNKNOWN_PRECISION) and read(writer, fingerprint, [sha256]):
+        return
+    packed = {"vector": pack(new.indexed()), "parts": pack(new.parts)}
+    checksums = {f"{name}_checksum": zlib.crc32(data) for name, data in packed.items()}
+    row = {**packed, **checksums, "precision": new.precision}
+    if old is None:
+        writer.run(representations.insert(), {**key, **row, "name": ENCODING})
+        return
+    writer.run(representations.update().filter_by(**key).values(row))
+    for kind, table in VIEWS.items():
+        if fingerprint == writer.state.fingerprint(kind):
+            keys = writer.run(sa.select(table.c.pk).filter_by(sha256=sha256)).scalars().all()
+            log_changes(writer, kind, keys)
+
+
+def outdate(writer: "Writer", sha256: str) -> None:
+    """So that `put` replaces it."""
+    writer.run(
+        representations.update().filter_by(sha256=sha256).values(precision=UNKNOWN_PRECISION)
+    )
+
+
+def _of_unknown_precision(reader: Reader, kind: Kind) -> sa.Select[str]:
+    """Leaves out precomputed features, which have no file to be encoded from."""
+    has_original = _is_viewed(kind)
+    if kind == "images":
+        has_original = has_original.where(locations.c.image_pk == views.c.image_pk)
+    current = _stored.fingerprint == reader.state.fingerprint(kind)
+    return sa.select(_stored.sha256).where(IS_OF_UNKNOWN_PRECISION, current, has_original)
+
+
+def count_of_unknown_precision(reader: Reader, kind: Kind) -> int:
+    found = _of_unknown_precision(reader, kind).subquery()
+    return reader.run(sa.select(sa.func.count()).select_from(found)).scalar_one()
+
+
+def hashes_of_unknown_precision(
+    reader: Reader, kind: Kind, after: str, up_to: str, limit: int
+) -> list[str]:
+    query = _of_unknown_precision(reader, kind).where(
+        _stored.sha256 > after, _stored.sha256 <= up_to
+    )
+    return list(reader.run(query.order_by(_stored.sha256).limit(limit)).scalars())
+
+
+def items_viewing(reader: Reader, item_type: type[AnItem], hashes: list[str]) -> list[AnItem]:
+    kind = item_type.kind
+    owners = sa.select(views.c.image_pk if kind == "images" else VIEWS[kind].c.pk)
+    pks = reader.run(owners.where(VIEWS[kind].c.sha256.in_(hashes))).scalars().all()
+    return list(reader.by_pk(item_type, pks).values())
+
+
+def changed_arrays(reader: Reader, kind: Kind, after: int) -> Iterator[list[tuple[int, Arrays]]]:
+    """In chunks, each view written since `after`, with what is indexed, if it is still there."""
+    table, current = VIEWS[kind], _stored.fingerprint == reader.state.fingerprint(kind)
+    query = (
+        sa.select(changes.c.view_pk, *_VECTOR)
+        .outerjoin_from(changes, table, table.c.pk == changes.c.view_pk)
+        .outerjoin(representations, current & (_stored.sha256 == table.c.sha256))
+        .where(changes.c.kind == kind, changes.c.sequence > after)
+    )
+    with reader.run(query.execution_options(yield_per=VALUES_AT_ONCE)) as result:
+        for rows in result.partitions():
+            yield [(key, _intact(vector, checksum)) for key, vector, checksum in rows]
+
+
+def items_lacking(
+    reader: Reader,
+    item_type: type[AnItem],
+    fingerprint: str | None,
+    after: int = 0,
+    limit: int | None = None,
+) -> list[AnItem]:
+    """A page of the items with a view that has no representation under `fingerprint`."""
+    kind = item_type.kind
+    own = _stored.sha256 == VIEWS[kind].c.sha256
+    lacks = ~sa.exists().where(own, _stored.fingerprint == fingerprint)
+    if kind == "images":
+        lacks = sa.exists().where(views.c.image_pk == ITEMS[kind].c.pk, lacks)
+    return reader.page(item_type, lacks, after=after, limit=limit)
+
+
+def _is_viewed(kind: Kind) -> sa.Exists:
+    return sa.exists().where(VIEWS[kind].c.sha256 == _stored.sha256)
+
+
+def drop_unviewed(writer: "Writer", kind: Kind, hashes: list[str]) -> None:
+    current = _stored.fingerprint == writer.state.fingerprint(kind)
+    unused = ~_is_viewed(kind), ~_IS_KEPT
+    writer.run(representations.delete().where(_stored.sha256.in_(hashes), current, *unused))
+
+
+def drop_unused(writer: "Writer", after: str, limit: int = 1000) -> str | None:
+    """Drop the encodings of other models or of no view, in `limit` hashes. Gives the last."""
+    query = sa.select(_stored.sha256).where(_stored.sha256 > after).order_by(_stored.sha256)
+    hashes = writer.run(query.limit(limit)).scalars().all()
+    used = [
+        (_stored.fingerprint == writer.state.fingerprint(kind)) & (_is_viewed(kind) | _IS_KEPT)
+        for kind in ITEMS
+    ]
+    unused = _stored.sha256.in_(hashes), ~sa.or_(*used), _stored.name == ENCODING
+    writer.run(representations.delete().where(*unused))
+    return hashes[-1] if hashes else None

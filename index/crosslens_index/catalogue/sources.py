@@ -1,0 +1,61 @@
+"""The indexed folders."""
+
+from typing import Any
+
+import sqlalchemy as sa
+
+from crosslens_errors import NotFoundError
+from crosslens_index.catalogue.fields import is_storable
+from crosslens_index.catalogue.reader import Reader
+from crosslens_index.catalogue.records import Source
+from crosslens_index.catalogue.schema import locations, missing, sources, tombstones
+from crosslens_index.catalogue.writer import Writer
+
+
+def list_sources(reader: Reader, **equal: Any) -> list[Source]:
+    query = sa.select(sources).filter_by(**equal).order_by(sources.c.pk)
+    return [Source(*row) for row in reader.run(query)]
+
+
+def require(reader: Reader, name: str) -> Source:
+    if not (found := is_storable(name) and list_sources(reader, name=name)):
+        raise NotFoundError(f"There is no source {name!r}. `crosslens sources` lists them.")
+    return found[0]
+
+
+def put_source(writer: Writer, name: str, root: bytes, caption_file: bytes | None = None) -> Source:
+    values = {"root": root, "caption_file": caption_file}
+    if not writer.run(sources.update().filter_by(name=name).values(values)).rowcount:
+        writer.run(sources.insert().values(name=name, **values))
+    return require(writer, name)
+
+
+def set_excludes(writer: Writer, source: Source, patterns: list[str]) -> Source:
+    writer.run(sources.update().filter_by(pk=source.pk).values(excludes=patterns or None))
+    return require(writer, source.name)
+
+
+def note_scan(writer: Writer, source: Source, began: float, not_seen: int) -> None:
+    writer.run(sources.update().filter_by(pk=source.pk).values(scanned=began, not_seen=not_seen))
+
+
+def counts(reader: Reader, source: Source) -> dict[str, int]:
+    """Of its images, its missing photos, and its files that were deleted through the API."""
+    return {
+        name: reader.run(
+            sa.select(sa.func.count()).where(table.c.source_pk == source.pk, *more)
+        ).scalar_one()
+        for name, table, *more in (
+            ("images", locations),
+            ("missing", missing, missing.c.kept.is_not(None)),
+            ("deleted", tombstones, tombstones.c.since.is_(None)),
+        )
+    }
+
+
+def remove(writer: Writer, source: Source, now: float) -> None:
+    """Once it has no image. Its missing photos are kept for the usual time."""
+    orphaned = {"source_pk": None, "reason": "gone", "since": now}
+    writer.run(missing.update().filter_by(source_pk=source.pk).values(orphaned))
+    writer.run(tombstones.delete().filter_by(source_pk=source.pk))
+    writer.run(sources.delete().filter_by(pk=source.pk))

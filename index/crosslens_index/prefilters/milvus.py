@@ -1,0 +1,221 @@
+"""Milvus as the prefilter, shared by all replicas and rebuilt from the catalogue.
+
+Whichever process first sees a new sequence number sends the changes, under a lock. How far Milvus
+has got is a row in its own collection, so one that is lost or rolled back is filled again.
+"""
+
+import hashlib
+import logging
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from typing import Any
+
+import grpc
+import numpy as np
+from more_itertools import chunked
+from pymilvus import DataType, MilvusClient, MilvusException
+
+from crosslens_errors import StorageError
+from crosslens_index.catalogue import Catalogue, Reader
+from crosslens_index.prefilters.feeds import FEEDS, FeedName
+from crosslens_index.prefilters.protocol import NOTHING, Changes, Found, best
+
+log = logging.getLogger(__name__)
+_PROGRESS_ROW = 0  # No item has this key.
+_MAX_RESULTS, _KEYS_A_FILTER, _ROWS_A_WRITE = 16_384, 50_000, 1000
+_TIMEOUT_SECONDS = 10
+_WHOLE_VECTORS: dict[str, Any] = {"index_type": "AUTOINDEX"}
+_COMPRESSED: dict[str, Any] = {"index_type": "IVF_SQ8", "params": {"nlist": 1024}}
+_LISTS_PROBED = 128
+_LEAST_EF = 256  # HNSW would take the limit, which misses much for a query of another modality.
+# pymilvus pings every ten seconds, and a server with gRPC's defaults hangs up on that.
+_GRPC = {"grpc.keepalive_time_ms": 360_000, "grpc.keepalive_permit_without_calls": False}
+
+
+class MilvusFollower:
+    device, method = "milvus", "milvus"
+
+    def __init__(self, catalogue: Catalogue, name: FeedName, uri: str, token: str | None) -> None:
+        self._catalogue, self._feed = catalogue, FEEDS[name]
+        self._kind = kind = self._feed.kind
+        self._lock, self._sequence, self._exists = threading.Lock(), -1, False
+        with catalogue.read() as reader:
+            self._owner = reader.state.vector_space(kind)
+            self._mark = {"crosslens.of": f"{reader.state.collection}:{name}"}
+        self._name = f"crosslens_{name}_{hashlib.sha256(self._owner.encode()).hexdigest()[:16]}"
+        with self._calling():
+            self._client = MilvusClient(
+                uri, token=token or "", timeout=_TIMEOUT_SECONDS, grpc_options=_GRPC
+            )
+
+    @contextmanager
+    def _calling(self) -> Iterator[None]:
+        try:
+            yield
+        except (MilvusException, grpc.RpcError) as error:
+            self._sequence = -1  # It may come back with less than it had.
+            raise StorageError(
+                f"Milvus can't be used: {error}. Check CROSSLENS_MILVUS_URI."
+            ) from error
+
+    def current(self, known: int | None = None) -> "MilvusFollower":
+        if known is not None and known <= self._sequence:
+            return self
+        with self._lock, self._calling():
+            with self._catalogue.read() as reader:
+                if reader.state.sequence == self._sequence:
+                    return self
+            with self._catalogue.lock(self._name), self._catalogue.read() as reader:
+                if reader.state.vector_space(self._kind) == self._owner:
+                    self._catch_up(reader)
+                self._sequence = reader.state.sequence
+        return self
+
+    def _progress(self) -> int:
+        self._exists = self._client.has_collection(self._name, timeout=_TIMEOUT_SECONDS)
+        if not self._exists:
+            return 0
+        if not self._client.list_indexes(self._name):  # Its making was interrupted.
+            self._client.create_index(self._name, self._indexes(), _TIMEOUT_SECONDS)
+        self._client.load_collection(self._name, timeout=_TIMEOUT_SECONDS)
+        rows = self._client.get(self._name, [_PROGRESS_ROW], ["sequence"], _TIMEOUT_SECONDS)
+        return int(rows[0]["sequence"]) if rows else 0
+
+    def _catch_up(self, reader: Reader) -> None:
+        sequence, done = reader.state.sequence, self._progress()
+        if done > sequence:
+            log.warning("Milvus is ahead of the catalogue, so %s is rebuilt.", self._name)
+            self._drop()
+            done = 0
+        for chunk in self._feed.changes(reader, after=done):
+            for some in chunked(chunk, _ROWS_A_WRITE):
+                self._apply(some)
+        if self._exists:
+            # Also with nothing sent: a search waits for this client's last write, and so for all.
+            row = {"pk": _PROGRESS_ROW, "vector": [0.0] * self._width(), "sequence": sequence}
+            self._client.upsert(self._name, [row], _TIMEOUT_SECONDS)
+
+    def _width(self) -> int:
+        fields = self._client.describe_collection(self._name, _TIMEOUT_SECONDS)["fields"]
+        return next(int(field["params"]["dim"]) for field in fields if field["name"] == "vector")
+
+    def _apply(self, changes: Changes) -> None:
+        rows = [
+            {"pk": pk, "vector": v.astype(float).tolist(), "sequence": 0}
+            for pk, v in changes
+            if v is not None
+        ]
+        if rows and not self._exists:
+            self._create(len(rows[0]["vector"]))
+        if rows:
+            self._client.upsert(self._name, rows, _TIMEOUT_SECONDS)
+        if self._exists and (gone := [pk for pk, vector in changes if vector is None]):
+            self._client.delete(self._name, gone, _TIMEOUT_SECONDS)
+
+    def _indexes(self) -> Any:
+        indexes = self._client.prepare_index_params()
+        index = _WHOLE_VECTORS if self._feed.slots == 1 else _COMPRESSED
+        indexes.add_index("vector", metric_type="IP", **index)
+        return indexes
+
+    def _drop_those_of_earlier_models(self) -> None:
+        for name in self._client.list_collections():
+            if name.startswith("crosslens_") and name != self._name:
+                found = self._client.describe_collection(name, _TIMEOUT_SECONDS)
+                if self._mark.items() <= found["properties"].items():
+                    self._client.drop_collection(name, _TIMEOUT_SECONDS)
+
+    def _create(self, width: int) -> None:
+        self._drop_those_of_earlier_models()
+        schema = self._client.create_schema()
+        schema.add_field("pk", DataType.INT64, is_primary=True)
+        schema.add_field("vector", DataType.FLOAT_VECTOR, dim=width)
+        schema.add_field("sequence", DataType.INT64)
+        self._client.create_collection(
+            self._name,
+            schema=schema,
+            index_params=self._indexes(),
+            consistency_level="Strong",
+            properties=self._mark,
+        )
+        self._exists = True
+
+    def _drop(self) -> None:
+        self._client.drop_collection(self._name, _TIMEOUT_SECONDS)
+        self._exists = False
+
+    def _nearest(self, vector: np.ndarray, count: int, condition: str) -> Found:
+        depth = count + 8
+        while True:
+            limit = min(depth, _MAX_RESULTS)
+            is_whole = self._feed.slots == 1
+            effort = {"ef": max(limit, _LEAST_EF)} if is_whole else {"nprobe": _LISTS_PROBED}
+            (hits,) = self._client.search(
+                self._name,
+                [vector.tolist()],
+                condition,
+                limit,
+                search_params={"params": effort},
+                consistency_level="Session",  # "Strong" waits for a tick of the server's clock.
+                timeout=_TIMEOUT_SECONDS,
+            )
+            # Rounded, since equal vectors in different segments may differ in the last bit.
+            scores = np.array([hit["distance"] for hit in hits]).round(6)
+            if len(hits) < depth or scores[-1] < scores[count - 1]:
+                return np.array([hit["pk"] for hit in hits], np.int64), scores
+            depth *= 4
+
+    def _nearest_among(self, vector: np.ndarray, count: int, keys: list[int]) -> Found:
+        """Under a narrow filter an index may give up early, and the keys are then scored here."""
+        pks, scores = self._nearest(vector, count, f"pk in {keys}")
+        if len(pks) >= min(count, len(keys), _MAX_RESULTS):
+            return pks, scores
+        rows = [
+            row
+            for some in chunked(keys, _ROWS_A_WRITE)
+            for row in self._client.get(
+                self._name, some, ["vector"], _TIMEOUT_SECONDS, consistency_level="Session"
+            )
+        ]
+        scores = np.array([np.dot(row["vector"], vector.astype(float)) for row in rows]).round(6)
+        return np.array([row["pk"] for row in rows], np.int64), scores
+
+    def search(self, vector: np.ndarray, count: int, allowed: np.ndarray | None = None) -> Found:
+        with suppress(StorageError):
+            return self._search(vector, count, allowed)
+        return self.current()._search(vector, count, allowed)  # It may have lost the collection.
+
+    def _search(self, vector: np.ndarray, count: int, allowed: np.ndarray | None) -> Found:
+        if not self._exists or (allowed is not None and not len(allowed)):
+            return NOTHING
+        with self._calling():
+            if allowed is None:
+                return best(*self._nearest(vector, count, f"pk != {_PROGRESS_ROW}"), count)
+            parts = chunked(allowed.tolist(), _KEYS_A_FILTER)
+            found = [self._nearest_among(vector, count, keys) for keys in parts]
+        pks, scores = map(np.concatenate, zip(*found, strict=True))
+        return best(pks, scores, count)
+
+    def maintain(self) -> None:
+        with suppress(StorageError):  # The next search reports it.
+            self.current()
+
+    def differences(self) -> int:
+        """By how many vectors Milvus's count differs from the catalogue's."""
+        with self._calling(), self._catalogue.lock(self._name), self._catalogue.read() as reader:
+            self._catch_up(reader)
+            if not self._exists:
+                return 0
+            (found,) = self._client.query(self._name, f"pk != {_PROGRESS_ROW}", ["count(*)"])
+            rows = (own for chunk in self._feed.changes(reader, after=0) for _, own in chunk)
+            return abs(int(found["count(*)"]) - sum(own is not None for own in rows))
+
+    def rebuild(self) -> None:
+        with self._calling(), self._catalogue.lock(self._name), self._catalogue.read() as reader:
+            self._drop()
+            self._catch_up(reader)
+
+    def close(self) -> None:
+        self.maintain()
+        self._client.close()

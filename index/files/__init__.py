@@ -1,1 +1,0 @@
-"""Stores of files by key: in a folder, or in S3."""

@@ -1,1 +1,0 @@
-"""What runs a backbone's layers on one kind of hardware."""

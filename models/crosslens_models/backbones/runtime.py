@@ -1,0 +1,125 @@
+"""Where the models run, on which back end, and in which precision."""
+
+import logging
+import re
+import shutil
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import torch
+
+from crosslens_errors import ModelError
+from crosslens_models.backbones import on_openvino, on_torch
+from crosslens_models.backbones.trunk import Backend, Trunk, TrunkSpec
+from crosslens_models.hub import SIGLIP, SIGLIP_384, HubModel
+
+log = logging.getLogger(__name__)
+
+BACKENDS: tuple[Backend, ...] = on_openvino, on_torch  # The fastest first.
+PRECISIONS = ("auto", "float32", "bfloat16", "float16", "int8")
+_NEEDS = {
+    "int8": "int8 needs an x86 CPU with AVX2 as the device.",
+    "bfloat16": "bfloat16 needs a GPU, or an x86 CPU that has instructions for it.",
+}
+# The models whose exactness in less than float32 was measured, by `benchmarks.precision`.
+_MEASURED = SIGLIP, SIGLIP_384
+
+
+class Choice(NamedTuple):
+    backend: str
+    precision: str
+
+
+@dataclass(frozen=True)
+class Runtime:
+    device: torch.device
+    precision: str  # As it was asked for, so it may be `auto`.
+
+    @property
+    def gpu(self) -> int | None:
+        return (self.device.index or 0) if self.device.type == "cuda" else None
+
+    def backend(self) -> Backend:
+        wanted = "float32" if self.precision == "auto" else self.precision
+        for backend in BACKENDS:
+            if wanted in backend.precisions(self.device):
+                return backend
+        raise ModelError(f"{_NEEDS[wanted]} Use --precision auto.")
+
+    def choice(self, source: HubModel) -> Choice:
+        """What runs this model's towers."""
+        backend, precision = self.backend(), self.precision
+        if precision == "auto":
+            may_lower = source in _MEASURED or self.gpu is not None
+            precision = backend.fastest_exact(self.device) if may_lower else "float32"
+        return Choice(backend.NAME, precision)
+
+    def trunk(self, source: HubModel, spec: TrunkSpec) -> Trunk:
+        return self.backend().build(spec, self.device, self.choice(source).precision)
+
+    @property
+    def image_batch(self) -> int:
+        """A CPU gains nothing from more, and a search may have to wait for the whole batch."""
+        return 32 if self.device.type == "cuda" else 1
+
+
+def has_kernels(capability: tuple[int, int], architectures: Sequence[str]) -> bool:
+    """Machine code runs on later cards of its generation, and PTX on all later ones.
+
+    >>> built = ["sm_75", "sm_80", "sm_90a", "compute_120"]
+    >>> [has_kernels(card, built) for card in [(7, 0), (8, 9), (9, 0), (10, 0), (13, 0)]]
+    [False, True, True, False, True]
+    """
+    built = re.findall(r"(sm|compute)_(\d+)(\d)", " ".join(architectures))
+    return not built or any(  # AMD's have other names.
+        (int(major), int(minor)) <= capability
+        and (kind == "compute" or int(major) == capability[0])
+        for kind, major, minor in built
+    )
+
+
+def _lack_of_kernels(gpu: int) -> str | None:
+    """torch itself only warns of it, and then fails in every call."""
+    if has_kernels(torch.cuda.get_device_capability(gpu), torch.cuda.get_arch_list()):
+        return None
+    return (
+        f"This torch, for CUDA {torch.version.cuda}, has no code for the "
+        f"{torch.cuda.get_device_name(gpu)}. Install one that has: see pytorch.org/get-started."
+    )
+
+
+def _best_device() -> str:
+    if torch.cuda.is_available():
+        if (cause := _lack_of_kernels(0)) is None:
+            return "cuda"
+    elif not shutil.which("nvidia-smi"):
+        return "cpu"
+    elif torch.version.cuda:
+        cause = f"torch sees none. Check that nvidia-smi shows CUDA {torch.version.cuda} or later."
+    else:
+        cause = "This torch has no CUDA. docs/install.md says how to get a build that has."
+    log.warning("The GPU goes unused. %s", cause)
+    return "cpu"
+
+
+def choose_runtime(device: str = "auto", precision: str = "auto") -> Runtime:
+    """The device `auto` is the GPU, if there is one that works."""
+    if device == "auto":
+        device = _best_device()
+    try:
+        chosen = torch.device(device)
+    except RuntimeError:
+        raise ModelError(f"Unknown device {device!r}. Use auto, cpu, cuda or cuda:N.") from None
+    on_gpu = chosen.type == "cuda"
+    if on_gpu and (chosen.index or 0) >= torch.cuda.device_count():
+        raise ModelError(f"There is no GPU {device!r} on this machine. Use --device cpu or auto.")
+    if on_gpu and (cause := _lack_of_kernels(chosen.index or 0)):
+        raise ModelError(cause)
+    if precision not in PRECISIONS:
+        raise ModelError(f"Unknown precision {precision!r}. Use one of {', '.join(PRECISIONS)}.")
+    if on_gpu and precision == "float32":
+        torch.backends.cudnn.allow_tf32 = False  # Else convolutions and GRUs keep only 10 bits.
+    runtime = Runtime(chosen, precision)
+    runtime.backend()  # So that a precision which nothing here can run is told at once.
+    return runtime

@@ -1,0 +1,177 @@
+"""The frozen SigLIP 2 towers, of any size.
+
+They are written out here, and tested against transformers, because Crosslens needs what that
+library doesn't offer: pooling inside a box, a choice of back end, and a token table that stays on
+disk.
+"""
+
+from collections.abc import Sequence
+from functools import cache
+from itertools import accumulate, chain
+
+import numpy as np
+import torch
+import torch.nn.functional as F
+from PIL import Image
+from safetensors import safe_open
+from torch import Tensor, nn
+
+from crosslens_models.backbones.runtime import Runtime
+from crosslens_models.backbones.siglip_shape import TowerShape, image_shape, text_shape
+from crosslens_models.backbones.siglip_tokens import Pieces, SiglipTokenizer
+from crosslens_models.backbones.trunk import Affine, Layer, Side, TrunkSpec
+from crosslens_models.hub import HubModel
+from crosslens_models.tensors import to_device
+
+# In the order of `Layer`.
+_LAYER_NAMES = (
+    "layer_norm1",
+    *(f"self_attn.{name}_proj" for name in ("q", "k", "v", "out")),
+    *("layer_norm2", "mlp.fc1", "mlp.fc2"),
+)
+
+
+class Checkpoint:
+    """Builds frozen layers from the memory-mapped weights under one prefix."""
+
+    def __init__(self, source: HubModel, prefix: str, shape: TowerShape) -> None:
+        self._file = safe_open(source.file("model.safetensors"), "pt")
+        self._source, self._prefix, self._shape = source, prefix, shape
+
+    def __getitem__(self, name: str) -> Tensor:
+        return self._file.get_tensor(self._prefix + name)
+
+    def parameter(self, name: str) -> nn.Parameter:
+        return nn.Parameter(self[name], False)
+
+    def linear(self, name: str) -> nn.Linear:
+        weight = self.parameter(f"{name}.weight")
+        layer = nn.Linear(weight.shape[1], weight.shape[0], device="meta")
+        layer.weight, layer.bias = weight, self.parameter(f"{name}.bias")
+        return layer
+
+    def norm(self, name: str) -> nn.LayerNorm:
+        layer = nn.LayerNorm(self._shape.width, self._shape.epsilon)
+        layer.weight, layer.bias = self.parameter(f"{name}.weight"), self.parameter(f"{name}.bias")
+        return layer
+
+    def trunk(self, side: Side, tokens: int) -> TrunkSpec:
+        def layer(index: int) -> Layer:
+            names = (f"encoder.layers.{index}.{name}" for name in _LAYER_NAMES)
+            return Layer(*(Affine(self[f"{name}.weight"], self[f"{name}.bias"]) for name in names))
+
+        # The path names the very commit, even where the revision is a branch.
+        name = str(self._source.file("model.safetensors").resolve())
+        sizes = self._shape.model_dump(include={"width", "heads", "depth", "epsilon"})
+        return TrunkSpec(name, side, tokens, layer=layer, **sizes)
+
+    def mlp(self, name: str) -> nn.Sequential:
+        return nn.Sequential(
+            self.linear(f"{name}.fc1"), nn.GELU("tanh"), self.linear(f"{name}.fc2")
+        )
+
+
+def to_pixels(images: Sequence[Image.Image], side: int, device: torch.device) -> Tensor:
+    """RGB images -> (batch, 3, side, side) from -1 to 1, squashed as SigLIP was trained."""
+    size = (side, side)
+    stacked = np.stack([np.asarray(i.resize(size, Image.Resampling.BILINEAR)) for i in images])
+    return to_device(torch.from_numpy(stacked), device).permute(0, 3, 1, 2) / 127.5 - 1
+
+
+def patch_coverage(boxes: Tensor, grid: int) -> Tensor:
+    """The share of each patch that lies in each box: (..., 4) from 0 to 1 -> (..., patches)."""
+    starts = torch.arange(grid, device=boxes.device)
+    low, high = (boxes[..., None] * grid).split(2, dim=-2)
+    across, down = (high.minimum(starts + 1) - low.maximum(starts)).clamp_min(0).unbind(-2)
+    return (down[..., :, None] * across[..., None, :]).flatten(-2)
+
+
+class ImageTower(nn.Module):
+    def __init__(self, source: HubModel, runtime: Runtime) -> None:
+        super().__init__()
+        self.shape = shape = image_shape(source)
+        weights = Checkpoint(source, "vision_model.", shape)
+        self.patch_weight = weights.parameter("embeddings.patch_embedding.weight")
+        self.patch_bias = weights.parameter("embeddings.patch_embedding.bias")
+        self.positions = weights.parameter("embeddings.position_embedding.weight")
+        self.trunk = runtime.trunk(source, weights.trunk("images", shape.grid**2))
+        self.norm = weights.norm("post_layernorm")
+
+        # The pooling head has one fixed query, so its logits are one small linear map.
+        query_weight, key_weight, value_weight = weights["head.attention.in_proj_weight"].chunk(3)
+        query_bias, _, value_bias = weights["head.attention.in_proj_bias"].chunk(3)
+        query = F.linear(weights["head.probe"].flatten(), query_weight, query_bias).view(
+            shape.heads, -1
+        )
+        folded = torch.einsum("hd,hdw->hw", query, key_weight.view(shape.heads, -1, shape.width))
+        self.pool_logits = nn.Parameter(folded / query.shape[1] ** 0.5, False)
+        self.pool_values = nn.Linear(shape.width, shape.width).requires_grad_(False)
+        self.pool_values.load_state_dict({"weight": value_weight, "bias": value_bias})
+        self.pool_out = weights.linear("head.attention.out_proj")
+        self.pool_norm = weights.norm("head.layernorm")
+        self.pool_mlp = weights.mlp("head.mlp")
+        self.to(runtime.device)
+
+    def forward(self, pixels: Tensor) -> Tensor:
+        """(batch, 3, side, side) -> patch features (batch, patches, width), in float32."""
+        side = self.shape.patch_size
+        squares = pixels.unfold(2, side, side).unfold(3, side, side).permute(0, 2, 3, 1, 4, 5)
+        # The same as a convolution, which would lay its weights out again at every call.
+        states = F.linear(
+            squares.flatten(3).flatten(1, 2), self.patch_weight.flatten(1), self.patch_bias
+        )
+        return self.norm(self.trunk(states + self.positions))
+
+    def pool(self, patches: Tensor, boxes: Tensor) -> Tensor:
+        """Run SigLIP's attention pooling inside each box, so that regions lie in the texts' space.
+
+        Patches and boxes (batch, n, 4) -> unit vectors (batch, n, width). The box
+        of the whole image gives SigLIP's global vector.
+        """
+        patches = patches.to(self.positions)
+        logits = F.linear(patches, self.pool_logits).transpose(1, 2).float()
+        inside = patch_coverage(boxes, self.shape.grid).clamp_min(1e-30).log()
+        attention = (logits[:, :, None] + inside[:, None]).softmax(-1).to(patches)
+        values = self.pool_values(patches).unflatten(-1, (self.shape.heads, -1)).transpose(1, 2)
+        pooled = self.pool_out((attention @ values).transpose(1, 2).flatten(2))
+        return F.normalize((pooled + self.pool_mlp(self.pool_norm(pooled))).float(), dim=-1)
+
+
+class TextTower(nn.Module):
+    def __init__(self, source: HubModel, runtime: Runtime) -> None:
+        super().__init__()
+        shape = text_shape(source)
+        weights = Checkpoint(source, "text_model.", shape)
+        # Not a parameter: its 786 MB stay memory-mapped, and only the rows in use are read.
+        self.token_table = weights["embeddings.token_embedding.weight"]
+        self.positions = weights.parameter("embeddings.position_embedding.weight")
+        self.trunk = runtime.trunk(source, weights.trunk("texts", shape.positions))
+        self.norm = weights.norm("final_layer_norm")
+        self.head = weights.linear("head")
+        self.tokenizer = SiglipTokenizer(source, shape.positions)
+        self.to(runtime.device)
+
+    def forward(self, token_ids: Tensor) -> Tensor:
+        """(batch, 64) on the CPU -> unit vectors (batch, width), in float32."""
+        states = self.token_table[token_ids].to(self.positions) + self.positions
+        return F.normalize(self.head(self.norm(self.trunk(states)[:, -1])), dim=-1)
+
+    def tokenize(self, text: str) -> Pieces:
+        return self.tokenizer.pieces(text)
+
+    def embed(self, token_ids: Tensor) -> Tensor:
+        return self.token_table[token_ids]
+
+    def embed_words(self, words: Sequence[str]) -> Tensor:
+        """The mean embedding of each word's tokens, as they are after a space."""
+        ids = [self.tokenizer.ids(f" {word}") for word in words]
+        starts = torch.tensor([0, *accumulate(map(len, ids[:-1]))])
+        return F.embedding_bag(torch.tensor(list(chain(*ids))), self.token_table, starts)
+
+    def encode(self, texts: Sequence[str]) -> Tensor:
+        """Lower-case texts -> their global vectors."""
+        return self(torch.tensor([self.tokenizer.padded(text) for text in texts]))
+
+
+# One of each tower for all the bundles of a process.
+image_tower, text_tower = cache(ImageTower), cache(TextTower)

@@ -1,0 +1,65 @@
+"""What a back end is given, and what it gives back.
+
+A back end runs only a tower's trunk, which is its stack of Transformer layers. Embedding and
+pooling stay in `siglip.py`, so that regions are pooled in the same way on every back end.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Literal, NamedTuple, Protocol
+
+import torch
+from torch import Tensor
+
+Side = Literal["images", "texts"]
+
+
+class Affine(NamedTuple):
+    weight: Tensor
+    bias: Tensor
+
+
+class Layer(NamedTuple):
+    """A pre-norm Transformer layer's weights, in float32. Its activation is GELU's tanh form."""
+
+    attention_norm: Affine
+    queries: Affine
+    keys: Affine
+    values: Affine
+    out: Affine
+    mlp_norm: Affine
+    expand: Affine
+    contract: Affine
+
+
+@dataclass(frozen=True)
+class TrunkSpec:
+    name: str  # Two trunks of one name have the same weights.
+    side: Side
+    tokens: int
+    width: int
+    heads: int
+    depth: int
+    epsilon: float
+    layer: Callable[[int], Layer]  # Reads the weights, which a cached trunk never needs.
+
+    def keeps_only_last(self, index: int) -> bool:
+        """A text's vector is read from its last position, so the last layer computes only that."""
+        return self.side == "texts" and index == self.depth - 1
+
+
+# States (batch, tokens, width) -> those after the last layer. It calls `give_way` between layers.
+Trunk = Callable[[Tensor], Tensor]
+
+
+class Backend(Protocol):
+    """A module with these names."""
+
+    NAME: str
+
+    def precisions(self, device: torch.device) -> list[str]:
+        """Those that it can run on this device. Empty if it can't run there at all."""
+
+    def fastest_exact(self, device: torch.device) -> str: ...
+
+    def build(self, spec: TrunkSpec, device: torch.device, precision: str) -> Trunk: ...

@@ -1,0 +1,169 @@
+"""A bundle is a whole model: a detector, an encoder for each side, and a scorer."""
+
+from collections.abc import Sequence
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from more_itertools import sliced
+from PIL import Image
+from torch import nn
+
+from crosslens_errors import InputError
+from crosslens_models.array_cache import ArrayCache
+from crosslens_models.backbones.trunk import Side
+from crosslens_models.encodings import Detections, ImageEncoding, TextEncoding
+from crosslens_models.parts import (
+    Attention,
+    Detector,
+    ImageEncoder,
+    Part,
+    Scorer,
+    TextEncoder,
+    fingerprint,
+)
+from crosslens_models.relevance import Curve, Pairing
+from crosslens_models.tensors import collate, crossed, unbatch
+
+_PAIRS_AT_ONCE = 512  # Bounds the memory of one scoring step.
+
+
+class RerankScores(NamedTuple):
+    """Each is (images, texts)."""
+
+    scores: np.ndarray
+    chances: np.ndarray  # That the text's logic holds.
+
+
+class Bundle(nn.Module):
+    def __init__(
+        self,
+        name: str,
+        detector: Detector,
+        image_encoder: ImageEncoder,
+        text_encoder: TextEncoder,
+        scorer: Scorer,
+        relevance: dict[Pairing, Curve] | None = None,
+    ) -> None:
+        super().__init__()
+        self.name, self.relevance = name, relevance or {}
+        self.runtime, self.device = scorer.runtime, scorer.device
+        self.detector, self.image_encoder = detector, image_encoder
+        self.text_encoder, self.scorer = text_encoder, scorer
+        self.eval()
+
+    @cached_property
+    def fingerprints(self) -> dict[str, str]:
+        """Vectors are stored under `image` and `text`, so a new scorer re-encodes nothing."""
+        return {
+            "image": fingerprint(self.detector, self.image_encoder),
+            "text": fingerprint(self.text_encoder),
+            "scorer": fingerprint(self.scorer),
+        }
+
+    @property
+    def kinds(self) -> dict[str, str]:
+        return {"detector": self.detector.kind, "scorer": self.scorer.kind}
+
+    @property
+    def precisions(self) -> dict[str, str]:
+        """What really encodes the `images` and the `texts`."""
+        return {"images": self.detector.precision, "texts": self.text_encoder.precision}
+
+    @property
+    def backends(self) -> dict[str, str]:
+        return {"images": self.detector.backend, "texts": self.text_encoder.backend}
+
+    @property
+    def sides_on_siglip(self) -> list[Side]:
+        """Only these can run in less than float32."""
+        parts: dict[Side, Part] = {"images": self.detector, "texts": self.text_encoder}
+        return [kind for kind, part in parts.items() if part.is_on_siglip]
+
+    @property
+    def min_side(self) -> int | None:
+        return self.detector.min_side
+
+    @property
+    def has_trained_prefilter(self) -> bool:
+        return self.scorer.has_trained_prefilter
+
+    @property
+    def finds_things(self) -> bool:
+        return self.scorer.finds_things
+
+    def curve(self, pairing: Pairing) -> Curve | None:
+        return self.relevance.get(pairing)
+
+    def label(self, numbers: np.ndarray) -> tuple[str | None, str | None]:
+        return self.detector.label(numbers)
+
+    def use_detector_weights(self, location: str | None) -> None:
+        self.detector.use_weights(location)
+
+    def prepare_detector(self) -> None:
+        self.detector.prepare()
+
+    @torch.no_grad()
+    def encode_images(self, images: Sequence[Image.Image]) -> list[ImageEncoding]:
+        return self.encode_detections(self.detector.detect(images))
+
+    @torch.no_grad()
+    def encode_detections(self, detections: Sequence[Detections]) -> list[ImageEncoding]:
+        encoder, precision = self.image_encoder, self.detector.precision
+        for width in {own.features.shape[1] for own in detections} - {encoder.feature_width}:
+            raise InputError(
+                f"The regions have {width} features, and the model {self.name!r} takes "
+                f"{encoder.feature_width}. Use a model that was trained on this detector's "
+                "features."
+            )
+        rows = unbatch(encoder(collate(detections, self.device)), encoder.storage)
+        return [
+            ImageEncoding(
+                **row, boxes=own.boxes, scores=own.scores, labels=own.labels, precision=precision
+            )
+            for row, own in zip(rows, detections, strict=True)
+        ]
+
+    @torch.no_grad()
+    def encode_texts(
+        self, texts: Sequence[str], cache: ArrayCache | None = None
+    ) -> list[TextEncoding]:
+        return self.text_encoder.encode(texts, cache)
+
+    def is_common_word(self, word: str) -> bool:
+        return self.text_encoder.is_common_word(word)
+
+    def literal(self, text: TextEncoding) -> TextEncoding:
+        return self.text_encoder.literal(text)
+
+    @torch.no_grad()
+    def rerank(
+        self, images: Sequence[ImageEncoding], texts: Sequence[TextEncoding]
+    ) -> RerankScores:
+        """Of every image with every text."""
+        scorer, rows = self.scorer, []
+        for some in sliced(images, _PAIRS_AT_ONCE):
+            batch, columns = scorer.image_batch(some), sliced(texts, _PAIRS_AT_ONCE // len(some))
+            found = (scorer.rerank(*crossed(batch, scorer.text_batch(own))) for own in columns)
+            rows.append(torch.cat([torch.stack(own) for own in found], 2))
+        return RerankScores(*torch.cat(rows, 1).cpu().numpy())
+
+    def score(self, images: Sequence[ImageEncoding], texts: Sequence[TextEncoding]) -> np.ndarray:
+        return self.rerank(images, texts).scores
+
+    def relevance_of(
+        self, scores: np.ndarray, chances: np.ndarray, text: TextEncoding
+    ) -> np.ndarray | None:
+        """A list of things is as relevant as it is likely. A sentence must also fit as a whole."""
+        if (curve := self.curve("reranked")) is None:
+            return None
+        return chances.astype(float) * (1 if text.is_list else curve(scores, text))
+
+    def compare_texts(self, query: TextEncoding, texts: Sequence[TextEncoding]) -> np.ndarray:
+        return self.scorer.compare_texts(query, texts)
+
+    @torch.no_grad()
+    def attention(self, image: ImageEncoding, text: TextEncoding) -> Attention:
+        return self.scorer.explain(image, text)

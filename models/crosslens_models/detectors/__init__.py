@@ -1,0 +1,1 @@
+"""Each detector turns images into regions. `crosslens_models.part_kinds` lists them."""

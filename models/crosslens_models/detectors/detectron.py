@@ -1,0 +1,157 @@
+"""The Visual Genome "bottom-up" detector, and any other Faster R-CNN of detectron2."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from functools import cached_property
+from pathlib import Path
+from typing import Any, Literal
+
+import numpy as np
+import torch
+import yaml
+from PIL import Image
+from torch import Tensor
+
+from crosslens_errors import ModelError
+from crosslens_models.detectors.detectron_network import Heads, Network
+from crosslens_models.detectors.selection import select_regions
+from crosslens_models.encodings import Detections
+from crosslens_models.parts import REGIONS, Config, Detector
+from crosslens_models.text_files import read_text
+
+PUBLISHED_WEIGHTS = "unc-nlp/frcnn-vg-finetuned"
+_MIN_PROPOSAL_SIDE = 16  # In original pixels, as in the Caffe code.
+
+
+class DetectronConfig(Config, frozen=True):
+    kind: Literal["bottom-up", "detectron2"] = "bottom-up"
+    weights: str = PUBLISHED_WEIGHTS  # A path or a hub id.
+    settings: dict[str, Any] | None = None  # For "detectron2": its config, with the bases merged.
+    sides: tuple[int, int] | None = None  # The short side, and the most for the long one.
+    proposals: int | None = None
+    objects: tuple[str, ...] = ()
+    attributes: tuple[str, ...] = ()
+
+    def identity(self) -> dict[str, object]:
+        return {k: v for k, v in super().identity().items() if k not in ("objects", "attributes")}
+
+
+class Detectron(Detector):
+    config_type = DetectronConfig
+    config: DetectronConfig
+    min_side = 2400
+    _weights: str | None = None
+
+    def use_weights(self, location: str | None) -> None:
+        self._weights = location
+
+    @cached_property
+    def network(self) -> Network:
+        config = self.config
+        if (config.kind == "detectron2") != (config.settings is not None):
+            raise ModelError(
+                "A detectron2 detector needs `settings`, and a bottom-up one takes none."
+            )
+        network = Network(config.settings, self._weights or config.weights, self.device)
+        if config.objects and len(config.objects) != (classes := network.classes):
+            raise ModelError(
+                f"The objects vocabulary has {len(config.objects)} names, for {classes} classes."
+            )
+        if config.proposals:
+            network.limit_proposals(config.proposals)
+        return network
+
+    def prepare(self) -> None:
+        _ = self.network
+
+    def label(self, numbers: np.ndarray) -> tuple[str | None, str | None]:
+        vocabularies = self.config.objects, self.config.attributes
+        thing, attribute = (
+            own[n] if 0 <= n < len(own) else None
+            for own, n in zip(vocabularies, numbers, strict=True)
+        )
+        return thing, attribute
+
+    @torch.no_grad()
+    def detect(self, images: Sequence[Image.Image]) -> list[Detections]:
+        network, like_caffe = self.network, self.config.kind == "bottom-up"
+        sides = self.config.sides or network.sides
+        # Only images of one size share a pass: padding would make features depend on batch mates.
+        by_size, found = defaultdict(list), {}
+        for place, image in enumerate(images):
+            by_size[image.size].append(place)
+        for size, places in by_size.items():
+            pixels = [network.pixels(images[place], sides, like_caffe) for place in places]
+            extent = pixels[0].new_tensor([pixels[0].shape[2], pixels[0].shape[1]] * 2)
+            # Caffe keeps a side of 16 counting both ends. An icon has no such proposals to spare.
+            is_filtered = like_caffe and min(size) > 2 * _MIN_PROPOSAL_SIDE
+            min_side = _MIN_PROPOSAL_SIDE * pixels[0].shape[2] / size[0] - 1 if is_filtered else 0
+            maps, proposals = network.propose(pixels, max(0, min_side))
+            for row, (place, boxes) in enumerate(zip(places, proposals, strict=True)):
+                boxes = boxes if len(boxes) else (extent * extent.new_tensor([0, 0, 1, 1]))[None]
+                found[place] = self._regions(network.heads(maps, row, boxes), boxes / extent, size)
+        return [found[place] for place in range(len(images))]
+
+    def _regions(self, heads: Heads, boxes: Tensor, size: tuple[int, int]) -> Detections:
+        probabilities = heads.logits.softmax(1)[:, :-1]
+        rows, confidence = select_regions(
+            boxes * boxes.new_tensor(size * 2), probabilities, REGIONS
+        )
+        attributes = self.network.attributes(heads)
+        things = probabilities.argmax(1)
+        labels = torch.stack(
+            [things, torch.full_like(things, -1) if attributes is None else attributes.argmax(1)], 1
+        )
+        named = {
+            "features": heads.features[rows],
+            "boxes": boxes[rows],
+            "scores": confidence,
+            "labels": labels[rows].int(),
+        }
+        return Detections(**{name: tensor.cpu().numpy() for name, tensor in named.items()})
+
+
+def _read_settings(path: Path, depth: int = 0) -> dict[str, Any]:
+    """detectron2's own reader would evaluate Python in the file."""
+
+    def merged(base: dict[str, Any], own: dict[str, Any]) -> dict[str, Any]:
+        return base | {
+            k: merged(base.get(k) or {}, v) if isinstance(v, dict) else v for k, v in own.items()
+        }
+
+    try:
+        settings = yaml.safe_load(read_text(path))
+    except yaml.YAMLError as error:
+        raise ModelError(f"{path} isn't plain YAML: {error}") from None
+    if not isinstance(settings, dict) or depth > 10:
+        raise ModelError(f"{path} isn't a detectron2 config, or its _BASE_ leads in a circle.")
+    base = settings.pop("_BASE_", None)
+    return merged(_read_settings(path.parent / base, depth + 1), settings) if base else settings
+
+
+def _read_names(path: Path | None) -> tuple[str, ...]:
+    """A line may list synonyms, of which the first is shown."""
+    return (
+        tuple(line.split(",")[0].strip() for line in read_text(path).rstrip().splitlines())
+        if path
+        else ()
+    )
+
+
+def detector_config(
+    detector: str | None = None,
+    detector_config: Path | None = None,
+    objects_vocab: Path | None = None,
+    attributes_vocab: Path | None = None,
+) -> DetectronConfig:
+    """From the commands' options. Needs neither detectron2 nor the weights."""
+    if detector_config and not detector:
+        raise ModelError("--detector-config needs its weights too. Give them with --detector.")
+    weights = str(Path(detector).resolve()) if detector and Path(detector).exists() else detector
+    return DetectronConfig(
+        kind="detectron2" if detector_config else "bottom-up",
+        weights=weights or PUBLISHED_WEIGHTS,
+        settings=_read_settings(detector_config) if detector_config else None,
+        objects=_read_names(objects_vocab),
+        attributes=_read_names(attributes_vocab),
+    )

@@ -1,0 +1,178 @@
+"""Faster R-CNN heads on the frozen SigLIP 2 backbone: one pass gives regions and global vector."""
+
+from collections.abc import Sequence
+from typing import Literal, NamedTuple
+
+import torch
+from PIL import Image
+from torch import Tensor, nn
+
+from crosslens_models.backbones import siglip
+from crosslens_models.backbones.runtime import Runtime
+from crosslens_models.backbones.siglip_shape import image_shape
+from crosslens_models.detectors.box_ops import decode_boxes, grid_anchors, nms, roi_align
+from crosslens_models.encodings import Detections
+from crosslens_models.hub import SIGLIP, HubModel
+from crosslens_models.parts import REGIONS, Config, Detector
+
+WHOLE_IMAGE = (0.0, 0.0, 1.0, 1.0)
+# Sky and ground are no objects, but captions name them.
+FIXED_BOXES = ((0.0, 0.0, 1.0, 0.35), (0.0, 0.65, 1.0, 1.0))
+DETECTED = REGIONS - 1 - len(FIXED_BOXES)
+PROPOSALS, PROPOSAL_NMS, FINAL_NMS = 100, 0.7, 0.6
+_POOLED, _BOX_DELTA_SCALES = 3, (5, 5, 3, 3)
+_ANCHOR_RATIOS = 0.7, 1.8
+_ANCHOR_SIDES = 24 / 224, 52 / 224, 120 / 224  # As shares of the image's side.
+
+
+class Scored(NamedTuple):
+    boxes: Tensor  # (..., 4), in pixels of the backbone's input.
+    logits: Tensor
+
+    def best(self, overlap: float, count: int, side: int) -> "Scored":
+        """Clipped to an image of this side, after NMS."""
+        logits, order = self.logits.topk(min(4 * PROPOSALS, len(self.logits)))
+        corner = self.boxes[order, :2].clamp(0, side - 2)
+        boxes = torch.cat([corner, self.boxes[order, 2:].maximum(corner + 2).clamp_max(side)], 1)
+        kept = nms(boxes, overlap, count)
+        return Scored(boxes[kept], logits[kept])
+
+
+# The layers of these three are named as torchvision's are, which is how bundles store them.
+class _ProposalHead(nn.Module):
+    def __init__(self, channels: int, anchors: int) -> None:
+        super().__init__()
+        self.conv = nn.Sequential(
+            nn.Sequential(nn.Conv2d(channels, channels, 3, padding=1), nn.ReLU())
+        )
+        self.cls_logits = nn.Conv2d(channels, anchors, 1)
+        self.bbox_pred = nn.Conv2d(channels, 4 * anchors, 1)
+        for name, parameter in self.named_parameters():
+            nn.init.normal_(parameter, std=0.01 if name.endswith("weight") else 0)
+        nn.init.constant_(self.get_parameter("cls_logits.bias"), -3.5)  # Most anchors hold nothing.
+
+    def forward(self, maps: Tensor) -> tuple[Tensor, Tensor]:
+        """Logits (batch, anchors) and deltas (batch, anchors, 4), ordered as `grid_anchors`."""
+        hidden = self.conv(maps)
+        logits, deltas = (
+            own(hidden).permute(0, 2, 3, 1) for own in (self.cls_logits, self.bbox_pred)
+        )
+        return logits.flatten(1), deltas.reshape(len(maps), -1, 4)
+
+
+class _BoxHead(nn.Module):
+    def __init__(self, inputs: int, hidden: int) -> None:
+        super().__init__()
+        self.fc6, self.fc7 = nn.Linear(inputs, hidden), nn.Linear(hidden, hidden)
+
+    def forward(self, pooled: Tensor) -> Tensor:
+        return self.fc7(self.fc6(pooled.flatten(1)).relu()).relu()
+
+
+class _BoxPredictor(nn.Module):
+    def __init__(self, hidden: int) -> None:
+        super().__init__()
+        self.cls_score, self.bbox_pred = nn.Linear(hidden, 1), nn.Linear(hidden, 4)
+
+    def forward(self, hidden: Tensor) -> tuple[Tensor, Tensor]:
+        return self.cls_score(hidden)[:, 0], self.bbox_pred(hidden)
+
+
+class SiglipRcnnConfig(Config, frozen=True):
+    kind: Literal["siglip-rcnn"] = "siglip-rcnn"
+    backbone: HubModel = SIGLIP
+    channels: int = 128
+    hidden: int = 256
+
+
+class SiglipRcnn(Detector):
+    config_type = SiglipRcnnConfig
+    config: SiglipRcnnConfig
+    is_on_siglip = True
+
+    centre: Tensor
+    spread: Tensor
+    anchors: Tensor
+
+    def __init__(self, config: SiglipRcnnConfig, runtime: Runtime) -> None:
+        super().__init__(config, runtime)
+        channels, shape = config.channels, image_shape(config.backbone)
+        self.backbone, self.width = config.backbone, shape.width
+        self.backend, self.precision = runtime.choice(config.backbone)
+        self.side, self.grid, self.min_side = shape.image_size, shape.grid, 2 * shape.image_size
+        self.register_buffer("centre", torch.zeros(self.width))
+        self.register_buffer("spread", torch.ones(self.width))
+        self.neck = nn.Sequential(
+            nn.Dropout(0.25),
+            nn.Conv2d(self.width, channels, 1),
+            nn.GroupNorm(8, channels),
+            nn.GELU(),
+            nn.Conv2d(channels, channels, 3, padding=1),
+            nn.GroupNorm(8, channels),
+            nn.GELU(),
+        )
+        sides = [round(share * self.side) for share in _ANCHOR_SIDES]
+        anchors = grid_anchors(sides, _ANCHOR_RATIOS, shape.grid, shape.patch_size)
+        self.register_buffer("anchors", anchors, persistent=False)
+        self.rpn = _ProposalHead(channels, len(sides) * len(_ANCHOR_RATIOS))
+        self.box_head = _BoxHead(channels * _POOLED**2, config.hidden)
+        self.box_predictor = _BoxPredictor(config.hidden)
+
+    @property
+    def tower(self) -> siglip.ImageTower:
+        return siglip.image_tower(self.backbone, self.runtime)
+
+    def prepare(self) -> None:
+        _ = self.tower
+
+    def patches(self, images: Sequence[Image.Image]) -> Tensor:
+        return self.tower(siglip.to_pixels(images, self.side, self.device))
+
+    def pool(self, patches: Tensor, boxes: Tensor) -> Tensor:
+        return self.tower.pool(patches, boxes)
+
+    def propose(self, patches: Tensor) -> tuple[Tensor, Tensor, list[Scored]]:
+        """The first stage: the feature maps, the anchors, and each image's box for every anchor."""
+        grid = ((patches - self.centre) / self.spread).mT.unflatten(2, (self.grid, self.grid))
+        maps = self.neck(grid)
+        logits, deltas = self.rpn(maps)
+        return maps, self.anchors, list(map(Scored, decode_boxes(self.anchors, deltas), logits))
+
+    def refine(self, maps: Tensor, proposals: Sequence[Scored]) -> list[Scored]:
+        """The second stage: pool each proposal, and correct its box and its class-blind score."""
+        refined = []
+        for grid, (boxes, first_logits) in zip(maps, proposals, strict=True):
+            # With a margin, since an edge can only be found by seeing both sides of it.
+            margin = 0.15 * (boxes[:, 2:] - boxes[:, :2]) + 4
+            seen = (boxes + torch.cat([-margin, margin], 1)) * (self.grid / self.side)
+            logits, deltas = self.box_predictor(self.box_head(roi_align(grid, seen, _POOLED)))
+            corrected = decode_boxes(boxes, deltas / deltas.new_tensor(_BOX_DELTA_SCALES))
+            refined.append(Scored(corrected, first_logits + logits))
+        return refined
+
+    def locate(self, patches: Tensor, use_box_head: bool = True) -> tuple[Tensor, Tensor]:
+        """Boxes (batch, 36, 4) and scores: the whole image, detections, then the fixed boxes."""
+        maps, _, dense = self.propose(patches)
+        proposals = [own.best(PROPOSAL_NMS, PROPOSALS, self.side) for own in dense]
+        boxes = patches.new_tensor([WHOLE_IMAGE] * (1 + DETECTED) + list(FIXED_BOXES))
+        boxes, scores = boxes.repeat(len(patches), 1, 1), patches.new_zeros(len(patches), REGIONS)
+        for row, refined in enumerate(self.refine(maps, proposals) if use_box_head else proposals):
+            found = refined.best(FINAL_NMS, DETECTED, self.side)
+            # Where NMS leaves too few, as on a blank image, the last proposals fill up.
+            chosen = torch.cat([found.boxes, proposals[row].boxes.flip(0)])[:DETECTED]
+            boxes[row, 1 : 1 + len(chosen)] = chosen / self.side
+            scores[row, 1 : 1 + len(found.logits)] = found.logits.sigmoid()
+        return boxes, scores
+
+    def detect_in_patches(self, patches: Tensor) -> list[Detections]:
+        boxes, scores = self.locate(patches)
+        features = self.pool(patches, boxes)
+        named = {"boxes": boxes, "scores": scores, "features": features, "vector": features[:, 0]}
+        arrays = {name: tensor.half().cpu().numpy() for name, tensor in named.items()}
+        return [
+            Detections(**{name: rows[i] for name, rows in arrays.items()})
+            for i in range(len(patches))
+        ]
+
+    def detect(self, images: Sequence[Image.Image]) -> list[Detections]:
+        return self.detect_in_patches(self.patches(images))

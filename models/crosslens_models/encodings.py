@@ -1,0 +1,124 @@
+"""What the models make of one image or one text.
+
+An array is stored under its field's name, so a renamed field needs an entry in `_STORED_NAMES`.
+"""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import ClassVar, Literal, Self, TypeVar
+
+import numpy as np
+
+from crosslens_models.language.parsed_query import AS_JSON, ParsedQuery
+
+_STORED_NAMES = {"region_vectors": "probes"}
+_FIELD_NAMES = {stored: name for name, stored in _STORED_NAMES.items()}
+
+
+def _as_fields(arrays: Mapping[str, np.ndarray]) -> dict[str, np.ndarray]:
+    return {_FIELD_NAMES.get(name, name): array for name, array in arrays.items()}
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class ArrayRecord:
+    def arrays(self) -> dict[str, np.ndarray]:
+        """Its arrays by name, for stacking or storing."""
+        return {
+            _STORED_NAMES.get(name, name): value
+            for name, value in vars(self).items()
+            if isinstance(value, np.ndarray)
+        }
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class _Regions(ArrayRecord):
+    """What describes k regions to people. Precomputed features may lack any of it."""
+
+    boxes: np.ndarray | None = None  # (k, 4), from 0 to 1.
+    scores: np.ndarray | None = None  # (k,)
+    labels: np.ndarray | None = None  # (k, 2): the numbers of an object and of an attribute.
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Detections(_Regions):
+    """A detector's output, which is an image encoder's input."""
+
+    features: np.ndarray  # (k, width)
+    vector: np.ndarray | None = None  # The whole image's, if the detector has one.
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class ImageEncoding(_Regions):
+    kind: ClassVar[Literal["images"]] = "images"
+    precision: str  # Of the backbone that made it.
+    vector: np.ndarray  # The prefilter's, of unit length.
+    regions: np.ndarray  # (k, width), or (k, members, width) for SCAN.
+    gram: np.ndarray | None = None  # SCAN's: (k, k, members).
+    hubness: np.ndarray | None = None
+    region_vectors: np.ndarray | None = (
+        None  # For the region retriever, of the regions that differ most.
+    )
+
+    @classmethod
+    def from_arrays(cls, arrays: Mapping[str, np.ndarray], precision: str) -> Self:
+        return cls(**_as_fields(arrays), precision=precision)
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class _Words(ArrayRecord):
+    """What describes n words to people."""
+
+    spans: np.ndarray  # (n, 2), in the original text. Those of markers such as <start> are empty.
+    truncated: bool
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class TextInputs(_Words):
+    """A text encoder's input."""
+
+    token_ids: np.ndarray
+    word_of_token: np.ndarray | None = None  # Where a word may be several tokens.
+    frozen: np.ndarray | None = None  # The output of the backbone, if there is one.
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class TextEncoding(_Words):
+    kind: ClassVar[Literal["texts"]] = "texts"
+    precision: str
+    vector: np.ndarray
+    # (n, width), or (n, members, width) for SCAN. With a reading: its description, then its things.
+    words: np.ndarray
+    weights: np.ndarray | None = None  # (n,): each word's share of the score.
+    hubness: np.ndarray | None = None
+    # Only the `fused` model has these two.
+    sentence: np.ndarray | None = None  # The whole text, in the words' space.
+    agreement: np.ndarray | None = None
+    # Only the `things` model has the rest.
+    parsed: ParsedQuery | None = None
+    description: np.ndarray | None = None  # The vector of the reading's description.
+    biases: np.ndarray | None = (
+        None  # For each row of `words`: its bias, and 1 if it has attributes.
+    )
+    region_vectors: np.ndarray | None = (
+        None  # For the region retriever, of each thing that it is to find.
+    )
+
+    @property
+    def is_list(self) -> bool:
+        return self.parsed is not None and self.parsed.is_list
+
+    def arrays(self) -> dict[str, np.ndarray]:
+        arrays = super().arrays() | {"truncated": np.array(self.truncated)}
+        if self.parsed:
+            arrays["reading"] = np.frombuffer(AS_JSON.dump_json(self.parsed), np.uint8)
+        return arrays
+
+    @classmethod
+    def from_arrays(cls, arrays: Mapping[str, np.ndarray], precision: str) -> Self:
+        own = _as_fields(arrays)
+        parsed = AS_JSON.validate_json(own.pop("reading").tobytes()) if "reading" in own else None
+        return cls(truncated=bool(own.pop("truncated")), parsed=parsed, precision=precision, **own)
+
+
+Encoding = ImageEncoding | TextEncoding
+AnEncoding = TypeVar("AnEncoding", ImageEncoding, TextEncoding)

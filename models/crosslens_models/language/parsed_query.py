@@ -1,0 +1,57 @@
+"""What a sentence asks for. Every span is in the text as it was typed."""
+
+from dataclasses import dataclass
+from typing import Literal, get_args
+
+import numpy as np
+from pydantic import TypeAdapter
+
+from crosslens_models.text import Span
+
+Direction = Literal["left", "right", "above", "below"]
+DIRECTIONS: tuple[Direction, ...] = get_args(Direction)
+
+
+@dataclass(frozen=True)
+class Thing:
+    phrase: str  # With its attributes, and without an article.
+    span: Span
+    wanted: bool = True
+    group: int = 0  # Wanted things of one group are alternatives, and any of them will do.
+
+
+@dataclass(frozen=True)
+class Relation:
+    """The subject lies in that direction from the other thing, or from the picture's middle."""
+
+    direction: Direction
+    span: Span
+    subject: int  # Its place among the things.
+    other: int | None
+
+
+@dataclass(frozen=True)
+class ParsedQuery:
+    description: str  # The sentence without what it denies. It is empty if nothing else is left.
+    things: tuple[Thing, ...] = ()
+    relations: tuple[Relation, ...] = ()
+    is_list: bool = False  # Its things and relations are all that it says.
+
+    @property
+    def denies(self) -> bool:
+        return any(not thing.wanted for thing in self.things)
+
+    @property
+    def has_logic(self) -> bool:
+        """Whether it says something that one vector can't hold."""
+        return self.denies or bool(self.relations) or (self.is_list and len(self.things) > 1)
+
+    def rows_at(self, places: np.ndarray) -> np.ndarray:
+        """For each place in the text, the number of its thing, counted from 1, or else 0."""
+        rows = np.zeros(len(places), int)
+        for row, thing in enumerate(self.things, 1):
+            rows[(thing.span[0] <= places) & (places < thing.span[1])] = row
+        return rows
+
+
+AS_JSON = TypeAdapter(ParsedQuery)

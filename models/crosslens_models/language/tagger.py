@@ -1,0 +1,56 @@
+"""A small network that tags each word of an English sentence with its role."""
+
+from collections.abc import Callable, Sequence
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor, nn
+
+from crosslens_models.language.parsed_query import ParsedQuery
+from crosslens_models.language.tags import TAGS, parse_tags
+from crosslens_models.language.words import words_of
+from crosslens_models.text import normalise
+
+Embed = Callable[[Sequence[str]], Tensor]  # Words -> (words, width).
+OWN_ROWS = 1500  # So many of the first English words have a learned embedding too.
+MAX_WORDS = 64  # The tower reads no further.
+
+
+class Tagger(nn.Module):
+    """It reads the text tower's token embeddings, which place words that it was never taught."""
+
+    def __init__(self, english: Sequence[str], embedding_width: int, hidden: int) -> None:
+        super().__init__()
+        self._rows = {word: min(row, OWN_ROWS) for row, word in enumerate(english)}
+        self.dropout = nn.Dropout(0.1)
+        self.project = nn.Linear(embedding_width, hidden)
+        self.own = nn.Embedding(OWN_ROWS + 1, hidden, padding_idx=OWN_ROWS)
+        self.rnn = nn.LSTM(hidden, hidden, 2, batch_first=True, bidirectional=True)
+        self.out = nn.Linear(3 * hidden, len(TAGS))
+
+    def rows(self, words: Sequence[str]) -> list[int]:
+        return [self._rows.get(word, OWN_ROWS) for word in words]
+
+    def forward(self, embeddings: Tensor, rows: Tensor) -> Tensor:
+        """Sentences of one length (batch, words, width) -> logits (batch, words, tags)."""
+        projected = self.project(F.layer_norm(embeddings, embeddings.shape[-1:]))
+        words = self.dropout(F.layer_norm(projected, projected.shape[-1:]) + self.own(rows))
+        return self.out(self.dropout(torch.cat([self.rnn(words)[0], words], -1)))
+
+    def is_english(self, words: Sequence[str]) -> bool:
+        """Short words don't count, since "no", "a" and "in" belong to many languages."""
+        parts = (part for word in words for part in word.split("-"))
+        telling = [part for part in parts if len(part) > 2 or not part.isascii()]
+        return 2 * sum(word in self._rows for word in telling) >= len(telling)
+
+    @torch.no_grad()
+    def read(self, text: str, embed: Embed) -> ParsedQuery:
+        """What isn't understood is all description."""
+        words = words_of(normalise(text))
+        spellings = [word.text for word in words]
+        if len(words) > MAX_WORDS or not self.is_english(spellings):
+            return ParsedQuery(text)
+        device = self.out.weight.device
+        rows = torch.tensor([self.rows(spellings)], device=device)
+        best = self(embed(spellings)[None].to(device), rows)[0].argmax(-1)
+        return parse_tags(words, [TAGS[tag] for tag in best.tolist()], text)

@@ -1,0 +1,41 @@
+"""The words that the tagger sees."""
+
+from typing import NamedTuple
+
+import regex
+
+from crosslens_models.text import NormalText, Span
+
+# A compound such as "t-shirt" is one word, but "car-free" denies its first part.
+_WORD = regex.compile(r"'s\b|\w+(?:(?:'(?!s\b)|-(?!(?:free|less)\b))\w+)*|\S")
+_MINUS = regex.compile(r"(?<= )-(?=\p{L})")  # As in "dogs -cats". Any other dash denies nothing.
+
+
+class Word(NamedTuple):
+    text: str
+    span: Span  # In the text as it was typed.
+    follows_a_space: bool
+
+
+def _spelt(text: str) -> str:
+    return _MINUS.sub("\N{MINUS SIGN}", text.replace("’", "'"))
+
+
+def split(text: str) -> list[str]:
+    """
+    >>> split("a man's t-shirt isn't red.")
+    ['a', 'man', "'s", 't-shirt', "isn't", 'red', '.']
+    """
+    return _WORD.findall(_spelt(text))
+
+
+def words_of(normal: NormalText) -> list[Word]:
+    text = _spelt(normal.text)
+    return [
+        Word(own[0], normal.original_span(*own.span()), text[own.start() - 1] == " ")
+        for own in _WORD.finditer(text)
+    ]
+
+
+def joined(words: list[Word]) -> str:
+    return "".join(" " * word.follows_a_space + word.text for word in words).strip()

@@ -1,0 +1,40 @@
+"""Makes a bundle from its files, and its files from a bundle."""
+
+from pathlib import Path
+
+import torch
+from pydantic import ValidationError
+from safetensors import SafetensorError
+from safetensors.torch import load, save
+
+from crosslens_errors import ModelError
+from crosslens_models.backbones.runtime import Runtime
+from crosslens_models.bundle import Bundle
+from crosslens_models.bundle_files import BundleConfig, parse_config, read_files, write_config
+from crosslens_models.part_kinds import PARTS, build_part
+
+
+def bundle_from_files(files: dict[str, bytes], source: object, runtime: Runtime) -> Bundle:
+    config = parse_config(files, source)
+    try:
+        parts = {role: build_part(role, getattr(config, role), runtime) for role in PARTS}
+        bundle = Bundle(config.name, relevance=config.relevance, **parts)
+        bundle.load_state_dict(load(files["model.safetensors"]))
+    except (RuntimeError, SafetensorError, ValidationError) as error:
+        raise ModelError(f"The bundle in {source} can't be loaded: {error}") from error
+    return bundle
+
+
+def load_bundle(name: str | Path, runtime: Runtime) -> Bundle:
+    return bundle_from_files(read_files(name), name, runtime)
+
+
+def save_bundle(bundle: Bundle, folder: Path, dtype: torch.dtype = torch.float16) -> None:
+    parts = {role: getattr(bundle, role).settings() for role in PARTS}
+    tensors = {
+        name: (tensor.to(dtype) if tensor.is_floating_point() else tensor).cpu().contiguous()
+        for name, tensor in bundle.state_dict().items()
+    }
+    folder.mkdir(parents=True, exist_ok=True)
+    (folder / "model.safetensors").write_bytes(save(tensors))  # `save_file` makes it private.
+    write_config(BundleConfig(name=bundle.name, relevance=bundle.relevance, **parts), folder)

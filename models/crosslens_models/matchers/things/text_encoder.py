@@ -1,0 +1,163 @@
+"""Encodes a text as its description and its things."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import cached_property
+from typing import Literal
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from crosslens_models.array_cache import ArrayCache
+from crosslens_models.backbones.runtime import Runtime
+from crosslens_models.backbones.siglip_shape import text_shape
+from crosslens_models.encodings import TextEncoding
+from crosslens_models.hub import SIGLIP, HubModel
+from crosslens_models.language.parsed_query import ParsedQuery, Thing
+from crosslens_models.language.tagger import Tagger
+from crosslens_models.matchers.hubness import Bank
+from crosslens_models.matchers.siglip_text import SiglipTextEncoder
+from crosslens_models.matchers.things.phrases import Phrases
+from crosslens_models.parts import Config, Tokens
+from crosslens_models.text import normalise
+
+_TOKENS_OF_A_NAME = 3  # A text so short is looked for as one thing, in any language.
+_EVERYDAY_WORDS = 4000  # Of `english`, which starts with the most frequent in captions.
+
+
+class ThingTextEncoderConfig(Config, frozen=True):
+    kind: Literal["things"] = "things"
+    tower: HubModel = SIGLIP
+    width: int = 256
+    probe_width: int = 128
+    hidden: int = 96
+    adapter_rank: int = 128
+    bank_size: int = 0
+    neighbours: int = 16
+    is_tuned: bool = False
+    # Lists, each as one string with "|" between its entries, which keeps `config.json` short.
+    english: str = ""
+    table: str = ""
+    names: str = ""
+
+
+def _listed(entries: str) -> list[str]:
+    return entries.split("|") if entries else []
+
+
+def _stored(tensor: Tensor) -> np.ndarray:
+    return tensor.half().cpu().numpy()
+
+
+class ThingTextEncoder(SiglipTextEncoder):
+    config_type = ThingTextEncoderConfig
+    config: ThingTextEncoderConfig
+
+    def __init__(self, config: ThingTextEncoderConfig, runtime: Runtime) -> None:
+        super().__init__(config, runtime, config.tower)
+        tower_width = text_shape(config.tower).width
+        self.tagger = Tagger(_listed(config.english), tower_width, config.hidden)
+        self.project = nn.Linear(tower_width, config.width)  # It takes off the usual noun too.
+        self.to_probe = nn.Linear(config.width, config.probe_width, bias=False)
+        self.phrases = Phrases(_listed(config.table), _listed(config.names), config.width)
+        # What it gives is added to an English sentence's vector. It tells look-alikes apart.
+        self.adapter_in = nn.Linear(tower_width, config.adapter_rank)
+        self.adapter_out = nn.Linear(config.adapter_rank, tower_width, bias=False)
+        self.bank = Bank(config.bank_size, tower_width, config.neighbours)
+        # The like for a user's own data. It is added to every description, in any language.
+        self.tuning = nn.Linear(tower_width, tower_width) if config.is_tuned else None
+
+    @cached_property
+    def _everyday(self) -> frozenset[str]:
+        return frozenset(_listed(self.config.english)[:_EVERYDAY_WORDS])
+
+    def is_common_word(self, word: str) -> bool:
+        return word in self._everyday
+
+    def read(self, text: str) -> ParsedQuery:
+        parsed = self.tagger.read(text, self.tower.embed_words)
+        normal = normalise(text)
+        if parsed.things or len(self.tower.tokenize(normal.text).ids) > _TOKENS_OF_A_NAME:
+            return parsed
+        whole = Thing(normal.text, normal.original_span(0, len(normal.text)))
+        return ParsedQuery(text, (whole,), is_list=True)
+
+    def encode(self, texts: Sequence[str], cache: ArrayCache | None = None) -> list[TextEncoding]:
+        parsed_queries, tokenized = list(map(self.read, texts)), list(map(self.tokenize, texts))
+        known: ArrayCache | dict[str, np.ndarray] = {} if cache is None else cache
+
+        def vectors(normal: list[str]) -> Tensor:
+            if missing := [text for text in dict.fromkeys(normal) if text not in known]:
+                for text, vector in zip(missing, self.sentence_vectors(missing), strict=True):
+                    known[text] = vector
+            return torch.from_numpy(np.array([known[t] for t in normal])).to(self.device).float()
+
+        wholes = vectors([tokens.text for tokens in tokenized])
+        encodings = []
+        for tokens, parsed, whole in zip(tokenized, parsed_queries, wholes, strict=True):
+            said = vectors([normalise(parsed.description).text])[0] if parsed.description else None
+            is_sentence = bool(parsed.things) and not parsed.is_list
+            plain = self._described(_shell(tokens, whole, self.precision), said, is_sentence)
+            if parsed.things:
+                phrases = [thing.phrase for thing in parsed.things]
+                things = self.phrases.things(phrases, lambda some: self.project(vectors(some)))
+                plain = self._with_things(plain, parsed, *things)
+            encodings.append(plain)
+        return encodings
+
+    @torch.no_grad()
+    def literal(self, text: TextEncoding) -> TextEncoding:
+        return self._described(text, torch.tensor(text.vector, device=self.device).float())
+
+    def _described(
+        self, text: TextEncoding, vector: Tensor | None, adapts: bool = False
+    ) -> TextEncoding:
+        """With no things. Where nothing is left to describe, every image fits alike."""
+        rows = torch.zeros(1, 3, self.config.width, device=self.device)
+        description = rows.new_zeros(self.project.in_features)
+        if vector is not None:
+            rows[0, :2] = self.project(vector)
+            description = vector + self.adapter_out(self.adapter_in(vector)) if adapts else vector
+        hubness = self.bank(description[None])[0]
+        if self.tuning and vector is not None:
+            description = description + self.tuning(description)
+        return replace(
+            text,
+            words=_stored(rows),
+            biases=np.zeros((1, 2), np.float16),
+            description=_stored(description),
+            hubness=_stored(hubness),
+            weights=np.full(len(text.spans), 1 / len(text.spans), np.float16),
+            parsed=None,
+            region_vectors=None,
+        )
+
+    def _with_things(
+        self,
+        text: TextEncoding,
+        parsed: ParsedQuery,
+        vectors: Tensor,
+        biases: Tensor,
+        qualified: Tensor,
+    ) -> TextEncoding:
+        in_a_thing = parsed.rows_at(text.spans[:, 0]) > 0
+        sought = [at for at, thing in enumerate(parsed.things) if thing.wanted and parsed.is_list]
+        return replace(
+            text,
+            words=np.concatenate([text.words, _stored(vectors)]),
+            biases=np.pad(_stored(torch.stack([biases, qualified], 1)), ((1, 0), (0, 0))),
+            weights=(in_a_thing / max(1, in_a_thing.sum())).astype(np.float16),
+            parsed=parsed,
+            region_vectors=_stored(self.to_probe(vectors[sought, 0])),
+        )
+
+
+def _shell(tokens: Tokens, vector: Tensor, precision: str) -> TextEncoding:
+    return TextEncoding(
+        spans=np.array(tokens.spans, np.int32),
+        truncated=tokens.truncated,
+        precision=precision,
+        vector=_stored(vector),
+        words=np.empty(0),
+    )

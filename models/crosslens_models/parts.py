@@ -1,0 +1,200 @@
+"""The four parts of a bundle: detector, image encoder, text encoder and scorer."""
+
+import hashlib
+import json
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any, ClassVar, NamedTuple
+
+import numpy as np
+from PIL import Image
+from pydantic import BaseModel
+from torch import Tensor, nn
+
+from crosslens_errors import ModelError
+from crosslens_models.array_cache import ArrayCache
+from crosslens_models.backbones.runtime import Runtime
+from crosslens_models.encodings import Detections, ImageEncoding, TextEncoding, TextInputs
+from crosslens_models.tensors import Batch, collate, unbatch
+from crosslens_models.text import Span
+
+REGIONS = 36
+
+
+class Config(BaseModel, frozen=True, extra="forbid"):
+    kind: str
+
+    def identity(self) -> dict[str, object]:
+        """What goes into the fingerprint. Defaults don't, so a new option changes no old one."""
+        return {**self.model_dump(mode="json", exclude_defaults=True), "kind": self.kind}
+
+
+class Part(nn.Module):
+    """Holds the weights that a bundle stores. Frozen hub models are loaded apart, on first use."""
+
+    config_type: ClassVar[type[Config]]
+    is_on_siglip: ClassVar[bool] = False
+
+    def __init__(self, config: Config, runtime: Runtime) -> None:
+        super().__init__()
+        self.config, self.runtime = config, runtime
+        self.kind, self.device = config.kind, runtime.device
+        self.backend, self.precision = "torch", "float32"  # What really runs its backbone.
+
+    def settings(self) -> dict[str, Any]:
+        return self.config.model_dump(mode="json")
+
+    def identity(self) -> dict[str, object]:
+        return self.config.identity()
+
+
+class Detector(Part):
+    # How far an image may be shrunk while it is decoded. None means not at all.
+    min_side: int | None = None
+
+    def use_weights(self, location: str | None) -> None:
+        """Say where this machine has the detector's weights, if they aren't in the bundle."""
+        if location is not None:
+            raise ModelError("This model's detector has its own weights. Drop --detector-weights.")
+
+    def prepare(self) -> None:
+        """Load whatever the bundle doesn't hold, so that a fault shows at the start."""
+
+    def detect(self, images: Sequence[Image.Image]) -> list[Detections]:
+        raise NotImplementedError
+
+    def label(self, numbers: np.ndarray) -> tuple[str | None, str | None]:
+        """The names of one row of `labels`."""
+        return None, None
+
+
+class ImageEncoder(Part):
+    # The type that `regions` are stored in. int8 keeps only their direction.
+    storage = "float16"
+    feature_width: int  # Of the detections that it takes.
+
+    def forward(self, detections: Batch) -> Batch:
+        """Gives the prefilter's unit `vector`, `regions`, and whatever else the scorer needs."""
+        raise NotImplementedError
+
+
+@dataclass(frozen=True)
+class Tokens:
+    text: str  # As the model sees it.
+    ids: list[int]
+    spans: list[Span]  # Of each word, in the original text. Markers such as <start> are empty.
+    truncated: bool = False
+    word_of_token: list[int] | None = None  # Where a word may be several tokens.
+
+
+class TextEncoder(Part):
+    storage = "float16"
+
+    def tokenize(self, text: str) -> Tokens:
+        raise NotImplementedError
+
+    def is_common_word(self, word: str) -> bool:
+        """Whether the model can be left to judge this word, so that it is no keyword."""
+        return word.isalpha() and len(self.tokenize(word).ids) == len(self.tokenize("a").ids)
+
+    def frozen(self) -> tuple[str, Callable[[Sequence[Tokens]], list[np.ndarray]]] | None:
+        """The name and the function of the frozen model whose output is worth caching."""
+        return None
+
+    def inputs(
+        self, texts: Sequence[str], cache: ArrayCache | None = None, run_frozen: bool = True
+    ) -> list[TextInputs]:
+        """What `forward` takes, for each text."""
+        tokenized = [self.tokenize(text) for text in texts]
+        known: ArrayCache | dict[str, np.ndarray] = {} if cache is None else cache
+        frozen = self.frozen() if run_frozen else None
+        if frozen and (missing := [tokens for tokens in tokenized if tokens.text not in known]):
+            for tokens, output in zip(missing, frozen[1](missing), strict=True):
+                known[tokens.text] = output
+        return [
+            TextInputs(
+                token_ids=np.array(tokens.ids, np.int64),
+                spans=np.array(tokens.spans, np.int32),
+                truncated=tokens.truncated,
+                word_of_token=np.array(tokens.word_of_token, np.int64)
+                if tokens.word_of_token
+                else None,
+                frozen=known[tokens.text] if frozen else None,
+            )
+            for tokens in tokenized
+        ]
+
+    def forward(self, inputs: Batch) -> Batch:
+        """Gives the prefilter's unit `vector`, `words`, `word_mask`, and what the scorer needs."""
+        raise NotImplementedError
+
+    def encode(self, texts: Sequence[str], cache: ArrayCache | None = None) -> list[TextEncoding]:
+        inputs = self.inputs(texts, cache)
+        rows: Sequence[dict[str, Any]] = unbatch(self(collate(inputs, self.device)), self.storage)
+        return [
+            TextEncoding(**row, spans=own.spans, truncated=own.truncated, precision=self.precision)
+            for row, own in zip(rows, inputs, strict=True)
+        ]
+
+    def literal(self, text: TextEncoding) -> TextEncoding:
+        """The same text, with nothing read into it."""
+        return text
+
+
+class FoundThing(NamedTuple):
+    box: list[float]
+    chance: float
+
+
+class Attention(NamedTuple):
+    word_to_regions: Tensor  # (..., words, regions)
+    region_to_words: Tensor | None = None  # (..., regions, words)
+    found_things: list[FoundThing] | None = None  # Of each thing.
+
+
+class Scorer(Part):
+    """Its batches have leading dimensions that broadcast."""
+
+    finds_things: ClassVar[bool] = False  # Then it also compares texts, and has a region index.
+
+    @property
+    def has_trained_prefilter(self) -> bool:
+        return True
+
+    def set_weights(self, **weights: object) -> None:
+        self.config = self.config.model_copy(update=weights)
+
+    def image_batch(self, images: Sequence[ImageEncoding]) -> Batch:
+        return collate(images, self.device)
+
+    def text_batch(self, texts: Sequence[TextEncoding]) -> Batch:
+        return collate(texts, self.device)
+
+    def forward(self, images: Batch, texts: Batch) -> Tensor:
+        raise NotImplementedError
+
+    def rerank(self, images: Batch, texts: Batch) -> tuple[Tensor, Tensor]:
+        """The score, and the chance that the text's logic holds."""
+        scores = self(images, texts)
+        return scores, scores.new_ones(scores.shape)
+
+    def attention(self, images: Batch, texts: Batch) -> Attention:
+        raise NotImplementedError
+
+    def explain(self, image: ImageEncoding, text: TextEncoding) -> Attention:
+        """Of one pair, on the CPU."""
+        found = self.attention(self.image_batch([image]), self.text_batch([text]))
+        from_regions = None if found.region_to_words is None else found.region_to_words[0].cpu()
+        return Attention(found.word_to_regions[0].cpu(), from_regions)
+
+    def compare_texts(self, query: TextEncoding, texts: Sequence[TextEncoding]) -> np.ndarray:
+        raise NotImplementedError
+
+
+def fingerprint(*parts: Part) -> str:
+    digest = hashlib.sha256()
+    for part in parts:
+        digest.update(json.dumps(part.identity(), sort_keys=True).encode())
+        for name, tensor in sorted(part.state_dict().items()):
+            digest.update(name.encode() + tensor.cpu().numpy().tobytes())
+    return digest.hexdigest()[:16]

@@ -1,0 +1,70 @@
+"""Turns a score into a number from 0 to 1 that means the same for every query."""
+
+import math
+from typing import Literal
+
+import numpy as np
+from numpy.typing import ArrayLike
+from pydantic import BaseModel
+
+from crosslens_models.encodings import Encoding, TextEncoding
+
+# "reranked" and "plain" are between an image and a text, and "things" is for a text that only
+# lists things. The others are within one modality.
+Pairing = Literal["reranked", "plain", "things", "images", "texts", "reranked_texts"]
+_SENTENCE_WORDS = 6  # Past this, length no longer shifts the score.
+_USUAL_SIZE = 1000  # A smaller collection never raises relevance.
+
+
+class Curve(BaseModel, frozen=True, extra="forbid"):
+    """A logistic curve over the score, shifted by how high the query scores with anything."""
+
+    slope: float
+    length: float = 0.0
+    hubness: float = 0.0
+    bias: float
+    growth: float = 0.0  # How fast the best wrong hit's logit rises with `rarity`.
+
+    def logit(self, score: ArrayLike, query: Encoding) -> np.ndarray:
+        length, hubness = query_features(query)
+        shift = self.length * length + self.hubness * hubness + self.bias
+        return self.slope * np.asarray(score, float) + shift
+
+    def __call__(self, score: ArrayLike, query: Encoding) -> np.ndarray:
+        return 0.5 + 0.5 * np.tanh(self.logit(score, query) / 2)
+
+    def at_most(self, score: float) -> float:
+        """Of any text with this score. Hubness is a mean of best cosines, so from 0 to 1."""
+        shift = max(self.length, 0) * _SENTENCE_WORDS + max(self.hubness, 0)
+        return 0.5 + 0.5 * math.tanh((self.slope * score + shift + self.bias) / 2)
+
+    def crowding(self, size: int, best: np.ndarray) -> float:
+        """What to add to the logits in a collection of this size, whose `best` hits are given.
+
+        Among more items, more wrong ones score high by luck. That matters only while right ones
+        are few, so the shift fades with the share of the best hits that stand up to it.
+        """
+        shift = most = -self.growth * max(0, rarity(size) - rarity(_USUAL_SIZE))
+        for _ in range(8 if most else 0):
+            shift = most * (1 - float(shifted(best, shift).mean()))
+        return shift
+
+
+def rarity(size: int) -> float:
+    """The largest of so many normal values grows in proportion to this."""
+    return math.sqrt(math.log(max(size, 1)))
+
+
+def shifted(relevances: np.ndarray, logits: float) -> np.ndarray:
+    """
+    >>> shifted(np.array([0, 0.75, 1]), -math.log(3)).round(6)
+    array([0. , 0.5, 1. ])
+    """
+    weighted = relevances * math.exp(logits)
+    return weighted / (weighted + 1 - relevances)
+
+
+def query_features(item: Encoding) -> tuple[float, float]:
+    """Its length, without markers, and its hubness. An image counts as one word."""
+    words = sum(start < end for start, end in item.spans) if isinstance(item, TextEncoding) else 1
+    return min(int(words), _SENTENCE_WORDS), 0.0 if item.hubness is None else float(item.hubness)

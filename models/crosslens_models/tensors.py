@@ -1,0 +1,94 @@
+"""A batch is the padded tensors of several items, which a model takes in one pass."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from crosslens_models.encodings import ArrayRecord
+
+Batch = dict[str, Tensor]
+
+# The arrays whose first axis varies, and the name of each one's mask in a batch.
+_MASKS = {
+    "features": "region_mask",
+    "regions": "region_mask",
+    "region_vectors": "region_vector_mask",
+    "words": "word_mask",
+    "token_ids": "token_mask",
+}
+# What describes an item to people, and takes no part in scoring.
+_DESCRIPTIVE = frozenset(["boxes", "scores", "labels", "spans", "truncated", "reading", "probes"])
+
+
+def to_device(tensor: Tensor, device: torch.device) -> Tensor:
+    """From pinned memory, a copy to the GPU doesn't make the host wait."""
+    return (
+        tensor.pin_memory().to(device, non_blocking=True)
+        if device.type == "cuda"
+        else tensor.to(device)
+    )
+
+
+def collate(
+    records: Sequence[ArrayRecord], device: torch.device, also: Sequence[str] = ()
+) -> Batch:
+    """Stack arrays of one name, padded with zeros to one shape. Floats become float32."""
+    items, batch = [record.arrays() for record in records], {}
+    for name in items[0].keys() - (_DESCRIPTIVE - set(also)):
+        arrays = [item[name] for item in items]
+        shapes = {array.shape for array in arrays}
+        if len(shapes) == 1:
+            stacked = np.array(arrays)
+        else:
+            stacked = np.zeros((len(arrays), *np.max(list(shapes), 0)), arrays[0].dtype)
+            for row, array in zip(stacked, arrays, strict=True):
+                row[tuple(map(slice, array.shape))] = array
+        if name in _MASKS:
+            mask = np.arange(stacked.shape[1]) < np.array(list(map(len, arrays)))[:, None]
+            batch[_MASKS[name]] = to_device(torch.from_numpy(mask), device)
+        tensor = to_device(torch.from_numpy(stacked), device)
+        batch[name] = tensor.float() if tensor.is_floating_point() else tensor
+    return batch
+
+
+def unbatch(encoded: Batch, storage: str) -> list[dict[str, np.ndarray]]:
+    """Each row's arrays, without padding, in the type that they are stored in."""
+    parts = "regions" if "regions" in encoded else "words"
+    lengths = {
+        n: encoded.pop(_MASKS[n]).sum(1).tolist() for n in (parts, "region_vectors") if n in encoded
+    }
+    float_type = torch.float32 if storage == "float32" else torch.float16
+    stored = {
+        n: own.to(float_type) if own.is_floating_point() else own for n, own in encoded.items()
+    }
+    if storage == "int8":
+        peaks = encoded[parts].abs().amax(-1, keepdim=True).clamp_min(1e-12)
+        stored[parts] = (encoded[parts] / peaks * 127).round().to(torch.int8)
+    arrays = {name: tensor.cpu().numpy() for name, tensor in stored.items()}
+    ragged_axes = {parts: 1, "region_vectors": 1, "weights": 1, "gram": 2}
+
+    def cut(name: str, row: int) -> np.ndarray:
+        length = lengths.get(name, lengths[parts])[row]
+        return np.array(arrays[name][row][(slice(length),) * ragged_axes.get(name, 0)])
+
+    return [{name: cut(name, row) for name in arrays} for row in range(len(lengths[parts]))]
+
+
+def select(batch: Batch, rows: Tensor | slice) -> Batch:
+    return {name: tensor[rows] for name, tensor in batch.items()}
+
+
+def crossed(images: Batch, texts: Batch) -> tuple[Batch, Batch]:
+    """Give both batches the leading dimensions that broadcast to (images, texts)."""
+    return (
+        {name: tensor[:, None] for name, tensor in images.items()},
+        {name: tensor[None] for name, tensor in texts.items()},
+    )
+
+
+def masked_mean(items: Tensor, mask: Tensor) -> Tensor:
+    """(batch, n, ...) and (batch, n) -> (batch, ...)."""
+    weights = (mask / mask.sum(1, keepdim=True)).to(items)
+    return torch.einsum("bn,bn...->b...", weights, items)

@@ -1,1 +1,0 @@
-"""Each detector turns images into regions. `models.part_kinds` lists them."""

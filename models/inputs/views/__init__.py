@@ -1,1 +1,0 @@
-"""What of a file is looked at beside the whole: tiles, frames, and its likeness to others."""

@@ -1,4 +1,0 @@
-from service.cli import main
-
-if __name__ == "__main__":
-    main(prog_name="crosslens")

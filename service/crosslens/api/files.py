@@ -1,0 +1,92 @@
+"""Routes that give an image's bytes."""
+
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+from typing import Annotated, Any
+from urllib.parse import quote
+
+from fastapi import APIRouter, Depends, Query, Request, Response
+from fastapi.responses import FileResponse
+
+from crosslens.api.context import TheCollection, TheEngine, TheSettings
+from crosslens.api.shared import ALWAYS, ItemId, binary_content, errors, find_image
+from crosslens.collection.originals import locate_original, preview, thumbnail
+from crosslens.inference.content import view_hash
+from crosslens.media.formats import with_its_ending
+from crosslens.media.tiles import tiles_of
+from crosslens.search.queries import parse_box
+from crosslens.search.schemas import BOX
+
+
+def _token(
+    token: Annotated[
+        str | None, Query(description="The `picture_token` of `/v1/info`, in place of a key.")
+    ] = None,
+) -> None:
+    """The gate has checked it. This puts it in the schema."""
+
+
+router = APIRouter(
+    prefix="/v1/images", tags=["images"], responses=errors(*ALWAYS), dependencies=[Depends(_token)]
+)
+
+
+def _responses(*media_types: str) -> dict[int | str, dict[str, Any]]:
+    return {200: binary_content(*media_types), 304: {"description": "Not modified."}, **errors(404)}
+
+
+def _response(
+    request: Request, read: Callable[[], bytes | Path], tag: str, media_type: str, name: str
+) -> Response:
+    headers = {"ETag": f'"{tag}"', "Cache-Control": "private, no-cache"}
+    if request.headers.get("if-none-match") == headers["ETag"]:
+        return Response(status_code=304, headers=headers)
+    name = with_its_ending(name, media_type)
+    headers["Content-Disposition"] = f"inline; filename*=utf-8''{quote(name, safe='')}"
+    found = read()
+    if isinstance(found, Path):
+        return FileResponse(found, 200, headers, media_type)
+    return Response(found, 200, headers, media_type)
+
+
+@router.get("/{id}/file", response_class=Response, responses=_responses("image/*", "video/*"))
+def get_image_file(image_id: ItemId, collection: TheCollection, request: Request) -> Response:
+    """The original, byte for byte. A file of an indexed folder can be asked for by `Range`."""
+    item = find_image(collection, image_id)
+    read, name = partial(locate_original, collection, item), item.file.get("name", "")
+    return _response(request, read, item.sha256, item.file.get("type", ""), name)
+
+
+@router.get("/{id}/thumbnail", response_class=Response, responses=_responses("image/jpeg"))
+def get_image_thumbnail(
+    image_id: ItemId, collection: TheCollection, engine: TheEngine, request: Request
+) -> Response:
+    """An upright JPEG, at most 448 pixels a side. Of a very long picture it shows a part."""
+    item = find_image(collection, image_id)
+    read = partial(thumbnail, collection, engine, collection.bundle, item)
+    # An older long picture gets another thumbnail when it gets its facts.
+    is_cut = item.facts and tiles_of(item.file.get("width", 0), item.file.get("height", 0))
+    tag = item.sha256 + "-part" * bool(is_cut)
+    return _response(request, read, tag, "image/jpeg", f"{item.id}.jpg")
+
+
+@router.get(
+    "/{id}/preview", response_class=Response, responses=_responses("image/jpeg") | errors(429)
+)
+def get_image_preview(
+    image_id: ItemId,
+    collection: TheCollection,
+    settings: TheSettings,
+    request: Request,
+    size: Annotated[int, Query(ge=64, le=4096, description="The longest side.")] = 2048,
+    at: Annotated[
+        float | None, Query(ge=0, le=1e7, description="Of a video: the moment, in seconds.")
+    ] = None,
+    box: Annotated[str | None, Query(description=f"Only this part: {BOX}")] = None,
+) -> Response:
+    """An upright JPEG in sRGB, for what a browser can't show. A very long one is longer."""
+    item, part = find_image(collection, image_id), parse_box(box) if box else None
+    read = partial(preview, collection, settings, item, size, at, part)
+    tag = view_hash(f"{item.sha256}/{size}/{at}", part or (0, 0, 1, 1))
+    return _response(request, read, tag, "image/jpeg", f"{item.id}.jpg")

@@ -1,0 +1,71 @@
+"""Routes that run a manifest of many writes, at once or as a job."""
+
+from contextlib import nullcontext
+from typing import Annotated
+
+from fastapi import APIRouter, Form, Header, Response
+
+from crosslens.api.context import TheCollection, TheEngine, TheSettings
+from crosslens.api.schemas import BatchRequest
+from crosslens.api.shared import ALWAYS, WITH_BODY, BatchForm, ItemId, errors
+from crosslens.ingest import jobs
+from crosslens.ingest.jobs import Job
+from crosslens.ingest.manifest_lines import manifest_lines
+from crosslens.ingest.manifests import BatchResults, find_part, run_manifest, summarise
+from crosslens.validation import check_upload_size
+from crosslens_models.text_files import decode_text
+
+router = APIRouter(prefix="/v1", tags=["batch"], route_class=BatchForm, responses=errors(*ALWAYS))
+Prefer = Annotated[
+    str | None,
+    Header(alias="Prefer", description="`respond-async` asks for a job. It needs PostgreSQL."),
+]
+
+
+@router.post(
+    "/batch",
+    response_model=None,
+    responses={
+        200: {"model": BatchResults},
+        202: {"model": Job, "description": "Stored, and queued for a worker."},
+        **errors(*WITH_BODY, 507),
+    },
+)
+def run_batch(
+    request: Annotated[BatchRequest, Form(media_type="multipart/form-data")],
+    collection: TheCollection,
+    engine: TheEngine,
+    settings: TheSettings,
+    response: Response,
+    prefer: Prefer = None,
+) -> BatchResults:
+    """Run a manifest's upserts, patches and deletes in order. A line that fails stops no other."""
+    upload, streams = request.manifest, [part.file for part in request.files]
+    check_upload_size(upload.size or 0, settings)
+    manifest = decode_text(upload.file.read(), "The manifest")
+    lines = manifest_lines(manifest, settings.max_batch_lines)
+    names = [file.filename or "" for file in request.files]
+    if "respond-async" in (prefer or "").lower() and settings.database_url:
+        job = jobs.submit(collection, manifest, len(lines), zip(names, streams, strict=True))
+        response.status_code, response.headers["Location"] = 202, f"/v1/jobs/{job.id}"
+        return job
+    del manifest  # It may be large.
+    results = run_manifest(
+        collection,
+        engine,
+        settings,
+        lines,
+        lambda name: nullcontext(streams[find_part(names, name)]),
+    )
+    return summarise(list(results))
+
+
+@router.get("/jobs/{id}", responses=errors(404))
+def get_job(job_id: ItemId, collection: TheCollection) -> Job:
+    return jobs.describe(collection, job_id)
+
+
+@router.post("/jobs/{id}/retry", responses=errors(404, 409, 413, 429, 507))
+def retry_job(job_id: ItemId, collection: TheCollection) -> Job:
+    """Queue a failed job again. It goes on after its last finished line."""
+    return jobs.retry(collection, job_id)

@@ -1,0 +1,269 @@
+"""Requests and answers, apart from those of a search's results."""
+
+from typing import Annotated, Any, Self
+
+from fastapi import UploadFile
+from pydantic import BaseModel, Field, FiniteFloat, create_model, field_validator, model_validator
+
+from crosslens.folders.report import ScanReport
+from crosslens.ingest.items import etag
+from crosslens.ingest.manifest_lines import Texts
+from crosslens.maintenance.catching_up import CatchingUpReport
+from crosslens.maintenance.picture_reading import ReadingReport
+from crosslens.maintenance.repair import RepairReport
+from crosslens.media.evidence import DATE_SOURCES
+from crosslens.search.facets.schemas import Facet
+from crosslens.search.schemas import BOX, COMPANIONS, Region, SearchOptions
+from crosslens.validation import ID_PATTERN, Sent
+from crosslens_index.catalogue.fields import FIELDS
+from crosslens_index.catalogue.records import TextItem
+
+Id = Annotated[str, Field(pattern=ID_PATTERN)]
+# Generators know a file by this mark.
+File = Annotated[UploadFile, Field(json_schema_extra={"format": "binary"})]
+FILTER = "Conditions on `id`, `metadata.*`, `date`, `file.*` and other fields, in MongoDB's style."
+CURSOR_PATTERN = r"^[0-9]{1,18}$"
+FAMILY_PATTERN = r"^[0-9a-f]{64}$"
+_ETAG = "What `If-Match` takes."
+
+
+class TextIn(Sent):
+    text: str = Field(examples=["An astronaut in an orange suit."])
+    id: Id | None = Field(None, description="Creates or replaces the text with this id.")
+    image_id: Id | None = Field(None, description="Makes it a caption of this image.")
+    metadata: dict[str, Any] | None = None
+
+
+class TextPatch(Sent):
+    """A JSON merge patch: null removes a key of the metadata."""
+
+    text: str | None = None
+    metadata: dict[str, Any] | None = Field(None, examples=[{"checked": True}])
+
+
+class Text(BaseModel):
+    id: str
+    text: str
+    image_id: str | None
+    metadata: dict[str, Any]
+    etag: str | None = Field(None, description=_ETAG)
+
+    @classmethod
+    def of(cls, item: TextItem) -> Self:
+        return cls(**vars(item), etag=etag(item))
+
+
+class TextPage(BaseModel):
+    items: list[Text]
+    next_cursor: str | None = Field(description="Null on the last page.")
+
+
+class ImageUpload(BaseModel, extra="forbid"):
+    file: File
+    id: Id | None = Field(None, description="Creates or replaces the image with this id.")
+    caption: list[str] = Field(
+        [], description="If any are given, they replace the image's captions."
+    )
+    metadata: str | None = Field(None, description="A JSON object.", examples=['{"price": 20}'])
+
+
+class ImagePatch(Sent):
+    """A JSON merge patch: null removes a key of the metadata."""
+
+    metadata: dict[str, Any] | None = Field(None, examples=[{"price": 18, "sale": None}])
+    captions: Texts | None = Field(None, description="Replaces the image's captions.")
+
+
+def _facts(group: str) -> Any:
+    """A model with the fields that are declared under `group`."""
+    fields: dict[str, Any] = {
+        name.removeprefix(f"{group}."): (
+            own.type | None,
+            Field(
+                None,
+                description=own.description,
+                examples=[own.example] if own.example else None,
+                exclude_if=(lambda value: value is None) if own.is_rare else None,
+            ),
+        )
+        for name, own in FIELDS.items()
+        if name.startswith(f"{group}.")
+    }
+    return create_model(group, **fields)
+
+
+class FileFacts(_facts("file")):  # type: ignore[misc]
+    pass
+
+
+class ExifFacts(_facts("exif")):  # type: ignore[misc]
+    pass
+
+
+class PlaceFacts(_facts("place")):  # type: ignore[misc]
+    pass
+
+
+class AboutFacts(_facts("about")):  # type: ignore[misc]
+    pass
+
+
+class Image(BaseModel):
+    id: str
+    name: str
+    sha256: str
+    metadata: dict[str, Any]
+    captions: list[Text]
+    file: FileFacts
+    exif: ExifFacts
+    date: str | None = Field(None, description="When it was taken, in local time.")
+    date_source: str | None = Field(None, description=f"One of {', '.join(DATE_SOURCES)}.")
+    place: PlaceFacts | None = None
+    about: AboutFacts | None = Field(None, description="From XMP and from sidecars.")
+    companions: list[str] = Field([], description=COMPANIONS)
+    etag: str | None = Field(None, description=_ETAG)
+
+
+class ImagePage(BaseModel):
+    items: list[Image]
+    next_cursor: str | None = Field(description="Null on the last page.")
+
+
+class RegionList(BaseModel):
+    regions: list[Region]
+
+
+class PageQuery(BaseModel):
+    limit: int = Field(100, ge=1, le=1000)
+    cursor: str | None = Field(None, pattern=CURSOR_PATTERN, description="The last `next_cursor`.")
+    filter: str | None = Field(None, description=f"As JSON. {FILTER}")
+
+
+class ImagePageQuery(PageQuery):
+    videos: bool = Field(False, description="Also list videos.")
+
+
+class TextSearch(SearchOptions):
+    query: str = Field(examples=["a red shirt and a blue hat"])
+    filter: dict[str, Any] | None = Field(
+        None, description=FILTER, examples=[{"metadata.price": {"$lt": 20}}]
+    )
+
+
+class Term(Sent):
+    """One of `text`, `image_id` and `vector`."""
+
+    text: str | None = None
+    image_id: Id | None = Field(None, description="A stored image.")
+    vector: list[FiniteFloat] | None = Field(None, min_length=1, max_length=16_384)
+    weight: float = Field(1, ge=-1000, le=1000, description="Under zero, the term is avoided.")
+
+    @model_validator(mode="after")
+    def _is_one_thing(self) -> Self:
+        if [self.text, self.image_id, self.vector].count(None) != 2:
+            raise ValueError("give exactly one of `text`, `image_id` and `vector`")
+        return self
+
+
+class Search(SearchOptions):
+    videos: bool = Field(True, description="Also find videos.")
+    terms: list[Term] = Field(
+        [],
+        max_length=32,
+        description="With none, it browses by `filter` and `sort`.",
+        examples=[[{"text": "a red bus"}]],
+    )
+    filter: dict[str, Any] | None = Field(None, description=FILTER)
+    facets: list[Facet] | None = Field(
+        None, max_length=20, description="Fields to count. A bare name is enough for one."
+    )
+
+    @field_validator("facets", mode="before", json_schema_input_type=list[str | Facet] | None)
+    @classmethod
+    def _spelt_out(cls, given: Any) -> Any:
+        if not isinstance(given, list):
+            return given
+        return [{"field": own} if isinstance(own, str) else own for own in given]
+
+
+class ImageSearch(SearchOptions):
+    file: File | None = None
+    image_id: Id | None = Field(None, description="A stored image, in place of `file`.")
+    box: str | None = Field(
+        None, description=f"Search by this part: {BOX}", examples=["[0.1, 0.2, 0.5, 0.9]"]
+    )
+    filter: str | None = Field(None, description=f"As JSON. {FILTER}")
+
+
+class MatchRequest(BaseModel, extra="forbid"):
+    file: File | None = None
+    image_id: Id | None = Field(None, description="A stored image, in place of `file`.")
+    text: list[str] = Field(min_length=1, examples=[["a cat", "a dog"]])
+    explain: bool = False
+    interpret: bool = True
+
+
+class BatchRequest(BaseModel, extra="forbid"):
+    manifest: File = Field(description="JSON Lines, one operation a line.")
+    files: list[File] = Field([], description="The files that the lines name.")
+
+
+class ModelInfo(BaseModel):
+    name: str
+    detector: str
+    scorer: str
+    fingerprints: dict[str, str]
+    calibrated: bool = Field(description="Whether hits have a `relevance`.")
+
+
+class Devices(BaseModel):
+    models: str
+    reranker: str
+    prefilter: str
+    index: str = Field(description="`exact`, `compressed` or `milvus`.")
+    precision: str = Field(description="What images are encoded in.")
+    backend: str | None = Field(None, description="What encodes images: `openvino` or `torch`.")
+    text_precision: str | None = None
+    text_backend: str | None = None
+
+
+class Counts(BaseModel):
+    images: int = Field(description="Without the videos.")
+    texts: int
+
+
+class CacheInfo(BaseModel):
+    kind: str
+    available: bool
+
+
+class Info(BaseModel):
+    version: str
+    model: ModelInfo
+    devices: Devices
+    counts: Counts
+    videos: int = Field(0, description="How many there are.")
+    cache: CacheInfo
+    indexing: ScanReport | None = Field(
+        description="Of the folders that are served, together, if there are any."
+    )
+    repair: RepairReport | None = Field(
+        None, description="Of the encoding again of vectors whose precision is unknown, if any."
+    )
+    ocr: ReadingReport | None = Field(
+        None, description="Of the reading of text in pictures, unless that is turned off."
+    )
+    catching_up: CatchingUpReport | None = Field(
+        None, description="Of the reading of older images' dates, places and likenesses, if any."
+    )
+    can_write: bool = Field(description="Whether the caller may change data.")
+    revision: int = Field(0, description="It changes with every write to the collection.")
+    picture_token: str | None = Field(
+        None,
+        description="As `token`, it stands for the caller's key on an image's file, thumbnail and "
+        "preview, for one to two days. Null if the server needs no key.",
+    )
+
+
+class Health(BaseModel):
+    status: str

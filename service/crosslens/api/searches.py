@@ -1,0 +1,99 @@
+"""Routes that search and match."""
+
+from typing import IO, Annotated
+
+from fastapi import APIRouter, Form, UploadFile
+
+from crosslens.api.context import TheCollection, TheEngine, TheMetrics, TheSettings
+from crosslens.api.schemas import ImageSearch, MatchRequest, Search, Term, TextSearch
+from crosslens.api.shared import ALWAYS, WITH_BODY, RoomyForms, errors
+from crosslens.collection.collection import Collection
+from crosslens.inference.engine import Engine
+from crosslens.metrics import Metrics
+from crosslens.search.corpora.stored import StoredCorpus
+from crosslens.search.matching import match
+from crosslens.search.queries import ImageQuery, Request, Terms, TextQuery, VectorQuery, parse_box
+from crosslens.search.schemas import MatchResults, SearchResults
+from crosslens.search.steps import search
+from crosslens.settings import Settings
+from crosslens.validation import parse_json
+from crosslens_errors import InputError
+
+router = APIRouter(
+    prefix="/v1", tags=["search"], route_class=RoomyForms, responses=errors(*ALWAYS, *WITH_BODY)
+)
+
+
+def _search(
+    request: Request, collection: Collection, engine: Engine, settings: Settings, metrics: Metrics
+) -> SearchResults:
+    found = search(request, StoredCorpus(collection, engine, settings), engine, settings)
+    metrics.time_search(found.timings_ms)
+    return found
+
+
+def _stream(upload: UploadFile | None) -> IO[bytes] | None:
+    return upload.file if upload else None
+
+
+def _query(term: Term) -> TextQuery | ImageQuery | VectorQuery:
+    if term.text is not None:
+        return TextQuery(term.text)
+    return VectorQuery(term.vector) if term.vector else ImageQuery(image_id=term.image_id)
+
+
+@router.post("/search", responses=errors(404))
+def search_by_terms(
+    request: Search,
+    collection: TheCollection,
+    engine: TheEngine,
+    settings: TheSettings,
+    metrics: TheMetrics,
+) -> SearchResults:
+    """Find images, or texts, by weighted texts, images and vectors. It also browses and counts."""
+    terms = Terms([(_query(own), own.weight) for own in request.terms if own.weight])
+    if request.terms and not terms.weighted:
+        raise InputError("Every term has the weight 0. To browse, give no terms.")
+    asked = Request(terms, request, request.filter, request.facets)
+    return _search(asked, collection, engine, settings, metrics)
+
+
+@router.post("/search/text")
+def search_by_text(
+    request: TextSearch,
+    collection: TheCollection,
+    engine: TheEngine,
+    settings: TheSettings,
+    metrics: TheMetrics,
+) -> SearchResults:
+    """Find images, or texts, by a sentence."""
+    asked = Request(TextQuery(request.query), request, request.filter)
+    return _search(asked, collection, engine, settings, metrics)
+
+
+@router.post("/search/image", responses=errors(404))
+def search_by_image(
+    request: Annotated[ImageSearch, Form(media_type="multipart/form-data")],
+    collection: TheCollection,
+    engine: TheEngine,
+    settings: TheSettings,
+    metrics: TheMetrics,
+) -> SearchResults:
+    """Find images, or texts, by an image or a part of it. Stores nothing."""
+    box = parse_box(request.box) if request.box else None
+    query = ImageQuery(_stream(request.file), request.image_id, box)
+    asked = Request(query, request, parse_json(request.filter or "{}", "filter"))
+    return _search(asked, collection, engine, settings, metrics)
+
+
+@router.post("/match", responses=errors(404))
+def match_texts(
+    request: Annotated[MatchRequest, Form(media_type="multipart/form-data")],
+    collection: TheCollection,
+    engine: TheEngine,
+    settings: TheSettings,
+) -> MatchResults:
+    """Score one image against the given texts. Stores nothing."""
+    query = ImageQuery(_stream(request.file), request.image_id)
+    corpus = StoredCorpus(collection, engine, settings)
+    return match(query, request.text, request.explain, request.interpret, corpus, engine, settings)

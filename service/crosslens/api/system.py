@@ -1,0 +1,96 @@
+"""Routes about the service itself."""
+
+from fastapi import APIRouter, Request, Response
+from fastapi.responses import PlainTextResponse
+from prometheus_client import CONTENT_TYPE_LATEST
+
+from crosslens import __version__
+from crosslens.announcement import INSTANCE_HEADER
+from crosslens.api.access import can_write, picture_token
+from crosslens.api.context import (
+    TheCollection,
+    TheEngine,
+    TheMetrics,
+    TheRepair,
+    TheSettings,
+    TheWatch,
+    context_of,
+)
+from crosslens.api.schemas import CacheInfo, Counts, Devices, Health, Info, ModelInfo
+from crosslens.api.shared import errors
+from crosslens_index.catalogue.filters import count_videos
+from crosslens_index.catalogue.schema import KINDS
+
+router = APIRouter(tags=["service"])
+
+
+@router.get("/v1/info", responses=errors(401, 403, 503))
+def get_info(
+    collection: TheCollection,
+    engine: TheEngine,
+    settings: TheSettings,
+    watch: TheWatch,
+    repair: TheRepair,
+    request: Request,
+) -> Info:
+    """The model, what runs where, the counts, and how far the folders are indexed."""
+    bundle, report = collection.bundle, watch.report if watch else None
+    (cache, available), (prefilter, index) = (
+        engine.describe_cache(),
+        collection.describe_prefilter(),
+    )
+    with collection.read() as reader:
+        videos, revision = count_videos(reader), reader.state.sequence
+        photos = reader.count("images") - videos
+        counts = Counts(images=photos, texts=reader.count("texts"))
+    return Info(
+        version=__version__,
+        model=ModelInfo(
+            name=bundle.name,
+            **bundle.kinds,
+            fingerprints=bundle.fingerprints,
+            calibrated=bool(bundle.relevance),
+        ),
+        devices=Devices(
+            models=str(bundle.device),
+            reranker=str(bundle.device),
+            prefilter=prefilter,
+            index=index,
+            precision=bundle.precisions["images"],
+            backend=bundle.backends["images"],
+            text_precision=bundle.precisions["texts"],
+            text_backend=bundle.backends["texts"],
+        ),
+        counts=counts,
+        videos=videos,
+        cache=CacheInfo(kind=cache, available=available),
+        indexing=report and report.shortened(),
+        repair=repair.report if repair else None,
+        ocr=reading.report if (reading := context_of(request).reading) else None,
+        catching_up=own.report if (own := context_of(request).catching_up) else None,
+        can_write=can_write(request.headers, settings),
+        revision=revision,
+        picture_token=picture_token(request.headers, settings),
+    )
+
+
+@router.get("/healthz")
+async def check_alive(request: Request, response: Response) -> Health:
+    if instance := context_of(request).instance:
+        response.headers[INSTANCE_HEADER] = instance
+    return Health(status="ok")
+
+
+@router.get("/readyz", responses=errors(503))
+def check_ready(collection: TheCollection) -> Health:
+    """Whether the catalogue answers. The port opens only once the model is loaded."""
+    with collection.read():
+        return Health(status="ok")
+
+
+@router.get("/metrics", response_class=PlainTextResponse, responses=errors(401, 403, 503))
+def get_metrics(collection: TheCollection, metrics: TheMetrics) -> PlainTextResponse:
+    """For Prometheus."""
+    with collection.read() as reader:
+        counts: dict[str, int] = {kind: reader.count(kind) for kind in KINDS}
+    return PlainTextResponse(metrics.report(counts), media_type=CONTENT_TYPE_LATEST)

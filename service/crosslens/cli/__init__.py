@@ -1,0 +1,45 @@
+"""The `crosslens` command. Each command imports torch only when it runs, so help is instant."""
+
+import click
+
+from crosslens import __version__
+from crosslens.cli import evaluate, features, index, operations, serve, sources, training, tune
+from crosslens.cli.items import curating, duplicates, export, listing, search, sheets
+from crosslens.cli.shared import Commands
+
+
+@click.group(
+    cls=Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100}
+)
+@click.version_option(__version__)
+def main() -> None:
+    """Search images by text, and texts or images by an image."""
+
+
+for command in (
+    serve.serve,
+    index.index,
+    sheets.import_sheet,
+    search.search,
+    search.match,
+    listing.info,
+    listing.list_items,
+    listing.delete,
+    export.export,
+    curating.tag,
+    curating.audit,
+    duplicates.duplicates,
+    sources.sources,
+    operations.backup,
+    operations.restore,
+    operations.check,
+    operations.reindex,
+    operations.worker,
+    features.extract,
+    features.import_scan,
+    tune.tune,
+    training.train,
+    training.calibrate,
+    evaluate.evaluate,
+):
+    main.add_command(command)

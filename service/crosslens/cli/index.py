@@ -1,0 +1,214 @@
+"""`crosslens index`."""
+
+from collections.abc import Sequence
+from dataclasses import asdict, replace
+from pathlib import Path
+from typing import IO, TYPE_CHECKING, Any
+
+import click
+from tqdm import tqdm
+
+from crosslens.cli.output import one_line, print_json
+from crosslens.cli.shared import (
+    EXISTING,
+    FILE,
+    captions_option,
+    check_folders,
+    data_options,
+    exclude_option,
+    json_option,
+    ocr_option,
+    option,
+    read_settings,
+)
+from crosslens.settings import Settings
+from crosslens_errors import InputError
+
+if TYPE_CHECKING:
+    from crosslens.collection.collection import Collection
+    from crosslens.folders.report import ScanReport
+    from crosslens.folders.scan import FolderScan
+    from crosslens.inference.engine import Engine
+    from crosslens_index.catalogue.records import Source
+
+_UNCOUNTED_SHOWN = 5
+
+
+def read_pictures(collection: "Collection", settings: Settings) -> None:
+    """Everything is already searchable, so this may be interrupted. A later run goes on."""
+    from crosslens.maintenance.picture_reading import Reading
+
+    with tqdm(desc="Reading the text in pictures", delay=1, mininterval=1) as progress:
+        for report in Reading(settings).run(collection) if settings.ocr else ():
+            progress.total = report.total
+            progress.update(report.done + report.waiting - progress.n)
+
+
+def _catch_up(collection: "Collection", engine: "Engine") -> None:
+    from crosslens.maintenance.catching_up import CatchingUp
+
+    with tqdm(desc="Reading older photos' dates and places", delay=1, mininterval=1) as progress:
+        for _, report in CatchingUp(collection, engine).run():
+            progress.total = report.total
+            progress.update(report.done + report.waiting - progress.n)
+
+
+def _scan(collection: "Collection", scan: "FolderScan", source: "Source") -> "ScanReport":
+    with tqdm(desc="Indexing", unit=" files", mininterval=1) as progress:
+
+        def show(report: "ScanReport") -> None:
+            progress.total = report.total
+            progress.update(report.done - progress.n)
+
+        return replace(scan, on_progress=show).run(collection, source)
+
+
+def _print_reports(reports: dict[str, "ScanReport"], settings: Settings, as_json: bool) -> None:
+    from crosslens.folders.report import together
+
+    whole = together(list(reports.values()))
+    for warning in whole.warnings:
+        click.echo(one_line(f"Warning: {warning} No caption was deleted."), err=True)
+    if as_json:
+        each = {name: asdict(own) for name, own in reports.items()}
+        return print_json(asdict(whole) | ({"sources": each} if len(each) > 1 else {}))
+    for name, report in reports.items():
+        if len(reports) > 1:
+            click.echo(one_line(f"{name}:"))
+        _print_report(report, settings)
+
+
+def _print_report(report: "ScanReport", settings: Settings) -> None:
+    for failure in report.failures + report.bad_sidecars:
+        click.echo(one_line(f"Skipped {failure.path}: {failure.error}"), err=True)
+    counts = ("added", "updated", "renamed", "unchanged", "removed", "failed")
+    click.echo(", ".join(f"{getattr(report, name)} {name}" for name in counts))
+    if skipped := report.skipped:
+        endings = ", ".join(
+            f"{count} {ending or 'with no ending'}" for ending, count in skipped.items()
+        )
+        click.echo(one_line(f"{sum(skipped.values())} other files were skipped: {endings}"))
+    for path in report.uncounted[:_UNCOUNTED_SHOWN]:
+        click.echo(one_line(f"{path} was skipped, and not all of its files were counted."))
+    if report.returned:
+        click.echo(f"{report.returned} photos that were missing are back.")
+    if report.removed:
+        click.echo(
+            f"Removed photos come back whole if their files turn up within "
+            f"{settings.missing_days:g} days."
+        )
+    if report.captions_without_photo:
+        click.echo(
+            f"{report.captions_without_photo} captions name a photo that isn't in the folder."
+        )
+    if report.not_seen:
+        click.echo(
+            f"{report.not_seen} images were kept, since their folder is unreadable or has no "
+            "photos, and may just be unmounted. --prune-empty removes those of emptied folders."
+        )
+
+
+def _index_manifest(
+    collection: "Collection",
+    engine: "Engine",
+    settings: Settings,
+    manifest: Path,
+    folder: Path,
+    as_json: bool,
+) -> int:
+    from crosslens.ingest.manifest_lines import manifest_lines
+    from crosslens.ingest.manifests import run_manifest, summarise
+    from crosslens_models.text_files import read_text
+
+    def open_file(name: str) -> IO[bytes]:
+        try:
+            return (folder / name).open("rb")
+        except (OSError, ValueError) as error:
+            raise InputError(f"Can't read {name!r} in {folder}: {error}.") from error
+
+    lines = manifest_lines(read_text(manifest))
+    results = run_manifest(collection, engine, settings, lines, open_file)
+    report = summarise(list(tqdm(results, "Applying", len(lines), mininterval=1)))
+    if as_json:
+        print_json(report.model_dump())
+    else:
+        for result in report.results:
+            if result.error:
+                click.echo(one_line(f"Line {result.line}: {result.error.detail}"), err=True)
+        click.echo(f"{report.succeeded} succeeded, {report.failed} failed")
+    return int(report.failed > 0)
+
+
+@click.command()
+@click.argument("folders", nargs=-1, type=EXISTING)
+@captions_option
+@exclude_option
+@option("--reset-excludes", is_flag=True, help="Forget the patterns that were given before.")
+@option(
+    "--manifest",
+    type=FILE,
+    help="JSON Lines of upserts, patches and deletes. Its files are in FOLDER, or beside it.",
+)
+@option("--source", help="The folder's name in the index. A known name moves that source here.")
+@option(
+    "--prune-empty",
+    is_flag=True,
+    help="Take a folder with no photos, or a caption file with few captions, as meant.",
+)
+@option("--split", help="Which split of a *_precomp folder.")
+@ocr_option
+@data_options
+@json_option
+def index(
+    folders: Sequence[Path],
+    captions: Path | None,
+    excludes: Sequence[str],
+    reset_excludes: bool,
+    manifest: Path | None,
+    source: str | None,
+    prune_empty: bool,
+    split: str | None,
+    as_json: bool,
+    **given: Any,
+) -> None:
+    """Index folders of photos and videos, incrementally. Also takes a manifest, or features."""
+    check_folders(folders, excludes, captions=captions, manifest=manifest, source=source)
+    folder = next(iter(folders), None)
+    if (named := manifest or folder) is None:
+        raise click.UsageError("Give a FOLDER, or a --manifest.")
+    if named.is_file() and named.suffix.lower() in (".csv", ".xlsx"):
+        raise click.UsageError("That is a spreadsheet. Give it to `crosslens import`.")
+    from crosslens.collection.collection import Collection
+    from crosslens.folders.scan import FolderScan
+    from crosslens.folders.sources import open_source
+    from crosslens.inference.engine import Engine
+    from crosslens.ingest.feature_files import is_precomputed
+    from crosslens.ingest.precomputed import index_precomputed
+
+    settings = read_settings(given)
+    with Engine(settings) as engine, Collection(settings, engine) as collection:
+        status = 0
+        if manifest is not None:
+            status = _index_manifest(
+                collection, engine, settings, manifest, folder or manifest.parent, as_json
+            )
+        elif folder is not None and len(folders) == 1 and is_precomputed(folder):
+            counts = index_precomputed(collection, engine, settings, folder, captions, split)
+            if as_json:
+                print_json(counts)
+            else:
+                click.echo(", ".join(f"{count} {name}" for name, count in counts.items()))
+        else:
+            if stray := next((own for own in folders if not own.is_dir()), None):
+                raise InputError(f"{stray} is neither a folder nor a file of precomputed features.")
+            scan = FolderScan(engine, settings, prune_empty)
+            # All first, so that a photo which moved between two of them is followed.
+            opened = [
+                open_source(collection, own, source, captions, excludes, reset_excludes)
+                for own in folders
+            ]
+            reports = {own.name: _scan(collection, scan, own) for own in opened}
+            _print_reports(reports, settings, as_json)
+        _catch_up(collection, engine)
+        read_pictures(collection, settings)
+    raise click.exceptions.Exit(status)

@@ -1,0 +1,213 @@
+"""Commands that look after a collection."""
+
+import asyncio
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+import click
+
+from crosslens.cli.output import one_line, print_json, print_table
+from crosslens.cli.shared import (
+    FILE,
+    FOLDER,
+    NEW_FOLDER,
+    data_options,
+    json_option,
+    option,
+    read_settings,
+    runtime_options,
+    storage_options,
+)
+
+
+@click.command()
+@click.argument("folder", type=NEW_FOLDER)
+@storage_options
+@json_option
+def backup(folder: Path, as_json: bool, **given: Any) -> None:
+    """Copy the catalogue, the model and the uploads into a new FOLDER, even while serving."""
+    from crosslens.maintenance.backup import back_up, opened_for_backup
+
+    with opened_for_backup(read_settings(given), folder) as storage:
+        label = back_up(storage, folder)
+    if as_json:
+        print_json(label.model_dump())
+    else:
+        click.echo(f"Saved {label.images} images, {label.texts} texts and {label.uploads} uploads.")
+    if label.faults:
+        raise click.ClickException(
+            one_line(
+                "The backup is finished, but the collection has faults, which it may share. Keep "
+                f"older backups, and run `crosslens check`. The first is this: {label.faults[0]}"
+            )
+        )
+    if label.damaged_uploads:
+        raise click.ClickException(
+            f"{len(label.damaged_uploads)} uploads were already missing or damaged, and aren't in "
+            "the backup. `crosslens check` names them."
+        )
+
+
+@click.command()
+@click.argument("folder", type=FOLDER)
+@storage_options
+@json_option
+def restore(folder: Path, as_json: bool, **given: Any) -> None:
+    """Fill an empty collection from the backup in FOLDER. Nothing is encoded again."""
+    from crosslens.collection.storage import Storage
+    from crosslens.maintenance import backup as backups
+
+    label, settings = backups.read_label(folder), read_settings(given)
+    with Storage(settings, afresh=True) as storage:
+        backups.restore(folder, label, storage, scratch=settings.data_dir)
+    if label.faults or label.damaged_uploads:
+        click.echo("Warning: it had faults when it was saved. Run `crosslens check`.", err=True)
+    if as_json:
+        return print_json(label.model_dump())
+    click.echo(f"Restored {label.images} images and {label.texts} texts.")
+
+
+def _check_detector(image: Path, weights: str, device: str, as_json: bool) -> bool:
+    from crosslens.media.images import decode_image
+    from crosslens_models.backbones.runtime import choose_runtime
+    from crosslens_models.detectors.reference import check_against_published
+
+    report = check_against_published(
+        weights, image.read_bytes(), decode_image, choose_runtime(device)
+    )
+    if as_json:
+        print_json(report.model_dump())
+    else:
+        rows = [
+            [r.check, r.expected, r.found, "ok" if r.passed else "DIFFERS"] for r in report.rows
+        ]
+        print_table([["check", "published", "found", ""], *rows])
+        click.echo(report.verdict)
+    return report.passed
+
+
+def _check_collection(given: dict[str, Any], dry_run: bool, as_json: bool) -> bool:
+    from crosslens.maintenance import check as checking
+
+    settings = read_settings(given).model_copy(update={"model": None})
+    report = checking.check(settings, mend=not dry_run)
+    if as_json:
+        print_json({name: own for name, own in asdict(report).items() if own is not None})
+        return report.is_sound
+    for fault in report.faults:
+        click.echo(one_line(f"{'Mended' if fault.mended else 'FAULT'}: {fault.what}"))
+    if report.leftovers:
+        fate = (
+            ""
+            if dry_run
+            else " Originals among them were moved to unclaimed/, and the rest deleted."
+        )
+        click.echo(f"{report.leftovers} files belong to no item.{fate}")
+    if (repair := report.repair) and dry_run:
+        click.echo(
+            f"{repair.total} pictures and texts may have inexact vectors. Without --dry-run, they "
+            "are encoded again."
+        )
+    elif repair:
+        click.echo(
+            f"Encoded {repair.done} pictures and texts again, whose vectors may have been inexact."
+        )
+        if repair.waiting:
+            click.echo(
+                f"{repair.waiting} more wait for their files. Run this again once those are back."
+            )
+    if report.is_sound:
+        click.echo("The catalogue, the files and the index agree.")
+    return report.is_sound
+
+
+@click.command()
+@click.argument("image", type=FILE, required=False)
+@option("--dry-run", is_flag=True, help="Report, and mend nothing.")
+@option("--detector", help="Check these bottom-up weights on IMAGE, and not a collection.")
+@storage_options
+@runtime_options
+@json_option
+def check(
+    image: Path | None, detector: str | None, dry_run: bool, as_json: bool, **given: Any
+) -> None:
+    """Find and mend damage, and differences between the catalogue, the files and the index.
+
+    With --detector WEIGHTS IMAGE, compare the bottom-up detector with its published boxes.
+    """
+    if image and not detector:
+        raise click.UsageError("IMAGE goes with --detector. For a collection, give --data-dir.")
+    if image and detector:
+        passed = _check_detector(image, detector, given["device"], as_json)
+    elif detector:
+        raise click.UsageError("--detector needs the IMAGE that the boxes were published for.")
+    else:
+        passed = _check_collection(given, dry_run, as_json)
+    raise click.exceptions.Exit(int(not passed))
+
+
+@click.command()
+@option("--model", required=True, help="default, scan, mmca, a bundle's folder or a hub id.")
+@option("--drop-unreadable", is_flag=True, help="Delete the uploads whose files can't be read.")
+@storage_options
+@runtime_options
+@json_option
+def reindex(model: str, drop_unreadable: bool, as_json: bool, **given: Any) -> None:
+    """Move the collection to another model. It resumes, and a running service goes on serving."""
+    from crosslens.collection.storage import Storage
+    from crosslens.inference.engine import Engine
+    from crosslens.maintenance import reindex as reindexing
+
+    settings = read_settings(given)
+    with Storage(settings, must_exist=True) as storage, Engine(settings) as engine:
+        report = reindexing.reindex(storage, engine, model, drop_unreadable)
+    if as_json:
+        print_json(asdict(report))
+    for image_id, cause in report.unreadable.items():
+        click.echo(
+            one_line(f"{'Deleted' if report.switched else 'Unreadable'} {image_id}: {cause}"),
+            err=True,
+        )
+    if report.waiting:
+        click.echo(
+            f"{len(report.waiting)} photos are missing until their folders are indexed with their "
+            "files there. They then come back whole.",
+            err=True,
+        )
+    if not report.switched:
+        raise click.ClickException(
+            f"{len(report.unreadable)} images can't be encoded again, so the old model stays. "
+            "Mend them and run this again, or add --drop-unreadable."
+        )
+    if not as_json:
+        click.echo(f"Encoded {report.encoded} items. The collection now uses {report.model!r}.")
+
+
+@click.command()
+@data_options
+def worker(**given: Any) -> None:
+    """Run queued batches, and help to read pictures and repair vectors. It needs PostgreSQL."""
+    settings = read_settings(given)
+    if not settings.database_url:
+        raise click.ClickException("The queue is in PostgreSQL. Set CROSSLENS_DATABASE_URL.")
+    from crosslens.collection.live import Live, warm_up
+    from crosslens.inference.engine import Engine
+
+    with Engine(settings) as engine, Live(settings, engine) as live:
+        from crosslens.ingest.worker import work  # After `Live`, which names a missing extra.
+        from crosslens.maintenance.background import Background, repeatedly
+        from crosslens.maintenance.picture_reading import BackgroundReading
+        from crosslens.maintenance.repair import BackgroundRepair
+
+        warm_up(live.current(), engine, needs_detector=True)
+        chores = [BackgroundReading(live, settings, lambda: False).work] if settings.ocr else []
+        chores += [BackgroundRepair(live, engine).work] if settings.repair else []
+        background = Background([repeatedly(own) for own in (lambda _: live.refresh(), *chores)])
+        background.start()
+        try:
+            # psycopg can't use the loop that Windows has by default.
+            with asyncio.Runner(loop_factory=asyncio.SelectorEventLoop) as runner:
+                runner.run(work(live, engine, settings))
+        finally:
+            background.stop()

@@ -1,0 +1,143 @@
+"""`crosslens serve`."""
+
+import gc
+import os
+import signal
+import socket
+import sys
+from collections.abc import Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+import click
+
+from crosslens.announcement import Announcement, announced, data_of
+from crosslens.cli.shared import (
+    captions_option,
+    check_folders,
+    data_options,
+    exclude_option,
+    ocr_option,
+    option,
+    read_settings,
+)
+from crosslens.settings import Settings
+
+_DRAIN_SECONDS = 50
+
+
+class _Served(click.Path):
+    def split_envvar_value(self, rv: str) -> Sequence[str]:
+        """One folder may have the separator in its name."""
+        return [rv] if os.path.isdir(rv) else super().split_envvar_value(rv)
+
+
+def _url(host: str, port: int) -> str:
+    return f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
+
+
+def _allow_many_open_files() -> None:
+    """Each client takes one, and so does each file of a batch. The usual limit is 1,024."""
+    if sys.platform != "win32":
+        import resource
+
+        soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+        with suppress(ValueError, OSError):
+            resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, min(hard, 2**20)), hard))
+
+
+def _bind(settings: Settings) -> socket.socket:
+    """Before the model loads, so that a port in use is told at once."""
+    from crosslens.api.access import is_loopback
+
+    if not (is_loopback(settings.host) or settings.needs_key or settings.allow_no_key):
+        raise click.ClickException(
+            f"On {settings.host}, anyone on the network could read and delete your images. "
+            "Set CROSSLENS_API_KEYS, or add --allow-no-key."
+        )
+    try:
+        family, kind, protocol, _, address = socket.getaddrinfo(
+            settings.host, settings.port, type=socket.SOCK_STREAM
+        )[0]
+        listener = socket.socket(family, kind, protocol)
+        if sys.platform != "win32":  # There it would let two servers have one port.
+            listener.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+        listener.bind(address)
+    except OSError as error:
+        raise click.ClickException(
+            f"Can't listen on {settings.host}:{settings.port}: {error.strerror}. Choose another "
+            "--host or --port."
+        ) from error
+    return listener
+
+
+@click.command()
+@click.argument(
+    "folders",
+    nargs=-1,
+    type=_Served(exists=True, file_okay=False, path_type=Path),
+    envvar="CROSSLENS_FOLDER",
+)
+@captions_option
+@exclude_option
+@option("--host", default="127.0.0.1", help="Beyond loopback needs a key, or --allow-no-key.")
+@option("--port", default=8000, help="0 takes any free one.")
+@option("--base-path", help="The path under which a proxy offers Crosslens, such as /photos.")
+@option("--allow-no-key", is_flag=True, help="Listen beyond loopback with no API key.")
+@option(
+    "--watch-seconds",
+    type=float,
+    help="Between full scans, which find changes that a disk doesn't announce. 0 scans once. "
+    "Left out, it follows from how long a scan takes.",
+)
+@ocr_option
+@data_options
+def serve(
+    folders: Sequence[Path], captions: Path | None, excludes: Sequence[str], **given: Any
+) -> None:
+    """Serve the API and the web page. FOLDERS and all other sources are kept indexed."""
+    check_folders(folders, excludes, captions=captions)
+    settings = read_settings(given)
+    _allow_many_open_files()
+    with _bind(settings) as listener:
+        gc.disable()  # Imports make enough lasting objects for several long collections.
+        import uvicorn
+
+        from crosslens.api.app import create_app
+        from crosslens.api.context import Context
+        from crosslens.collection.live import Live, warm_up
+        from crosslens.folders.watch import Watch
+        from crosslens.inference.engine import Engine
+        from crosslens.maintenance.catching_up import BackgroundCatchingUp
+        from crosslens.maintenance.picture_reading import BackgroundReading
+        from crosslens.maintenance.repair import BackgroundRepair
+        from crosslens.metrics import Metrics
+
+        gc.freeze()
+        gc.enable()
+        click.echo("Loading the model. The first time, it is downloaded.", err=True)
+        # uvicorn drains, and then raises the signal again. By default that would skip the closing.
+        signal.signal(signal.SIGTERM, lambda *_: sys.exit())
+        with Engine(settings, metrics := Metrics()) as engine, Live(settings, engine) as live:
+            warm_up(live.current(), engine, needs_detector=bool(folders))
+            address, port = listener.getsockname()[:2]
+            loopback = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(address, address)
+            note = Announcement(url=_url(loopback, port), data=data_of(settings))
+            if settings.needs_key:
+                settings = settings.model_copy(
+                    update={"read_keys": [*settings.read_keys, note.key]}
+                )
+            watch = Watch(live, engine, settings, folders, captions, excludes)
+            repair = BackgroundRepair(live, engine) if settings.repair else None
+            reading = BackgroundReading(live, settings, watch.is_indexing) if settings.ocr else None
+            parts = settings, metrics, engine, live, watch, repair, note.instance, reading
+            catching_up = BackgroundCatchingUp(live, engine, watch.is_indexing)
+            app = create_app(Context(*parts, catching_up))
+            listener.listen(2048)
+            click.echo(f"Crosslens is at {_url(settings.host, port)}", err=True)
+            config = uvicorn.Config(
+                app, log_config=None, access_log=False, timeout_graceful_shutdown=_DRAIN_SECONDS
+            )
+            with announced(note, settings), suppress(KeyboardInterrupt):
+                uvicorn.Server(config).run([listener])

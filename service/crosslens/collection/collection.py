@@ -1,0 +1,114 @@
+"""An open collection: storage, with the bundle that encoded it and its prefilters."""
+
+import time
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+
+import numpy as np
+
+from crosslens.collection.adoption import adopt_bundle, fingerprints, is_encoded_otherwise
+from crosslens.collection.encodings import read_encodings
+from crosslens.collection.storage import Storage
+from crosslens.inference.engine import Engine
+from crosslens.settings import Settings
+from crosslens_errors import ModelChangedError
+from crosslens_index.catalogue import Reader, Writer, representations
+from crosslens_index.catalogue.columns import Columns
+from crosslens_index.catalogue.schema import KINDS, Kind
+from crosslens_index.prefilters.by_region import ByRegion
+from crosslens_index.prefilters.feeds import FEEDS, FeedName
+from crosslens_index.prefilters.protocol import Prefilter
+from crosslens_models.encodings import AnEncoding
+
+_COUNTED_A_SECOND_OF_REST, _SAMPLED_VECTORS = 10_000, 512
+
+
+class Collection(Storage):
+    """Its reads and writes fail once another process has moved the data to another model."""
+
+    def __init__(self, settings: Settings, engine: Engine, only_reads: bool = False) -> None:
+        """One that `only_reads` must exist, and uses the settings' model without storing it."""
+        super().__init__(settings, must_exist=only_reads)
+        self._only_reads = only_reads
+        self._counts: dict[Kind, tuple[float, int]] = {}
+        self._samples: dict[Kind, tuple[int, np.ndarray]] = {}
+        self.columns = Columns()
+        try:
+            self.bundle, self._bundle_name = adopt_bundle(
+                self._catalogue, engine, settings.model, only_reads
+            )
+            self.feeds = [name for name in FEEDS if name != "regions" or self.bundle.finds_things]
+            self._followers = {name: self.follower(name, engine.gpu) for name in self.feeds}
+            for follower in self._followers.values():
+                self._opened.callback(follower.close)
+        except BaseException:
+            self.close()
+            raise
+
+    def has_moved_on(self) -> bool:
+        """Whether the catalogue now holds another bundle."""
+        with super().read() as reader:
+            return reader.state.bundle != self._bundle_name
+
+    def _check_model(self, reader: Reader) -> None:
+        if self._only_reads:
+            has_changed = any(is_encoded_otherwise(reader, own, self.bundle) for own in KINDS)
+        else:
+            stored = {kind: reader.state.fingerprint(kind) for kind in KINDS}
+            has_changed = stored != fingerprints(self.bundle)
+        if has_changed:
+            raise ModelChangedError("The data has just moved to another model. Try again shortly.")
+
+    @contextmanager
+    def read(self) -> Iterator[Reader]:
+        with super().read() as reader:
+            self._check_model(reader)
+            yield reader
+
+    @contextmanager
+    def write(self, under_any_model: bool = False) -> Iterator[Writer]:
+        with super().write() as writer:
+            if not under_any_model:
+                self._check_model(writer)
+            yield writer
+
+    def encodings(
+        self, encoding_type: type[AnEncoding], hashes: Iterable[str]
+    ) -> dict[str, AnEncoding]:
+        with self.read() as reader:
+            return read_encodings(reader, encoding_type, hashes)
+
+    def prefilter(self, name: FeedName, reader: Reader) -> Prefilter:
+        """Of views, with every write that the reader sees."""
+        current = self._followers[name].current(reader.state.sequence)
+        return ByRegion(current) if name == "regions" else current
+
+    def rough_count(self, kind: Kind, reader: Reader) -> int:
+        """Counting a million takes as long as a search, so a large count is kept for a while."""
+        until, count = self._counts.get(kind, (0, 0))
+        if time.monotonic() > until:
+            count = reader.count(kind)
+            self._counts[kind] = time.monotonic() + count / _COUNTED_A_SECOND_OF_REST, count
+        return count
+
+    def sample_vectors(self, kind: Kind) -> np.ndarray:
+        with self.read() as reader:
+            if (kept := self._samples.get(kind)) is None or kept[0] != reader.state.sequence:
+                sample = representations.sample_vectors(reader, kind, _SAMPLED_VECTORS)
+                kept = self._samples[kind] = reader.state.sequence, sample
+        return kept[1]
+
+    def describe_prefilter(self) -> tuple[str, str]:
+        """Where the images' prefilter runs, and by which method."""
+        follower = self._followers["images"]
+        return follower.device, follower.method
+
+    def maintain_prefilters(self) -> None:
+        for follower in self._followers.values():
+            follower.maintain()
+
+    def prefilter_differences(self, name: FeedName) -> int:
+        return self._followers[name].differences()
+
+    def rebuild_prefilter(self, name: FeedName) -> None:
+        self._followers[name].rebuild()

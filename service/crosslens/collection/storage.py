@@ -1,0 +1,167 @@
+"""Opens the catalogue, the files and the prefilters that the settings name. Loads no model."""
+
+import io
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
+from pathlib import Path
+from typing import IO, TYPE_CHECKING, Self, TypeVar
+from urllib.parse import urlsplit
+from urllib.request import url2pathname
+
+from crosslens.collection import thumbnails
+from crosslens.collection.write_counter import WriteCounter
+from crosslens.settings import Settings
+from crosslens_errors import InputError, StorageError, require_extra
+from crosslens_index.atomic_files import make_folder
+from crosslens_index.catalogue import Catalogue, Reader, Writer, locations
+from crosslens_index.catalogue.records import ImageItem
+from crosslens_index.file_stores import FileStore, FolderStore
+from crosslens_index.prefilters.feeds import FeedName
+from crosslens_index.prefilters.follower import Follower
+from crosslens_index.prefilters.gpu import usable_gpu
+
+if TYPE_CHECKING:
+    from crosslens_index.prefilters.milvus import MilvusFollower
+
+Key = TypeVar("Key")
+Row = TypeVar("Row")
+
+CATALOGUE_FILE = "catalogue.sqlite"
+_EXACT_LIMIT_ON_CPU, _EXACT_LIMIT_ON_GPU = 30_000, 2_000_000
+_MOST_EXACT_REGIONS = 500_000
+
+
+def _file_stores(settings: Settings) -> Callable[[str], FileStore]:
+    url = urlsplit(settings.files_url or "")
+    if url.scheme == "s3" and url.netloc:
+        require_extra("cluster", "boto3", "CROSSLENS_FILES_URL")
+        from crosslens_index.s3_store import S3Store, connect
+
+        client = connect()
+        return lambda name: S3Store(
+            client, url.netloc, f"{url.path.rstrip('/')}/{name}/".lstrip("/")
+        )
+    root = settings.data_dir
+    if settings.files_url:
+        root = Path(url2pathname(url.path) if url.scheme == "file" else settings.files_url)
+        if not root.is_dir():  # Making it would hide a share that isn't mounted.
+            raise InputError(
+                "CROSSLENS_FILES_URL must be s3://BUCKET/PREFIX, or a folder that exists."
+            )
+    return lambda name: FolderStore(root / name, durable=name != "thumbnails")
+
+
+class Storage:
+    def __init__(self, settings: Settings, must_exist: bool = False, afresh: bool = False) -> None:
+        """With `afresh`, a catalogue that is gone is no fault, since it is about to be restored."""
+        self._settings, file = settings, settings.data_dir / CATALOGUE_FILE
+        self._tally = None if settings.database_url else WriteCounter(settings.data_dir)
+        if self._tally and not (afresh or file.exists()):
+            self._tally.require_none(file)
+        if must_exist and not (settings.database_url or file.exists()):
+            raise InputError(
+                f"{settings.data_dir} holds no index. Run `crosslens index FOLDER`, or set "
+                "--data-dir."
+            )
+        if settings.database_url:
+            require_extra("cluster", "psycopg", "CROSSLENS_DATABASE_URL")
+        store = _file_stores(settings)
+        self.originals, self.thumbnails = store("originals"), store("thumbnails")
+        self.staged, self.unclaimed = store("staged"), store("unclaimed")
+        make_folder(settings.data_dir)
+        self.data_dir, self._opened = settings.data_dir, ExitStack()
+        self._catalogue = Catalogue(settings.database_url or file)
+        self._opened.callback(self._catalogue.close)
+        try:
+            if self._tally:
+                self._tally.compare(self._catalogue)
+        except BaseException:
+            self.close()
+            raise
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        self._opened.close()
+
+    def read(self) -> AbstractContextManager[Reader]:
+        return self._catalogue.read()
+
+    @contextmanager
+    def write(self) -> Iterator[Writer]:
+        with self._catalogue.write() as writer:
+            yield writer
+            state = writer.state
+        if self._tally:
+            self._tally.note(state)
+        if writer.released:
+            with suppress(StorageError):  # The write stands. A stray file only takes room.
+                self._delete_unused_files(writer.released)
+
+    def _delete_unused_files(self, hashes: set[str]) -> None:
+        # After the commit, so a crash loses no file. Under the lock, so no upload can race it.
+        with self._catalogue.write() as writer:
+            for sha256 in hashes:
+                if not locations.is_upload_in_use(writer, sha256):
+                    self.originals.delete(sha256)
+                if writer.get(ImageItem, sha256=sha256) is None:
+                    self.thumbnails.delete(sha256)
+
+    def has_original(self, sha256: str) -> bool:
+        return sha256 in self.originals
+
+    def read_original(self, sha256: str) -> bytes | None:
+        return self.originals.get(sha256)
+
+    def open_original(self, sha256: str) -> IO[bytes] | None:
+        return self.originals.open(sha256)
+
+    def keep_original(self, sha256: str, stream: IO[bytes]) -> None:
+        self.originals.put(sha256, stream)
+
+    def read_thumbnail(self, sha256: str) -> bytes | None:
+        """None also if it is damaged."""
+        return thumbnails.unsealed(self.thumbnails.get(sha256) or b"")
+
+    def keep_thumbnail(self, sha256: str, data: bytes) -> None:
+        self.thumbnails.put(sha256, io.BytesIO(thumbnails.sealed(data)))
+
+    def lock(self, name: str) -> AbstractContextManager[None]:
+        return self._catalogue.lock(name)
+
+    def pause_writes(self) -> AbstractContextManager[None]:
+        return self._catalogue.pause_writes()
+
+    def is_keyword_index_sound(self) -> bool:
+        return self._catalogue.is_keyword_index_sound()
+
+    def pages(
+        self, read: Callable[[Reader, Key], list[Row]], after: Key, key_of: Callable[[Row], Key]
+    ) -> Iterator[list[Row]]:
+        """Each page is a transaction of its own, so a long job holds no old version of the data."""
+        while True:
+            with self.read() as reader:
+                page = read(reader, after)
+            if not page:
+                return
+            yield page
+            after = key_of(page[-1])
+
+    def follower(self, name: FeedName, gpu: int | None = None) -> "Follower | MilvusFollower":
+        settings = self._settings
+        if settings.milvus_uri:
+            require_extra("cluster", "pymilvus", "CROSSLENS_MILVUS_URI")
+            from crosslens_index.prefilters.milvus import MilvusFollower
+
+            return MilvusFollower(self._catalogue, name, settings.milvus_uri, settings.milvus_token)
+        gpu = usable_gpu(gpu)
+        limit = settings.exact_limit or (
+            _EXACT_LIMIT_ON_CPU if gpu is None else _EXACT_LIMIT_ON_GPU
+        )
+        if name == "regions":  # They are many and short.
+            limit = min(3 * limit, _MOST_EXACT_REGIONS)
+        return Follower(self._catalogue, name, settings.data_dir / "snapshots", gpu, limit)

@@ -1,0 +1,85 @@
+"""Streams images' originals as a ZIP archive, with a table of what is known of them."""
+
+import io
+import re
+import time
+from collections.abc import Iterable, Iterator
+from functools import partial
+from pathlib import PurePosixPath
+from typing import IO
+from zipfile import ZipFile, ZipInfo
+
+from crosslens.collection.collection import Collection
+from crosslens.collection.originals import open_original
+from crosslens.curation.tables import Row, write_csv
+from crosslens.media.formats import with_its_ending
+from crosslens_errors import CrosslensError
+from crosslens_index.catalogue.fields import facts_of
+from crosslens_index.catalogue.records import ImageItem
+
+_BYTES_AT_ONCE, _LONGEST_STEM = 1 << 20, 60
+_UNFIT_FOR_A_NAME = re.compile(r'[\x00-\x1f<>:"/\\|?*]|^[. ]')
+
+
+class _Pipe(io.RawIOBase):
+    def __init__(self) -> None:
+        self._written = list[bytes]()
+
+    def write(self, data: bytes) -> int:  # type: ignore[override]
+        self._written.append(bytes(data))
+        return len(data)
+
+    def taken(self) -> bytes:
+        data, self._written = b"".join(self._written), []
+        return data
+
+
+def _free_name(image: ImageItem, taken: set[str]) -> str:
+    """One that every system can hold, and that can't lead out of the folder."""
+    given = with_its_ending(image.file.get("name") or image.id, image.file.get("type", ""))
+    path = PurePosixPath(_UNFIT_FOR_A_NAME.sub("_", given))
+    name, number = path.stem[:_LONGEST_STEM] + path.suffix, 1
+    while name.casefold() in taken:
+        number = max(number, len(taken)) + 1
+        name = f"{path.stem[:_LONGEST_STEM]} ({number}){path.suffix}"
+    taken.add(name.casefold())
+    return f"photos/{name}"
+
+
+def _entry(archive: ZipFile, name: str) -> IO[bytes]:
+    return archive.open(ZipInfo(name, time.localtime()[:6]), "w", force_zip64=True)
+
+
+def _row(collection: Collection, image: ImageItem) -> Row:
+    with collection.read() as reader:
+        captions = [own.text for own in reader.captions([image.pk])[image.pk]]
+    own = {"id": image.id, "name": image.name, "image": None, "error": None, "captions": captions}
+    return own | facts_of(image) | {"metadata": image.metadata}
+
+
+def zipped(collection: Collection, pks: Iterable[int]) -> Iterator[bytes]:
+    """An image whose file can't be read has only its row, which says why."""
+    pipe, taken = _Pipe(), set[str]()
+    outcomes = dict[int, Row]()
+
+    def found(pks: Iterable[int]) -> Iterator[ImageItem]:
+        for pk in pks:
+            with collection.read() as reader:
+                image = reader.get(ImageItem, pk=pk)
+            yield from [image] if image else []
+
+    with ZipFile(pipe, "w") as archive:
+        for image in found(pks):
+            try:
+                with open_original(collection, image) as content:
+                    content.stream.seek(0)
+                    with _entry(archive, name := _free_name(image, taken)) as entry:
+                        for data in iter(partial(content.stream.read, _BYTES_AT_ONCE), b""):
+                            entry.write(data)
+                            yield pipe.taken()
+                outcomes[image.pk] = {"image": name}
+            except CrosslensError as error:
+                outcomes[image.pk] = {"error": str(error)}
+        with _entry(archive, "photos.csv") as entry:
+            write_csv((_row(collection, own) | outcomes[own.pk] for own in found(outcomes)), entry)
+    yield pipe.taken()

@@ -1,0 +1,115 @@
+"""Measures retrieval in both directions."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from crosslens.evaluation.measures import paired_gain, summarise_ranks
+from crosslens.evaluation.sides import Searcher, Side
+from crosslens.inference.engine import Engine
+from crosslens_errors import InputError
+from crosslens_index.catalogue.schema import Kind
+from crosslens_models.bundle import Bundle
+from crosslens_models.data.datasets import Dataset
+from crosslens_models.data.feature_cache import FeatureCache
+from crosslens_models.data.sequences import with_progress
+from crosslens_models.part_kinds import build_part
+
+DIRECTIONS: dict[str, Kind] = {"text_to_image": "images", "image_to_text": "texts"}
+
+
+@dataclass(frozen=True)
+class Stage:
+    """One way to rank."""
+
+    bundle: Bundle
+    candidates: int | None = None  # None scores every pair.
+    rerank: bool = True
+
+
+def without_terms(bundle: Bundle, terms: str) -> Bundle:
+    """The same model with the named weights of its score at zero."""
+    own = bundle.scorer
+    settings = own.settings()
+    for term in terms.split(","):
+        if not isinstance(settings.get(term), float):
+            raise InputError(f"The scorer of {bundle.name!r} has no weight named {term!r}.")
+        settings[term] = 0.0
+    scorer = build_part("scorer", settings, bundle.runtime)
+    scorer.load_state_dict(own.state_dict())
+    return Bundle(bundle.name, bundle.detector, bundle.image_encoder, bundle.text_encoder, scorer)
+
+
+def encoded_sides(bundle: Bundle, dataset: Dataset, cache: FeatureCache) -> tuple[Side, Side]:
+    """The photos, and the captions."""
+    return (
+        Side(cache.encoded_images(dataset, bundle), np.arange(len(dataset))),
+        Side(cache.encoded_texts(dataset.texts, bundle), np.array(dataset.owners), dataset.texts),
+    )
+
+
+def ranks_of(
+    engine: Engine,
+    asking: Side,
+    asked: Side,
+    stage: Stage,
+    rows: Sequence[int] | None = None,
+    label: str = "Ranking",
+) -> np.ndarray:
+    """For each query, the place of its first right answer, counted from 0."""
+    searcher = Searcher(engine, stage.bundle, asking, asked, stage.rerank, stage.candidates)
+    found = []
+    for row in with_progress(rows or range(len(asking.photos)), label):
+        photos = (asked.photos[hit] for hit in searcher.ranking(row))
+        found.append(next(at for at, photo in enumerate(photos) if photo == asking.photos[row]))
+    return np.array(found)
+
+
+def evaluate_retrieval(
+    engine: Engine,
+    bundle: Bundle,
+    dataset: Dataset,
+    cache: FeatureCache,
+    stages: dict[str, Stage],
+    folds: int = 1,
+    sample: int | None = None,
+) -> dict[str, Any]:
+    """`stages` has "prefilter" and "reranked". Any others are compared with "reranked"."""
+    if len(dataset) % folds:
+        raise InputError(f"{len(dataset)} photos don't cut into {folds} equal folds.")
+    images, texts = encoded_sides(bundle, dataset, cache)
+    report: dict[str, Any] = {
+        "model": bundle.name,
+        "images": len(dataset),
+        "texts": len(texts.photos),
+    }
+    size = len(dataset) // folds
+    for direction, target in DIRECTIONS.items():
+        ranks: dict[str, list[np.ndarray]] = {name: [] for name in stages}
+        photos = []
+        for start in range(0, len(dataset), size):
+            sides = [side.within(range(start, start + size)) for side in (texts, images)]
+            asking, asked = sides if target == "images" else sides[::-1]
+            rows = np.random.default_rng(0).permutation(len(asking.photos))[:sample].tolist()
+            photos.append(asking.photos[rows])
+            for name, stage in stages.items():
+                ranks[name].append(
+                    ranks_of(engine, asking, asked, stage, rows, f"{direction}, {name}")
+                )
+        first = {name: np.concatenate(own) == 0 for name, own in ranks.items()}
+        report[direction] = {}
+        for name, own in ranks.items():
+            by_fold = [summarise_ranks(fold) for fold in own]
+            figures: dict[str, Any] = {
+                key: round(float(np.mean([f[key] for f in by_fold])), 2) for key in by_fold[0]
+            }
+            if name != "prefilter":
+                against = "prefilter" if name == "reranked" else "reranked"
+                figures["r1_change"] = {
+                    "against": against,
+                    **paired_gain(first[name], first[against], np.concatenate(photos)),
+                }
+            report[direction][name] = {"queries": len(first[name]), **figures}
+    return report

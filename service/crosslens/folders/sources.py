@@ -1,0 +1,143 @@
+"""Decides which source a folder is, also after it has moved, and describes or forgets one."""
+
+import itertools
+import logging
+import os
+import time
+from collections.abc import Sequence
+from contextlib import suppress
+from pathlib import Path
+
+from pydantic import BaseModel, Field
+
+from crosslens.collection.storage import Storage
+from crosslens.folders.exclusion import composed, patterns_of
+from crosslens.folders.report import ScanReport
+from crosslens.folders.survey import file_hash, root_of
+from crosslens.validation import printable
+from crosslens_errors import ConflictError, InputError
+from crosslens_index.catalogue import Reader, locations, missing, sources, tombstones
+from crosslens_index.catalogue.records import ImageItem, Source
+
+log = logging.getLogger(__name__)
+_SAMPLE, _IMAGES_A_WRITE = 20, 100
+
+
+class SourceInfo(BaseModel):
+    name: str
+    path: str
+    state: str = Field(description="`online`, `partly_offline` or `offline`.")
+    images: int
+    not_seen: int = Field(description="Of those, how many lie in folders that are offline.")
+    missing: int = Field(description="Photos that are set aside until their files turn up.")
+    deleted: int = Field(description="Files that are left out, since the API deleted them.")
+    scanned: str | None = Field(description="In UTC: when the last whole scan began.")
+    excludes: list[str] = Field([], description="Its patterns from `--exclude`.")
+    indexing: ScanReport | None = Field(None, description="Of this server's latest scan.")
+
+
+def describe(reader: Reader, source: Source) -> SourceInfo:
+    counts, is_there = sources.counts(reader, source), os.path.isdir(root_of(source))
+    not_seen = min(source.not_seen or 0, counts["images"]) if is_there else counts["images"]
+    is_offline = not is_there or 0 < not_seen == counts["images"]
+    scanned = source.scanned and time.strftime("%Y-%m-%dT%H:%M:%S", time.gmtime(source.scanned))
+    return SourceInfo(
+        name=source.name,
+        path=printable(str(root_of(source))),
+        state="offline" if is_offline else "partly_offline" if not_seen else "online",
+        not_seen=not_seen,
+        scanned=scanned or None,
+        excludes=list(map(printable, source.excludes or ())),
+        **counts,
+    )
+
+
+def open_source(
+    storage: Storage,
+    root: Path,
+    name: str | None = None,
+    caption_file: Path | None = None,
+    excludes: Sequence[str] = (),
+    reset_excludes: bool = False,
+) -> Source:
+    """The source with this root or this name, or whose files have moved here, or a new one."""
+    patterns_of(excludes)
+    if name is not None and (printable(name) != name or "/" in name or not name.strip(".")):
+        raise InputError(f"{name!r} can't be a source's name. Use text with no slash.")
+    location = bytes(root.resolve())
+    captions = bytes(caption_file.resolve()) if caption_file else None
+    with storage.read() as reader:
+        if known := next(iter(sources.list_sources(reader, root=location)), None):
+            if name not in (None, known.name):
+                raise ConflictError(
+                    f"This folder is already the source {known.name!r}. Drop --source, or first "
+                    f"run `crosslens sources forget {known.name}`."
+                )
+            name = known.name
+        moved = (own.name for own in sources.list_sources(reader) if _has_moved(reader, own, root))
+        name = name or next(moved, None)
+    with storage.write() as writer:
+        taken = {own.name for own in sources.list_sources(writer) if own.root != location}
+        base = printable(root.resolve().name) or "root"
+        names = itertools.chain([base], (f"{base}-{number}" for number in itertools.count(2)))
+        name = name or next(free for free in names if free not in taken)
+        source = sources.put_source(writer, name, location, captions)
+        kept = [] if reset_excludes else source.excludes or []
+        # The last pattern that matches decides, so one that is given again moves to the end.
+        patterns = [own for own in kept if own not in excludes] + list(dict.fromkeys(excludes))
+        return sources.set_excludes(writer, source, patterns)
+
+
+def _has_moved(reader: Reader, source: Source, root: Path) -> bool:
+    """Only if every photo is here: part of them may be a copy from a disk that is unplugged."""
+    stamps = locations.stamps_in(reader, source.pk)
+    paths = list(stamps)[:: max(1, len(stamps) // _SAMPLE)]
+    if any(os.path.exists(root_of(source) / os.fsdecode(path)) for path in paths):
+        return False
+    sample = locations.at_paths(reader, source.pk, paths)
+    if 2 * sum(_holds(root, own.path, own.sha256) for own in sample) <= len(sample):
+        return False
+    if lacking := sum(not os.path.exists(root / os.fsdecode(path)) for path in stamps):
+        log.warning(
+            "%s lacks %d of the %d photos of the offline source %r, and is taken for a copy. If it "
+            "is that folder, forget the new source, and index it with --source %s.",
+            *(root, lacking, len(stamps), source.name, source.name),
+        )
+    return not lacking
+
+
+def _holds(root: Path, path: bytes, sha256: str) -> bool:
+    with suppress(OSError):
+        return file_hash(root, path) == sha256
+    return False
+
+
+def forget(storage: Storage, name: str) -> int:
+    """Its photos become missing, so indexing the folder again undoes this. Gives their number."""
+    count = 0
+    while True:
+        with storage.write() as writer:
+            source = sources.require(writer, name)
+            pks = locations.images_in(writer, source.pk, _IMAGES_A_WRITE)
+            for image in writer.by_pk(ImageItem, pks).values():
+                missing.set_aside(writer, image)
+            count += len(pks)
+            if not pks:
+                sources.remove(writer, source, time.time())
+                return count
+
+
+def undelete(storage: Storage, name: str, paths: Sequence[str]) -> int:
+    """The next scan adds these files again, or all that were deleted. Gives their number."""
+    with storage.write() as writer:
+        buried = tombstones.find(writer, source_pk=sources.require(writer, name).pk)
+        wanted = set(map(composed, paths))
+        if unknown := wanted - {composed(own.path) for own in buried}:
+            raise InputError(
+                f"{min(unknown)!r} isn't among the deleted files of {name!r}. "
+                "`crosslens sources show` lists them."
+            )
+        buried = [own for own in buried if not wanted or composed(own.path) in wanted]
+        for own in buried:
+            tombstones.remove(writer, own)
+    return len(buried)

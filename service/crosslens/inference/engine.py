@@ -1,0 +1,143 @@
+"""The engine owns the model thread and the caches, and runs whichever bundle it is asked for."""
+
+import math
+from collections.abc import Callable, Iterable, Sequence
+from typing import Protocol, Self
+
+from PIL.Image import Image
+
+from crosslens.inference.caches import Caches
+from crosslens.inference.content import Content, content_hash, view_hash
+from crosslens.inference.model_queue import ModelQueue, Priority
+from crosslens.media.images import THUMBNAIL_SIDE, Box, Picture
+from crosslens.metrics import Metrics
+from crosslens.settings import Settings
+from crosslens_index.catalogue.schema import UNKNOWN_PRECISION
+from crosslens_models.backbones.runtime import choose_runtime
+from crosslens_models.bundle import Bundle, RerankScores
+from crosslens_models.encodings import AnEncoding, Detections, ImageEncoding, TextEncoding
+from crosslens_models.loading import bundle_from_files
+from crosslens_models.parts import Attention
+
+_TEXT_BATCH, _DETECTIONS_BATCH = 16, 32
+
+
+class Stored(Protocol):
+    """Where the engine looks before it runs a model."""
+
+    def encodings(
+        self, encoding_type: type[AnEncoding], hashes: Iterable[str]
+    ) -> dict[str, AnEncoding]: ...
+
+
+def _trusted(
+    stored: Stored | None, encoding_type: type[AnEncoding], hashes: list[str]
+) -> dict[str, AnEncoding]:
+    found = stored.encodings(encoding_type, hashes) if stored and hashes else {}
+    return {sha256: own for sha256, own in found.items() if own.precision != UNKNOWN_PRECISION}
+
+
+class Engine:
+    def __init__(self, settings: Settings, metrics: Metrics | None = None) -> None:
+        self._settings, self._metrics = settings, metrics or Metrics()
+        self._runtime = choose_runtime(settings.device, settings.precision)
+        self.gpu, self.image_batch = self._runtime.gpu, self._runtime.image_batch
+        self._caches, self._queue = Caches(settings, self._metrics), ModelQueue()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._queue.close()
+        self._caches.close()
+
+    def describe_cache(self) -> tuple[str, bool]:
+        return self._caches.describe()
+
+    def load(self, files: dict[str, bytes], source: object) -> Bundle:
+        bundle = bundle_from_files(files, source, self._runtime)
+        bundle.use_detector_weights(self._settings.detector_weights)
+        return bundle
+
+    def prepare_texts(self, bundle: Bundle) -> None:
+        """Download and load the frozen models now, and not during the first request."""
+        self._queue.call(lambda: bundle.encode_texts(["a photo"]))
+
+    def prepare_images(self, bundle: Bundle) -> None:
+        self._queue.call(bundle.prepare_detector)
+
+    def decode(
+        self, bundle: Bundle, content: Content, box: Box | None = None, at: float | None = None
+    ) -> Picture:
+        """No larger than the detector and the thumbnail need, of the whole image or of a part."""
+        zoom = 1 / max(min(box[2] - box[0], box[3] - box[1]), 0.01) if box else 1
+        side = bundle.min_side and math.ceil(max(bundle.min_side, THUMBNAIL_SIDE) * zoom)
+        return content.decode(side, self._settings.max_pixels, self._settings.max_side, at)
+
+    def scenes(self, content: Content, first: float) -> list[float]:
+        own = self._settings
+        return content.scenes(first, own.max_video_frames, own.max_pixels, own.max_side)
+
+    def encode_image(
+        self,
+        bundle: Bundle,
+        content: Content,
+        priority: Priority,
+        stored: Stored | None = None,
+        box: Box | None = None,
+    ) -> ImageEncoding:
+        """Of the whole image, or of the part in `box`."""
+        key = view_hash(content.sha256, box)
+        if found := self.known_view(bundle, key, stored):
+            return found
+        picture = self.decode(bundle, content, box)
+        return self.encode_view(bundle, key, picture.part(box) if box else picture.image, priority)
+
+    def known_view(self, bundle: Bundle, key: str, stored: Stored | None) -> ImageEncoding | None:
+        found, precision = _trusted(stored, ImageEncoding, [key]), bundle.precisions["images"]
+        return found.get(key) or self._caches.image(bundle.fingerprints["image"], precision, key)
+
+    def encode_view(
+        self, bundle: Bundle, key: str, image: Image, priority: Priority
+    ) -> ImageEncoding:
+        (encoding,) = self._queue.map(bundle.encode_images, [image], priority, self.image_batch)
+        self._metrics.count_encoded("image")
+        self._caches.keep_image(bundle.fingerprints["image"], key, encoding)
+        return encoding
+
+    def encode_detections(
+        self, bundle: Bundle, detections: Sequence[Detections], priority: Priority
+    ) -> list[ImageEncoding]:
+        return self._queue.map(bundle.encode_detections, detections, priority, _DETECTIONS_BATCH)
+
+    def encode_texts(
+        self, bundle: Bundle, texts: Sequence[str], priority: Priority, stored: Stored | None = None
+    ) -> list[TextEncoding]:
+        fingerprint = bundle.fingerprints["text"]
+        known = self._caches.queries(fingerprint, texts)
+        hashes = {content_hash(text): text for text in texts if text not in known}
+        known |= {hashes[h]: own for h, own in _trusted(stored, TextEncoding, list(hashes)).items()}
+        missing = [text for text in hashes.values() if text not in known]
+        encoded = self._queue.map(bundle.encode_texts, missing, priority, _TEXT_BATCH)
+        self._metrics.count_encoded("text", len(missing))
+        known.update(zip(missing, encoded, strict=True))
+        if priority == Priority.SEARCH:
+            self._caches.keep_queries(fingerprint, known)
+        return [known[text] for text in texts]
+
+    def candidates(
+        self,
+        encoding_type: type[AnEncoding],
+        space: str,
+        hashes: list[str],
+        read: Callable[[list[str]], dict[str, AnEncoding]],
+    ) -> dict[str, AnEncoding]:
+        return self._caches.candidates(encoding_type, space, hashes, read)
+
+    def rerank(
+        self, bundle: Bundle, images: Sequence[ImageEncoding], texts: Sequence[TextEncoding]
+    ) -> RerankScores:
+        return self._queue.call(lambda: bundle.rerank(images, texts))
+
+    def attention(self, bundle: Bundle, image: ImageEncoding, text: TextEncoding) -> Attention:
+        return self._queue.call(lambda: bundle.attention(image, text))

@@ -1,0 +1,108 @@
+"""The one path from content to what the catalogue stores. Uploads, scans and reindexing take it."""
+
+import time
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from crosslens.collection.encodings import as_representation
+from crosslens.inference.content import Content, content_hash, view_hash
+from crosslens.inference.engine import Engine, Stored
+from crosslens.inference.model_queue import Priority
+from crosslens.media.evidence import Evidence
+from crosslens.media.images import Picture
+from crosslens.media.perceptual_hash import PerceptualHash
+from crosslens.media.tiles import tiles_of
+from crosslens_index.catalogue.records import Representation, View
+from crosslens_models.bundle import Bundle
+
+Represented = dict[View, Representation]
+
+
+@dataclass(frozen=True)
+class PreparedImage:
+    sha256: str
+    file: dict[str, Any]
+    exif: dict[str, str]
+    evidence: Evidence
+    perceptual_hash: PerceptualHash | None
+    thumbnail: bytes
+    views: Represented
+
+    def file_fields(self, modified: float) -> dict[str, Any]:
+        return self.file | modified_field(modified)
+
+
+def modified_field(moment: float) -> dict[str, str]:
+    return {"modified": time.strftime("%Y-%m-%dT%H:%M:%S", time.gmtime(moment))}
+
+
+def prepare_views(
+    engine: Engine,
+    bundle: Bundle,
+    content: Content,
+    views: Sequence[View],
+    priority: Priority,
+    stored: Stored | None = None,
+    whole: Picture | None = None,
+    afresh: Collection[View] = (),
+) -> Represented:
+    """The `whole` picture may be at hand. No earlier encoding is taken for a view in `afresh`."""
+    found: Represented = {}
+    for view in views:
+        encoding = None if view in afresh else engine.known_view(bundle, view.sha256, stored)
+        if encoding is None:
+            if whole is None or whole.at != view.at:
+                whole = engine.decode(bundle, content, at=view.at)
+            image = whole.part(view.box) if view.box else whole.image
+            encoding = engine.encode_view(bundle, view.sha256, image, priority)
+        found[view] = as_representation(encoding)
+    return found
+
+
+def views_of(engine: Engine, content: Content, whole: Picture) -> list[View]:
+    """The first stands for all of it."""
+    sha256, first = content.sha256, View(content.sha256, at=whole.at)
+    if whole.at is not None:
+        moments = engine.scenes(content, whole.at)
+        return [first, *(View(view_hash(sha256, at=at), at=at) for at in moments)]
+    boxes = tiles_of(whole.width, whole.height)
+    return [first, *(View(view_hash(sha256, box), box) for box in boxes)]
+
+
+def describe(content: Content, whole: Picture, views: Represented) -> PreparedImage:
+    file = {"size": content.size, "width": whole.width, "height": whole.height}
+    length = {} if whole.duration is None else {"duration": whole.duration}
+    return PreparedImage(
+        content.sha256,
+        {**file, "type": whole.media_type, **length},
+        whole.exif,
+        whole.evidence,
+        None if content.is_video else PerceptualHash.of(whole.image),
+        whole.thumbnail(),
+        views,
+    )
+
+
+def prepare_image(
+    engine: Engine, bundle: Bundle, content: Content, priority: Priority, stored: Stored
+) -> PreparedImage:
+    whole = engine.decode(bundle, content)
+    views = views_of(engine, content, whole)
+    return describe(
+        content, whole, prepare_views(engine, bundle, content, views, priority, stored, whole)
+    )
+
+
+def prepare_texts(
+    engine: Engine,
+    bundle: Bundle,
+    texts: Sequence[str],
+    priority: Priority,
+    stored: Stored | None = None,
+) -> dict[str, Represented]:
+    encodings = engine.encode_texts(bundle, texts, priority, stored)
+    return {
+        text: {View(content_hash(text)): as_representation(encoding)}
+        for text, encoding in zip(texts, encodings, strict=True)
+    }

@@ -1,0 +1,91 @@
+"""Takes jobs from the queue until it is told to stop, and outlives a database that is down."""
+
+import asyncio
+import logging
+import signal
+import threading
+from contextlib import suppress
+
+import procrastinate
+from procrastinate.exceptions import ConnectorException
+from procrastinate.jobs import Job
+from psycopg.conninfo import conninfo_to_dict
+
+from crosslens.collection.live import Live
+from crosslens.inference.engine import Engine
+from crosslens.ingest import jobs
+from crosslens.settings import Settings
+from crosslens_index.catalogue.database import POSTGRESQL_PATIENCE
+
+log = logging.getLogger(__name__)
+_LONGEST_PAUSE_SECONDS = 300
+
+
+class _Backoff(procrastinate.BaseRetryStrategy):
+    """Never gives up: `jobs.run` decides that, and keeps the error where users can read it."""
+
+    def get_retry_decision(
+        self, *, exception: BaseException, job: Job
+    ) -> procrastinate.RetryDecision:
+        return procrastinate.RetryDecision(
+            retry_in={"seconds": min(2**job.attempts, _LONGEST_PAUSE_SECONDS)}
+        )
+
+
+async def _rescue_stalled(queue: procrastinate.App, silent_seconds: float) -> None:
+    while True:
+        with suppress(ConnectorException):  # Another worker may have been first.
+            manager = queue.job_manager
+            for job in await manager.get_stalled_jobs(seconds_since_heartbeat=silent_seconds):
+                log.warning("The worker of job %s has gone silent.", job.task_kwargs["job_id"])
+                await manager.retry_job(job)
+        await asyncio.sleep(silent_seconds / 3)
+
+
+async def _work_while_connected(
+    live: Live, engine: Engine, settings: Settings, stop: threading.Event
+) -> None:
+    options = POSTGRESQL_PATIENCE | conninfo_to_dict(settings.database_url or "")
+    connector = procrastinate.PsycopgConnector(kwargs=options, min_size=1, max_size=4, timeout=5)
+    queue = procrastinate.App(connector=connector)
+
+    @queue.task(name=jobs.TASK, retry=_Backoff())
+    def run(job_id: str) -> None:
+        live.refresh()
+        jobs.run(live.current(), engine, settings, job_id, stop)
+
+    async with queue.open_async():
+        rescuer = asyncio.create_task(_rescue_stalled(queue, settings.job_stall_seconds))
+        try:
+            await queue.run_worker_async(
+                install_signal_handlers=False,
+                fetch_job_polling_interval=1,
+                update_heartbeat_interval=settings.job_stall_seconds / 4,
+                stalled_worker_timeout=settings.job_stall_seconds,
+                delete_jobs="always",
+            )
+        finally:
+            rescuer.cancel()
+
+
+async def work(live: Live, engine: Engine, settings: Settings) -> None:
+    with live.current().write() as writer:
+        jobs.create_queue(writer)
+    stop, task = threading.Event(), asyncio.current_task()
+    assert task is not None
+
+    def finish() -> None:
+        stop.set()
+        task.cancel()
+
+    loop = asyncio.get_running_loop()  # On Windows it has no `add_signal_handler`.
+    for number in (signal.SIGTERM, signal.SIGINT):
+        signal.signal(number, lambda *_: loop.call_soon_threadsafe(finish))
+    log.info("Waiting for jobs.")
+    with suppress(asyncio.CancelledError):
+        while not stop.is_set():
+            try:
+                await _work_while_connected(live, engine, settings, stop)
+            except Exception as error:  # The queue's, the pool's and the driver's share no base.
+                log.warning("The queue can't be reached: %s", error.__cause__ or error)
+            await asyncio.sleep(1)

@@ -1,0 +1,190 @@
+"""What a search takes and gives."""
+
+from typing import Any, Literal
+
+from pydantic import BaseModel, Field
+
+from crosslens.search.facets.schemas import Bucket
+from crosslens.validation import Sent
+
+BOX = "`[x1, y1, x2, y2]`, from 0 to 1 on the upright image."
+COMPANIONS = "The ids of its RAW, and of its Live Photo's video."
+INTERPRETATION = "The text's things, relations, date and place. Empty if it was searched whole."
+
+
+class SearchOptions(Sent):
+    target: Literal["images", "texts"] = "images"
+    k: int = Field(10, ge=1, description="How many hits.")
+    offset: int = Field(0, ge=0, le=10**15, description="How many hits to skip.")
+    candidates: int = Field(100, ge=1, description="The reranked depth, whatever the offset.")
+    rerank: bool = Field(
+        True, description="If false, the order is that of the plain global cosine."
+    )
+    interpret: bool = Field(
+        True,
+        description="Read a text's things, negations, relations, dates and places.",
+    )
+    keywords: bool = Field(
+        True, description="Also match a text with names, captions, metadata and text in pictures."
+    )
+    videos: bool = Field(False, description="Also find videos.")
+    collapse_duplicates: bool = Field(
+        False, description="Keep only the first hit of each picture and its copies."
+    )
+    exclude_examples: bool = Field(
+        False, description="Leave out the images that are searched by, and their captions."
+    )
+    explain: bool = Field(
+        False, description="Add each thing's box and chance, and each word's best regions."
+    )
+    min_relevance: float | None = Field(
+        None, ge=0, le=1, description="Leave out less relevant hits."
+    )
+    sort: str | None = Field(
+        None,
+        description="Order the relevant hits by `date` or by a field. A `-` before it reverses "
+        "that.",
+        examples=["-date"],
+    )
+    group_by: str | None = Field(
+        None,
+        description="Keep only the first hit for each value of a field.",
+        examples=["metadata.product"],
+    )
+
+
+class Region(BaseModel):
+    box: list[float] | None = Field(description=f"{BOX} Null for features that came without boxes.")
+    score: float | None = Field(description="The detector's confidence. 0 for a fixed box.")
+    label: str | None = None
+    attribute: str | None = None
+
+
+class AttendedRegion(Region):
+    index: int = Field(description="Its place in the image's regions.")
+    weight: float = Field(description="Its share of the word's attention.")
+
+
+class Word(BaseModel):
+    text: str
+    span: list[int] = Field(description="Its start and end in the text, in code points.")
+
+
+class Alignment(Word):
+    regions: list[AttendedRegion] = Field(description="Best first.")
+    importance: float | None = Field(
+        None, description="Its share of the score, if the model weighs words."
+    )
+
+
+class AttendedWord(Word):
+    weight: float
+
+
+class RegionAlignment(Region):
+    index: int
+    words: list[AttendedWord] = Field(description="Best first.")
+
+
+class Part(Word):
+    # Not an enumeration, on whose new values a generated client would fail.
+    role: str = Field(
+        description="`wanted` or `unwanted` for a thing, and `left`, `right`, `above` or `below` "
+        "for a relation, `date` and `place`. Later releases may add roles."
+    )
+    phrase: str | None = Field(None, description="Of a thing or a place: what is looked for.")
+    group: int | None = Field(
+        None, description="Of a wanted thing. Things of one group are alternatives."
+    )
+    subject: int | None = Field(None, description="Of a relation: a thing's place in this list.")
+    other: int | None = Field(
+        None,
+        description="The thing that the subject lies left of, say. Null is the picture's middle.",
+    )
+    first_day: str | None = Field(None, description="Of a date.", examples=["2012-04-01"])
+    last_day: str | None = Field(None, description="Of a date. It is included.")
+    month: int | None = Field(None, description="Of a date that names a month of any year.")
+
+
+class KeywordMatch(BaseModel):
+    field: str = Field(
+        description="Such as `id`, `name`, `text`, `captions`, `picture` or `metadata.title`."
+    )
+    text: str
+    span: list[int] = Field(description="Its start and end in the field's value, in code points.")
+    context: str = Field(description="The text with some of what stands around it.")
+    box: list[float] | None = Field(None, description=f"Of its line in the picture: {BOX}")
+    text_id: str | None = Field(None, description="Of the caption that it is in.")
+
+
+class FoundThing(Part):
+    box: list[float] = Field(description=f"Where it most likely is, if it is there: {BOX}")
+    chance: float = Field(description="That it is in the image, from 0 to 1.")
+
+
+class Explained(BaseModel):
+    things: list[FoundThing] | None = Field(None, description="The unwanted ones too.")
+    alignments: list[Alignment] | None = None
+    region_alignments: list[RegionAlignment] | None = Field(
+        None, description="Each region's best words, from SCAN or MMCA."
+    )
+
+
+class Hit(Explained):
+    id: str
+    score: float = Field(
+        description="The reranker's score, or `prefilter_score` if not reranked. A hit with "
+        "`matches` has at least the score of the next."
+    )
+    prefilter_score: float = Field(description="The cosine of the global vectors.")
+    reranked: bool
+    relevance: float | None = Field(description="From 0 to 1. Null where it isn't calibrated.")
+    metadata: dict[str, Any]
+    name: str | None = Field(
+        None, description="Of an image: its file name, or its path in its folder."
+    )
+    box: list[float] | None = Field(None, description=f"In a search by box, the best region: {BOX}")
+    text: str | None = None
+    image_id: str | None = None
+    date: str | None = Field(None, description="Of the image, or of a caption's.")
+    source: str | None = Field(None, description="The name of that image's indexed folder.")
+    path: str | None = Field(None, description="Within that folder.")
+    width: int | None = Field(None, description="Of that image, upright.")
+    height: int | None = None
+    at: float | None = Field(None, description="Of a video: its best moment, in seconds.")
+    duration: float | None = Field(None, description="Of a video, in seconds.")
+    tile: list[float] | None = Field(
+        None, description=f"Of a very long picture: the part that matched best. {BOX}"
+    )
+    companions: list[str] = Field([], description=COMPANIONS)
+    matches: list[KeywordMatch] = Field([], description="The keywords that put it first, if any.")
+
+
+class SearchResults(BaseModel):
+    results: list[Hit]
+    interpretation: list[Part] = Field([], description=INTERPRETATION)
+    truncated: bool = Field(description="The query was cut to the model's length.")
+    min_relevance: float | None = Field(
+        None, description="The cut-off that was applied. `sort` has one of its own."
+    )
+    total: int | None = Field(
+        None, description="With `facets`: the items, or groups, that pass the filter and cut-off."
+    )
+    counted_all: bool | None = Field(
+        None, description="False if more passed the cut-off than a search may count."
+    )
+    facets: dict[str, list[Bucket]] | None = None
+    timings_ms: dict[str, float]
+
+
+class Match(Explained):
+    text: str
+    score: float
+    prefilter_score: float
+    relevance: float | None
+    truncated: bool
+    interpretation: list[Part] = Field([], description=INTERPRETATION)
+
+
+class MatchResults(BaseModel):
+    results: list[Match] = Field(description="In the order asked.")

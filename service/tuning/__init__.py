@@ -1,1 +1,0 @@
-"""What `crosslens tune` does."""

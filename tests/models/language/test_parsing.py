@@ -1,0 +1,94 @@
+"""What the shipped tagger reads, and what a row of tags stands for."""
+
+import pytest
+
+from crosslens_models.language.tags import MAX_THINGS, parse_tags
+from crosslens_models.language.words import words_of
+from crosslens_models.text import normalise
+from crosslens_models.training.language.markup import parse
+
+
+def summary(parsed):
+    things = [("" if own.wanted else "-") + own.phrase for own in parsed.things]
+    relations = [
+        (things[own.subject], own.direction, None if own.other is None else things[own.other])
+        for own in parsed.relations
+    ]
+    return things + relations
+
+
+@pytest.fixture(scope="module")
+def read(default_bundle):
+    return default_bundle.text_encoder.read
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("a red shirt and a blue hat", ["red shirt", "blue hat"]),
+        ("a street with no cars", ["street", "-cars"]),
+        ("Beach WITHOUT people", ["beach", "-people"]),
+        ("a dog but not a cat", ["dog", "-cat"]),
+        ("there isn’t a single boat on the lake", ["-boat", "lake"]),
+        ("a kitchen, no chairs or stools", ["kitchen", "-chairs", "-stools"]),
+        ("a man not wearing a hat", ["man", "-hat"]),
+        ("a bus that is not red", ["bus", "-red bus"]),
+        ("a platform with no one on it", ["platform", "-nobody"]),
+        ("the shirt is red and the hat is blue", ["red shirt", "blue hat"]),
+        ("a cup to the left of a laptop", ["cup", "laptop", ("cup", "left", "laptop")]),
+        ("to the right of a bed is a lamp", ["bed", "lamp", ("lamp", "right", "bed")]),
+        ("a sofa with a clock above it", ["sofa", "clock", ("clock", "above", "sofa")]),
+        ("a cat under a table", ["cat", "table", ("cat", "below", "table")]),
+        ("a dog on the left", ["dog", ("dog", "left", None)]),
+        ("a no parking sign", ["no parking sign"]),
+        ("a suitcase left on a bench", ["suitcase", "bench"]),
+        ("a dog right next to a cat", ["dog", "cat"]),
+        ("not only apples but also pears", ["apples", "pears"]),
+        ("una calle donde no hay coches", []),
+        ("一条没有汽车的街道", []),
+        ("cat " * 100, []),
+    ],
+)
+def test_the_shipped_tagger_reads(read, text, expected):
+    assert summary(read(text)) == expected
+
+
+def test_the_description_loses_only_what_is_denied(read):
+    for text in (
+        "A man rides a horse, with no car in sight",
+        "No car is visible in the image, where a man rides a horse",
+    ):
+        assert read(text).description == "a man rides a horse"
+    assert read("A man rides a horse.").description == "A man rides a horse."
+    assert read("no people").description == ""
+
+
+def test_spans_count_the_code_points_that_were_typed(read):
+    text = "  A  Ｄog without ﬁsh"
+    assert [text[slice(*thing.span)] for thing in read(text).things] == ["Ｄog", "ﬁsh"]
+
+
+def tagged(marked):
+    words, tags = parse(marked)
+    text = " ".join(words)
+    return parse_tags(words_of(normalise(text)), tags, text)
+
+
+@pytest.mark.parametrize(
+    ("marked", "groups"),
+    [
+        ("{thing cat} and {thing dog}", [0, 1]),
+        ("a {thing cat} , a {thing dog} {or or} a {thing bird}", [0, 0, 0]),
+        ("{thing man} with {thing cat} {or or} {thing dog} on {thing bed}", [0, 1, 1, 3]),
+        ("{or or} {thing cat}", [0]),
+    ],
+)
+def test_alternatives_share_a_group(marked, groups):
+    assert [thing.group for thing in tagged(marked).things] == groups
+
+
+def test_a_relation_needs_its_wanted_things():
+    assert tagged("{thing cup} {left-between left of}").relations == ()
+    assert tagged("{thing cup} {left-between left of} {aside no} {not laptop}").relations == ()
+    many = tagged(" ".join(["{thing cup} {left-between left of}"] * 20))
+    assert (len(many.things), len(many.relations)) == (MAX_THINGS, MAX_THINGS - 1)

@@ -1,0 +1,110 @@
+import io
+import struct
+import subprocess
+import sys
+import zlib
+
+import numpy as np
+import pytest
+from PIL import ExifTags, Image
+
+from crosslens.media import images
+from crosslens_errors import InputError, TooLargeError
+from tests.support.photos import picture, saved
+from tests.support.resavings import RESAVINGS
+
+ORIGINAL = picture("coffee").reduce(3)
+
+
+def decode(data):
+    return images.decode(io.BytesIO(data))
+
+
+def difference(first, second):
+    return np.abs(np.asarray(first, float) - np.asarray(second)).mean()
+
+
+@pytest.mark.parametrize("name", RESAVINGS)
+def test_a_resaving_decodes_to_the_same_upright_picture(name):
+    found = decode(RESAVINGS[name](ORIGINAL))
+    assert (found.width, found.height) == ORIGINAL.size
+    assert difference(found.image, ORIGINAL) < 7
+    assert difference(Image.open(io.BytesIO(found.thumbnail())), ORIGINAL) < 8
+
+
+@pytest.mark.parametrize("kind", ["PNG", "TIFF"])
+def test_16_bit_grey_is_scaled_and_not_clipped(kind):
+    grey = ORIGINAL.convert("L")
+    deep = Image.fromarray(np.asarray(grey).astype(np.uint16) * 257)
+    assert difference(decode(saved(deep, kind)).image.convert("L"), grey) == 0
+
+
+@pytest.mark.parametrize(
+    ("mode", "kind", "options"),
+    [
+        ("RGBA", "PNG", {}),
+        ("LA", "PNG", {}),
+        ("RGBA", "WEBP", {}),
+        ("P", "GIF", {"transparency": 0}),
+        ("RGB", "PNG", {"transparency": (0, 0, 0)}),
+    ],
+)
+def test_transparency_goes_over_white(mode, kind, options):
+    found = decode(saved(Image.new(mode, (8, 8)), kind, **options))
+    assert found.image.getpixel((3, 3)) == (255, 255, 255)
+
+
+@pytest.mark.parametrize("kind", ["JPEG", "PNG", "WEBP", "GIF", "TIFF", "BMP", "HEIF", "AVIF"])
+def test_a_truncated_file_is_refused(kind):
+    data = saved(ORIGINAL, kind)
+    with pytest.raises(InputError, match=r"cut short|not an image"):
+        decode(data[: len(data) * 2 // 3])
+
+
+@pytest.mark.parametrize("data", [b"<svg onload='x'/>", b"%!PS-Adobe-3.0 EPSF-3.0\n", b"%PDF-1.4"])
+def test_other_files_are_no_images(data):
+    with pytest.raises(InputError, match="not an image"):
+        decode(data)
+
+
+def test_the_pixel_limit_is_read_from_the_header():
+    data = saved(Image.new("L", (1, 1)), "PNG")
+    header = b"IHDR" + struct.pack(">II", 60_000, 60_000) + data[24:29]
+    with pytest.raises(TooLargeError, match="60000 x 60000"):
+        decode(data[:12] + header + struct.pack(">I", zlib.crc32(header)) + data[33:])
+
+
+def test_the_date_and_the_camera_are_read():
+    exif = Image.Exif()
+    exif[ExifTags.Base.Model] = "Box 1\0"
+    exif.get_ifd(ExifTags.IFD.Exif)[ExifTags.Base.DateTimeOriginal] = "2024:07:01 12:30:00"
+    assert decode(saved(ORIGINAL, exif=exif)).exif == {
+        "model": "Box 1",
+        "date": "2024-07-01T12:30:00",
+    }
+
+
+MEASURE = """
+import re, sys
+from models.inputs.images import decode
+found = decode(open(sys.argv[1], "rb"))
+peak = re.search(r"VmHWM:\\s+(\\d+)", open("/proc/self/status").read())[1]
+print(found.width, found.image.getpixel((0, 0))[0], int(peak) // 1024)
+"""
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="It reads /proc.")
+@pytest.mark.parametrize(
+    ("kind", "size", "megabytes"),
+    [
+        ("JPEG", (16_320, 12_240), 200),
+        ("JPEG", (60_000, 1500), 300),
+        ("PNG", (16_320, 12_240), 1000),
+    ],
+)
+def test_huge_pictures_take_bounded_memory(tmp_path, kind, size, megabytes):
+    Image.new("RGB", size, (200, 200, 200)).save(tmp_path / "huge", kind, compress_level=1)
+    output = subprocess.check_output([sys.executable, "-c", MEASURE, tmp_path / "huge"])
+    width, red, peak = map(int, output.split())
+    assert (width, red) == (size[0], 200)
+    assert peak < megabytes

@@ -1,0 +1,96 @@
+import io
+
+import numpy as np
+import pytest
+from PIL import Image
+
+from crosslens.media.decoders.limits import Limits
+from crosslens.media.frames import decode_frame, scenes_of
+from crosslens_errors import InputError, TooLargeError
+from tests.support.library import hdr_levels, video
+from tests.support.photos import photo, picture
+
+SCENES = [picture(name) for name in ("cat", "coffee", "rocket", "astronaut")]
+
+
+def frame(data, at=None, **limits):
+    return decode_frame(io.BytesIO(data), at, 448, Limits(**limits))
+
+
+def difference(first, second):
+    small = (np.asarray(own.resize((32, 32)), float) for own in (first, second))
+    return np.abs(np.subtract(*small)).mean()
+
+
+@pytest.mark.parametrize(
+    ("kind", "codec", "media_type"),
+    [
+        ("mp4", "libx264", "video/mp4"),
+        ("mov", "libx265", "video/quicktime"),
+        ("webm", "libvpx", "video/webm"),
+        ("matroska", "libx264", "video/x-matroska"),
+        ("avi", "mpeg4", "video/x-msvideo"),
+        ("mpegts", "libx264", "video/mp2t"),
+        ("mpeg", "mpeg2video", "video/mpeg"),
+    ],
+)
+def test_each_scene_gets_one_frame(kind, codec, media_type):
+    first = frame(data := video(SCENES, 3, kind, codec))
+    assert (first.media_type, first.duration) == (media_type, pytest.approx(12, abs=0.6))
+    moments = [first.at, *scenes_of(io.BytesIO(data), first.at, 48, Limits())]
+    assert len(moments) == len(SCENES)
+    for number, (at, scene) in enumerate(zip(moments, SCENES, strict=True)):
+        assert 3 * number - 0.1 <= at < 3 * number + 3
+        assert difference(frame(data, at).image, scene) < 6
+
+
+def test_the_frames_are_capped_and_none_is_black():
+    first = frame(data := video([Image.new("RGB", (8, 8)), *SCENES], 2))
+    assert first.at >= 2
+    moments = scenes_of(io.BytesIO(data), first.at, 3, Limits())
+    assert len(moments) == 2
+    assert min(moments) >= 2
+
+
+def test_a_video_is_turned_upright():
+    found = frame(video(SCENES[:1], turned=-90))
+    assert (found.width, found.height) == (240, 320)
+    assert difference(found.image, SCENES[0].rotate(-90, expand=True)) < 6
+
+
+def test_an_hdr_video_gets_its_colours():
+    levels = Image.fromarray((255 * hdr_levels(SCENES[1], 18)).astype(np.uint8))
+    assert difference(frame(video([levels], 1, colours=(9, 18))).image, SCENES[1]) < 7
+
+
+APPLE = {
+    "com.apple.quicktime.creationdate": "2015-06-14T22:00:00+1000",
+    "com.apple.quicktime.location.ISO6709": "-33.8568+151.2153+004.000/",
+}
+ANDROID = {"creation_time": "2015-06-14T12:00:00Z", "location": "-33.8568+151.2153/"}
+
+
+@pytest.mark.parametrize(("kind", "tags"), [("mov", APPLE), ("mp4", ANDROID)])
+def test_its_date_and_place_are_read(kind, tags):
+    found = frame(video(SCENES[:1], 1, kind, **tags)).evidence.verdict()
+    assert (found["date"], found["place"]["city"]) == ("2015-06-14T22:00:00", "Sydney")
+
+
+def test_a_video_is_never_read_whole():
+    class Counted(io.BytesIO):
+        def read(self, count=-1):
+            assert 0 <= count <= 2**20
+            return super().read(count)
+
+    data = video(SCENES)
+    assert len(scenes_of(Counted(data + bytes(4 * 2**20)), 0, 48, Limits())) == 3
+
+
+def test_what_is_no_video_is_named(tmp_path):
+    (tmp_path / "real.mp4").write_bytes(whole := video(SCENES[:1]))
+    playlist = f"ffconcat version 1.0\nfile {tmp_path / 'real.mp4'}\n".encode()
+    for data in b"", b"junk", whole[: len(whole) // 2], playlist, photo("cat"):
+        with pytest.raises(InputError, match=r"empty|damaged"):
+            frame(data)
+    with pytest.raises(TooLargeError, match="320 x 240"):
+        frame(whole, side=100)
