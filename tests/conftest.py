@@ -1,12 +1,14 @@
 import os
 import shutil
+from functools import cache
 
 import pytest
 from hypothesis import settings
 
+from crosslens_models import bundle_files
 from crosslens_models.backbones.runtime import choose_runtime
 from crosslens_models.loading import load_bundle
-from tests.support import remembered, servers
+from tests.support import servers, tiny
 from tests.support.api import ok, serving, upload
 from tests.support.photos import PHOTOS, photo, write_folder
 
@@ -17,7 +19,13 @@ settings.load_profile("seeded")
 for name in [name for name in os.environ if name.startswith("CROSSLENS_")]:
     del os.environ[name]  # A developer's own settings must not aim a test at real data.
 os.environ["CROSSLENS_OCR"] = "false"  # It would double the time of every test that indexes.
-remembered.install("images", "texts")
+
+LONG_FORM = {
+    "cluster": "tests/cluster",
+    "detectron2": "tests/detectron2",
+    "install": "tests/install",
+    "training": "tests/models/training",
+}
 
 
 def pytest_addoption(parser):
@@ -26,18 +34,26 @@ def pytest_addoption(parser):
     parser.addoption("--histories", default="1-100", help="The seeds of the random histories.")
 
 
-@pytest.fixture(scope="session", autouse=True)
-def _remember_the_towers_work(tmp_path_factory):
-    own = tmp_path_factory.getbasetemp()
-    folder = (own.parent if "PYTEST_XDIST_WORKER" in os.environ else own) / "remembered"
-    folder.mkdir(exist_ok=True)
-    os.environ[remembered.FOLDER] = str(folder)
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(config, items):
+    """Mark the tests in the folders of the CI's long form, so that `-m` can leave them out."""
+    for group, folder in LONG_FORM.items():
+        for item in items:
+            if item.path.is_relative_to(config.rootpath / folder):
+                item.add_marker(group)
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_runtest_setup(item):
+    """Make `default` name the tiny bundle in a test that is marked `tiny`, and in its fixtures."""
+    marker = item.get_closest_marker("tiny")
+    is_tiny = marker and marker.args != (False,)
+    bundle_files.BUILT_IN = tiny.built_in_bundles() if is_tiny else tiny.SHIPPED
 
 
 @pytest.fixture
-def unremembered(monkeypatch):
-    """For a test of the back ends themselves."""
-    monkeypatch.setenv(remembered.FOLDER, "")
+def unremembered():
+    pass
 
 
 @pytest.fixture(scope="session")
@@ -47,7 +63,7 @@ def runtime():
 
 @pytest.fixture(scope="session")
 def default_bundle(runtime):
-    return load_bundle("default", runtime)
+    return load_bundle(tiny.SHIPPED / "default", runtime)
 
 
 @pytest.fixture(scope="session")
@@ -61,23 +77,39 @@ def feature_cache(tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
-def _library(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("library")
-    with serving(folder) as http:
-        for price, (name, (_, captions)) in enumerate(PHOTOS.items()):
-            metadata = {"price": price, "group": price % 2}
-            ok(
-                upload(
-                    http, photo(name), f"{name}.jpg", id=name, caption=captions, metadata=metadata
-                )
-            )
-    return folder
+def copy_library(tmp_path_factory):
+    """Give a function that makes a data folder with the photos, uploaded under their names."""
+
+    @cache
+    def original(built_in_bundles):
+        folder = tmp_path_factory.mktemp("library")
+        with serving(folder) as http:
+            for price, (name, (_, captions)) in enumerate(PHOTOS.items()):
+                metadata = {"price": price, "group": price % 2}
+                fields = {"id": name, "caption": captions, "metadata": metadata}
+                ok(upload(http, photo(name), f"{name}.jpg", **fields))
+        return folder
+
+    return lambda folder: shutil.copytree(original(bundle_files.BUILT_IN), folder)
 
 
 @pytest.fixture
-def library(_library, tmp_path):
-    """A data folder with the photos, uploaded under their names."""
-    return shutil.copytree(_library, tmp_path / "library")
+def library(copy_library, tmp_path):
+    return copy_library(tmp_path / "library")
+
+
+@pytest.fixture(scope="session")
+def _library(copy_library, tmp_path_factory):
+    return copy_library(tmp_path_factory.mktemp("shared") / "library")
+
+
+@pytest.fixture(scope="module")
+def shared_http(copy_library, tmp_path_factory):
+    """Serve the library once for all the tests of a file. None of them may write to it."""
+    with serving(copy_library(tmp_path_factory.mktemp("shared") / "library")) as client:
+        revision = ok(client.get("/v1/info"))["revision"]
+        yield client
+        assert ok(client.get("/v1/info"))["revision"] == revision, "A test wrote to shared_http."
 
 
 @pytest.fixture

@@ -5,7 +5,7 @@ from functools import cache
 from importlib.resources import files
 
 import numpy as np
-from PIL import Image
+from PIL import Image, ImageDraw, ImageFont
 
 # Each photo's file in scikit-image, and captions written by a model.
 PHOTOS = {
@@ -46,9 +46,16 @@ def collage(*names, across=True):
 
 @cache
 def blotches(seed):
-    """A small image that no other seed gives."""
+    """Return a small image that no other seed gives."""
     pixels = np.random.default_rng(seed).integers(256, size=(4, 4, 3), dtype=np.uint8)
     return saved(Image.fromarray(pixels).resize((32, 32)), "PNG")
+
+
+def receipt(number):
+    sheet = Image.new("RGB", (400, 300), "white")
+    for row, line in enumerate(["Corner Bakery", f"Order {number}", "Total 12.50"]):
+        ImageDraw.Draw(sheet).text((40, 30 + 90 * row), line, "black", ImageFont.load_default(30))
+    return saved(sheet, "PNG")
 
 
 def write_folder(folder, names=tuple(PHOTOS), captions=True):

@@ -8,6 +8,3 @@ import os
 os.environ["OMP_NUM_THREADS"] = "1"  # A pool of threads doesn't survive a fork.
 
 import crosslens.api.app  # noqa: F401
-from tests.support import remembered
-
-remembered.install("texts")  # Tests kill and watch these processes while photos take their time.

@@ -13,7 +13,7 @@ from pathlib import Path
 import httpx
 import sqlalchemy as sa
 
-from tests.support import remembered
+from crosslens_models import bundle_files
 from tests.support.servers import free_port, wait_until
 
 _context = multiprocessing.get_context("forkserver")
@@ -21,7 +21,7 @@ _context.set_forkserver_preload(["tests.support.preloaded"])
 
 
 def _die_after(statements, seconds):
-    """Counted in statements of SQL, so that the kill lands in the work and not in the start."""
+    """Kill this process after some SQL statements, so that it dies in its work."""
     counter = itertools.count(1)
 
     @sa.event.listens_for(sa.Engine, "after_cursor_execute")
@@ -30,9 +30,10 @@ def _die_after(statements, seconds):
             signal.setitimer(signal.ITIMER_REAL, seconds)  # Unhandled, its signal kills at once.
 
 
-def _run(arguments, environment, log, limits, dies):
+def _run(arguments, environment, log, limits, dies, built_in_bundles):
     from crosslens.cli import main
 
+    bundle_files.BUILT_IN = built_in_bundles
     if dies:
         _die_after(*dies)
     os.environ.update(environment)
@@ -51,7 +52,6 @@ class Command:
         self.dies = dies
         self.arguments, self.limits = list(map(str, arguments)), limits or {}
         self.environment = {name: value for name, value in os.environ.items() if "AWS_" in name}
-        self.environment[remembered.FOLDER] = os.environ.get(remembered.FOLDER, "")
         self.environment |= {f"CROSSLENS_{k.upper()}": str(v) for k, v in settings.items()}
         descriptor, name = tempfile.mkstemp(prefix="crosslens-test-")
         os.close(descriptor)
@@ -62,8 +62,8 @@ class Command:
         return self._log.read_text()
 
     def start(self):
-        given = self.arguments, self.environment, self._log, self.limits, self.dies
-        self.process = _context.Process(target=_run, args=given)
+        arguments = self.arguments, self.environment, self._log, self.limits, self.dies
+        self.process = _context.Process(target=_run, args=(*arguments, bundle_files.BUILT_IN))
         self.process.start()
 
     def wait(self):
