@@ -34,8 +34,7 @@ def needs_key(path: str) -> bool:
 
 def _key_in(headers: Headers) -> bytes:
     scheme, _, token = headers.get("authorization", "").partition(" ")
-    given = token.strip() if scheme.lower() == "bearer" else headers.get("x-api-key", "")
-    return given.encode("latin-1")
+    return token.strip().encode("latin-1") if scheme.lower() == "bearer" else b""
 
 
 def _holds_one_of(headers: Headers, keys: list[str]) -> bool:

@@ -83,7 +83,6 @@ def _facts(group: str) -> Any:
                 None,
                 description=own.description,
                 examples=[own.example] if own.example else None,
-                exclude_if=(lambda value: value is None) if own.is_rare else None,
             ),
         )
         for name, own in FIELDS.items()

@@ -75,7 +75,7 @@ def test_a_picture_token_opens_only_pictures_for_a_day_or_two_while_its_key_last
         return http.request(method, f"/v1/images{path}", params={"token": token}).status_code
 
     with serving(library, api_keys="w", read_keys="r") as http:
-        token = ok(http.get("/v1/info", headers={"X-API-Key": "r"}))["picture_token"]
+        token = ok(http.get("/v1/info", headers={"Authorization": "Bearer r"}))["picture_token"]
         assert [status(f"/cat/{own}", token) for own in ("file", "thumbnail", "preview")] == [
             200
         ] * 3

@@ -171,7 +171,8 @@ def test_logs_carry_request_ids_and_no_keys(library, redis_server):
             headers={"Authorization": "Bearer secret-key"},
         )
         service.http.get(
-            "/v1/images/a%0Aforged", headers={"X-Api-Key": "secret-wrong", "X-Request-Id": "mine-1"}
+            "/v1/images/a%0Aforged",
+            headers={"Authorization": "Bearer secret-wrong", "X-Request-Id": "mine-1"},
         )
         service.stop()
         assert good.is_success and f"[{good.headers['x-request-id']}] POST" in service.log
