@@ -12,6 +12,8 @@ from crosslens_models.loading import load_bundle
 from tests.support import stand_in_weights
 from tests.support.api import cli, cli_json, listed, ok, search, serving, upload
 
+RELEASE = "47fe1e5"
+
 
 @pytest.fixture
 def saved(unpack):
@@ -51,7 +53,7 @@ def test_a_bundle_scores_the_same(saved, name):
 
 
 def test_the_first_releases_default_keeps_its_fingerprints_and_scores(tmp_path):
-    saved = json.loads((Path(__file__).parent / "47fe1e5/default.json").read_text())
+    saved = json.loads((Path(__file__).parent / RELEASE / "default.json").read_text())
     folder = stand_in_weights.write_bundle(tmp_path, saved["config"], saved["tensors"])
     bundle, rows = (
         load_bundle(folder, choose_runtime("cpu", "float32")),
@@ -68,11 +70,12 @@ def test_the_first_releases_default_keeps_its_fingerprints_and_scores(tmp_path):
     ("name", "image", "text", "scorer"),
     [
         ("default", "c6c5d0bc0a5570ad", "2996fe05c3a208f0", "5a561cdfd12204fc"),
+        ("fine", "8aa9be5fa380ebc8", "c1057fa23deea075", "763478679ece38e5"),
         ("scan", "6d473566a71cb8a8", "f2740623c8de303f", "f1acf0617d94ba96"),
         ("mmca", "2468196ebc486ab3", "7bb0d15dc5f12b7c", "7b64c4bfae22b20b"),
     ],
 )
 def test_the_shipped_bundles_keep_their_fingerprints(name, image, text, scorer):
-    """Stored vectors are filed under these, and they hash tensor names and config."""
+    """Stored vectors are kept under these, which hash the tensor names and config."""
     found = load_bundle(name, choose_runtime("cpu", "float32")).fingerprints
     assert found == {"image": image, "text": text, "scorer": scorer}

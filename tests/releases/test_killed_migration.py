@@ -12,12 +12,13 @@ import pytest
 
 from tests.support.api import listed_as_released, serving
 
-# Migrates in a child that dies one statement later each time, and waits for a line in between.
+RELEASE = "47fe1e5"
+# This migrates in a child that dies one statement later each time. It waits for a line in between.
 KILLER = """
 import itertools, os, signal, sys, tempfile
 from pathlib import Path
 import sqlalchemy as sa
-from index.catalogue import Catalogue
+from crosslens_index.catalogue import Catalogue
 
 with tempfile.TemporaryDirectory() as folder:  # So that no child has anything left to import.
     Catalogue(Path(folder, "warm.sqlite")).close()
@@ -49,8 +50,10 @@ def test_nothing_is_lost(unpack, request, database):
             connection.execute((folder / "postgresql.sql").read_text("utf-8"))
 
     def rows():
-        with closing((sqlite3 if database == "sqlite" else psycopg).connect(location)) as own:
-            return [own.execute(f"SELECT * FROM {table}").fetchall() for table in OLD_TABLES]
+        with closing(
+            (sqlite3 if database == "sqlite" else psycopg).connect(location)
+        ) as connection:
+            return [connection.execute(f"SELECT * FROM {table}").fetchall() for table in OLD_TABLES]
 
     before, kills, pipes = rows(), 0, {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
     with subprocess.Popen([sys.executable, "-c", KILLER, location], **pipes, text=True) as killer:

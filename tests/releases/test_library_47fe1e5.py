@@ -1,10 +1,7 @@
-"""A lived-in collection of each release: a folder with twins and captions, uploads, deletions."""
+"""A library that release 47fe1e5 stored, with identical files, captions, uploads and deletions."""
 
-import json
 import os
-from types import SimpleNamespace
 
-import psycopg
 import pytest
 
 from crosslens.folders.sources import open_source
@@ -25,25 +22,7 @@ from tests.support.api import (
 from tests.support.library import LISBON, takeout
 from tests.support.photos import blotches
 
-
-@pytest.fixture(params=["data folder", "backup", "postgresql"])
-def released(request, unpack):
-    folder = unpack("library")
-    settings, database = {"data_dir": folder / "data"}, "sqlite"
-    if request.param == "backup":
-        settings["data_dir"] = folder / "restored"
-        cli("restore", folder / "backup", "--data-dir", settings["data_dir"])
-    if request.param == "postgresql":
-        url, database = request.getfixturevalue("postgresql").new_database(), "postgresql"
-        with psycopg.connect(url) as connection:
-            connection.execute((folder / "postgresql.sql").read_text("utf-8"))
-        settings = {"data_dir": folder / "node", "database_url": url}
-    return SimpleNamespace(
-        settings=settings,
-        flags=[f"--{name.replace('_', '-')}={value}" for name, value in settings.items()],
-        photos=folder / "photos",
-        expected=json.loads((folder / "expected.json").read_text())[database],
-    )
+RELEASE = "47fe1e5"
 
 
 def what_users_gave(http):
@@ -120,16 +99,16 @@ def test_it_gains_facts_with_no_photo_encoded_and_no_etag_changed(released):
     (released.photos / "twin.png.json").write_bytes(takeout(1434283200, LISBON))
     with serving(**released.settings) as http:
         context, collection = http.context, http.context.live.current()
-        etags = {own["id"]: own["etag"] for own in ok(http.get("/v1/images"))["items"]}
+        etags = {item["id"]: item["etag"] for item in ok(http.get("/v1/images"))["items"]}
         *_, (_, offline) = CatchingUp(collection, context.engine).run()
         assert offline.done + offline.waiting == len(etags) > offline.waiting > 0
         open_source(collection, released.photos, "photos")
         *_, (_, report) = CatchingUp(collection, context.engine).run()
         assert (report.done, report.waiting) == (offline.waiting, 0)
         items = ok(http.get("/v1/images"))["items"]
-        assert {own["id"]: own["etag"] for own in items} == etags
-        assert all(own["date_source"] for own in items)
-        assert [own["name"] for own in search(http, "in Lisbon")] == ["twin.png"]
+        assert {item["id"]: item["etag"] for item in items} == etags
+        assert all(item["date_source"] for item in items)
+        assert [item["name"] for item in search(http, "in Lisbon")] == ["twin.png"]
         assert len(ok(http.get("/v1/duplicates"))["items"]) == 1
         assert metric(http, "crosslens_encoded_total", kind="image") == 0
     assert cli_json("check", "--dry-run", *released.flags)["faults"] == []
