@@ -27,7 +27,11 @@ def services(*files, **variables):
 
 
 def published(found):
-    return {name: port["host_ip"] for name, own in found.items() for port in own.get("ports", [])}
+    return {
+        name: port["host_ip"]
+        for name, service in found.items()
+        for port in service.get("ports", [])
+    }
 
 
 def settings_of(service):
@@ -52,7 +56,8 @@ def test_only_the_service_is_published_and_on_loopback_without_a_key(key, addres
         "/photos": True,
     }
     assert all(
-        "healthcheck" in own and not own["user"].startswith(("0", "root")) for own in found.values()
+        "healthcheck" in service and not service["user"].startswith(("0", "root"))
+        for service in found.values()
     )
     assert {"--maxmemory", "allkeys-lru"} <= set(found["redis"]["command"])
 
@@ -77,6 +82,6 @@ def test_the_manuals_override_adds_a_folder(tmp_path):
     manual = (Path(__file__).parents[2] / "docs/docker.md").read_text("utf-8")
     (override := tmp_path / "override.yml").write_text(manual.split("```yaml")[1].split("```")[0])
     service = services("docker-compose.yml", override, CROSSLENS_USER="1026:100")["crosslens"]
-    read_only = [own["target"] for own in service["volumes"] if own.get("read_only")]
+    read_only = [volume["target"] for volume in service["volumes"] if service.get("read_only")]
     assert read_only == service["command"][1:] == ["/photos", "/videos"]
     assert service["user"] == "1026:100"

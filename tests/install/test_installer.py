@@ -27,15 +27,15 @@ ON_CPU = {"torch-2.14.1+cpu": [], "torchvision-0.29.1+cpu": ["torch==2.14.1"]}
 def index_of(folder, packages):
     for package, needs in packages.items():
         name, version = package.split("-")
-        (own := folder / name.replace("_", "-")).mkdir(parents=True, exist_ok=True)
+        (project := folder / name.replace("_", "-")).mkdir(parents=True, exist_ok=True)
         lines = ["Metadata-Version: 2.1", f"Name: {name}", f"Version: {version}"]
-        with zipfile.ZipFile(own / (file := f"{package}-py3-none-any.whl"), "w") as wheel:
+        with zipfile.ZipFile(project / (file := f"{package}-py3-none-any.whl"), "w") as wheel:
             wheel.writestr("faiss/module" if "faiss" in name else f"{name}/module", package)
             info, lines = f"{package}.dist-info", lines + [f"Requires-Dist: {n}" for n in needs]
             wheel.writestr(f"{info}/METADATA", "\n".join(lines))
             wheel.writestr(f"{info}/WHEEL", "Wheel-Version: 1.0\nRoot-Is-Purelib: true")
             wheel.writestr(f"{info}/RECORD", "")
-        with (own / "index.html").open("a") as page:
+        with (project / "index.html").open("a") as page:
             page.write(f'<a href="{file}">{file}</a>')
     return folder.as_uri()
 
@@ -60,19 +60,19 @@ def test_an_environment_follows_the_machine_and_keeps_nothing_of_the_other_kind(
         smi.write_text(f"#!/bin/sh\necho {card}")
         command = [tmp_path / "venv/bin/python", script, "--only-dependencies"]
         subprocess.run([*command, "--cpu-index", cpu_index], env=environment, check=True)
-        names = {own.name.removesuffix(".dist-info") for own in packages.glob("*.dist-info")}
-        return {own for own in names if not own.startswith(("pip", "setuptools", "torchvision"))}
+        names = {path.name.removesuffix(".dist-info") for path in packages.glob("*.dist-info")}
+        return {name for name in names if not name.startswith(("pip", "setuptools", "torchvision"))}
 
     cpu_index, absent = index_of(tmp_path / "cpu", ON_CPU), (tmp_path / "absent").as_uri()
     on_gpu = {"torch-2.10.0", "faiss_gpu-1", "nvidia_cublas_cu12-12"}
     assert installed("No devices", absent) == {"torch-2.14.1", "faiss_cpu-1", "nvidia_cublas-13"}
     assert installed("GPU 0: A card", cpu_index) == on_gpu
     assert installed("No devices", cpu_index) == {"torch-2.14.1+cpu", "faiss_cpu-1"}
-    assert [own.read_text() for own in packages.glob("faiss/*")] == ["faiss_cpu-1"]
+    assert [path.read_text() for path in packages.glob("faiss/*")] == ["faiss_cpu-1"]
 
 
 def test_a_mac_is_left_with_one_openmp(tmp_path, monkeypatch):
-    copies = [tmp_path / own / "libomp.dylib" for own in ("torch/lib", "faiss/.dylibs")]
+    copies = [tmp_path / folder / "libomp.dylib" for folder in ("torch/lib", "faiss/.dylibs")]
     for copy in copies:
         copy.parent.mkdir(parents=True)
         copy.write_text(copy.parent.name)

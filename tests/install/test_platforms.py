@@ -11,7 +11,7 @@ import pytest
 from scripts.install import TORCH, name_of, pins, requirements
 
 ROOT = Path(__file__).parents[2]
-EXTRAS = "usual", "cluster", "parquet", "teachers"
+EXTRAS = "usual", "cluster", "parquet", "training"
 LINUX = "x86_64-manylinux_2_28"
 
 

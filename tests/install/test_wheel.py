@@ -7,33 +7,36 @@ from pathlib import Path
 
 from tests.support.photos import write_folder
 
-# Says where it was imported from, so that the checkout can't stand in for the wheel.
-MAIN = (
-    "import sys, models, service.cli; print(models.__file__, file=sys.stderr); service.cli.main()"
-)
+PACKAGES = {"crosslens", "crosslens_errors", "crosslens_index", "crosslens_models"}
+PIP = sys.executable, "-m", "pip", "--quiet"
 
 
-def test_the_wheel_works_outside_the_checkout(tmp_path):
-    build = [sys.executable, "-m", "pip", "wheel", "-q", "--no-deps", "-w", tmp_path]
-    subprocess.run([*build, Path(__file__).parents[2]], check=True)
-    with zipfile.ZipFile(next(tmp_path.glob("*.whl"))) as wheel:
-        wheel.extractall(tmp_path / "site")
-        weights = {
-            f"models/weights/{name}/model.safetensors"
-            for name in ("default", "fine", "scan", "mmca")
-        }
-        assert weights | {"service/web/index.html", "models/training/configs/scan.toml"} <= set(
-            wheel.namelist()
+def test_the_wheel_works_beside_another_projects_packages(tmp_path):
+    checkout, site = Path(__file__).parents[2], tmp_path / "site"
+    subprocess.run([*PIP, "wheel", "--no-deps", "--wheel-dir", tmp_path, checkout], check=True)
+    (wheel,) = tmp_path.glob("*.whl")
+    with zipfile.ZipFile(wheel) as archive:
+        files = set(archive.namelist())
+    top_level = {file.partition("/")[0].removesuffix(".py") for file in files}
+    assert {name for name in top_level if not name.endswith(".dist-info")} == PACKAGES
+    assert {"crosslens/web/index.html", "crosslens_models/training/configs/scan.toml"} <= files
+    for bundle in ("default", "fine", "scan", "mmca"):
+        assert f"crosslens_models/weights/{bundle}/model.safetensors" in files
+
+    subprocess.run([*PIP, "install", "--no-deps", "--target", site, wheel], check=True)
+    for name in ("index", "models", "service"):
+        (site / name).mkdir()
+        (site / name / "__init__.py").write_text("raise SystemExit('This is another project.')")
+
+    def python(*arguments):
+        environment = os.environ | {"PYTHONPATH": str(site)}
+        return subprocess.check_output(
+            [sys.executable, *arguments], cwd=tmp_path, env=environment, text=True
         )
 
-    def run(*arguments):
-        environment = os.environ | {"PYTHONPATH": str(tmp_path / "site")}
-        command = [sys.executable, "-c", MAIN, *arguments, "--json"]
-        result = subprocess.run(
-            command, cwd=tmp_path, env=environment, capture_output=True, text=True
-        )
-        assert result.returncode == 0 and str(tmp_path / "site") in result.stderr, result.stderr
-        return json.loads(result.stdout)
-
-    assert run("index", write_folder(tmp_path / "photos", ["cat", "rocket"]))["added"] == 2
-    assert run("search", "a rocket")["results"][0]["name"] == "rocket.jpg"
+    for package in PACKAGES:  # The checkout must not stand in for the wheel.
+        assert python("-c", f"import {package}; print({package}.__file__)").startswith(str(site))
+    photos = write_folder(tmp_path / "photos", ["cat", "rocket"])
+    assert json.loads(python("-m", "crosslens", "index", photos, "--json"))["added"] == 2
+    answer = json.loads(python("-m", "crosslens", "search", "a rocket", "--json"))
+    assert answer["results"][0]["name"] == "rocket.jpg"

@@ -18,7 +18,7 @@ from crosslens.settings import Settings
 
 @contextmanager
 def serving(data_dir, **settings):
-    """A client of a server in this process. Its `context` has the server's parts."""
+    """Give a client of a server in this process. Its `context` has the server's parts."""
     settings, metrics = Settings(data_dir=data_dir, **settings), Metrics()
     with Engine(settings, metrics) as engine, Live(settings, engine) as live:
         context = Context(settings, metrics, engine, live)
@@ -43,7 +43,7 @@ def ok(response):
 
 
 def refused(response, status):
-    """Gives the cause."""
+    """Check that the request was refused with this status, and return the cause."""
     assert response.status_code == status, response.text
     assert response.headers["content-type"] == "application/problem+json"
     return response.json()["detail"]
@@ -69,18 +69,18 @@ def ids(hits):
 
 
 def listed(http, kind="images"):
-    """Without the etags, which change when a missing photo returns."""
+    """Return the items by id, without the etags, which change when a missing photo returns."""
     items = ok(http.get(f"/v1/{kind}?limit=1000"))["items"]
     for item in items:
-        for own in (item, *item.get("captions", ())):
-            del own["etag"]
+        for record in (item, *item.get("captions", ())):
+            del record["etag"]
     return {item["id"]: item for item in items}
 
 
 def listed_as_released(http, kind, released):
-    """With only the fields that the items had in a release's listing."""
+    """Return the items with only the fields that the items had in a release's listing."""
     fields = {name for item in released.values() for name in item}
-    return {key: {name: own[name] for name in fields} for key, own in listed(http, kind).items()}
+    return {key: {name: item[name] for name in fields} for key, item in listed(http, kind).items()}
 
 
 def by_name(http):

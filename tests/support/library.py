@@ -79,7 +79,7 @@ def _directory(tags, start):
     entries, rest = b"", b""
     for tag, (kind, value) in sorted(tags.items()):
         if kind == 10:
-            data = b"".join(struct.pack("<ii", round(10_000 * own), 10_000) for own in value)
+            data = b"".join(struct.pack("<ii", round(10_000 * fraction), 10_000) for fraction in value)
         else:
             data = struct.pack(f"<{len(value)}{' BBHI'[kind]}", *value)
         place = struct.pack("<I", start + 6 + 12 * len(tags) + len(rest))
@@ -98,7 +98,7 @@ def dng(image, preview, orientation=1, date="2015:06:14 10:30:00"):
 
     def strip(size, start, data):
         numbers = {256: size[0], 257: size[1], 273: start, 278: size[1], 279: len(data)}
-        return {tag: (4, [own]) for tag, own in numbers.items()}
+        return {tag: (4, [number]) for tag, number in numbers.items()}
 
     first = strip(preview.size, 2008, jpeg) | {
         254: (4, [1]),
@@ -141,7 +141,7 @@ def video(scenes, seconds=3, kind="mp4", codec="libx264", turned=0, colours=None
             stream.codec_context.color_primaries, stream.codec_context.color_trc = colours
         if turned:
             stream.set_display_rotation(turned)
-        frames = (own.resize((320, 240)) for own in scenes for _ in range(round(seconds * rate)))
+        frames = (scene.resize((320, 240)) for scene in scenes for _ in range(round(seconds * rate)))
         for number, image in enumerate(frames):
             frame = av.VideoFrame.from_image(image)
             frame.pts, frame.time_base = number, Fraction(1, rate)
