@@ -1,4 +1,4 @@
-"""Made-up region features that a matcher can learn: each image shows three numbered things."""
+"""Made-up region features that a matcher can learn: each image shows three named things."""
 
 import base64
 
@@ -9,6 +9,7 @@ LOOKS = np.random.default_rng(0).random((len(THINGS), 24), np.float32) ** 4 * 10
 
 
 def make(count, seed=0):
+    """Return the features of so many images, and five captions for each."""
     rng, features, captions = np.random.default_rng(seed), [], []
     for _ in range(count):
         shown = rng.choice(len(THINGS), 3, replace=False)
@@ -28,7 +29,7 @@ def write_precomp(folder, split, count, seed=0, repeats=1):
 
 
 def tsv_line(image_id, features, columns):
-    """A 200 x 100 image, whose boxes are all its top left quarter."""
+    """Return the line of a 200 x 100 image, whose boxes are all its top left quarter."""
 
     def cell(array):
         return base64.b64encode(array.tobytes()).decode()

@@ -14,19 +14,19 @@ from crosslens_errors import InputError
 from crosslens_models.data.sequences import LazyItems
 from crosslens_models.encodings import Detections, ImageEncoding
 
-# Takes a file and the least side in pixels that is needed, or None for the full size.
+# It takes a file, and the least side in pixels that is needed or None for the full size.
 Decoder = Callable[[IO[bytes], int | None], Image.Image]
 
 
 @dataclass(frozen=True)
 class Dataset:
     names: list[str]
-    captions: list[list[str]]  # For each photo.
+    captions: list[list[str]]  # Each photo has a list.
     folder: Path | None = None
     decode: Decoder | None = None  # It comes with a folder, since this package reads no formats.
-    detections: Sequence[Detections] | None = None  # In place of a folder.
-    split: str | None = None  # If it is one of several in its source.
-    encodings: Sequence[ImageEncoding] | None = None  # A collection's, in place of a folder.
+    detections: Sequence[Detections] | None = None  # Precomputed features replace the folder.
+    split: str | None = None  # It is set if the source has splits.
+    encodings: Sequence[ImageEncoding] | None = None  # A collection's vectors replace the folder.
 
     def __len__(self) -> int:
         return len(self.names)
@@ -37,19 +37,20 @@ class Dataset:
 
     @property
     def owners(self) -> list[int]:
-        """The photo of each of `texts`."""
+        """Return the photo that each of `texts` describes."""
         return [photo for photo, captions in enumerate(self.captions) for _ in captions]
 
-    def photos_named(self, names: Sequence[str], by_what: str) -> list[int]:
+    def photos_named(self, names: Sequence[str], source: str) -> list[int]:
+        """Return the photo of each name. An error says that the names came from `source`."""
         photo_of = {name: photo for photo, name in enumerate(self.names)}
-        for name in (name for name in names if name not in photo_of):
+        if unknown := [name for name in names if name not in photo_of]:
             raise InputError(
-                f"The {by_what} name {name}, which isn't a captioned photo of the folder."
+                f"The {source} name {unknown[0]}, which isn't a captioned photo of the folder."
             )
         return [photo_of[name] for name in names]
 
     def half(self, which: str | None) -> "Dataset":
-        """Its `even` or `odd` photos by name, counted from 0. None is all of them."""
+        """Return the `even` or `odd` photos by name, counted from 0. None gives them all."""
         return self.subset(range(which == "odd", len(self), 2)) if which else self
 
     def read(self, photo: int) -> bytes:
@@ -68,14 +69,22 @@ class Dataset:
         return [hashlib.sha256(self.read(photo)).hexdigest() for photo in range(len(self))]
 
     def subset(self, photos: Sequence[int]) -> "Dataset":
-        given = self.detections
-        detections = given and LazyItems(len(photos), lambda row: given[photos[row]])
-        names, captions = [self.names[p] for p in photos], [self.captions[p] for p in photos]
-        encodings = self.encodings and [self.encodings[photo] for photo in photos]
+        detections = self.detections
         return replace(
-            self, names=names, captions=captions, detections=detections, encodings=encodings
+            self,
+            names=[self.names[photo] for photo in photos],
+            captions=[self.captions[photo] for photo in photos],
+            detections=detections and LazyItems(len(photos), lambda row: detections[photos[row]]),
+            encodings=self.encodings and [self.encodings[photo] for photo in photos],
         )
 
+    def hold_out(self, every: int, most: int) -> tuple["Dataset", "Dataset"]:
+        """Return the training photos, and one photo in `every`, but no more than `most`."""
+        held = range(0, len(self), max(every, -(-len(self) // most)))
+        kept = [photo for photo in range(len(self)) if photo not in held]
+        return self.subset(kept), self.subset(held)
+
     def first(self, photos: int | None = None, captions: int | None = None) -> "Dataset":
+        """Return the first photos, each with its first captions. None sets no limit."""
         kept = self.subset(range(len(self))[:photos])
-        return replace(kept, captions=[own[:captions] for own in kept.captions])
+        return replace(kept, captions=[texts[:captions] for texts in kept.captions])

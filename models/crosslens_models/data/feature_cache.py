@@ -1,6 +1,8 @@
 """Runs the frozen models over a data set once, and keeps their output on disk."""
 
+import bisect
 import hashlib
+import itertools
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
@@ -17,7 +19,7 @@ from crosslens_models.parts import Detector, TextEncoder, fingerprint
 
 
 class FeatureCache:
-    """Keyed by content and by model, so data sets and bundles share it, and a run resumes."""
+    """Its keys name content and model, so data sets and bundles share it, and a run resumes."""
 
     def __init__(self, folder: Path) -> None:
         self.folder = folder
@@ -25,23 +27,23 @@ class FeatureCache:
     def open(self, name: str) -> ArrayCache:
         return ArrayCache(self.folder / name)
 
-    def teach_once(
-        self, module: torch.nn.Module, kind: str, made_of: object, teach: Callable[[], object]
+    def train_once(
+        self, module: torch.nn.Module, kind: str, key: object, train: Callable[[], object]
     ) -> None:
-        """Give the module the weights that `teach` gives it, or gave one `made_of` the same."""
-        kept = self.open(f"{kind}-{hashlib.sha256(ascii(made_of).encode()).hexdigest()[:16]}")
-        if any(name not in kept for name in module.state_dict()):
-            with torch.random.fork_rng():  # So that a resumed run goes on as a whole one does.
-                teach()
+        """Call `train`, unless the module's trained weights are cached under this key."""
+        cached = self.open(f"{kind}-{hashlib.sha256(ascii(key).encode()).hexdigest()[:16]}")
+        if any(name not in cached for name in module.state_dict()):
+            with torch.random.fork_rng():  # A resumed run must go on as a whole one does.
+                train()
             for name, tensor in module.state_dict().items():
-                kept[name] = tensor.cpu().numpy()
-        module.load_state_dict({name: torch.from_numpy(kept[name]) for name in module.state_dict()})
+                cached[name] = tensor.cpu().numpy()
+        module.load_state_dict({name: torch.tensor(cached[name]) for name in module.state_dict()})
 
     @torch.no_grad()
     def patches(
         self, dataset: Dataset, detector: SiglipRcnn, photos: Sequence[int] | None = None
     ) -> list[np.ndarray]:
-        """The backbone's output, which outlives any one set of detector heads."""
+        """Return the backbone's output, which every set of detector heads can use."""
         runtime = detector.runtime
         cache = self.open(
             f"patches-{detector.backbone.tag}-{detector.backend}-{detector.precision}"
@@ -68,12 +70,13 @@ class FeatureCache:
         for batch in in_batches(missing, max(8, runtime.image_batch), "Detecting regions"):
             if isinstance(detector, SiglipRcnn):
                 stacked = torch.from_numpy(np.stack([patches[photo] for photo in batch]))
-                found = detector.detect_in_patches(stacked.to(runtime.device).float())
+                results = detector.detect_in_patches(stacked.to(runtime.device).float())
             else:
-                found = detector.detect([dataset.image(p, detector.min_side) for p in batch])
-            for photo, own in zip(batch, found, strict=True):
-                arrays = own.arrays()
-                for name in sorted(arrays, key=lambda name: name == "features"):  # It marks "done".
+                results = detector.detect([dataset.image(p, detector.min_side) for p in batch])
+            for photo, detections in zip(batch, results, strict=True):
+                arrays = detections.arrays()
+                # The features go last, since they mark the photo as done.
+                for name in sorted(arrays, key=lambda name: name == "features"):
                     cache[f"{dataset.hashes[photo]}/{name}"] = arrays[name]
 
         def read(photo: int) -> Detections:
@@ -83,17 +86,29 @@ class FeatureCache:
 
         return LazyItems(len(dataset), read)
 
-    def text_cache(self, encoder: TextEncoder) -> ArrayCache | None:
+    def all_detections(
+        self, datasets: Sequence[Dataset], detector: Detector
+    ) -> Sequence[Detections]:
+        """Return the detections of every data set in turn, read from disk as they are needed."""
+        parts = [self.detections(dataset, detector) for dataset in datasets]
+        starts = [0, *itertools.accumulate(map(len, parts))]
+
+        def read(photo: int) -> Detections:
+            part = bisect.bisect_right(starts, photo) - 1
+            return parts[part][photo - starts[part]]
+
+        return LazyItems(starts[-1], read)
+
+    def _text_cache(self, encoder: TextEncoder) -> ArrayCache | None:
         frozen = encoder.frozen()
         return self.open(frozen[0]) if frozen else None
 
     @torch.no_grad()
     def text_inputs(self, texts: Sequence[str], encoder: TextEncoder) -> list[TextInputs]:
-        cache, inputs = self.text_cache(encoder), dict[str, TextInputs]()
+        cache, inputs = self._text_cache(encoder), dict[str, TextInputs]()
         # Texts of one length share a batch, which saves BERT its padding.
-        for batch in in_batches(
-            sorted(set(texts), key=lambda t: (len(t), t)), 32, "Encoding texts"
-        ):
+        by_length = sorted(set(texts), key=lambda text: (len(text), text))
+        for batch in in_batches(by_length, 32, "Encoding texts"):
             inputs.update(zip(batch, encoder.inputs(batch, cache), strict=True))
         return [inputs[text] for text in texts]
 
@@ -104,6 +119,6 @@ class FeatureCache:
         return [item for batch in batches for item in bundle.encode_detections(batch)]
 
     def encoded_texts(self, texts: Sequence[str], bundle: Bundle) -> list[TextEncoding]:
-        cache = self.text_cache(bundle.text_encoder)
+        cache = self._text_cache(bundle.text_encoder)
         batches = in_batches(texts, 32, "Encoding texts")
         return [item for batch in batches for item in bundle.encode_texts(batch, cache)]

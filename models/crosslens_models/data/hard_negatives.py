@@ -23,5 +23,5 @@ def read_hard_negatives(path: Path) -> list[HardNegative]:
 
 
 def read_negated(path: Path) -> list[Negated]:
-    """A row with no caption is left out, as in a caption file."""
+    """Leave out a row with no caption, as a caption file does."""
     return [Negated(*row) for row in read_table(path, *Negated._fields) if row[1]]

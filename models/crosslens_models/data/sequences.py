@@ -1,4 +1,4 @@
-"""Sequences that are too large to hold, or too slow to walk in silence."""
+"""Sequences that are read lazily, and loops that show their progress."""
 
 from collections.abc import Callable, Iterator, Sequence
 from typing import TypeVar, overload
@@ -28,7 +28,7 @@ class LazyItems(Sequence[T]):
 
 
 def with_progress(items: Sequence[T], label: str) -> Iterator[T]:
-    """Shows a bar once the work proves slow."""
+    """Iterate, and show a progress bar once the work proves slow."""
     return iter(tqdm(items, label, delay=2, mininterval=1))
 
 

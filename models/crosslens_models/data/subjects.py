@@ -1,10 +1,11 @@
 """Things that English captions name, for telling which photos show them and which don't."""
 
 import re
+from collections import Counter
 
 from crosslens_models.text import normalise
 
-# Each subject, then other words that may mean that it is in a photo.
+# Each group has a subject, and then other words that suggest that it is in the photo.
 _SUBJECTS = """
 airplane plane jet aircraft jetliner airliner; apple fruit; banana fruit; bear; bed bedroom; bench;
 bicycle bike cyclist biker bicyclist; bird duck seagull parrot goose geese pigeon swan; boat ship
@@ -20,16 +21,13 @@ SUBJECTS = {group.split()[0]: frozenset(group.split()) for group in _SUBJECTS.sp
 
 
 def _words(text: str) -> set[str]:
-    found = set(re.findall(r"[a-z]+", normalise(text).text))
-    return (
-        found
-        | {word.removesuffix("s") for word in found}
-        | {word.removesuffix("es") for word in found}
-    )
+    words = re.findall(r"[a-z]+", normalise(text).text)
+    return {word.removesuffix(plural) for word in words for plural in ("", "s", "es")}
 
 
 def named_subjects(text: str) -> set[str]:
-    """
+    """Return the subjects that the text names outright.
+
     >>> sorted(named_subjects("Two buses pass a hot dog stand and a teddy bear."))
     ['bus']
     """
@@ -37,11 +35,12 @@ def named_subjects(text: str) -> set[str]:
 
 
 def possible_subjects(captions: list[str]) -> set[str]:
+    """Return the subjects that a photo with these captions may show."""
     words = _words(" ".join(captions))
     return {subject for subject, signs in SUBJECTS.items() if words & signs}
 
 
 def main_subjects(captions: list[str]) -> set[str]:
-    """Those that at least half of a photo's captions name."""
-    named = [named_subjects(text) for text in captions]
-    return {s for s in set().union(*named) if 2 * sum(s in own for own in named) >= len(captions)}
+    """Return the subjects that at least half of a photo's captions name."""
+    counts = Counter(subject for text in captions for subject in named_subjects(text))
+    return {subject for subject, count in counts.items() if 2 * count >= len(captions)}

@@ -1,4 +1,4 @@
-"""Tab-separated files of labels, with a header."""
+"""Reads tab-separated files of labels, which have a header."""
 
 import csv
 import io
@@ -10,26 +10,26 @@ from crosslens_models.text_files import read_text
 
 
 def _unquoted(cell: str) -> str:
-    """As a spreadsheet quotes a whole cell. Other quotes are text, and needn't be closed.
+    """Remove a spreadsheet's quotes around a whole cell. Other quotes are text, closed or not.
 
-    >>> [_unquoted(own) for own in ('"a ""b"" c"', '"stop" sign', '"open')]
+    >>> [_unquoted(cell) for cell in ('"a ""b"" c"', '"stop" sign', '"open')]
     ['a "b" c', '"stop" sign', '"open']
     """
     return cell[1:-1].replace('""', '"') if re.fullmatch(r'"([^"]|"")*"', cell) else cell
 
 
 def read_table(path: Path, *columns: str) -> list[list[str]]:
-    """Each row's cells in the named columns."""
+    """Return each row's cells in the named columns."""
     rows = csv.reader(
         io.StringIO(read_text(path), newline=None), "excel-tab", quoting=csv.QUOTE_NONE
     )
     header = [_unquoted(name).strip().lower() for name in next(rows, [])]
     if not set(columns) <= set(header):
         raise InputError(f"{path} needs the tab-separated header {', '.join(columns)}.")
-    found = []
+    table = []
     for row in rows:
         if any(cell.strip() for cell in row):
             if len(row) < len(header):
                 raise InputError(f"{path}, line {rows.line_num}: expected {len(header)} columns.")
-            found.append([_unquoted(row[header.index(name)]).strip() for name in columns])
-    return found
+            table.append([_unquoted(row[header.index(name)]).strip() for name in columns])
+    return table

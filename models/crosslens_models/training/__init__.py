@@ -1,1 +1,1 @@
-"""Feature extraction and training. Nothing here is needed to serve."""
+"""Trains, tunes and calibrates models. Serving needs none of it."""

@@ -1,4 +1,9 @@
-"""Losses over a batch's scores (images, texts). `matches` is true for each text's own image."""
+"""The losses over a batch's scores, and the optimiser of the small fits.
+
+Scores are (images, texts), and `matches` is true for each text and its own image.
+"""
+
+from collections.abc import Callable
 
 import torch
 import torch.nn.functional as F
@@ -6,7 +11,7 @@ from torch import Tensor
 
 
 def hinge(scores: Tensor, matches: Tensor, margin: float = 0.2, hardest: bool = True) -> Tensor:
-    """The triplet loss in both directions, on the hardest negative or the mean of all, per text.
+    """Return the triplet loss in both directions, on the hardest negative or on the mean of all.
 
     An image's other captions are never negatives.
 
@@ -18,18 +23,34 @@ def hinge(scores: Tensor, matches: Tensor, margin: float = 0.2, hardest: bool = 
     owners = matches.int().argmax(0)
     positive = scores.gather(0, owners[None]).T
     total = scores.new_zeros(())
-    for rivals, own in ((scores.T, matches.T), (scores[owners], matches[owners])):
-        costs = (margin + rivals - positive).clamp_min(0).masked_fill(own, 0)
-        total = (
-            total + (costs.amax(1) if hardest else costs.sum(1) / (~own).sum(1).clamp_min(1)).mean()
-        )
+    for candidates, is_match in ((scores.T, matches.T), (scores[owners], matches[owners])):
+        costs = (margin + candidates - positive).clamp_min(0).masked_fill(is_match, 0)
+        per_text = costs.amax(1) if hardest else costs.sum(1) / (~is_match).sum(1).clamp_min(1)
+        total = total + per_text.mean()
     return total
 
 
 def contrastive(logits: Tensor, matches: Tensor) -> Tensor:
-    """Softmax cross-entropy in both directions, which learns from every negative at once."""
+    """Return the softmax cross-entropy in both directions, which uses every negative at once."""
     owners = matches.int().argmax(0)
-    others = matches[owners] & ~torch.eye(len(owners), dtype=torch.bool, device=logits.device)
-    wrong_texts = logits[owners].masked_fill(others, -torch.inf)
-    own = torch.arange(len(owners), device=logits.device)
-    return F.cross_entropy(logits.T, owners) + F.cross_entropy(wrong_texts, own)
+    siblings = matches[owners] & ~torch.eye(len(owners), dtype=torch.bool, device=logits.device)
+    text_logits = logits[owners].masked_fill(siblings, -torch.inf)
+    texts = torch.arange(len(owners), device=logits.device)
+    return F.cross_entropy(logits.T, owners) + F.cross_entropy(text_logits, texts)
+
+
+def minimise(loss: Callable[[], Tensor], *parameters: Tensor, steps: int = 120) -> None:
+    """Set the parameters to those with the least loss, by L-BFGS."""
+    for parameter in parameters:
+        parameter.requires_grad_()
+    optimiser = torch.optim.LBFGS(parameters, max_iter=steps, line_search_fn="strong_wolfe")
+
+    def step() -> Tensor:
+        optimiser.zero_grad()
+        value = loss()
+        value.backward()
+        return value
+
+    optimiser.step(step)
+    for parameter in parameters:
+        parameter.requires_grad_(False)

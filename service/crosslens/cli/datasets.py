@@ -1,4 +1,4 @@
-"""What the commands that work on data sets have in common."""
+"""The options and loaders that the commands for data sets share."""
 
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -50,6 +50,7 @@ def open_model(
     cache_dir: Path,
     **detector: Any,
 ) -> tuple["Bundle", "FeatureCache"]:
+    """Load the model, with the detector that `detector_options` name, and open the cache."""
     from crosslens_models.backbones.runtime import choose_runtime
     from crosslens_models.data.feature_cache import FeatureCache
     from crosslens_models.detectors.detectron import detector_config

@@ -19,36 +19,50 @@ from crosslens.cli.shared import EXISTING, FILE, captions_option, json_option, o
 from crosslens.settings import Settings
 
 
-def _print_understanding(objects: dict[str, Any], negated: dict[str, Any] | None) -> None:
-    def table(header: list[str], keys: Sequence[str], measures: dict[str, Any]) -> None:
-        rows = [
-            [title, *(interval(own[key]) if key == "change" else own[key] for key in keys)]
-            for title, own in measures.items()
-            if own and keys[-1] in own
-        ]
-        if rows:
-            click.echo()
-            print_table([header, *rows])
+def _print_measures(header: list[str], keys: Sequence[str], measures: dict[str, Any]) -> None:
+    """Print a row for each measure that has all the keys. Only `r1_change` may be missing."""
+    rows = [
+        [title, *(interval(figures.get(key)) if "change" in key else figures[key] for key in keys)]
+        for title, figures in measures.items()
+        if figures and figures.keys() >= set(keys) - {"r1_change"}
+    ]
+    if rows:
+        click.echo()
+        print_table([header, *rows])
 
+
+def _print_report(report: dict[str, Any]) -> None:
+    click.echo(f"{report['model']}: {report['images']} images, {report['texts']} texts")
+    for direction in ("text_to_image", "image_to_text"):
+        _print_measures(
+            [direction.replace("_", " "), "R@1", "R@5", "R@10", "median", "R@1 change (95%)"],
+            ("r1", "r5", "r10", "median_rank", "r1_change"),
+            report[direction],
+        )
+    _print_measures(
+        ["hard negatives", "pairs", "prefilter", "reranked", "blind", "change (95%)"],
+        ("pairs", "prefilter", "reranked", "blind", "change"),
+        report["hard_negatives"],
+    )
+    objects = report.get("objects", {})
     compounds = {f'"a {word} b"': objects.get(word) for word in ("without", "and")}
-    keys = ("queries", "prefilter", "reranked", "change")
-    table(
-        ["understanding", *keys[:-1], "change (95%)"],
-        keys,
+    _print_measures(
+        ["understanding", "queries", "prefilter", "reranked", "change (95%)"],
+        ("queries", "prefilter", "reranked", "change"),
         {
             "every photo of a thing, mAP": objects.get("things"),
             "small things, mAP": objects.get("small_things"),
-            **{f"{title}, mAP": own for title, own in compounds.items()},
+            **{f"{title}, mAP": figures for title, figures in compounds.items()},
             "left or right": objects.get("left_or_right"),
-            "negated captions, R@1": negated,
+            "negated captions, R@1": report.get("negated"),
         },
     )
-    table(
+    _print_measures(
         ["at relevance 0.5", "recall", "precision", "mean recall", "mean precision"],
         ("recall", "precision", "mean_recall", "mean_precision"),
         {"bare names": objects.get("bare_names"), **compounds},
     )
-    table(
+    _print_measures(
         ["IoU of 0.5", "cases", "all things", "those over 2%"],
         ("cases", "all", "large"),
         {"explain's box": objects.get("boxes")},
@@ -69,7 +83,7 @@ def _candidates(_context: click.Context, _parameter: click.Parameter, value: str
     "--candidates",
     default="100",
     callback=_candidates,
-    help="The reranked depth, or all to score every pair.",
+    help="How many candidates to rerank, or all to score every pair.",
 )
 @option(
     "--against-all", is_flag=True, help="Also score every pair, to show what the prefilter loses."
@@ -107,12 +121,12 @@ def evaluate(
     objects: Path | None,
     half: str | None,
     as_json: bool,
-    **given: Any,
+    **model_options: Any,
 ) -> None:
-    """Recall and median rank in both directions, for the prefilter alone and reranked."""
+    """Measure recall and median rank in both directions, before and after reranking."""
     from crosslens.evaluation.hard_negatives import evaluate_hard_negatives
     from crosslens.evaluation.negated import evaluate_negated
-    from crosslens.evaluation.retrieval import DIRECTIONS, Stage, evaluate_retrieval, without_terms
+    from crosslens.evaluation.retrieval import Stage, evaluate_retrieval, without_terms
     from crosslens.evaluation.things import evaluate_things
     from crosslens.inference.engine import Engine
     from crosslens_models.data.hard_negatives import read_hard_negatives, read_negated
@@ -122,17 +136,17 @@ def evaluate(
     dataset = whole.half(half)
     left_out = set(whole.names) - set(dataset.names)
     pairs = read_hard_negatives(hard_negatives) if hard_negatives else []
-    pairs = [own for own in pairs if own.image not in left_out]
-    clauses = [own for own in read_negated(negated) if own.image not in left_out] if negated else []
+    pairs = [pair for pair in pairs if pair.image not in left_out]
+    clauses = [row for row in read_negated(negated) if row.image not in left_out] if negated else []
     things = objects and objects_in(dataset.names, read_objects(objects))
-    bundle, cache = open_model(**given)
+    bundle, cache = open_model(**model_options)
     stages = {"prefilter": Stage(bundle, 100, rerank=False), "reranked": Stage(bundle, candidates)}
     if against_all or (candidates and not bundle.has_trained_prefilter):
         stages["every pair"] = Stage(bundle)
     stages |= {
         f"without {terms}": Stage(without_terms(bundle, terms), candidates) for terms in without
     }
-    runtime = {name: given[name] for name in ("device", "precision")}
+    runtime = {name: model_options[name] for name in ("device", "precision")}
     with Engine(Settings.model_construct(**runtime)) as engine:
         by_kind = evaluate_hard_negatives(engine, bundle, dataset, pairs, cache) if pairs else {}
         report = evaluate_retrieval(engine, bundle, dataset, cache, stages, folds, sample)
@@ -142,31 +156,7 @@ def evaluate(
             )
         if things:
             report["objects"] = evaluate_things(engine, bundle, dataset, things, cache, candidates)
+    report["hard_negatives"] = by_kind
     if as_json:
-        return print_json({**report, "hard_negatives": by_kind})
-    click.echo(f"{report['model']}: {report['images']} images, {report['texts']} texts")
-    for direction in DIRECTIONS:
-        click.echo()
-        rows = [
-            [
-                name,
-                *(own[key] for key in ("r1", "r5", "r10", "median_rank")),
-                interval(own.get("r1_change")),
-            ]
-            for name, own in report[direction].items()
-        ]
-        print_table(
-            [
-                [direction.replace("_", " "), "R@1", "R@5", "R@10", "median", "R@1 change (95%)"],
-                *rows,
-            ]
-        )
-    if by_kind:
-        click.echo()
-        columns = ("pairs", "prefilter", "reranked", "blind")
-        rows = [
-            [kind, *(own[key] for key in columns), interval(own["change"])]
-            for kind, own in by_kind.items()
-        ]
-        print_table([["hard negatives", *columns, "change (95%)"], *rows])
-    _print_understanding(report.get("objects", {}), report.get("negated"))
+        return print_json(report)
+    _print_report(report)

@@ -33,25 +33,21 @@ def extract(
     split: str | None,
     out: Path | None,
     as_json: bool,
-    **given: Any,
+    **model_options: Any,
 ) -> None:
     """Run the frozen models over captioned photos, and cache their output. It resumes."""
     from crosslens.ingest.feature_files import write_precomp
 
-    dataset, (bundle, cache) = load_data(folder, captions, split), open_model(**given)
+    dataset, (bundle, cache) = load_data(folder, captions, split), open_model(**model_options)
     detections = cache.detections(dataset, bundle.detector)
     if out is None:
         cache.text_inputs(dataset.texts, bundle.text_encoder)
     else:
         write_precomp(dataset, detections, out, split or "train")
-    report = {
-        "images": len(dataset),
-        "texts": len(dataset.texts),
-        "folder": str(out or cache.folder),
-    }
+    written = str(out or cache.folder)
     if as_json:
-        return print_json(report)
-    click.echo(f"The features of {len(dataset)} photos are in {report['folder']}.")
+        return print_json({"images": len(dataset), "texts": len(dataset.texts), "folder": written})
+    click.echo(f"The features of {len(dataset)} photos are in {written}.")
 
 
 @click.command("import-scan")

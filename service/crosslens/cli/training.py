@@ -25,6 +25,7 @@ from crosslens.cli.shared import (
     json_option,
     option,
 )
+from crosslens_errors import MissingSplitError
 
 
 @click.command()
@@ -32,8 +33,8 @@ from crosslens.cli.shared import (
 @option(
     "--config",
     required=True,
-    help="A TOML file, or things, things-fine, default, scan, mmca, detector, or a paper's setting "
-    "such as scan-flickr30k.",
+    help="default goes on training the base. things, things-fine, detector, scan, mmca, a paper's "
+    "setting such as scan-flickr30k, or a TOML file train from scratch.",
 )
 @option("--set", "overrides", multiple=True, help="Change one key of the config, as in epochs=5.")
 @option("--out", type=NEW_FOLDER, required=True, help="The bundle's folder.")
@@ -41,18 +42,17 @@ from crosslens.cli.shared import (
     "--dev",
     type=EXISTING,
     multiple=True,
-    help="Validation photos. Left out: the dev split, or every tenth photo.",
+    help="Validation photos. Without them, the dev split or every tenth photo validates.",
 )
 @captions_option
 @option(
     "--base",
-    help="The bundle whose detector is used, and with keep_tagger its tagger. Left out: default, "
-    "or none for features.",
+    help="The bundle that gives every part that isn't trained. Without it, photos use default.",
 )
 @half_option
-@option("--objects", type=FILE, multiple=True, help="For things: boxes in the training photos.")
-@option("--scene-graphs", type=FILE, help="For things: a TSV with phrase and graph.")
-@option("--texts", type=FILE, multiple=True, help="For things: captions, one on each line.")
+@option("--objects", type=FILE, multiple=True, help="A TSV of boxes, to train names and boxes.")
+@option("--scene-graphs", type=FILE, help="A TSV with phrase and graph, to train the tagger.")
+@option("--texts", type=FILE, multiple=True, help="Captions without photos, one on each line.")
 @detector_options
 @option("--resume", is_flag=True, help="Go on from the last finished epoch in --out.")
 @feature_options
@@ -71,36 +71,33 @@ def train(
     texts: Sequence[Path],
     resume: bool,
     as_json: bool,
-    **given: Any,
+    **model_options: Any,
 ) -> None:
     """Train a model on captioned photos or precomputed features, and write its bundle."""
     from crosslens.folders.caption_matching import find_caption_file
-    from crosslens_errors import MissingSplitError
     from crosslens_models.part_kinds import build_part
     from crosslens_models.training.recipes import load_recipe
     from crosslens_models.training.run import run
-    from crosslens_models.training.things.build import Lessons
+    from crosslens_models.training.things import LabelFiles
 
     recipe = load_recipe(config, overrides)
     datasets = [load_data(folder, captions, "train") for folder in folders]
-    dev_sets = [
-        load_data(
-            folder, None if folder.is_dir() and find_caption_file(folder) else captions, "dev"
-        )
-        for folder in dev
-    ]
+    dev_sets = []
+    for folder in dev:
+        has_captions = folder.is_dir() and find_caption_file(folder)
+        dev_sets.append(load_data(folder, None if has_captions else captions, "dev"))
     if not dev:
+        split = [folder for folder, dataset in zip(folders, datasets, strict=True) if dataset.split]
         with suppress(MissingSplitError):
-            dev_sets = [
-                load_data(f, captions, "dev")
-                for f, own in zip(folders, datasets, strict=True)
-                if own.split
-            ]
-    bundle, cache = open_model(base or "default", **given)
-    if not (base or given["detector"]) and any(dataset.folder is None for dataset in datasets):
+            dev_sets = [load_data(folder, captions, "dev") for folder in split]
+    bundle, cache = open_model(base or "default", **model_options)
+    if not (base or model_options["detector"]) and any(
+        dataset.folder is None for dataset in datasets
+    ):
         bundle.detector = build_part("detector", {"kind": "precomputed"}, bundle.runtime)
-    dev_sets, lessons = [own.half(half) for own in dev_sets], Lessons(objects, scene_graphs, texts)
-    report = run(recipe, datasets, dev_sets, bundle, cache, out, resume, lessons)
+    dev_sets = [dataset.half(half) for dataset in dev_sets]
+    labels = LabelFiles(objects, scene_graphs, texts)
+    report = run(recipe, datasets, dev_sets, labels, bundle, cache, out, resume)
     print_json({"bundle": str(out), **report})
     if not as_json:
         click.echo(f"Serve it with: crosslens serve --model {out.resolve()}")
@@ -123,7 +120,7 @@ def calibrate(
     half: str | None,
     captions_per_photo: int | None,
     as_json: bool,
-    **given: Any,
+    **model_options: Any,
 ) -> None:
     """Give BUNDLE a relevance from 0 to 1, from captioned photos that it wasn't trained on."""
     from crosslens_models.bundle_files import parse_config, read_files, write_config
@@ -133,7 +130,7 @@ def calibrate(
         load_data(folder, None, split).half(half).first(captions=captions_per_photo)
         for folder in folders
     ]
-    loaded, cache = open_model(bundle, **given)
+    loaded, cache = open_model(bundle, **model_options)
     curves, report = calibration.calibrate(loaded, datasets, cache)
     config = parse_config(read_files(bundle), bundle)
     write_config(config.model_copy(update={"relevance": curves}), bundle)

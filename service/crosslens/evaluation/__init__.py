@@ -1,1 +1,1 @@
-"""Measures a model, through the search that serves."""
+"""Measures a model with the same search code that the server runs."""

@@ -9,86 +9,81 @@ from crosslens_errors import InputError
 from crosslens_models.bundle import Bundle
 from crosslens_models.data.datasets import Dataset
 from crosslens_models.data.feature_cache import FeatureCache
-from crosslens_models.training.calibration import passing
-from crosslens_models.training.tuning import relevance
-from crosslens_models.training.tuning.text_map import tuned
+from crosslens_models.training.calibration import measure_curve
+from crosslens_models.training.tuning import adjust_curve, fit_text_map, relevance_examples
 
-_LEAST_PHOTOS, _MOST_CAPTIONS = 40, 5
-_HELD_OUT_EVERY, _MOST_HELD_OUT = 4, 1000
+_MIN_PHOTOS, _MAX_CAPTIONS = 40, 5
+_HELD_OUT_EVERY, _MAX_HELD_OUT = 4, 1000
 _CANDIDATES = 100
 
 
-def hold_out(dataset: Dataset, most: int) -> tuple[Dataset, Dataset]:
-    """What trains, and what reports. Twins count once, or they could stand on both sides."""
-    dataset = dataset.subset(range(0, len(dataset), -(-len(dataset) // most)))
+def hold_out(dataset: Dataset, max_photos: int) -> tuple[Dataset, Dataset]:
+    """Return the training and the held-out photos. Copies count once, or they could be in both."""
+    dataset = dataset.subset(range(0, len(dataset), -(-len(dataset) // max_photos)))
     if dataset.folder:
-        dataset = dataset.subset(
-            sorted({own: at for at, own in enumerate(dataset.hashes)}.values())
-        )
-    if len(dataset) < _LEAST_PHOTOS:
+        by_content = {sha256: photo for photo, sha256 in enumerate(dataset.hashes)}
+        dataset = dataset.subset(sorted(by_content.values()))
+    if len(dataset) < _MIN_PHOTOS:
         raise InputError(
             f"{len(dataset)} different photos with a text are too few to tune on. Give at least "
-            f"{_LEAST_PHOTOS}, and better several hundred."
+            f"{_MIN_PHOTOS}, and better several hundred."
         )
-    dataset = dataset.first(captions=_MOST_CAPTIONS)
-    held = range(0, len(dataset), max(_HELD_OUT_EVERY, -(-len(dataset) // _MOST_HELD_OUT)))
-    return dataset.subset([at for at in range(len(dataset)) if at not in held]), dataset.subset(
-        held
-    )
+    return dataset.first(captions=_MAX_CAPTIONS).hold_out(_HELD_OUT_EVERY, _MAX_HELD_OUT)
 
 
 def _recalls(
-    engine: Engine, bundles: dict[str, Bundle], held: Dataset, cache: FeatureCache
+    engine: Engine, bundles: dict[str, Bundle], held_out: Dataset, cache: FeatureCache
 ) -> dict[str, Any]:
-    sides = {when: encoded_sides(own, held, cache) for when, own in bundles.items()}
+    sides = {when: encoded_sides(bundle, held_out, cache) for when, bundle in bundles.items()}
     report = {}
     for direction, target in DIRECTIONS.items():
         ranks = {}
         for when, (images, texts) in sides.items():
-            asking, asked = (texts, images) if target == "images" else (images, texts)
-            ranks[when] = ranks_of(engine, asking, asked, Stage(bundles[when], _CANDIDATES))
-        report[direction] = {when: summarise_ranks(own) for when, own in ranks.items()} | {
-            "r1_change": paired_gain(ranks["after"] == 0, ranks["before"] == 0, asking.photos)
-        }
+            queries, targets = (texts, images) if target == "images" else (images, texts)
+            ranks[when] = ranks_of(engine, queries, targets, Stage(bundles[when], _CANDIDATES))
+        change = paired_gain(ranks["after"] == 0, ranks["before"] == 0, queries.photos)
+        summaries = {when: summarise_ranks(ranks[when]) for when in bundles}
+        report[direction] = {**summaries, "r1_change": change}
     return report
 
 
 def _calibrate(
-    bundles: dict[str, Bundle], photos: relevance.Photos, cache: FeatureCache
+    base: Bundle, tuned: Bundle, held_out: Dataset, distractors: Dataset, cache: FeatureCache
 ) -> dict[str, Any] | None:
-    """The even photos fit the curve, and the odd ones report. None if it stays as it was."""
-    if (old := bundles["before"].curve("reranked")) is None:
+    """Adjust the tuned bundle's curve and report on it, or return None if it stays the base's."""
+    if (old_curve := base.curve("reranked")) is None:
         return None
-    found = {when: relevance.examples(own, photos, cache) for when, own in bundles.items()}
-    new = relevance.adjusted(old, [own for own in found["after"] if not (own.photo or 0) % 2])
-    if new is None:
+    after = relevance_examples(tuned, held_out, distractors, cache)
+    if (new_curve := adjust_curve(old_curve, [e for e in after if not e.is_held_out])) is None:
         return None
-    bundles["after"].relevance = bundles["before"].relevance | {"reranked": new}
+    tuned.relevance = base.relevance | {"reranked": new_curve}
+    before = relevance_examples(base, held_out, distractors, cache)
     return {
-        when: passing(curve, [own for own in found[when] if (own.photo or 0) % 2])
-        for when, curve in (("before", old), ("after", new))
+        "before": measure_curve(old_curve, [e for e in before if e.is_held_out]),
+        "after": measure_curve(new_curve, [e for e in after if e.is_held_out]),
     }
 
 
-def verdict(change: dict[str, float]) -> str:
+def _outcome(change: dict[str, float]) -> str:
     """
-    >>> [verdict({"gain": gain, "low": gain - 2}) for gain in (0, 1, 3)]
+    >>> [_outcome({"gain": gain, "low": gain - 2}) for gain in (0, 1, 3)]
     ['no gain', 'unsure', 'helped']
     """
     return "helped" if change["low"] > 0 else "unsure" if change["gain"] > 0 else "no gain"
 
 
 def tune(
-    engine: Engine, base: Bundle, name: str, dataset: Dataset, most: int, cache: FeatureCache
+    engine: Engine, base: Bundle, name: str, dataset: Dataset, max_photos: int, cache: FeatureCache
 ) -> tuple[Bundle, dict[str, Any]]:
-    training, held = hold_out(dataset, most)
-    bundles = {"before": base, "after": tuned(base, name, training, cache)}
-    others = training.first(_MOST_HELD_OUT - len(held))
-    report = {
+    """Return the tuned bundle, and the report that `crosslens tune` prints."""
+    training, held_out = hold_out(dataset, max_photos)
+    tuned = fit_text_map(base, name, [training], cache)
+    recalls = _recalls(engine, {"before": base, "after": tuned}, held_out, cache)
+    distractors = training.first(_MAX_HELD_OUT - len(held_out))
+    return tuned, {
         "trained_on": len(training),
-        "held_out": len(held),
-        **_recalls(engine, bundles, held, cache),
-        "relevance": _calibrate(bundles, relevance.Photos(held, others), cache),
+        "held_out": len(held_out),
+        **recalls,
+        "relevance": _calibrate(base, tuned, held_out, distractors, cache),
+        "verdict": _outcome(recalls["text_to_image"]["r1_change"]),
     }
-    change: Any = report["text_to_image"]
-    return bundles["after"], report | {"verdict": verdict(change["r1_change"])}

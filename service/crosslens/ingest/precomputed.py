@@ -20,7 +20,7 @@ from crosslens_index.catalogue import missing
 from crosslens_index.catalogue.records import ImageItem, View
 from crosslens_models.data.sequences import in_batches
 
-_IMAGES_A_WRITE = 32
+_IMAGES_PER_WRITE = 32
 
 
 def index_precomputed(
@@ -31,7 +31,7 @@ def index_precomputed(
     captions: Path | None,
     split: str | None,
 ) -> dict[str, int]:
-    """An image's id is the one in the file, so a second run updates and doesn't duplicate."""
+    """Add or update each image under its id in the file, and count the outcomes."""
     dataset = (
         load_precomputed(path, None, split) if path.is_dir() else read_tsv(path, captions, split)
     )
@@ -42,17 +42,19 @@ def index_precomputed(
             "The default model needs photos. For precomputed features, give --model a SCAN or MMCA "
             "bundle."
         )
-    for rows in in_batches(range(len(dataset)), _IMAGES_A_WRITE, "Indexing"):
-        found = [detections[row] for row in rows]
-        encodings = engine.encode_detections(bundle, found, Priority.BACKGROUND)
+    for rows in in_batches(range(len(dataset)), _IMAGES_PER_WRITE, "Indexing"):
+        batch = [detections[row] for row in rows]
+        encodings = engine.encode_detections(bundle, batch, Priority.BACKGROUND)
         for row in rows:
             check_captions(dataset.captions[row], settings)
-        texts = [
+        prepared = [
             prepare_captions(collection, engine, dataset.captions[row] or None, Priority.BACKGROUND)
             for row in rows
         ]
         with collection.write() as writer:
-            for row, detected, encoding, own in zip(rows, found, encodings, texts, strict=True):
+            for row, detected, encoding, texts in zip(
+                rows, batch, encodings, prepared, strict=True
+            ):
                 name, sha256 = printable(dataset.names[row]), content_hash(pack(detected.arrays()))
                 image_id = name if re.fullmatch(ID_PATTERN, name) else content_hash(name)[:20]
                 old = writer.get(ImageItem, id=image_id)
@@ -61,12 +63,9 @@ def index_precomputed(
                         f"The id {image_id!r} is a photo's. Delete that first, or use a new "
                         "--data-dir."
                     )
-                image = (
-                    replace(old, sha256=sha256)
-                    if old
-                    else ImageItem(id=image_id, sha256=sha256, name=name)
-                )
+                new = ImageItem(id=image_id, sha256=sha256, name=name)
+                image = replace(old, sha256=sha256) if old else new
                 image = writer.put(image, {View(sha256): as_representation(encoding)})
-                image = set_captions(writer, image, own, from_file=True)
+                image = set_captions(writer, image, texts, from_file=True)
                 counts["unchanged" if image == old else "updated" if old else "added"] += 1
     return dict(counts)

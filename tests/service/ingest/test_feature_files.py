@@ -6,13 +6,13 @@ import pytest
 
 from crosslens.ingest.feature_files import load_precomputed, read_tsv
 from crosslens_errors import InputError
-from tests.support import features as made
+from tests.support import features as synthetic
 from tests.support.api import cli, cli_json
 
 
 @pytest.mark.parametrize("repeats", [1, 5])
 def test_a_precomp_folder_may_store_each_image_five_times(tmp_path, repeats):
-    features, captions = made.write_precomp(tmp_path, "test", 4, repeats=repeats)
+    features, captions = synthetic.write_precomp(tmp_path, "test", 4, repeats=repeats)
     dataset = load_precomputed(tmp_path)
     assert (dataset.texts, dataset.owners) == (captions, [n // 5 for n in range(20)])
     np.testing.assert_array_equal([item.features for item in dataset.detections], features)
@@ -33,10 +33,10 @@ def test_a_33_gb_file_is_not_loaded(tmp_path):
 
 @pytest.mark.parametrize("columns", [6, 10])
 def test_both_tsv_forms(tmp_path, columns):
-    features, _ = made.make(2)
+    features, _ = synthetic.make(2)
     path, captions = tmp_path / "features.tsv", tmp_path / "captions.jsonl"
     path.write_text(
-        made.tsv_line(42, features[0], columns) + made.tsv_line(7, features[1], columns)
+        synthetic.tsv_line(42, features[0], columns) + synthetic.tsv_line(7, features[1], columns)
     )
     captions.write_text(json.dumps({"image": "COCO_val2014_000000000007.jpg", "caption": "A cat"}))
     dataset = load_precomputed(path, captions)
@@ -50,19 +50,19 @@ def test_both_tsv_forms(tmp_path, columns):
 
 
 def test_a_tsv_may_have_quoted_cells_and_a_trailing_tab_but_no_empty_id(tmp_path):
-    features, path = made.make(1)[0][0], tmp_path / "features.tsv"
-    path.write_text("".join(f'"{cell}"\t' for cell in made.tsv_line(7, features, 6).split()))
+    features, path = synthetic.make(1)[0][0], tmp_path / "features.tsv"
+    path.write_text("".join(f'"{cell}"\t' for cell in synthetic.tsv_line(7, features, 6).split()))
     dataset = read_tsv(path)
     assert dataset.names == ["7"]
     np.testing.assert_array_equal(dataset.detections[0].features, features)
 
-    path.write_text(made.tsv_line(7, features, 6) + made.tsv_line("", features, 6))
+    path.write_text(synthetic.tsv_line(7, features, 6) + synthetic.tsv_line("", features, 6))
     with pytest.raises(InputError, match="line 2: the image has no id"):
         read_tsv(path)
 
 
 def test_rows_that_fit_no_layout_are_refused(tmp_path):
-    made.write_precomp(tmp_path, "test", 4, repeats=2)
+    synthetic.write_precomp(tmp_path, "test", 4, repeats=2)
     with pytest.raises(InputError, match="8 rows for 20 captions"):
         load_precomputed(tmp_path)
 
@@ -71,5 +71,7 @@ def test_extracted_features_evaluate_as_their_photos_do(tmp_path, photo_folder, 
     options = "--cache-dir", feature_cache, "--model", "scan"
     cli("extract", photo_folder, "--out", tmp_path, "--split", "test", *options)
     assert np.load(tmp_path / "test_ims.npy").shape == (6, 36, 768)
-    photos, features = (cli_json("evaluate", own, *options) for own in (photo_folder, tmp_path))
+    photos, features = (
+        cli_json("evaluate", source, *options) for source in (photo_folder, tmp_path)
+    )
     assert features["image_to_text"]["reranked"]["r1"] == photos["image_to_text"]["reranked"]["r1"]

@@ -1,4 +1,7 @@
-"""Boxes labelled by pretrained detectors, which the Faster R-CNN heads learn from."""
+"""Pretrained detectors, which label the boxes that the built-in detector is trained on.
+
+Each maps an image to rows of x1, y1, x2, y2, confidence and label.
+"""
 
 import json
 
@@ -7,12 +10,12 @@ import torch
 from PIL import Image
 from torch import Tensor
 from torchvision.ops import box_convert, nms
+from transformers import AutoTokenizer, DetrForObjectDetection, OwlViTForObjectDetection
 
-from crosslens_errors import require_extra
 from crosslens_models.backbones.runtime import Runtime
 from crosslens_models.hub import DETR, OWL_VIT
 
-# What DETR's 80 classes leave out, and captions talk about.
+# Captions talk about these, and DETR's 80 classes leave them out.
 EXTRA_THINGS = (
     "shirt", "jacket", "dress", "trousers", "shorts", "skirt", "hat", "helmet", "shoe", "face",
     "hair", "glasses", "bag", "tree", "building", "window", "door", "sign", "fence", "plate",
@@ -21,7 +24,7 @@ EXTRA_THINGS = (
 )  # fmt: skip
 
 
-def _resized(
+def _pixels(
     image: Image.Image, size: tuple[int, int], mean: list[float], std: list[float]
 ) -> Tensor:
     pixels = torch.from_numpy(np.array(image.resize(size, Image.Resampling.BILINEAR))) / 255
@@ -35,15 +38,10 @@ def _rows(boxes: Tensor, scores: Tensor, labels: Tensor, threshold: float) -> np
 
 
 class Detr:
-    """Each teacher maps an image to rows of x1, y1, x2, y2, confidence and label."""
-
     source = DETR
     LONG_SIDE, THRESHOLD = 448, 0.7
 
     def __init__(self, runtime: Runtime) -> None:
-        require_extra("teachers", "timm", "DETR")
-        from transformers import DetrForObjectDetection
-
         self._device = runtime.device
         model = DetrForObjectDetection.from_pretrained(DETR.repo, revision=DETR.revision)
         self._model = model.to(self._device, memory_format=torch.channels_last).eval()
@@ -57,10 +55,10 @@ class Detr:
     def __call__(self, image: Image.Image) -> np.ndarray:
         scale = self.LONG_SIDE / max(image.size)
         size = max(32, round(image.width * scale)), max(32, round(image.height * scale))
-        pixels = _resized(image, size, [0.485, 0.456, 0.406], [0.229, 0.224, 0.225])
-        found = self._model(pixel_values=pixels.to(self._device))
-        scores, labels = found.logits[0].softmax(-1)[:, :-1].max(-1)
-        return _rows(found.pred_boxes[0], scores, labels, self.THRESHOLD)
+        pixels = _pixels(image, size, [0.485, 0.456, 0.406], [0.229, 0.224, 0.225])
+        output = self._model(pixel_values=pixels.to(self._device))
+        scores, labels = output.logits[0].softmax(-1)[:, :-1].max(-1)
+        return _rows(output.pred_boxes[0], scores, labels, self.THRESHOLD)
 
 
 class OwlVit:
@@ -68,8 +66,6 @@ class OwlVit:
     SIDE, THRESHOLD = 448, 0.08
 
     def __init__(self, runtime: Runtime) -> None:
-        from transformers import AutoTokenizer, OwlViTForObjectDetection
-
         self._device = runtime.device
         model = OwlViTForObjectDetection.from_pretrained(OWL_VIT.repo, revision=OWL_VIT.revision)
         self._model = model.to(self._device).eval()
@@ -83,7 +79,7 @@ class OwlVit:
     @torch.no_grad()
     def __call__(self, image: Image.Image) -> np.ndarray:
         size = self.SIDE, self.SIDE
-        pixels = _resized(image, size, [0.4815, 0.4578, 0.4082], [0.2686, 0.2613, 0.2758])
+        pixels = _pixels(image, size, [0.4815, 0.4578, 0.4082], [0.2686, 0.2613, 0.2758])
         grid = self._model.image_embedder(pixels.to(self._device), interpolate_pos_encoding=True)[0]
         patches = grid.flatten(1, 2)
         scores, labels = self._model.class_predictor(patches, self._queries)[0][0].sigmoid().max(-1)

@@ -10,17 +10,17 @@ from torch import Tensor, nn
 from crosslens_models.matchers import mmca
 from crosslens_models.parts import Config, ImageEncoder
 from crosslens_models.tensors import Batch, select
-from crosslens_models.training.papers.hinge_task import GLOBAL_TEMPERATURE, HingeTask
+from crosslens_models.training.matcher import GLOBAL_TEMPERATURE, MatcherTask
 from crosslens_models.training.recipes import MmcaRecipe
 
 _RECENT_BATCHES = 32
 
 
-class MmcaTask(HingeTask):
-    """The cross module runs once a pair, so few pairs pass it: true ones and their hardest rivals.
+class MmcaTask(MatcherTask):
+    """The cross module runs once for each pair, so it sees only true pairs and hardest negatives.
 
-    That is too little to learn from. With a `cross_loss` it also reads each photo and each text
-    alone, which scores a whole batch against itself.
+    That is too little to learn from. With a `cross_loss` it also encodes each photo and each text
+    alone, so that every pair of a batch gets a score.
     """
 
     recipe: MmcaRecipe
@@ -45,27 +45,27 @@ class MmcaTask(HingeTask):
 
     def projections(self, encoder: ImageEncoder) -> list[nn.Linear]:
         assert isinstance(encoder, mmca.MmcaRegions)
-        return [own for own in (encoder.project, encoder.cross_project) if own is not None]
+        return [layer for layer in (encoder.project, encoder.cross_project) if layer is not None]
 
-    def batches(self, epoch: int) -> list[list[int]]:
+    def batches(self) -> list[list[int]]:
         self._recent = deque(maxlen=_RECENT_BATCHES)  # Within an epoch, no photo comes twice.
-        return super().batches(epoch)
+        return super().batches()
 
     @property
     def scorer(self) -> mmca.MmcaScorer:
         assert isinstance(self.bundle.scorer, mmca.MmcaScorer)
         return self.bundle.scorer
 
-    def _encoded_by_length(self, inputs: Batch) -> Batch:
-        """Texts of like length share a pass, to save padding."""
+    def _encode_texts(self, inputs: Batch) -> Batch:
+        """Encode with word dropout. Texts of like length share a pass, to save padding."""
         mask, groups = inputs["token_mask"], []
         shown = mask & (torch.rand(mask.shape, device=mask.device) >= self.recipe.word_dropout)
         shown[:, 0] = True
         order = mask.sum(1).argsort()
         for rows in order.chunk(6):
             longest = int(mask[rows[-1]].sum())
-            own = {name: inputs[name][rows, :longest] for name in ("frozen", "token_mask")}
-            encoded = self.bundle.text_encoder(own) | {"word_mask": shown[rows, :longest]}
+            unpadded = {name: inputs[name][rows, :longest] for name in ("frozen", "token_mask")}
+            encoded = self.bundle.text_encoder(unpadded) | {"word_mask": shown[rows, :longest]}
             if self.recipe.cross_loss:
                 encoded["alone"] = self.scorer.text_alone(encoded)
             words = F.pad(encoded["words"], (0, 0, 0, mask.shape[1] - longest))
@@ -75,21 +75,20 @@ class MmcaTask(HingeTask):
 
     @torch.no_grad()
     def _hubness(self, images: Tensor, texts: Tensor, matches: Tensor) -> Tensor:
-        """For each pair, how near its image lies to others' texts, plus the reverse."""
+        """Return how near each pair's image lies to other photos' texts, plus the reverse."""
 
-        def nearness(queries: Tensor, bank: Sequence[Tensor], own: Tensor) -> Tensor:
+        def nearness(queries: Tensor, bank: Sequence[Tensor], is_match: Tensor) -> Tensor:
             cosines = (queries @ torch.cat(list(bank)).T).float()
-            cosines[:, : own.shape[1]].masked_fill_(own, -1)
+            cosines[:, : is_match.shape[1]].masked_fill_(is_match, -1)
             return GLOBAL_TEMPERATURE * (cosines / GLOBAL_TEMPERATURE).logsumexp(1)
 
         self._recent.appendleft((images.detach(), texts.detach()))
         image_bank, text_bank = zip(*self._recent, strict=True)
-        return nearness(images, text_bank, matches)[:, None] + nearness(
-            texts, image_bank, matches.T
-        )
+        image_hubness = nearness(images, text_bank, matches)
+        return image_hubness[:, None] + nearness(texts, image_bank, matches.T)
 
-    def _rivals(self, cosines: Tensor, matches: Tensor) -> tuple[Tensor, Tensor]:
-        """Rows of images and of texts, (3, n): true pairs, then with a wrong image or text."""
+    def _triplets(self, cosines: Tensor, matches: Tensor) -> tuple[Tensor, Tensor]:
+        """Return image and text rows (3, n): true pairs, with a wrong image, with a wrong text."""
         chosen = torch.randperm(matches.shape[1], device=self.device)[: self.recipe.crossed_texts]
         owners = matches.int().argmax(0)[chosen]
         wrong = cosines.detach().masked_fill(matches, -torch.inf)
@@ -100,7 +99,7 @@ class MmcaTask(HingeTask):
 
     def loss(self, photos: list[int], epoch: int) -> Tensor:
         recipe, (images, inputs, matches) = self.recipe, self.batch(photos)
-        texts = self._encoded_by_length(inputs)
+        texts = self._encode_texts(inputs)
         cosines = images["vector"] @ texts["vector"].T
         loss = self.ranking_loss(cosines, cosines, matches, epoch)
         if recipe.cross_loss:
@@ -111,14 +110,14 @@ class MmcaTask(HingeTask):
         if epoch < recipe.warm_up_epochs or len(photos) < 2:
             return loss
 
-        image_rows, text_rows = self._rivals(cosines, matches)
+        image_rows, text_rows = self._triplets(cosines, matches)
         paired = select(texts, text_rows)
         longest = int(inputs["token_mask"][text_rows].sum(-1).max())
         paired |= {name: paired[name][:, :, :longest] for name in ("words", "word_mask")}
         if not recipe.cross_loss:
             scores = self.scorer(select(images, image_rows), paired).float()
             return loss + (recipe.margin + scores[1:] - scores[0]).clamp_min(0).sum(0).mean()
-        # Not the whole score: the prefilter has already fitted these photos.
+        # The prefilter has already fitted these photos, so only the cross term is trained here.
         crossed = self.scorer.cross_term(select(images, image_rows), paired).float()
         logits = (crossed + hubs[image_rows, text_rows]) / recipe.cross_temperature
         return loss + recipe.cross_loss * F.softplus(logits[1:] - logits[0]).sum(0).mean()

@@ -1,1 +1,0 @@
-"""Trains the tagger, on phrases with scene graphs and on wordings that are made from them."""

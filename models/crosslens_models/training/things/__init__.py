@@ -1,1 +1,0 @@
-"""Trains the default model. Nearly all of it is the frozen tower's, so it needs few photos."""

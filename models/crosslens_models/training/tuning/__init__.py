@@ -1,1 +1,0 @@
-"""Tunes a finished model on a user's own photos and texts."""
