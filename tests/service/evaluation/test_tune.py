@@ -17,6 +17,8 @@ from crosslens_models.training.tuning import adjust_curve, relevance_examples
 from tests.support.api import cli, cli_json
 from tests.support.catalogues import sql
 
+pytestmark = pytest.mark.training
+
 COLOURS = {"red": "Zorb", "blue": "Quill", "green": "Manta", "yellow": "Odeon", "black": "Fjord"}
 COLOURS |= {"purple": "Tundra", "orange": "Vesper"}
 SHAPES = {"triangle": ("Halcyon", 3), "square": ("Nimbus", 4), "circle": ("Kestrel", 60)}
