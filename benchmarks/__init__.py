@@ -1,1 +1,1 @@
-"""Measurements, each run as `python -m benchmarks.NAME --help`. docs/figures.md has the results."""
+"""Run a benchmark as `python -m benchmarks.NAME --help`. The results are in docs/figures.md."""

@@ -1,7 +1,7 @@
-"""What users would otherwise run: SigLIP 2 on ONNX Runtime in float32, FAISS flat, and FastAPI.
+"""Serve the baseline: SigLIP 2 on ONNX Runtime in float32, a flat FAISS index, and FastAPI.
 
-It is given every easy advantage: it decodes JPEGs at reduced size and outside its lock, and it
-writes nothing to disk. Each answer says how long the bare tower took.
+It gets every easy advantage: it decodes JPEGs at reduced size and outside its lock, and it writes
+nothing to disk. Each answer says how long the model alone took.
 """
 
 import threading
@@ -29,7 +29,7 @@ class Query(BaseModel):
 
 
 def export_towers(folder: Path) -> None:
-    """From transformers, for one input of a fixed shape, which is the runtime's best case."""
+    """Export both towers for one input of a fixed shape, which is ONNX Runtime's best case."""
     import torch
     from transformers import AutoModel
 
@@ -38,8 +38,8 @@ def export_towers(folder: Path) -> None:
             super().__init__()
             self.tower = tower
 
-        def forward(self, given: torch.Tensor) -> torch.Tensor:
-            return torch.nn.functional.normalize(self.tower(given).pooler_output)
+        def forward(self, batch: torch.Tensor) -> torch.Tensor:
+            return torch.nn.functional.normalize(self.tower(batch).pooler_output)
 
     model = AutoModel.from_pretrained(SIGLIP.repo, revision=SIGLIP.revision).eval()
     for name, tower, example in (
@@ -48,17 +48,18 @@ def export_towers(folder: Path) -> None:
     ):
         with warnings.catch_warnings(action="ignore"):
             path = folder / f"{name}.onnx"
-            torch.onnx.export(Pooled(tower), (example,), path, input_names=["given"], dynamo=False)
+            torch.onnx.export(Pooled(tower), (example,), path, input_names=["batch"], dynamo=False)
 
 
 class Tower:
     def __init__(self, path: Path) -> None:
         self._session = onnxruntime.InferenceSession(path, providers=["CPUExecutionProvider"])
+        self._input = self._session.get_inputs()[0].name
 
-    def __call__(self, given: np.ndarray) -> tuple[np.ndarray, float]:
-        """The vector, and the milliseconds."""
+    def __call__(self, batch: np.ndarray) -> tuple[np.ndarray, float]:
+        """Return the vector, and the milliseconds that it took."""
         start = time.perf_counter()
-        (vector,) = self._session.run(None, {"given": given})
+        (vector,) = self._session.run(None, {self._input: batch})
         return vector, 1000 * (time.perf_counter() - start)
 
 

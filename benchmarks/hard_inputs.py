@@ -1,4 +1,4 @@
-"""Pictures and texts unlike everyday photos and captions, on which low precision fails first."""
+"""Makes unusual pictures and texts, on which low precision fails first."""
 
 import random
 from collections.abc import Callable, Sequence
@@ -58,11 +58,8 @@ def _drawing(rng: random.Random) -> Image.Image:
 
 def _flat(rng: random.Random) -> Image.Image:
     image = Image.new("RGB", (448, 448), rng.choice(["white", "black", "grey", _colour(rng)]))
-    return image if rng.random() < 0.6 else Image.blend(image, _gradient(), rng.random())
-
-
-def _gradient() -> Image.Image:
-    return Image.linear_gradient("L").resize((448, 448)).convert("RGB")
+    gradient = Image.linear_gradient("L").resize((448, 448)).convert("RGB")
+    return image if rng.random() < 0.6 else Image.blend(image, gradient, rng.random())
 
 
 def _noise(rng: random.Random) -> Image.Image:
@@ -72,14 +69,16 @@ def _noise(rng: random.Random) -> Image.Image:
 
 
 def hard_pictures(photos: Sequence[Image.Image], count: int) -> dict[str, list[Image.Image]]:
-    """So many of each kind. The dark ones are made from `photos`."""
+    """Return `count` pictures of each kind. The dark ones are made from `photos`."""
+
+    def dark(rng: random.Random) -> Image.Image:
+        return ImageEnhance.Brightness(rng.choice(photos)).enhance(rng.uniform(0.01, 0.2))
+
     kinds: dict[str, Callable[[random.Random], Image.Image]] = {
         "screenshots": _screenshot,
         "documents": _document,
         "drawings": _drawing,
-        "dark": lambda rng: ImageEnhance.Brightness(rng.choice(photos)).enhance(
-            rng.uniform(0.01, 0.2)
-        ),
+        "dark": dark,
         "flat": _flat,
         "noise": _noise,
     }

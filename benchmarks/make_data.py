@@ -1,4 +1,4 @@
-"""Makes the folders that the figures and the shipped weights use, from public downloads."""
+"""Make the folders that the figures and the shipped weights use, from public downloads."""
 
 import ast
 import csv
@@ -20,7 +20,7 @@ from crosslens_models.text_files import read_text
 SPLITS = Path(__file__).parent / "splits"
 _CAPTIONS_A_PHOTO, _NEGATED_A_PHOTO, _COCO_TEXTS = 5, 2, 26_309
 _LICENCE_COLUMNS = "image", "license", "license_url", "source"
-# The licences that allow both commercial use and adaptations.
+# These licences allow both commercial use and adaptations.
 _OPEN = "Attribution License", "Attribution-ShareAlike License", "No known copyright restrictions"
 out_option = click.option("--out", type=NEW_FOLDER, required=True)
 
@@ -40,7 +40,7 @@ def _write_split(
     side: int | None = None,
     squashed: bool = False,
 ) -> dict[str, str]:
-    """Gives each photo's new name by its old one."""
+    """Write a split's photos and captions, and return each photo's new name by its old one."""
     out.mkdir(parents=True, exist_ok=True)
     renamed = {name: PurePosixPath(name).with_suffix(suffix).name for name in names}
     for name in with_progress(list(renamed), str(out)):
@@ -54,7 +54,7 @@ def _write_split(
     grouped: dict[str, list[str]] = {name: [] for name in renamed}
     for caption in captions:
         grouped.get(caption.image, []).append(caption.text)
-    rows = [(renamed[n], text) for n, own in grouped.items() for text in own[:_CAPTIONS_A_PHOTO]]
+    rows = [(renamed[name], text) for name in grouped for text in grouped[name][:_CAPTIONS_A_PHOTO]]
     _write_table(out / "captions.tsv", ("image", "caption"), rows)
     return renamed
 
@@ -63,25 +63,26 @@ def _csv_rows(path: Path) -> Iterator[dict[str, str]]:
     return csv.DictReader(io.StringIO(read_text(path), newline=""))
 
 
-def _write_objects(instances: Path, made: Mapping[str, Mapping[str, str]], out: Path) -> None:
-    given = json.loads(read_text(instances))
-    photos, classes = ({own["id"]: own for own in given[key]} for key in ("images", "categories"))
-    for split, renamed in made.items():
+def _write_objects(instances: Path, splits: Mapping[str, Mapping[str, str]], out: Path) -> None:
+    coco = json.loads(read_text(instances))
+    photos = {photo["id"]: photo for photo in coco["images"]}
+    classes = {category["id"]: category["name"] for category in coco["categories"]}
+    for split, renamed in splits.items():
         rows = []
-        for own in given["annotations"]:
-            photo, (x, y, width, height) = photos[own["image_id"]], own["bbox"]
+        for annotation in coco["annotations"]:
+            photo, (x, y, width, height) = photos[annotation["image_id"]], annotation["bbox"]
             if name := renamed.get(photo["file_name"]):
                 corners = zip((x, y, x + width, y + height), 2 * ("width", "height"), strict=True)
                 box = [f"{min(1, place / photo[side]):.4f}" for place, side in corners]
-                rows.append([name, classes[own["category_id"]]["name"], *box])
+                rows.append([name, classes[annotation["category_id"]], *box])
         _write_table(out / f"{split}-objects.tsv", "image class x1 y1 x2 y2".split(), rows)
 
 
-def _write_licences(captions: Path, made: Mapping[str, Mapping[str, str]], out: Path) -> None:
-    given = json.loads(read_text(captions))
-    licences, rows = {own["id"]: own for own in given["licenses"]}, []
-    for photo in given["images"]:
-        if any(photo["file_name"] in renamed for renamed in made.values()):
+def _write_licences(captions: Path, splits: Mapping[str, Mapping[str, str]], out: Path) -> None:
+    coco = json.loads(read_text(captions))
+    licences, rows = {licence["id"]: licence for licence in coco["licenses"]}, []
+    for photo in coco["images"]:
+        if any(photo["file_name"] in renamed for renamed in splits.values()):
             stem, licence = PurePosixPath(photo["file_name"]).stem, licences[photo["license"]]
             rows.append((stem, licence["name"], licence["url"], photo["flickr_url"]))
     _write_table(out / "licenses.tsv", _LICENCE_COLUMNS, sorted(rows))
@@ -109,28 +110,28 @@ def coco(
     dev_side: int | None,
     out: Path,
 ) -> None:
-    """PHOTOS is val2017, and CAPTIONS is captions_val2017.json."""
-    given, made = read_captions(captions), {}
+    """Make the COCO folders. PHOTOS is val2017, and CAPTIONS is captions_val2017.json."""
+    all_captions, splits = read_captions(captions), {}
     for split, side in (("train", 352), ("dev", dev_side)):
         ids = " ".join(read_text(SPLITS / f"coco-{split}.txt").splitlines()[1:]).split()
         names = [f"{int(number):012}.jpg" for number in ids]
-        made[split] = _write_split(photos, given, names, out / split, ".webp", side)
-    _write_licences(captions, made, out)
+        splits[split] = _write_split(photos, all_captions, names, out / split, ".webp", side)
+    _write_licences(captions, splits, out)
     if sugarcrepe:
         rows = [
-            (made["dev"][pair["filename"]], file.stem, pair["caption"], pair["negative_caption"])
+            (splits["dev"][pair["filename"]], file.stem, pair["caption"], pair["negative_caption"])
             for file in sorted(sugarcrepe.glob("*.json"))
             for pair in json.loads(read_text(file)).values()
-            if pair["filename"] in made["dev"]
+            if pair["filename"] in splits["dev"]
         ]
         _write_table(out / "dev-hard-negatives.tsv", ("image", "kind", "caption", "negative"), rows)
     if instances:
-        _write_objects(instances, made, out)
+        _write_objects(instances, splits, out)
     if negbench:
         negated = [
             (name, caption)
             for row in _csv_rows(negbench)
-            if (name := made["dev"].get(PurePosixPath(row["filepath"]).name))
+            if (name := splits["dev"].get(PurePosixPath(row["filepath"]).name))
             for caption in ast.literal_eval(row["captions"])[:_NEGATED_A_PHOTO]
         ]
         _write_table(out / "dev-negated.tsv", ("image", "caption"), negated)
@@ -142,7 +143,7 @@ def coco(
 def open_photos(folder: Path, out: Path) -> None:
     """Copy the photos that a business may use, from the FOLDER that `coco` made.
 
-    Of the dev photos, only the even half is taken, so that the odd half can still report.
+    Only the even half of the dev photos is taken, so that the odd half stays held out for testing.
     """
     lines = read_text(folder / "licenses.tsv").splitlines()[1:]
     licences = {row[0]: row for row in (line.split("\t") for line in lines) if row[1] in _OPEN}
@@ -165,15 +166,15 @@ def open_photos(folder: Path, out: Path) -> None:
 @click.argument("conceptual", type=FILE)
 @out_option
 def training_texts(factual: Path, captions: Path, conceptual: Path, out: Path) -> None:
-    """From factual_sg.csv, captions_train2017.json, and Conceptual Captions' validation TSV."""
+    """Make the texts from factual_sg.csv, captions_train2017.json and Conceptual Captions' TSV."""
     out.mkdir(parents=True, exist_ok=True)
     graphs = [(row["caption"], row["scene_graph"]) for row in _csv_rows(factual)]
     _write_table(out / "scene-graphs.tsv", ("phrase", "graph"), graphs)
     for name, lines in (
-        ("coco.txt", [own.text for own in read_captions(captions)[:_COCO_TEXTS]]),
+        ("coco.txt", [caption.text for caption in read_captions(captions)[:_COCO_TEXTS]]),
         ("conceptual.txt", [line.split("\t")[0] for line in read_text(conceptual).splitlines()]),
     ):
-        (out / name).write_text("".join(f"{' '.join(own.split())}\n" for own in lines), "utf-8")
+        (out / name).write_text("".join(f"{' '.join(line.split())}\n" for line in lines), "utf-8")
 
 
 @main.command()
@@ -182,11 +183,11 @@ def training_texts(factual: Path, captions: Path, conceptual: Path, out: Path) -
 @click.option("--chinese", type=FILE, help="Flickr8k-CN's flickr8kzhmtest.captions.txt.")
 @out_option
 def flickr8k(photos: Path, texts: Path, chinese: Path | None, out: Path) -> None:
-    """PHOTOS and TEXTS are the unpacked Flickr8k_Dataset.zip and Flickr8k_text.zip."""
-    given = read_captions(texts / "Flickr8k.token.txt")
+    """Make the Flickr8k folders from the unpacked Flickr8k_Dataset.zip and Flickr8k_text.zip."""
+    all_captions = read_captions(texts / "Flickr8k.token.txt")
     for split, suffix in (("train", ".webp"), ("dev", ".webp"), ("test", ".jpg")):
         names = read_text(texts / f"Flickr_8k.{split}Images.txt").split()
-        _write_split(photos, given, names, out / split, suffix, 224, squashed=True)
+        _write_split(photos, all_captions, names, out / split, suffix, 224, squashed=True)
     if chinese:
         lines = (line.split(maxsplit=1) for line in read_text(chinese).strip().splitlines())
         rows = [(f"{PurePosixPath(key.split('#')[0]).stem}.jpg", text) for key, text in lines]

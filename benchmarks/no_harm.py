@@ -1,7 +1,7 @@
-"""Reranking against the plain cosine, on queries and pictures unlike those of training.
+"""Compare reranking with the plain cosine, on queries and pictures unlike the training data.
 
-One-word queries are judged by precision at R, where a photo is relevant if a caption names the
-word. The rest are judged by text-to-image Recall@1.
+One-word queries are measured by R-precision, where a photo is relevant if a caption has the word.
+The others are measured by text-to-image Recall@1.
 """
 
 import itertools
@@ -9,7 +9,6 @@ import random
 import re
 from collections.abc import Sequence
 from functools import partial
-from itertools import islice
 from pathlib import Path
 
 import click
@@ -47,10 +46,8 @@ def _drawings() -> tuple[list[Image.Image], list[str]]:
     pictures, texts, rng = [], [], random.Random(0)
     for shapes in itertools.combinations(_SHAPES, 2):
         for colours in itertools.permutations(_COLOURS, 2):
-            picture, parts = (
-                Image.new("RGB", (448, 448), "white"),
-                list(zip(colours, shapes, strict=True)),
-            )
+            picture = Image.new("RGB", (448, 448), "white")
+            parts = list(zip(colours, shapes, strict=True))
             for (colour, shape), x in zip(parts, rng.sample([115, 333], 2), strict=True):
                 place = x, rng.randrange(110, 340), 100
                 ImageDraw.Draw(picture).regular_polygon(place, _SHAPES[shape], fill=colour)
@@ -68,13 +65,14 @@ def _compare(
     relevant: Sequence[set[int]],
     groups: Sequence[int],
 ) -> dict[str, float]:
-    asking = Side(cache.encoded_texts(texts, bundle), np.array(groups), texts)
-    asked, found = Side(images, np.arange(len(images))), []
-    searchers = [Searcher(engine, bundle, asking, asked, rerank) for rerank in (False, True)]
+    queries = Side(cache.encoded_texts(texts, bundle), np.array(groups), texts)
+    gallery, precisions = Side(images, np.arange(len(images))), []
+    searchers = [Searcher(engine, bundle, queries, gallery, rerank) for rerank in (False, True)]
     for row in with_progress(range(len(texts)), "Ranking"):
-        rankings, own = (searcher.ranking(row) for searcher in searchers), relevant[row]
-        found.append([np.mean([hit in own for hit in islice(hits, len(own))]) for hits in rankings])
-    plain, reranked = np.array(found).T
+        right = relevant[row]
+        tops = (itertools.islice(searcher.ranking(row), len(right)) for searcher in searchers)
+        precisions.append([np.mean([hit in right for hit in top]) for top in tops])
+    plain, reranked = np.array(precisions).T
     means = {"plain": round(100 * plain.mean(), 1), "reranked": round(100 * reranked.mean(), 1)}
     return {"queries": len(texts), **means, **paired_gain(reranked, plain, np.array(groups))}
 
@@ -86,43 +84,35 @@ def _compare(
 @cache_option
 def main(folder: Path, model: str, half: str | None, cache: FeatureCache) -> None:
     dataset, bundle = load_dataset(folder).half(half), load_bundle(model, choose_runtime())
-    images, joined = (
-        cache.encoded_images(dataset, bundle),
-        [" ".join(own) for own in dataset.captions],
-    )
+    images = cache.encoded_images(dataset, bundle)
+    joined = [" ".join(captions) for captions in dataset.captions]
     compare = partial(_compare, plain_engine(), bundle, cache)
 
-    def by_owner(
+    def recall_at_1(
         queries: Sequence[tuple[int, str]], among: Sequence[ImageEncoding]
     ) -> dict[str, float]:
-        owners, texts = zip(*queries, strict=True)
-        return compare(among, texts, [{o} for o in owners], owners)
+        photos, texts = zip(*queries, strict=True)
+        return compare(among, texts, [{photo} for photo in photos], photos)
 
     named = {
         word: {p for p, text in enumerate(joined) if re.search(rf"(?i)\b{word}(e?s)?\b", text)}
         for word in (*SUBJECTS, *_OTHER_WORDS)
     }
     words = [word for word, photos in named.items() if len(photos) >= 3]
-    peopleless = [
-        (p, t)
-        for p, own in enumerate(dataset.captions)
-        if not _PEOPLE.search(joined[p])
-        for t in own
+    without_people = [
+        (photo, text)
+        for photo, captions in enumerate(dataset.captions)
+        if not _PEOPLE.search(joined[photo])
+        for text in captions
     ]
-    pictures, descriptions = _drawings()
+    long_queries = list(enumerate(" ".join(captions[:4]) for captions in dataset.captions[:500]))
+    drawings, descriptions = _drawings()
     print_json(
         {
-            "one_word": compare(
-                images,
-                words,
-                [named[w] for w in words],
-                range(len(words)),
-            ),
-            "four_captions_joined": by_owner(
-                [(p, " ".join(own[:4])) for p, own in enumerate(dataset.captions[:500])], images
-            ),
-            "photos_without_people": by_owner(peopleless, images),
-            "drawings": by_owner(list(enumerate(descriptions)), bundle.encode_images(pictures)),
+            "one_word": compare(images, words, [named[word] for word in words], range(len(words))),
+            "four_captions_joined": recall_at_1(long_queries, images),
+            "photos_without_people": recall_at_1(without_people, images),
+            "drawings": recall_at_1(list(enumerate(descriptions)), bundle.encode_images(drawings)),
         }
     )
 

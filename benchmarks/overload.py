@@ -1,18 +1,17 @@
-"""Ten times the load that the service can serve, and input past each limit."""
+"""Send a server ten times the load that it can serve, and input past each of its limits."""
 
 import asyncio
 import io
 import itertools
 import tempfile
 from collections import Counter
-from functools import partial
 from typing import Any
 
 import click
 import numpy as np
 from PIL import Image
 
-from benchmarks.shared import Server, hardware, milliseconds, per_second, started
+from benchmarks.shared import Server, hardware, median_milliseconds, per_second, started
 from crosslens.cli.output import print_json
 
 _queries = (f"a photo of {number} things" for number in itertools.count())
@@ -24,7 +23,7 @@ def _png(pixels: np.ndarray) -> bytes:
 
 
 async def _ask(port: int) -> str:
-    """On a bare socket, since a full client would take the cores that the server needs."""
+    """Search over a bare socket, since an HTTP client would take the server's cores."""
     body = f'{{"query": "{next(_queries)}"}}'
     headers = f"Host: localhost\r\nContent-Type: application/json\r\nContent-Length: {len(body)}"
     try:
@@ -38,14 +37,14 @@ async def _ask(port: int) -> str:
 
 
 async def _flood(server: Server, rate: float, seconds: int) -> dict[str, Any]:
-    loop, asked, memory = asyncio.get_running_loop(), list[asyncio.Task[str]](), []
+    loop, sent, memory = asyncio.get_running_loop(), list[asyncio.Task[str]](), []
     start = loop.time()
     for second in range(1, seconds + 1):
-        while len(asked) < second * rate:
-            await asyncio.sleep(start + len(asked) / rate - loop.time())
-            asked.append(asyncio.create_task(_ask(server.http.base_url.port or 0)))
-        memory.append(server.memory_megabytes()["own"])
-    statuses = Counter(await asyncio.gather(*asked))
+        while len(sent) < second * rate:
+            await asyncio.sleep(start + len(sent) / rate - loop.time())
+            sent.append(asyncio.create_task(_ask(server.http.base_url.port or 0)))
+        memory.append(server.memory_megabytes()["anonymous"])
+    statuses = Counter(await asyncio.gather(*sent))
     return {
         "sent_per_second": round(rate),
         "statuses": statuses,
@@ -54,14 +53,12 @@ async def _flood(server: Server, rate: float, seconds: int) -> dict[str, Any]:
 
 
 def _refusals(server: Server) -> dict[str, list[int]]:
-    small, found = _png(np.zeros((8, 8), np.uint8)), {}
+    small, refusals = _png(np.zeros((8, 8), np.uint8)), {}
+    metadata = f'{{"a": "{"x" * 70_000}"}}'
     requests: dict[str, tuple[str, dict[str, Any]]] = {
         "upload": ("images", {"files": {"file": bytes(66 * 2**20)}}),
         "pixels": ("images", {"files": {"file": _png(np.zeros((16_000, 16_000), bool))}}),
-        "metadata": (
-            "images",
-            {"files": {"file": small}, "data": {"metadata": f'{{"a": "{"x" * 70_000}"}}'}},
-        ),
+        "metadata": ("images", {"files": {"file": small}, "data": {"metadata": metadata}}),
         "text": ("search/text", {"json": {"query": "a" * 10_001}}),
         "results": ("search/text", {"json": {"query": "a", "k": 10_001}}),
         "candidates": ("search/text", {"json": {"query": "a", "candidates": 2001}}),
@@ -69,8 +66,8 @@ def _refusals(server: Server) -> dict[str, list[int]]:
     }
     for name, (route, options) in requests.items():
         response = server.http.post(f"/v1/{route}", **options)
-        found[name] = [response.status_code, round(1000 * response.elapsed.total_seconds())]
-    return found
+        refusals[name] = [response.status_code, round(1000 * response.elapsed.total_seconds())]
+    return refusals
 
 
 @click.command(help=__doc__)
@@ -85,28 +82,13 @@ def main(seconds: int) -> None:
             server.http.post("/v1/images", files=file, data={"id": str(number)}).raise_for_status()
 
         def median() -> float:
-            return round(
-                float(
-                    np.median(
-                        [milliseconds(partial(server.search, next(_queries))) for _ in range(15)]
-                    )
-                )
-            )
+            return round(median_milliseconds(lambda: server.search(next(_queries))))
 
-        before, capacity = (
-            median(),
-            per_second(server.search, list(itertools.islice(_queries, 96)), 16),
-        )
-        flood = asyncio.run(_flood(server, 10 * capacity, seconds))
-        medians = {"before": before, "after": median()}
-        print_json(
-            {
-                "hardware": hardware(),
-                **flood,
-                "median_ms": medians,
-                "refusal_status_and_ms": _refusals(server),
-            }
-        )
+        before = median()
+        capacity = per_second(server.search, list(itertools.islice(_queries, 96)), 16)
+        report = asyncio.run(_flood(server, 10 * capacity, seconds))
+        report["median_ms"] = {"before": before, "after": median()}
+        print_json({"hardware": hardware(), **report, "refusal_status_and_ms": _refusals(server)})
 
 
 if __name__ == "__main__":

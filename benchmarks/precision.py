@@ -1,7 +1,7 @@
-"""The lowest cosine to float32, over photos, captions, and the inputs of `hard_inputs`.
+"""Report the lowest cosine to float32, over photos, captions, and the inputs of `hard_inputs`.
 
-FOLDER is captioned photos. Regions are pooled in float32's boxes on both sides, so that like is
-compared with like. It exits with 1 if any cosine is under 0.99.
+FOLDER holds captioned photos. Both precisions pool their regions in the boxes that float32 found,
+so that like is compared with like. The command exits with 1 if any cosine is under 0.99.
 """
 
 from collections.abc import Iterable, Sequence
@@ -29,11 +29,11 @@ from crosslens_models.encodings import TextEncoding
 from crosslens_models.loading import load_bundle
 
 EXACT = 0.99
-Pair = tuple[Bundle, Bundle]  # The one under test, and the one in float32.
+Pair = tuple[Bundle, Bundle]  # The first is under test, and the second runs in float32.
 
 
 def _detectors(bundles: Pair) -> list[SiglipRcnn]:
-    return [own.detector for own in bundles if isinstance(own.detector, SiglipRcnn)]
+    return [bundle.detector for bundle in bundles if isinstance(bundle.detector, SiglipRcnn)]
 
 
 @torch.no_grad()
@@ -43,23 +43,23 @@ def _lowest_of_patches(
     exact, cosines = _detectors(bundles)[1], []
     for both in patches:
         boxes = exact.locate(both[1])[0]
-        ours, theirs = (exact.pool(own, boxes)[0] for own in both)
+        ours, theirs = (exact.pool(grid, boxes)[0] for grid in both)
         cosines.append((ours * theirs).sum(-1))
-    found = torch.stack(cosines)
-    return {"global": round(found[:, 0].min().item(), 4), "regions": round(found.min().item(), 4)}
+    lowest = torch.stack(cosines).amin(0)  # Region 0 is the whole image.
+    return {"global": round(lowest[0].item(), 4), "regions": round(lowest.min().item(), 4)}
 
 
 def lowest_of_pictures(bundles: Pair, pictures: Sequence[Image.Image]) -> dict[str, float]:
-    detectors = _detectors(bundles)
-    each = with_progress(pictures, "Comparing")
-    return _lowest_of_patches(bundles, ([own.patches([one]) for own in detectors] for one in each))
+    detectors, pictures = _detectors(bundles), with_progress(pictures, "Comparing")
+    patches = ([detector.patches([picture]) for detector in detectors] for picture in pictures)
+    return _lowest_of_patches(bundles, patches)
 
 
 def lowest_of_texts(
     ours: Sequence[TextEncoding], exact: Sequence[TextEncoding]
 ) -> dict[str, float]:
-    vectors = [np.array([own.vector for own in side], np.float64) for side in (ours, exact)]
-    units = [own / np.linalg.norm(own, axis=1, keepdims=True) for own in vectors]
+    vectors = [np.array([text.vector for text in texts], np.float64) for texts in (ours, exact)]
+    units = [rows / np.linalg.norm(rows, axis=1, keepdims=True) for rows in vectors]
     return {"global": round(float((units[0] * units[1]).sum(1).min()), 4)}
 
 
@@ -67,13 +67,13 @@ def _recall(bundles: Pair, dataset: Dataset, cache: FeatureCache) -> dict[str, o
     report: dict[str, object] = {}
     sides = [encoded_sides(bundle, dataset, cache) for bundle in bundles]
     with plain_engine() as engine:
-        for name, (asking, asked) in {"text_to_image": (1, 0), "image_to_text": (0, 1)}.items():
+        for name, (queries, gallery) in {"text_to_image": (1, 0), "image_to_text": (0, 1)}.items():
             ours, exact = (
-                ranks_of(engine, own[asking], own[asked], Stage(bundle, 100)) == 0
-                for bundle, own in zip(bundles, sides, strict=True)
+                ranks_of(engine, pair[queries], pair[gallery], Stage(bundle, 100)) == 0
+                for bundle, pair in zip(bundles, sides, strict=True)
             )
             means = {"r1": round(100 * ours.mean(), 2), "float32": round(100 * exact.mean(), 2)}
-            report[name] = means | paired_gain(ours, exact, sides[0][asking].photos)
+            report[name] = means | paired_gain(ours, exact, sides[0][queries].photos)
     return report
 
 
@@ -81,7 +81,7 @@ def _recall(bundles: Pair, dataset: Dataset, cache: FeatureCache) -> dict[str, o
 @click.argument("folder", type=FOLDER)
 @click.option("--model", default="default", show_default=True)
 @click.option("--precision", default="auto", show_default=True)
-@click.option("--photos", type=int, help="Use only the first of the folder.")
+@click.option("--photos", type=int, help="Use only this many of the folder's photos.")
 @click.option("--of-each-kind", default=50, show_default=True, help="How many hard inputs.")
 @cache_option
 def main(
@@ -94,22 +94,20 @@ def main(
 ) -> None:
     ours, exact = (load_bundle(model, choose_runtime(precision=p)) for p in (precision, "float32"))
     bundles, dataset = (ours, exact), load_dataset(folder).first(photos)
-    cached = zip(*(cache.patches(dataset, own) for own in _detectors(bundles)), strict=True)
+    cached = zip(*(cache.patches(dataset, model) for model in _detectors(bundles)), strict=True)
     patches = (
-        [torch.from_numpy(own)[None].to(ours.device).float() for own in both] for both in cached
+        [torch.from_numpy(grid)[None].to(ours.device).float() for grid in both] for both in cached
     )
     lowest = {"photos": _lowest_of_patches(bundles, patches)}
-    some = [dataset.image(photo, 448) for photo in range(min(len(dataset), 100))]
-    for kind, pictures in hard_pictures(some, of_each_kind).items():
+    sample = [dataset.image(photo, 448) for photo in range(min(len(dataset), 100))]
+    for kind, pictures in hard_pictures(sample, of_each_kind).items():
         lowest[kind] = lowest_of_pictures(bundles, pictures)
-    for kind, texts in {
-        "captions": dataset.texts,
-        **hard_texts(dataset.texts, of_each_kind),
-    }.items():
-        lowest[kind] = lowest_of_texts(*(cache.encoded_texts(texts, own) for own in bundles))
+    texts_by_kind = {"captions": dataset.texts, **hard_texts(dataset.texts, of_each_kind)}
+    for kind, texts in texts_by_kind.items():
+        lowest[kind] = lowest_of_texts(*(cache.encoded_texts(texts, bundle) for bundle in bundles))
     recall = _recall(bundles, dataset, cache)
     print_json({"hardware": hardware(), **ours.precisions, "lowest_cosine": lowest, **recall})
-    raise SystemExit(int(min(min(own.values()) for own in lowest.values()) < EXACT))
+    raise SystemExit(int(min(min(cosines.values()) for cosines in lowest.values()) < EXACT))
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-"""The median search of a new caption, and the encoding of a photo, with two bundles by turns."""
+"""Time a search for a new caption, and the encoding of a photo, with two bundles in turn."""
 
 from pathlib import Path
 
@@ -30,7 +30,7 @@ class _Timer:
             bundle,
             items,
             side.encodings,
-            lambda own: bundle.encode_texts([getattr(own, "text", "")])[0],
+            lambda query: bundle.encode_texts([getattr(query, "text", "")])[0],
         )
 
     def search(self, photo: int) -> float:
@@ -52,10 +52,11 @@ def main(folder: Path, models: tuple[str, str], photos: int, cache: FeatureCache
     report = {}
     with timers[0].engine, timers[1].engine:
         for work, count in (_Timer.search, photos), (_Timer.encode, photos // 10):
-            first, second = np.median([[work(own, n) for own in timers] for n in range(count)], 0)
+            samples = [[work(timer, photo) for timer in timers] for photo in range(count)]
+            first, second = np.median(samples, 0)
             times = dict(zip(models, (round(first), round(second)), strict=True))
             report[work.__name__] = {"ms": times, "ratio": round(second / first, 2)}
-    precisions = {name: own.bundle.precisions for name, own in zip(models, timers, strict=True)}
+    precisions = {name: timer.bundle.precisions for name, timer in zip(models, timers, strict=True)}
     print_json({"hardware": hardware(), "precisions": precisions, **report})
 
 

@@ -1,6 +1,6 @@
-"""How well the regions cover DETR's boxes, and how often `explain` points at the named object.
+"""Measure how well the regions cover DETR's boxes, and how often `explain` finds the named object.
 
-A case is a caption's word that names a class of which DETR finds a box of 1% to 50% of the photo.
+A caption's word counts if it names a class whose largest DETR box covers 1% to 50% of the photo.
 A region is on the object if its IoU with a box of that class is at least 0.5.
 """
 
@@ -51,17 +51,14 @@ def _draw(dataset: Dataset, images: list[ImageEncoding], path: Path) -> None:
 def main(folder: Path, model: str, draw: Path | None, cache: FeatureCache) -> None:
     dataset, bundle = load_dataset(folder).first(captions=2), load_bundle(model, choose_runtime())
     assert isinstance(bundle.detector, SiglipRcnn)
-    images, truths = (
-        cache.encoded_images(dataset, bundle),
-        teacher_boxes(dataset, Detr, cache, bundle.runtime),
-    )
+    images = cache.encoded_images(dataset, bundle)
+    truths = teacher_boxes(dataset, Detr, cache, bundle.runtime)
     engine = plain_engine()
     if draw:
         _draw(dataset, images, draw)
     labels, cases = {name: number for number, name in Detr.label_names().items()}, []
-    for photo, caption, text in zip(
-        dataset.owners, dataset.texts, cache.encoded_texts(dataset.texts, bundle), strict=True
-    ):
+    texts = cache.encoded_texts(dataset.texts, bundle)
+    for photo, caption, text in zip(dataset.owners, dataset.texts, texts, strict=True):
         for word in explain(engine, bundle, images[photo], text, caption).alignments or []:
             boxes = truths[photo][truths[photo][:, 5] == labels.get(word.text.lower(), -1), :4]
             if len(boxes) and 0.01 < box_area(boxes).max() < 0.5:

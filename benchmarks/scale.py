@@ -1,9 +1,10 @@
-"""A large collection against a small one: time, recall, memory, disk and restart.
+"""Compare a large collection with a small one in time, recall, memory, disk and start-up.
 
-FOLDERS are captioned photos. The first gives the queries. A million images take 20 GB of disk.
+FOLDERS hold captioned photos, and the first one's captions are the queries. A million images take
+20 GB of disk.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import partial
 from pathlib import Path
 
@@ -12,6 +13,7 @@ import numpy as np
 
 from benchmarks import synthetic
 from benchmarks.shared import (
+    Server,
     cache_option,
     drop_from_memory,
     hardware,
@@ -34,7 +36,16 @@ _FILTERS = {"broad": {"file.width": {"$gte": 1000}}, "narrow": {"file.folder": "
 def exact_best(vectors: np.ndarray, queries: np.ndarray, count: int) -> np.ndarray:
     blocks = np.array_split(vectors, max(1, len(vectors) // 50_000))
     scores = np.hstack([queries @ block.astype(np.float32).T for block in blocks])
-    return np.array([np.argpartition(-own, count)[:count] for own in scores])
+    return np.array([np.argpartition(-row, count)[:count] for row in scores])
+
+
+def _median_times(servers: Sequence[Server], queries: Iterable[str]) -> list[float]:
+    times = [[milliseconds(partial(server.search, q)) for server in servers] for q in queries]
+    return np.median(times, 0).tolist()
+
+
+def _candidates(server: Server, query: str) -> set[int]:
+    return {int(hit["id"]) for hit in server.search(query, k=100, rerank=False)["results"]}
 
 
 @click.command(help=__doc__)
@@ -45,12 +56,12 @@ def exact_best(vectors: np.ndarray, queries: np.ndarray, count: int) -> np.ndarr
 def main(folders: Sequence[Path], images: int, work_dir: Path, cache: FeatureCache) -> None:
     datasets = [load_dataset(folder) for folder in folders]
     real = synthetic.real_images(datasets, cache)
-    (small_dir, _), (large_dir, vectors) = (
-        synthetic.collection_of(n, real, work_dir) for n in (10_000, images)
-    )
-    queries = list(dict.fromkeys(own[0] for own in datasets[0].captions))[:200]
+    small_dir, _ = synthetic.collection_of(10_000, real, work_dir)
+    large_dir, vectors = synthetic.collection_of(images, real, work_dir)
+    queries = list(dict.fromkeys(captions[0] for captions in datasets[0].captions))[:200]
     encoded = cache.encoded_texts(queries, load_bundle("default", choose_runtime()))
-    best = exact_best(np.load(vectors, "r"), np.array([t.vector for t in encoded], np.float32), 10)
+    query_vectors = np.array([text.vector for text in encoded], np.float32)
+    best = exact_best(np.load(vectors, "r"), query_vectors, 10).tolist()
     snapshot = large_dir / "snapshots" / "images.snapshot"
     written = snapshot.stat().st_mtime_ns
     drop_from_memory(large_dir / CATALOGUE_FILE)
@@ -58,14 +69,11 @@ def main(folders: Sequence[Path], images: int, work_dir: Path, cache: FeatureCac
         started("crosslens", "serve", "--data-dir", small_dir) as small,
         started("crosslens", "serve", "--data-dir", large_dir) as large,
     ):
-        times = [
-            [milliseconds(partial(s.search, query)) for s in (small, large)] for query in queries
-        ]
-        names = [
-            [milliseconds(partial(s.search, name)) for s in (small, large)] for name in SUBJECTS
-        ]
-        candidates = [
-            {int(h["id"]) for h in large.search(q, k=100, rerank=False)["results"]} for q in queries
+        at_small, at_large = _median_times([small, large], queries)
+        name_times = _median_times([small, large], SUBJECTS)
+        recalled = [
+            len(set(exact) & _candidates(large, query))
+            for query, exact in zip(queries, best, strict=True)
         ]
         prefilter = {
             name: np.median(
@@ -73,23 +81,17 @@ def main(folders: Sequence[Path], images: int, work_dir: Path, cache: FeatureCac
             )
             for name, where in {"no_filter": None, **_FILTERS}.items()
         }
-        at_small, at_large = np.median(times, 0).tolist()
         disk = sum(file.stat().st_size for file in large_dir.rglob("*") if file.is_file())
-        found = [
-            len(own & set(exact)) for own, exact in zip(candidates, best.tolist(), strict=True)
-        ]
+        memory = {"10000": small.memory_megabytes(), str(images): large.memory_megabytes()}
         print_json(
             {
                 "hardware": hardware(),
                 "median_ms": {"10000": round(at_small, 1), str(images): round(at_large, 1)},
                 "ratio": round(at_large / at_small, 2),
-                "bare_name_median_ms": np.median(names, 0).round(1).tolist(),
+                "bare_name_median_ms": [round(time, 1) for time in name_times],
                 "prefilter_ms": prefilter,
-                "exact_best_10_among_100_percent": round(10 * float(np.mean(found)), 2),
-                "memory_megabytes": {
-                    "10000": small.memory_megabytes(),
-                    str(images): large.memory_megabytes(),
-                },
+                "exact_best_10_among_100_percent": round(10 * float(np.mean(recalled)), 2),
+                "memory_megabytes": memory,
                 "disk_bytes_per_image": disk // images,
                 "start_seconds": {"10000": small.start_seconds, str(images): large.start_seconds},
                 "started_from_the_snapshot": snapshot.stat().st_mtime_ns == written,

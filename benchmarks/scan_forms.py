@@ -1,4 +1,4 @@
-"""SCAN on 1,000 candidates, 12 words and 1,024 dimensions: the fast form against the direct one."""
+"""Time SCAN's fast and direct forms on 1,000 candidates, 12 words and 1,024 dimensions."""
 
 from collections.abc import Callable
 from functools import partial
@@ -14,7 +14,7 @@ from crosslens_models.matchers.stacked_attention import Form, gram_matrix, stack
 
 
 def direct(regions: Tensor, words: Tensor) -> Tensor:
-    """Builds each word's attended vector, in one batch."""
+    """Score as the paper does, by building each word's attended vector."""
     similarity = F.normalize((regions @ words.T).relu(), dim=-1)
     attended = (9 * similarity.mT).softmax(-1) @ regions
     return F.cosine_similarity(attended, words, dim=-1).mean(-1)
@@ -23,9 +23,8 @@ def direct(regions: Tensor, words: Tensor) -> Tensor:
 @click.command(help=__doc__)
 @torch.no_grad()
 def main() -> None:
-    regions, words = (
-        F.normalize(torch.randn(*shape, 1024), dim=-1) for shape in ((1000, 36), (12,))
-    )
+    regions = F.normalize(torch.randn(1000, 36, 1024), dim=-1)
+    words = F.normalize(torch.randn(12, 1024), dim=-1)
     fast = partial(stacked_attention, regions, words, Form())
     stored = partial(fast, region_gram=gram_matrix(regions))
     forms: dict[str, Callable[[], object]] = {

@@ -1,4 +1,4 @@
-"""What the benchmarks have in common."""
+"""Options, timers and a server process that the benchmarks share."""
 
 import os
 import platform
@@ -38,7 +38,7 @@ work_option = option(
 
 
 def plain_engine() -> Engine:
-    """With none of the user's own settings."""
+    """Return an engine that ignores the user's CROSSLENS_* variables."""
     return Engine(Settings.model_construct())
 
 
@@ -81,21 +81,22 @@ class Server:
         return response.raise_for_status().json()
 
     def memory_megabytes(self) -> dict[str, int]:
-        """Its own pages, and those of mapped files, which the system takes back when it must."""
+        """Return the anonymous memory, and the mapped files' pages, which Linux can reclaim."""
         status = Path(f"/proc/{self.pid}/status").read_text()
-        names = {"own": "RssAnon", "mapped_files": "RssFile"}
-        return {k: int(re.findall(rf"{v}:\s*(\d+)", status)[0]) // 1000 for k, v in names.items()}
+        return {
+            name: int(re.findall(rf"{field}:\s*(\d+)", status)[0]) // 1000
+            for name, field in (("anonymous", "RssAnon"), ("mapped_files", "RssFile"))
+        }
 
 
 @contextmanager
 def started(*arguments: object) -> Iterator[Server]:
-    """`python -m ARGUMENTS --port N`, with no OCR and none of the user's own settings."""
-    with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        port = probe.getsockname()[1]
+    """Run `python -m ARGUMENTS --port N`, without the user's CROSSLENS_* variables."""
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        port = listener.getsockname()[1]
     command = [sys.executable, "-m", *map(str, arguments), "--port", str(port)]
     environment = {k: v for k, v in os.environ.items() if not k.startswith("CROSSLENS_")}
-    environment["CROSSLENS_OCR"] = "false"  # Nothing is timed while other work runs.
+    environment["CROSSLENS_OCR"] = "false"  # OCR in the background would disturb the timings.
     environment["ORT_DISABLE_TELEMETRY"] = "1"
     start, limits = time.perf_counter(), httpx.Limits(max_connections=None)
     with (
@@ -109,7 +110,7 @@ def started(*arguments: object) -> Iterator[Server]:
                     break
                 time.sleep(0.05)
             else:
-                raise RuntimeError(f"It stopped. Run it to see why: {' '.join(command)}")
+                raise RuntimeError(f"The server stopped. Run it to see why: {' '.join(command)}")
             yield Server(http, process.pid, round(time.perf_counter() - start, 1))
         finally:
             process.terminate()

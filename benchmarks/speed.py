@@ -1,6 +1,6 @@
-"""Crosslens against one-vector search, both over HTTP, in one run.
+"""Time Crosslens against one-vector search, both over HTTP, in one run.
 
-FOLDERS are captioned photos. The first gives the queries, each of which is asked only once.
+FOLDERS hold captioned photos. The first one's captions are the queries, and each is sent once.
 """
 
 import tempfile
@@ -34,13 +34,9 @@ from crosslens_models.data.datasets import Dataset
 from crosslens_models.data.feature_cache import FeatureCache
 
 T = TypeVar("T")
-# The two take short turns, so that a change in the machine's speed hits both.
+# The servers take short turns, so that a change in the machine's speed affects both.
 _TURNS, _SEARCHES_A_TURN, _UPLOADS_A_TURN, _LOADED_TURNS = 20, 8, 4, 4
 _SETTLING_SECONDS = 0.3  # Idle threads spin for a while, which would slow the other side.
-
-
-def _latencies(server: Server, queries: Sequence[str]) -> list[float]:
-    return [milliseconds(partial(server.search, query)) for query in queries]
 
 
 def _upload(server: Server, data: bytes) -> Any:
@@ -49,7 +45,7 @@ def _upload(server: Server, data: bytes) -> Any:
 
 
 def _read_into_memory(path: Path) -> None:
-    """Some virtual machines take cached files back within seconds."""
+    """Read a file into the system's cache. Some virtual machines evict it within seconds."""
     with path.open("rb") as file:
         while file.read(2**20):
             pass
@@ -63,7 +59,7 @@ def _one_at_a_time(
     before_turn: Callable[[], None],
     turns: int = _TURNS,
 ) -> dict[str, Any]:
-    """Medians in milliseconds. The first request of each turn only warms that side up."""
+    """Return median milliseconds. The first request of each turn only warms the server up."""
     times: dict[str, list[float]] = defaultdict(list)
     for _ in range(turns):
         before_turn()
@@ -71,19 +67,18 @@ def _one_at_a_time(
         for name, server in zip(("crosslens", "baseline"), servers, strict=True):
             time.sleep(_SETTLING_SECONDS)
             ask(server, first)
-            for own in rest:
-                start, answer = time.perf_counter(), ask(server, own)
+            for request in rest:
+                start, answer = time.perf_counter(), ask(server, request)
                 times[name].append(1000 * (time.perf_counter() - start))
                 for stage, spent in answer.get("timings_ms", {}).items():
                     times[f"stage_{stage}"].append(spent)
                 if "tower_ms" in answer:
                     times["bare_tower"].append(answer["tower_ms"])
-    medians = {name: round(float(np.median(own)), 1) for name, own in times.items()}
-    ours = medians["crosslens"]
+    medians = {name: round(float(np.median(samples)), 1) for name, samples in times.items()}
     medians["crosslens_p95"] = round(float(np.percentile(times["crosslens"], 95)), 1)
-    return medians | {
-        f"over_{own}": round(ours / medians[own], 2) for own in ("bare_tower", "baseline")
-    }
+    for other in "bare_tower", "baseline":
+        medians[f"over_{other}"] = round(medians["crosslens"] / medians[other], 2)
+    return medians
 
 
 def _under_load(
@@ -93,13 +88,11 @@ def _under_load(
     clients: int,
 ) -> dict[str, float]:
     turns = (inputs[turn::_LOADED_TURNS] for turn in range(_LOADED_TURNS))
-    rates = [[per_second(partial(ask, s), some, clients) for s in servers] for some in turns]
-    ours, other = np.median(rates, 0).tolist()
-    return {
-        "crosslens": round(ours, 1),
-        "baseline": round(other, 1),
-        "ratio": round(ours / other, 2),
-    }
+    rates = [
+        [per_second(partial(ask, server), turn, clients) for server in servers] for turn in turns
+    ]
+    ours, base = np.median(rates, 0).tolist()
+    return {"crosslens": round(ours, 1), "baseline": round(base, 1), "ratio": round(ours / base, 2)}
 
 
 def _against_baseline(
@@ -109,7 +102,7 @@ def _against_baseline(
     large: Sequence[bytes],
     catalogue: Path,
 ) -> dict[str, Any]:
-    warm, cold = (partial(own, catalogue) for own in (_read_into_memory, drop_from_memory))
+    warm, cold = partial(_read_into_memory, catalogue), partial(drop_from_memory, catalogue)
     small = iter(synthetic.small_jpegs(dataset, _TURNS * (_UPLOADS_A_TURN + 1)))
     return {
         "search_ms": _one_at_a_time(servers, Server.search, queries, _SEARCHES_A_TURN, warm),
@@ -127,11 +120,11 @@ def _against_baseline(
 def _while_indexing(
     server: Server, folder: Path, queries: Iterator[str], jpegs: Sequence[bytes]
 ) -> dict[str, float]:
-    """A search starts 0.15 s after the last one ends, so it may meet the model at any point."""
+    """Compare the 95th percentile of searches at rest with that during indexing."""
 
     def paced() -> float:
-        time.sleep(0.15)
-        return _latencies(server, [next(queries)])[0]
+        time.sleep(0.15)  # This lets a search arrive at any point of an image's encoding.
+        return milliseconds(partial(server.search, next(queries)))
 
     def drop_in(name: str) -> None:
         for number, data in enumerate(jpegs):
@@ -149,7 +142,7 @@ def _while_indexing(
         drop_in(f"searched-{len(busy)}")
         while is_indexing():
             busy.append(paced())
-    at_rest, indexing = (float(np.percentile(own, 95)) for own in (rest, busy))
+    at_rest, indexing = (float(np.percentile(times, 95)) for times in (rest, busy))
     return {
         "at_rest": round(at_rest),
         "indexing": round(indexing),
@@ -164,17 +157,12 @@ def _while_indexing(
 @cache_option
 def main(folders: Sequence[Path], images: int, work_dir: Path, cache: FeatureCache) -> None:
     datasets = [load_dataset(folder) for folder in folders]
-    data_dir, vectors = synthetic.collection_of(
-        images, synthetic.real_images(datasets, cache), work_dir
-    )
-    queries, jpegs = (
-        iter(dict.fromkeys(datasets[0].texts)),
-        synthetic.twelve_megapixel_jpegs(datasets[0], 48),
-    )
-    report: dict[str, Any] = {
-        "hardware": hardware(),
-        "jpeg_megabytes": round(len(jpegs[0]) / 1e6, 1),
-    }
+    real = synthetic.real_images(datasets, cache)
+    data_dir, vectors = synthetic.collection_of(images, real, work_dir)
+    queries = iter(dict.fromkeys(datasets[0].texts))
+    jpegs = synthetic.twelve_megapixel_jpegs(datasets[0], 48)
+    megabytes = round(len(jpegs[0]) / 1e6, 1)
+    report: dict[str, Any] = {"hardware": hardware(), "jpeg_megabytes": megabytes}
     with (
         tempfile.TemporaryDirectory(dir=work_dir) as watched,
         started("crosslens", "serve", watched, "--data-dir", data_dir) as ours,

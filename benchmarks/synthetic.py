@@ -1,9 +1,9 @@
-"""Large collections made of real photos' vectors, mixed and perturbed.
+"""Builds large synthetic collections from the vectors of real photos.
 
-Each vector is the real mean plus three real photos' offsets from it, weighted to keep their
-spread, plus a little noise. Its regions are those of the first of the three, and each of
-their probes is mixed with a random real one. The rows are written in bulk, and are what a folder
-scan would store.
+Each global vector is the real mean plus three real photos' offsets from it, weighted to keep their
+spread, plus a little noise. The image gets the regions of the first of the three photos, and each
+region vector is mixed with a random real one. The rows are what a folder scan would store, but
+they are written in bulk.
 """
 
 import hashlib
@@ -60,16 +60,18 @@ def real_images(datasets: Sequence[Dataset], cache: FeatureCache) -> list[ImageE
 
 
 def noise_images() -> list[ImageEncoding]:
-    """For a measure to which the pictures don't matter."""
+    """Encode random pictures, for a benchmark in which their content doesn't matter."""
     pixels = np.random.default_rng(0).integers(256, size=(16, 8, 8, 3), dtype=np.uint8)
     bundle = load_bundle("default", choose_runtime())
-    return bundle.encode_images([Image.fromarray(own) for own in pixels])
+    return bundle.encode_images(list(map(Image.fromarray, pixels)))
 
 
 def _mixed(
     real: Sequence[ImageEncoding], count: int
 ) -> Iterator[tuple[int, np.ndarray, np.ndarray]]:
-    rng, vectors = np.random.default_rng(0), np.array([i.vector for i in real], np.float32)
+    """Yield batches of the first row's number, the vectors, and each vector's main real photo."""
+    rng = np.random.default_rng(0)
+    vectors = np.array([image.vector for image in real], np.float32)
     mean = vectors.mean(0)
     for start in range(0, count, _ROWS_AT_ONCE):
         parents = rng.integers(len(real), size=(min(_ROWS_AT_ONCE, count - start), len(_WEIGHTS)))
@@ -89,8 +91,8 @@ def _item(row: int) -> ImageItem:
     exif = {"date": taken.isoformat(), "make": "Maker", "model": "Camera"}
     facts = {**file, **sizes, "modified": "2024-07-01T12:30:00"}
     metadata = {"colour": f"colour {row * 7 % 12}", "price": row * 7919 % 50_000 / 100}
-    inside = Evidence.of({"exif_original": taken})
-    return with_facts(replace(item, file=facts, exif=exif, metadata=metadata), inside)
+    evidence = Evidence.of({"exif_original": taken})
+    return with_facts(replace(item, file=facts, exif=exif, metadata=metadata), evidence)
 
 
 def _open_once(settings: Settings) -> None:
@@ -99,36 +101,31 @@ def _open_once(settings: Settings) -> None:
 
 
 def collection_of(count: int, real: Sequence[ImageEncoding], work_dir: Path) -> tuple[Path, Path]:
-    """A data folder, and its vectors as a NumPy file. Both are kept for the next run."""
+    """Return a data folder and a NumPy file of its vectors. Later runs reuse both."""
     folder, vectors_file = work_dir / f"data-{count}", work_dir / f"vectors-{count}.npy"
     if vectors_file.exists():
         return folder, vectors_file
     parts = [pack(as_representation(item).parts) for item in real]
-    rng, region_vectors = (
-        np.random.default_rng(0),
-        [np.asarray(item.region_vectors) for item in real],
-    )
-    others = np.concatenate(region_vectors).astype(np.float32)
-    kept = np.empty((count, len(real[0].vector)), np.float16)
-    settings = Settings.model_construct(data_dir=folder)  # With none of the user's own.
+    rng = np.random.default_rng(0)
+    region_vectors = [np.asarray(item.region_vectors) for item in real]
+    pool = np.concatenate(region_vectors).astype(np.float32)
+    all_vectors = np.empty((count, len(real[0].vector)), np.float16)
+    settings = Settings.model_construct(data_dir=folder)  # This ignores the environment.
     _open_once(settings)
     with Storage(settings) as storage:
-        for start, vectors, parents in tqdm(
-            _mixed(real, count), f"Making {count}", count / _ROWS_AT_ONCE
-        ):
-            kept[start : start + len(vectors)] = vectors
+        batches = tqdm(_mixed(real, count), f"Making {count}", count / _ROWS_AT_ONCE)
+        for start, vectors, parents in batches:
+            all_vectors[start : start + len(vectors)] = vectors
             with storage.write() as writer:
                 writer.run(sa.text("PRAGMA cache_size=-1000000"))
                 source, state = put_source(writer, "photos", b"/photos"), writer.state
-                made = {"fingerprint": state.images_fingerprint, "precision": real[0].precision}
+                model = {"fingerprint": state.images_fingerprint, "precision": real[0].precision}
                 place = {"source_pk": source.pk, "stamp": f"{FILE_SIZE}:{FILE_TIME_NS}"}
                 rows: dict[sa.Table, list[dict[str, Any]]] = defaultdict(list)
                 for row, (vector, parent) in enumerate(zip(vectors, parents, strict=True), start):
-                    item = _item(row)
-                    added = others[rng.integers(len(others), size=len(region_vectors[parent]))]
-                    mixed = (
-                        (0.9 * region_vectors[parent] + 0.4 * added).clip(-127, 127).astype(np.int8)
-                    )
+                    item, regions = _item(row), region_vectors[parent]
+                    others = pool[rng.integers(len(pool), size=len(regions))]
+                    mixed = (0.9 * regions + 0.4 * others).clip(-127, 127).astype(np.int8)
                     indexed = pack({"vector": vector, "probes": mixed})
                     arrays = {"vector": indexed, "parts": parts[parent]}
                     rows[images].append(vars(item))
@@ -136,39 +133,39 @@ def collection_of(count: int, real: Sequence[ImageEncoding], work_dir: Path) -> 
                         {"image_pk": item.pk, "path": item.name.encode(), **place}
                     )
                     rows[views].append({"pk": item.pk, "image_pk": item.pk, "sha256": item.sha256})
-                    rows[representations].append({"sha256": item.sha256, **made, **arrays})
+                    rows[representations].append({"sha256": item.sha256, **model, **arrays})
                     rows[changes].append(
                         {"kind": "images", "view_pk": item.pk, "sequence": state.sequence}
                     )
                     rows[fields] += rows_of(item)
                     rows[keywords].append(keywords_row(item))
-                for table, own in rows.items():
-                    writer.run(table.insert(), own)
+                for table, values in rows.items():
+                    writer.run(table.insert(), values)
     seconds = milliseconds(lambda: _open_once(settings)) / 1000
-    tqdm.write(f"Its index was built in {seconds:.0f} s.", sys.stderr)
-    np.save(vectors_file, kept)
+    tqdm.write(f"The index was built in {seconds:.0f} s.", sys.stderr)
+    np.save(vectors_file, all_vectors)
     return folder, vectors_file
 
 
 def small_jpegs(dataset: Dataset, count: int) -> list[bytes]:
-    """640 pixels on the long side. A random comment keeps any run from finding them known."""
-    made = []
+    """Return 640-pixel JPEGs. A random comment in each keeps the server from reusing vectors."""
+    jpegs = []
     for photo in range(count):
         with Image.open(io.BytesIO(dataset.read(photo % len(dataset)))) as image:
             fitted, file = ImageOps.contain(image.convert("RGB"), (640, 640)), io.BytesIO()
         fitted.save(file, "JPEG", quality=90, comment=secrets.token_hex())
-        made.append(file.getvalue())
-    return made
+        jpegs.append(file.getvalue())
+    return jpegs
 
 
 def twelve_megapixel_jpegs(dataset: Dataset, count: int) -> list[bytes]:
-    """Enlarged photos with sensor-like noise, which brings them to a phone's file size."""
-    rng, made = np.random.default_rng(), []  # Unseeded, so that no run finds them known.
+    """Return enlarged photos with sensor-like noise, which brings them to a phone's file size."""
+    rng, jpegs = np.random.default_rng(), []  # It has no seed, so every run makes new files.
     noise = rng.integers(-7, 8, (3000 + count, 4000, 1), np.int16)
     for photo in range(count):
         with Image.open(io.BytesIO(dataset.read(photo % len(dataset)))) as small:
             large = np.asarray(small.convert("RGB").resize((4000, 3000), Image.Resampling.BILINEAR))
         pixels, file = (large + noise[photo : photo + 3000]).clip(0, 255), io.BytesIO()
         Image.fromarray(pixels.astype(np.uint8)).save(file, "JPEG", quality=90)
-        made.append(file.getvalue())
-    return made
+        jpegs.append(file.getvalue())
+    return jpegs

@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""The container's health check."""
+"""The container's health check. It exits with 0 if the server is ready."""
 
 import os
 import sys

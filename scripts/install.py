@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Installs Crosslens into this Python's environment, with the builds that the machine can use."""
+"""Install Crosslens into this Python's environment, with the builds that the machine can use."""
 
 import argparse
 import os
@@ -17,7 +17,7 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parents[1]
 CPU_INDEX = "https://download.pytorch.org/whl/cpu"
 TORCH = "torch", "torchvision"
-FOR_CUDA_12 = "torch==2.10.0", "torchvision==0.25.0"  # Like faiss-gpu, so they share its libraries.
+FOR_CUDA_12 = "torch==2.10.0", "torchvision==0.25.0"  # These share faiss-gpu's CUDA libraries.
 CUDA_PACKAGES = "nvidia-", "cuda-", "triton"
 
 
@@ -33,9 +33,9 @@ def requirements(extras: Sequence[str]) -> list[str]:
         for name in names:
             if name not in optional:
                 sys.exit(f"There is no extra {name!r}. Use {', '.join(optional)}.")
-            for own in optional[name]:
-                nested = re.fullmatch(r"crosslens\[(.*)\]", own)
-                yield from of_extras(nested[1].split(",")) if nested else [own]
+            for requirement in optional[name]:
+                nested = re.fullmatch(r"crosslens\[(.*)\]", requirement)
+                yield from of_extras(nested[1].split(",")) if nested else [requirement]
 
     return [*project["dependencies"], *of_extras(extras)]
 
@@ -56,12 +56,12 @@ def pip(*arguments: str | Path, check: bool = True) -> bool:
 
 def installed() -> dict[str, metadata.Distribution]:
     invalidate_caches()
-    return {name_of(own.name): own for own in metadata.distributions()}
+    return {name_of(package.name): package for package in metadata.distributions()}
 
 
 def needed_cuda_packages() -> set[str]:
     present = installed()
-    needed = {name_of(other) for own in present.values() for other in own.requires or ()}
+    needed = {name_of(other) for package in present.values() for other in package.requires or ()}
     return {name for name in needed & present.keys() if name.startswith(CUDA_PACKAGES)}
 
 
@@ -69,12 +69,12 @@ def pins(with_faiss_gpu: bool) -> dict[str, str]:
     lines = (ROOT / "constraints.txt").read_text("utf-8").splitlines()
     lines += FOR_CUDA_12 if with_faiss_gpu else ()
     if any(Path(sys.prefix).glob("conda-meta/pytorch-[0-9]*")):  # detectron2 is compiled for it.
-        lines += [f"{name}=={own.version}" for name, own in installed().items() if name in TORCH]
+        lines += [f"{name}=={metadata.version(name)}" for name in TORCH if name in installed()]
     return {name_of(line): line for line in lines if not line.startswith("#")}
 
 
 def share_openmp() -> None:
-    """On a Mac, torch and FAISS each bring a copy, and a process that runs both crashes."""
+    """Link FAISS's OpenMP to torch's on a Mac, where a process that loads two copies crashes."""
     packages = Path(sysconfig.get_path("platlib"))
     kept, other = packages / "torch/lib/libomp.dylib", packages / "faiss/.dylibs/libomp.dylib"
     if kept.exists() and other.exists():
@@ -87,16 +87,19 @@ def install_dependencies(wanted: list[str], gpu: bool, cpu_index: str, compile: 
     faiss, unwanted = ("faiss-gpu", "faiss-cpu") if with_faiss_gpu else ("faiss-cpu", "faiss-gpu")
     pinned, needed_before = pins(with_faiss_gpu), needed_cuda_packages()
     install = "install", "--compile" if compile else "--no-compile"
-    if unwanted in installed():  # They share their files, so neither is whole without the other.
+    if unwanted in installed():  # The two share files, so removing one breaks the other.
         pip("uninstall", "--yes", *{faiss, unwanted} & installed().keys())
-    # Elsewhere, PyPI's own build has no CUDA.
+    # Only on Linux does PyPI's torch bring CUDA.
     if not gpu and cpu_index and sys.platform == "linux":
         options = "--no-deps", "--retries=1", "--timeout=20", f"--index-url={cpu_index}"
-        if not pip(*install, *options, *map(pinned.__getitem__, TORCH), check=False):
-            print("torch's CPU build can't be had, so PyPI's is taken. It is several GB larger.")
+        builds = [pinned[name] for name in TORCH if name in map(name_of, wanted)]
+        if not pip(*install, *options, *builds, check=False):
+            print(
+                "torch's CPU build is unavailable. Installing PyPI's, which is several GB larger."
+            )
     with tempfile.TemporaryDirectory() as folder:
         (constraints := Path(folder, "constraints.txt")).write_text("\n".join(pinned.values()))
-        pip(*install, "-c", constraints, *(own.replace("faiss-cpu", faiss) for own in wanted))
+        pip(*install, "-c", constraints, *(line.replace("faiss-cpu", faiss) for line in wanted))
     while unused := (needed_before - needed_cuda_packages()) & installed().keys():
         pip("uninstall", "--yes", *unused)
     share_openmp()
@@ -106,20 +109,20 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("extras", nargs="*", default=["usual"], help="The default is `usual`.")
     parser.add_argument(
-        "--gpu", action=argparse.BooleanOptionalAction, help="Left out, nvidia-smi is asked."
+        "--gpu", action=argparse.BooleanOptionalAction, help="By default, nvidia-smi decides."
     )
-    parser.add_argument("--cpu-index", default=CPU_INDEX, help="For torch. Empty takes PyPI's.")
+    parser.add_argument("--cpu-index", default=CPU_INDEX, help="torch's index. Empty means PyPI.")
     parser.add_argument("--only-dependencies", action="store_true")
     parser.add_argument(
         "--compile",
         action="store_true",
-        help="For an environment that will be read-only. Most modules are never imported, so by "
-        "default each is compiled when it first is.",
+        help="Compile all modules now, for an environment that will be read-only. By default each "
+        "is compiled at its first import, since most are never imported.",
     )
-    given = parser.parse_args()
-    gpu = has_gpu() if given.gpu is None else given.gpu
-    install_dependencies(requirements(given.extras), gpu, given.cpu_index, given.compile)
-    if not given.only_dependencies:
+    options = parser.parse_args()
+    gpu = has_gpu() if options.gpu is None else options.gpu
+    install_dependencies(requirements(options.extras), gpu, options.cpu_index, options.compile)
+    if not options.only_dependencies:
         pip("install", "--no-deps", "--editable", ROOT)
 
 

@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
-"""Builds an image without Docker, and runs it as Compose would: try_image.py cpu FOLDER.
+"""Build an image without Docker, and run it as Compose would: try_image.py cpu FOLDER.
 
-FOLDER has some photos and a cat.jpg. This needs root, and the programs buildah, debootstrap,
+FOLDER holds some photos and a cat.jpg. This needs root, and the programs buildah, debootstrap,
 docker-compose, pkill and redis-server. The CUDA image needs micromamba too, and no GPU.
 """
 
@@ -24,7 +24,7 @@ ROOT = Path(__file__).resolve().parents[1]
 RELEASE = "47fe1e5"
 CERTIFICATES = "/etc/ssl/certs/ca-certificates.crt"
 FILES = {"cpu": ["docker-compose.yml"], "cuda": ["docker-compose.yml", "docker-compose.gpu.yml"]}
-# So that the base works behind a proxy that has certificates of its own.
+# The base image trusts the host's certificates, so that it works behind a proxy.
 TRUST = [
     f"--env={name}=/etc/host.crt" for name in ("PIP_CERT", "SSL_CERT_FILE", "MAMBA_SSL_VERIFY")
 ]
@@ -41,12 +41,12 @@ def expect(claim: str, holds: object) -> None:
 
 
 def free_port() -> int:
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        return int(probe.getsockname()[1])
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        return int(listener.getsockname()[1])
 
 
 def base_image() -> str:
-    """Debian as the Dockerfiles' own bases have it, from Debian's archive and not a registry."""
+    """Build a stand-in for the Dockerfiles' base images from Debian's archive, with no registry."""
     if "crosslens-base" not in output("buildah", "images", "--format={{.Name}}"):
         container = output("buildah", "from", "scratch")
         root = Path(output("buildah", "mount", container))
@@ -68,7 +68,7 @@ def build(service: dict[str, Any], image: str, context: Path, more: Sequence[str
 
 @dataclass
 class Stack:
-    """What Compose would run. Its containers share this machine's loopback."""
+    """Runs the service as Compose would, but on the host's loopback."""
 
     service: dict[str, Any]
     container: str
@@ -76,11 +76,11 @@ class Stack:
     redis_port: int
 
     def command(self, *command: str, **mounts: Path) -> list[str]:
-        """Each of `mounts` is a read-only folder at the container's root."""
+        """Wrap a command to run in the container, with `mounts` as read-only folders at /."""
         volumes = [f"--volume={folder}:/{name}:ro" for name, folder in mounts.items()] + [
-            f"--volume={self.volumes / own['source']}:{own['target']}"
-            for own in self.service["volumes"]
-            if own["type"] == "volume"
+            f"--volume={self.volumes / volume['source']}:{volume['target']}"
+            for volume in self.service["volumes"]
+            if volume["type"] == "volume"
         ]
         environment = self.service["environment"] | {
             "CROSSLENS_HOST": "127.0.0.1",
@@ -89,14 +89,14 @@ class Stack:
         }
         settings = [f"--env={name}={value}" for name, value in environment.items()]
         user = self.service["user"]
-        who = [f"--user={user}", *["--cap-drop=ALL"] * (user != "0")]
+        who = [f"--user={user}"] if user == "0" else [f"--user={user}", "--cap-drop=ALL"]
         return ["buildah", "run", *who, *volumes, *settings, self.container, "--", *command]
 
     @contextmanager
     def serving(
         self, program: Sequence[str] = ("crosslens",), **mounts: Path
     ) -> Iterator[dict[str, str]]:
-        """Gives the id of each photo's name, with the best for a cat first."""
+        """Run a server, and yield each photo's id by its name, ranked by a search for a cat."""
         port, more = free_port(), [f"/{name}" for name in mounts.keys() - {"photos", "release"}]
         serve = *program, *self.service["command"], *more, f"--port={port}"
 
@@ -121,13 +121,13 @@ class Stack:
                 hits = call("/v1/search/text", b'{"query": "a cat", "k": 100}')["results"]
                 yield {hit["name"]: hit["id"] for hit in hits}
             finally:
-                # buildah would answer a signal by killing it. The server is the newest process.
+                # On a signal, buildah would kill the server. So signal the server, which is newer.
                 subprocess.run(["pkill", "--newest", "--full", "--", f"--port={port}"])
         expect("the server stops cleanly", server.returncode == 0)
 
 
 def new_volumes(stack: Stack, *names: str) -> None:
-    """Docker gives a new volume the owner and the mode of the image's folder."""
+    """Create volumes as Docker does, with the owner and the mode of the image's folders."""
     root = Path(output("buildah", "mount", stack.container))
     for name in names:
         shutil.rmtree(stack.volumes / name, ignore_errors=True)
@@ -143,12 +143,12 @@ def run_as_users_do(stack: Stack, photos: Path, work: Path, briefly: bool) -> No
         return
     (other := work / "other").mkdir()
     (other / "another.jpg").write_bytes((photos / next(iter(first))).read_bytes() + b"\0")
-    with stack.serving(photos=other) as found:
-        expect("another PHOTOS replaces the first", list(found) == ["another.jpg"])
+    with stack.serving(photos=other) as ids:
+        expect("another PHOTOS replaces the first", list(ids) == ["another.jpg"])
     (other / "another.jpg").rename(other / "more.jpg")
-    with stack.serving(photos=photos, more=other) as found:
-        expect("the first comes back with its ids", first.items() <= found.items())
-        expect("a second folder is indexed beside it", "more.jpg" in found)
+    with stack.serving(photos=photos, more=other) as ids:
+        expect("the first comes back with its ids", first.items() <= ids.items())
+        expect("a second folder is indexed beside it", "more.jpg" in ids)
 
     new_volumes(stack, "data")
     (release := work / "release").mkdir()
@@ -172,12 +172,12 @@ def main() -> None:
     parser.add_argument("kind", choices=FILES)
     parser.add_argument("folder", type=Path)
     parser.add_argument("--briefly", action="store_true", help="Only index, and search once.")
-    given, more = parser.parse_known_args()
+    options, more = parser.parse_known_args()
     os.environ.setdefault("STORAGE_DRIVER", "vfs")
     os.environ.setdefault("BUILDAH_ISOLATION", "chroot")
-    files = (f"--file={file}" for file in FILES[given.kind])
+    files = (f"--file={file}" for file in FILES[options.kind])
     config = output("docker-compose", *files, "config", "--format=json", cwd=ROOT)
-    service, image = json.loads(config)["services"]["crosslens"], f"crosslens-{given.kind}"
+    service, image = json.loads(config)["services"]["crosslens"], f"crosslens-{options.kind}"
 
     with tempfile.TemporaryDirectory() as folder:
         (work := Path(folder)).chmod(0o755)
@@ -193,13 +193,13 @@ def main() -> None:
 
         (volumes := work / "volumes").mkdir()
         stack = Stack(service, output("buildah", "from", image), volumes, free_port())
-        # Else buildah's own volumes may take the place of those that it is given.
+        # Otherwise the image's anonymous volumes may replace the ones that we mount.
         output("buildah", "config", "--volume=/data-", "--volume=/models-", stack.container)
         redis = ["redis-server", "--bind", "127.0.0.1", "--port", str(stack.redis_port)]
         with subprocess.Popen([*redis, "--save", ""], stdout=subprocess.DEVNULL) as cache:
             try:
-                photos = shutil.copytree(given.folder, work / "photos")
-                run_as_users_do(stack, photos, work, given.briefly)
+                photos = shutil.copytree(options.folder, work / "photos")
+                run_as_users_do(stack, photos, work, options.briefly)
             finally:
                 cache.terminate()
                 output("buildah", "rm", stack.container)

@@ -1,7 +1,6 @@
-"""Checks each stage on a device against the CPU in float32, and times it. It exits with 1 if
-they disagree.
+"""Check each stage on a device against the CPU in float32, and time it. Exit with 1 if they differ.
 
-With no FOLDER of captioned photos, it makes up pictures, and the backbones get random weights.
+Without a FOLDER of captioned photos, the pictures are synthetic and the backbones' weights random.
 """
 
 import io
@@ -40,30 +39,31 @@ _TEXTS = [
 Report = dict[str, Any]
 
 
-def _made_up(count: int) -> list[Image.Image]:
+def _synthetic_pictures(count: int) -> list[Image.Image]:
     blotches = np.random.default_rng(0).integers(256, size=(count, 4, 4, 3), dtype=np.uint8)
-    return [Image.fromarray(own).resize((640, 480)) for own in blotches]
+    return [Image.fromarray(pixels).resize((640, 480)) for pixels in blotches]
 
 
-def _least_cosine(found: Sequence[Any], expected: Sequence[Any]) -> float:
-    pairs = zip(found, expected, strict=True)
-    return float(np.min([own.vector.astype(float) @ other.vector for own, other in pairs]))
+def _least_cosine(actual: Sequence[Any], expected: Sequence[Any]) -> float:
+    pairs = zip(actual, expected, strict=True)
+    return float(np.min([one.vector.astype(float) @ other.vector for one, other in pairs]))
 
 
 @torch.no_grad()
 def _model(
     name: str, runtime: Runtime, pictures: list[Image.Image], sentences: list[str], repeats: int
 ) -> Report:
-    """The scorers get the same regions, since a near tie in the detector may choose others."""
-    bundle, exact = (load_bundle(name, own) for own in (runtime, choose_runtime("cpu", "float32")))
-    found, expected = (own.detector.detect(pictures) for own in (bundle, exact))
+    """Check and time one model."""
+    bundle, exact = load_bundle(name, runtime), load_bundle(name, choose_runtime("cpu", "float32"))
+    actual, expected = bundle.detector.detect(pictures), exact.detector.detect(pictures)
+    # Both scorers get the same regions, since a near tie in the detector could pick different ones.
     images, texts = bundle.encode_detections(expected), bundle.encode_texts(sentences)
     exact_texts = exact.encode_texts(sentences)
     scores = exact.score(exact.encode_detections(expected), exact_texts)
     difference = float(np.abs(bundle.score(images, texts) - scores).max())
-    cosine = float(np.min([_least_cosine(found, expected), _least_cosine(texts, exact_texts)]))
-    has_regions = all(np.isfinite(own.features).all() and own.features.size for own in found)
-    # Each stage ends by copying its result to the host, so none needs a wait of its own.
+    cosine = float(np.min([_least_cosine(actual, expected), _least_cosine(texts, exact_texts)]))
+    has_regions = all(np.isfinite(image.features).all() and image.features.size for image in actual)
+    # Each stage ends by copying its result to the host, so the timer needn't synchronise.
     timed = partial(median_milliseconds, repeats=repeats)
     return {
         "agrees": difference <= _TOLERANCE and cosine >= _LEAST_COSINE and has_regions,
@@ -80,10 +80,10 @@ def _prefilter(gpu: int | None, vectors: int, repeats: int) -> Report:
     rng, indexes = np.random.default_rng(0), (ExactIndex(usable_gpu(gpu)), ExactIndex())
     query = rng.standard_normal(_WIDTH, np.float32) / 28
     for start in range(0, vectors, 10_000):  # An exact scan's time doesn't depend on the values.
-        some = list(enumerate(rng.standard_normal((10_000, _WIDTH), np.float32) / 28, start))
+        rows = list(enumerate(rng.standard_normal((10_000, _WIDTH), np.float32) / 28, start))
         for index in indexes:
-            index.apply(some)
-    # More deletes than a GPU gives results, from among the very items that it would give.
+            index.apply(rows)
+    # Delete more of the nearest items than a GPU can return in one search.
     deleted = [(int(key), None) for key in indexes[1].search(query, 3 * MAX_RESULTS)[0][::2]]
     times, agrees = [], gpu is None or indexes[0].device != "cpu"
     for changes in ([], deleted):
@@ -95,19 +95,19 @@ def _prefilter(gpu: int | None, vectors: int, repeats: int) -> Report:
 
 
 def _server(runtime: Runtime, pictures: list[Image.Image], sentences: list[str]) -> Report:
-    """Its threads share the device, so a race in reranking would show as a score that changes."""
+    """Compare concurrent searches with single ones. A race on the device would change a score."""
     options = "--device", runtime.device, "--precision", runtime.precision, "--data-dir"
     with (
         tempfile.TemporaryDirectory() as data,
-        started("crosslens", "serve", *options, data) as own,
+        started("crosslens", "serve", *options, data) as server,
     ):
 
         def upload(picture: Image.Image) -> None:
             picture.save(file := io.BytesIO(), "JPEG")
-            own.http.post("/v1/images", files={"file": file.getvalue()}).raise_for_status()
+            server.http.post("/v1/images", files={"file": file.getvalue()}).raise_for_status()
 
         def best(text: str) -> float:
-            return float(own.search(text, k=1)["results"][0]["score"])
+            return float(server.search(text, k=1)["results"][0]["score"])
 
         uploads, at_once = per_second(upload, pictures, 8), dict[str, float]()
         searches = per_second(lambda text: at_once.update({text: best(text)}), sentences, 16)
@@ -124,7 +124,7 @@ def _server(runtime: Runtime, pictures: list[Image.Image], sentences: list[str])
 @click.option("--precision", default="auto", show_default=True)
 @click.option("--model", "models", multiple=True, default=["default", "scan", "mmca"])
 @click.option("--photos", default=32, show_default=True)
-@click.option("--vectors", default=1_000_000, show_default=True, help="For timing FAISS.")
+@click.option("--vectors", default=1_000_000, show_default=True, help="The size of FAISS's index.")
 def main(
     folder: Path | None, device: str, precision: str, models: list[str], photos: int, vectors: int
 ) -> None:
@@ -137,7 +137,7 @@ def main(
             texts = list(dataset.texts)
         else:
             use_random_backbones(Path(home), _TEXTS)
-            pictures, texts = _made_up(photos), _TEXTS[:photos]
+            pictures, texts = _synthetic_pictures(photos), _TEXTS[:photos]
         stages = {name: _model(name, runtime, pictures, texts, repeats) for name in models}
         stages["prefilter"] = _prefilter(runtime.gpu, vectors, repeats)
         stages["server"] = _server(runtime, pictures, texts)

@@ -1,4 +1,4 @@
-"""SigLIP 2 and BERT at their real sizes with random weights, for a machine with no network."""
+"""Makes full-size SigLIP 2 and BERT models with random weights, for a machine with no network."""
 
 import io
 import os
@@ -21,7 +21,7 @@ def _folder(source: HubModel) -> Path:
 
 
 def use_random_backbones(home: Path, texts: list[str]) -> None:
-    """For this process and its children. `home` stands in for the Hugging Face cache."""
+    """Save the models in `home`, and make it the hub's cache for this process and its children."""
     for name in ("HF_HUB_CACHE", "HF_ASSETS_CACHE"):
         os.environ[name] = str(home / name)
         setattr(constants, name, os.environ[name])

@@ -1,1 +1,1 @@
-"""The web page, in Chromium."""
+"""Benchmarks that drive the web page in Chromium."""

@@ -1,4 +1,4 @@
-"""Saves a picture of a compound search, above one of its first hit."""
+"""Save the README's picture, which shows the hits of a search above its opened first hit."""
 
 import io
 import tempfile
@@ -13,11 +13,11 @@ from benchmarks.page.browser import browser_page
 from benchmarks.shared import started
 
 _WIDTH, _HEIGHTS, _GAP = 1280, (640, 520), 8
-# Those of scikit-image's photos that are CC0 or in the public domain.
+# These photos of scikit-image are CC0 or in the public domain.
 _PHOTOS = "coffee.png chelsea.png astronaut.png rocket.jpg camera.png hubble_deep_field.jpg".split()
 
 
-def _seen(page: Page) -> Image.Image:
+def _screenshot(page: Page) -> Image.Image:
     page.wait_for_function("() => [...document.images].every((image) => image.complete)")
     return Image.open(io.BytesIO(page.screenshot()))
 
@@ -42,11 +42,11 @@ def main(out: Path, query: str) -> None:
         expect(page.locator(".facet", has_text="JPEG")).to_have_count(0)
         expect(page.locator(".facet", has_text="PNG")).to_be_visible()
         expect(page.locator(".heading")).to_be_visible()
-        sheet.paste(_seen(page))
+        sheet.paste(_screenshot(page))
         page.set_viewport_size({"width": _WIDTH, "height": _HEIGHTS[1]})
         page.locator(".tile > button").first.click()
         expect(page.locator(".box").first).to_be_visible()
-        sheet.paste(_seen(page), (0, _HEIGHTS[0] + _GAP))
+        sheet.paste(_screenshot(page), (0, _HEIGHTS[0] + _GAP))
     sheet.save(out, quality=85, subsampling=0)
 
 

@@ -1,4 +1,4 @@
-"""What the page asks for and holds, in a large collection of synthetic images with no files."""
+"""Count the page's requests and tiles, in a large synthetic collection that has no files."""
 
 import random
 from functools import partial
@@ -13,7 +13,7 @@ from benchmarks.page.browser import browser_page
 from benchmarks.shared import hardware, milliseconds, started, work_option
 from crosslens.cli.output import print_json
 
-_JUMPS, _TURNS_OF_THE_WHEEL = 20, 200
+_JUMPS, _SCROLLS = 20, 200
 
 
 def _settle(page: Page) -> None:
@@ -48,7 +48,7 @@ def main(images: int, work_dir: Path) -> None:
         wanted = [months[-1], *random.Random(0).sample(months, _JUMPS)]
         jumps = [milliseconds(partial(_jump, page, month)) for month in wanted]
         page.mouse.move(900, 600)
-        for _ in range(_TURNS_OF_THE_WHEEL):
+        for _ in range(_SCROLLS):
             page.mouse.wheel(0, 700)
             tiles.append(page.locator(".tile").count())
     print_json(

@@ -1,1 +1,1 @@
-"""Keywords, text in pictures, terms, facets and the audit of captions."""
+"""Benchmarks of keywords, OCR, terms, facets, duplicates and the audit of captions."""

@@ -1,6 +1,6 @@
-"""How well the audit tells wrong captions from right ones, and whether it blames the right word.
+"""Measure how well the audit tells wrong captions from right ones, and blames the right word.
 
-NEGATIVES has, for photos of FOLDER, a right caption and one with a word changed or added.
+NEGATIVES pairs right captions of the photos in FOLDER with ones that have a word changed or added.
 """
 
 import random
@@ -26,10 +26,10 @@ _KINDS = ("replace_obj", "add_obj", "replace_att")
 
 
 def _ranked_lower(values: np.ndarray) -> dict[str, float]:
-    """In percent of all pairs of a wrong and a right caption, whatever their photos."""
-    right, changed, strange = values.T
-    wrong = {"changed_word": changed, "another_photos": strange}
-    return {name: round(100 * (own[:, None] < right).mean(), 1) for name, own in wrong.items()}
+    """Return how often a wrong caption scores under a right one of any photo (the AUC)."""
+    right, changed, unrelated = values.T
+    wrong = {"changed_word": changed, "another_photos": unrelated}
+    return {name: round(100 * (fits[:, None] < right).mean(), 1) for name, fits in wrong.items()}
 
 
 def _words(text: str) -> list[str]:
@@ -40,7 +40,7 @@ def _words(text: str) -> list[str]:
 @click.argument("folder", type=FOLDER)
 @click.argument("negatives", type=FILE)
 @half_option
-@click.option("--blamed", default=150, show_default=True, help="How many get their worst word.")
+@click.option("--blamed", default=150, show_default=True, help="Captions to blame a word in.")
 @cache_option
 def main(folder: Path, negatives: Path, half: str | None, blamed: int, cache: FeatureCache) -> None:
     dataset, bundle = load_dataset(folder).half(half), load_bundle("default", choose_runtime())
@@ -50,15 +50,15 @@ def main(folder: Path, negatives: Path, half: str | None, blamed: int, cache: Fe
     random.Random(0).shuffle(cases)
     fits, cosines, is_blamed, by_chance = [], [], [], []
     with plain_engine() as engine:
-        for at, (name, _, right, wrong) in enumerate(tqdm(cases)):
-            other = next(own.caption for own in cases[at:] + cases if own.image != name)
+        for row, (name, _, right, wrong) in enumerate(tqdm(cases)):
+            other = next(case.caption for case in cases[row:] + cases if case.image != name)
             texts, image = cache.encoded_texts([right, wrong, other], bundle), images[name]
             fits.append(list(fit_of(engine, bundle, image, texts)))
-            cosines.append([own.vector.astype(float) @ image.vector for own in texts])
-            if at < blamed:
-                word = wrong[slice(*worst_word(engine, bundle, image, wrong))]
-                is_blamed.append(word.casefold() not in _words(right))
-                by_chance.append(np.mean([own not in _words(right) for own in _words(wrong)]))
+            cosines.append([text.vector.astype(float) @ image.vector for text in texts])
+            if row < blamed:
+                worst = wrong[slice(*worst_word(engine, bundle, image, wrong))]
+                is_blamed.append(worst.casefold() not in _words(right))
+                by_chance.append(np.mean([word not in _words(right) for word in _words(wrong)]))
     print_json(
         {
             "captions": len(cases),

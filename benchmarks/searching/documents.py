@@ -1,4 +1,4 @@
-"""Made-up screenshots and receipts, each with a rare name and a number."""
+"""Draws synthetic screenshots and receipts, each with a rare word and a number."""
 
 import io
 import random
@@ -11,7 +11,7 @@ _SYLLABLES = "ka lo mir ven tor bel sun dra quo zel fin har ost wen pli gru".spl
 _WORDS = """account settings message delivery order payment please confirm tomorrow meeting update
     invoice thanks address ticket booking coffee bread milk apples cheese water rice""".split()
 _FONTS = "DejaVuSans.ttf", "DejaVuSansMono.ttf", "DejaVuSerif.ttf", "STIXGeneral.ttf"
-# The size of the picture and of its letters.
+# Each kind has a picture size and a font size.
 _SHAPES = {"phone": ((1170, 2532), 42), "desktop": ((1920, 1080), 15), "receipt": ((560, 1100), 24)}
 
 
@@ -31,7 +31,7 @@ def _photographed(paper: Image.Image, table: Image.Image, rng: random.Random) ->
 
 
 def document(seed: int, table: Image.Image) -> Document:
-    """A receipt is photographed lying on `table`."""
+    """Draw one document. If it is a receipt, it lies on the photo `table`."""
     rng, kind = random.Random(seed), list(_SHAPES)[seed % len(_SHAPES)]
     word, number = "".join(rng.sample(_SYLLABLES, 3)).title(), str(rng.randrange(10**5, 10**6))
     lines = [
@@ -42,9 +42,8 @@ def document(seed: int, table: Image.Image) -> Document:
     rng.shuffle(lines)
     size, letters = _SHAPES[kind]
     colours = ("#1c1c1e", "#ddd") if kind != "receipt" and seed % 2 else ("#f6f4ee", "#222")
-    font = ImageFont.truetype(
-        f"{matplotlib.get_data_path()}/fonts/ttf/{rng.choice(_FONTS)}", letters
-    )
+    fonts = f"{matplotlib.get_data_path()}/fonts/ttf"
+    font = ImageFont.truetype(f"{fonts}/{rng.choice(_FONTS)}", letters)
     image, left = Image.new("RGB", size, colours[0]), rng.randrange(20, size[0] - 21 * letters)
     ImageDraw.Draw(image).text((left, 60), "\n".join(lines), colours[1], font, spacing=letters)
     if kind == "receipt":

@@ -1,4 +1,4 @@
-"""How many resized or recompressed copies are found, and how the time grows with the photos."""
+"""Count the resized or recompressed copies that are found, and time their grouping."""
 
 import io
 import random
@@ -42,8 +42,8 @@ def _in_other_colours(image: Image.Image) -> Image.Image:
 
 
 def _mosaics(photos: list[Image.Image], count: int, rng: random.Random) -> Iterator[PerceptualHash]:
-    """Pictures that are all different, of two halves each."""
-    halves = [own.resize((32, 64)) for photo in photos for own in (photo, ImageOps.mirror(photo))]
+    """Yield the hashes of distinct pictures, each made of two photos side by side."""
+    halves = [half.resize((32, 64)) for photo in photos for half in (photo, ImageOps.mirror(photo))]
     for _ in range(count):
         sheet = Image.new("RGB", (64, 64))
         for left in 0, 32:
@@ -51,28 +51,29 @@ def _mosaics(photos: list[Image.Image], count: int, rng: random.Random) -> Itera
         yield PerceptualHash.of(sheet)
 
 
-def _grouped(folder: Path, likenesses: dict[str, PerceptualHash]) -> tuple[list[set[str]], float]:
-    """With the seconds for finding and listing them. No model has a part in that."""
+def _grouped(folder: Path, hashes: dict[str, PerceptualHash]) -> tuple[list[set[str]], float]:
+    """Return the groups of duplicates, and the seconds taken to find and list them."""
     shutil.rmtree(folder, ignore_errors=True)
     settings = Settings.model_construct(data_dir=folder)
     with Engine(settings) as engine, Collection(settings, engine) as collection:
         with collection.write() as writer:
-            for name in likenesses:
+            for name in hashes:
                 image = ImageItem(id=name, sha256=content_hash(name), name=name)
                 writer.put(image, {View(image.sha256): _NO_ENCODING})
         start = time.perf_counter()
         with collection.write() as writer:
-            for name, perceptual_hash in likenesses.items():
+            for name, perceptual_hash in hashes.items():
                 duplicates.put(writer, content_hash(name), perceptual_hash)
-            groups = page_of_duplicates(writer, None, len(likenesses)).items
-        return [{own.id for own in group.images} for group in groups], time.perf_counter() - start
+            groups = page_of_duplicates(writer, None, len(hashes)).items
+        seconds = time.perf_counter() - start
+        return [{image.id for image in group.images} for group in groups], seconds
 
 
 @click.command(help=__doc__)
 @click.argument("folder", type=FOLDER)
 @half_option
 @click.option("--seed", default=0, show_default=True)
-@click.option("--timed", default=2000, show_default=True, help="The fewer photos. 0 times nothing.")
+@click.option("--timed", default=2000, show_default=True, help="The smaller count. 0 skips it.")
 @work_option
 def main(folder: Path, half: str | None, seed: int, timed: int, work_dir: Path) -> None:
     names, rng = sorted(list_images(folder).names()), random.Random(seed)
@@ -81,29 +82,28 @@ def main(folder: Path, half: str | None, seed: int, timed: int, work_dir: Path) 
         with (folder / name).open("rb") as file:
             photos[name] = decode(file).image
     copied, data = rng.sample(list(photos), 100), work_dir / "duplicates"
-    given = {name: PerceptualHash.of(own) for name, own in photos.items()}
-    given |= {f"{name}/copy": PerceptualHash.of(_copy(photos[name], rng)) for name in copied}
-    groups, _ = _grouped(data, given)
-    wrong = [own for own in groups if len({name.removesuffix("/copy") for name in own}) > 1]
-    report = {
+    hashes = {name: PerceptualHash.of(photo) for name, photo in photos.items()}
+    hashes |= {f"{name}/copy": PerceptualHash.of(_copy(photos[name], rng)) for name in copied}
+    groups, _ = _grouped(data, hashes)
+    wrong = [group for group in groups if len({name.removesuffix("/copy") for name in group}) > 1]
+    found = sum(any({name, f"{name}/copy"} <= group for group in groups) for name in copied)
+    report: dict[str, object] = {
         "photos": len(photos),
-        "copies_found": sum(
-            any({name, f"{name}/copy"} <= own for own in groups) for name in copied
-        ),
+        "copies_found": found,
         "wrong_groups": list(map(sorted, wrong)),
         "taken_for_copies_with_red_and_blue_swapped": [
             name
             for name in copied
-            if given[name].is_copy_of(PerceptualHash.of(_in_other_colours(photos[name])).look)
+            if hashes[name].is_copy_of(PerceptualHash.of(_in_other_colours(photos[name])).look)
         ],
     }
-    seconds = [
-        _grouped(data, {str(at): own for at, own in enumerate(made)})[1]
-        for count in ((timed, 10 * timed) if timed else ())
-        for made in [_mosaics(list(photos.values()), count, rng)]
-    ]
-    times = {"seconds": seconds, "ratio": round(seconds[1] / seconds[0], 1)} if timed else {}
-    print_json({"hardware": hardware(), **report, **times})
+    if timed:
+        seconds = []
+        for count in timed, 10 * timed:
+            mosaics = enumerate(_mosaics(list(photos.values()), count, rng))
+            seconds.append(_grouped(data, {str(row): mosaic for row, mosaic in mosaics})[1])
+        report |= {"seconds": seconds, "ratio": round(seconds[1] / seconds[0], 1)}
+    print_json({"hardware": hardware(), **report})
 
 
 if __name__ == "__main__":

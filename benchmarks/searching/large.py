@@ -1,6 +1,7 @@
-"""Keywords, browsing and facets in a large collection, against a plain search of it.
+"""Time keywords, browsing and facets in a large collection, against a plain search of it.
 
-FOLDERS are captioned photos. The first gives the queries. A million images take 20 GB of disk.
+FOLDERS hold captioned photos, and the first one's captions are the queries. A million images take
+20 GB of disk.
 """
 
 from collections.abc import Sequence
@@ -23,8 +24,8 @@ _FACETS = ["metadata.colour", {"field": "metadata.price", "ranges": [10, 50, 200
 
 
 def _requests(captions: Sequence[str], turn: int, images: int) -> dict[str, dict[str, Any]]:
-    """Each search has another photo's caption, so that none finds what one before it has cached."""
-    year = {"date": str(2005 + turn % 19)}
+    """Return one turn's requests. Each gets a different caption, so that none hits a cache."""
+    year, colour = {"date": str(2005 + turn % 19)}, {"metadata.colour": "colour 3"}
     return {
         "plain": {"terms": [{"text": captions[0]}], "keywords": False},
         "sentence_with_keywords": {"terms": [{"text": captions[1]}]},
@@ -33,11 +34,7 @@ def _requests(captions: Sequence[str], turn: int, images: int) -> dict[str, dict
         "a_word_of_every_item": {"terms": [{"text": f"{captions[2]} jpg"}]},
         "browse_by_date": {"sort": "-date", "k": 50, "offset": 50 * (turn % 10)},
         "browse_a_year": {"sort": "-date", "k": 50, "filter": year},
-        "browse_a_colour_by_price": {
-            "sort": "metadata.price",
-            "k": 50,
-            "filter": {"metadata.colour": "colour 3"},
-        },
+        "browse_a_colour_by_price": {"sort": "metadata.price", "k": 50, "filter": colour},
         "three_facets": {"facets": _FACETS},
         "three_facets_of_a_year": {"facets": _FACETS, "filter": year},
     }
@@ -60,18 +57,16 @@ def main(
         def ask(body: dict[str, Any]) -> None:
             server.http.post("/v1/search", json=body).raise_for_status()
 
-        for turn, three in enumerate(chunked(datasets[0].captions[: 3 * turns], 3)):
-            for name, body in _requests([own[0] for own in three], turn, images).items():
+        captions = [of_photo[0] for of_photo in datasets[0].captions[: 3 * turns]]
+        for turn, three in enumerate(chunked(captions, 3)):
+            for name, body in _requests(three, turn, images).items():
                 times.setdefault(name, []).append(milliseconds(partial(ask, body)))
         memory = server.memory_megabytes()
-    medians = {name: float(np.median(own)) for name, own in times.items()}
+    medians = {name: float(np.median(samples)) for name, samples in times.items()}
+    plain = medians["plain"]
     report = {
-        name: {
-            "ms": round(own),
-            "ratio": round(own / medians["plain"], 2),
-            "first_ms": round(times[name][0]),
-        }
-        for name, own in medians.items()
+        name: {"ms": round(ms), "ratio": round(ms / plain, 2), "first_ms": round(times[name][0])}
+        for name, ms in medians.items()
     }
     print_json({"hardware": hardware(), "memory_megabytes": memory, **report})
 

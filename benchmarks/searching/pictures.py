@@ -1,6 +1,6 @@
-"""Whether words in pictures are found, what that costs ordinary captions, and what OCR takes.
+"""Measure how often text in pictures is found, its effect on ordinary captions, and OCR's time.
 
-FOLDER has captioned photos. Their captions are the queries, and aren't stored.
+FOLDER holds captioned photos. Their captions are the queries, and aren't stored.
 """
 
 import json
@@ -35,7 +35,7 @@ def _cpu_seconds(work: Callable[[], object]) -> float:
 
 
 def _index(data_dir: Path, name: str, files: dict[str, bytes]) -> dict[str, float]:
-    """Gives the CPU seconds for each file. In a run that resumes, they mean nothing."""
+    """Index the files, and return the CPU seconds per file. A resumed run understates them."""
     (folder := data_dir.with_name(name)).mkdir(parents=True, exist_ok=True)
     for file, data in files.items():
         if not (folder / file).exists():
@@ -50,27 +50,29 @@ def _index(data_dir: Path, name: str, files: dict[str, bytes]) -> dict[str, floa
 
 
 def _searched(data_dir: Path, dataset: Dataset, documents: list[Document]) -> dict[str, object]:
-    found, changed, unanswered = defaultdict[str, list[bool]](list), [], list[str]()
+    outcomes, changed, unanswered = defaultdict[str, list[bool]](list), [], list[str]()
     with started("crosslens", "serve", "--data-dir", data_dir) as server:
 
         def first(query: str, **options: bool) -> tuple[str, bool]:
+            """Return the first hit's name, and whether a keyword put it first."""
             for hit in server.search(query, k=1, **options)["results"]:
                 return PurePosixPath(hit["name"]).stem, bool(hit["matches"])
-            unanswered.append(query)  # It names a date, which no photo here has.
+            unanswered.append(query)  # The query names a date that no photo has.
             return "", False
 
-        for number, own in enumerate(documents):
-            for query in (own.word, own.number):
+        for number, (kind, _, word, digits) in enumerate(documents):
+            for query in word, digits:
                 is_right = first(query)[0] == f"document-{number}"
-                found[own.kind].append(is_right)
-                found["all_documents"].append(is_right)
+                outcomes[kind].append(is_right)
+                outcomes["all_documents"].append(is_right)
         for text, photo in zip(tqdm(dataset.texts, "Captions"), dataset.owners, strict=True):
-            (name, is_lifted), right = first(text), PurePosixPath(dataset.names[photo]).stem
-            plain = first(text, keywords=False)[0] if is_lifted else name
-            found["captions"].append(name == right)
-            found["captions_without_keywords"].append(plain == right)
-            changed += [text] * (name != plain)
-    percents = {name: round(100 * fmean(own), 2) for name, own in found.items()}
+            (name, by_keyword), right = first(text), PurePosixPath(dataset.names[photo]).stem
+            plain = first(text, keywords=False)[0] if by_keyword else name
+            outcomes["captions"].append(name == right)
+            outcomes["captions_without_keywords"].append(plain == right)
+            if name != plain:
+                changed.append(text)
+    percents = {name: round(100 * fmean(rights), 2) for name, rights in outcomes.items()}
     return {
         "first_percent": percents,
         "captions_whose_first_hit_changed": changed,
@@ -85,22 +87,20 @@ def _searched(data_dir: Path, dataset: Dataset, documents: list[Document]) -> di
 @work_option
 def main(folder: Path, count: int, camera_photos: int, work_dir: Path) -> None:
     dataset, data_dir = load_dataset(folder), work_dir / "pictures"
-    photos = {PurePosixPath(name).name: dataset.read(at) for at, name in enumerate(dataset.names)}
+    photos = {PurePosixPath(name).name: dataset.read(n) for n, name in enumerate(dataset.names)}
     documents = [document(seed, dataset.image(seed, None)) for seed in range(count)]
     endings = {"receipt": "jpg", "phone": "png", "desktop": "png"}
-    made = {f"document-{at}.{endings[own.kind]}": own.data for at, own in enumerate(documents)}
-    large = synthetic.twelve_megapixel_jpegs(dataset, camera_photos)
+    pages = {f"document-{n}.{endings[page.kind]}": page.data for n, page in enumerate(documents)}
+    jpegs = synthetic.twelve_megapixel_jpegs(dataset, camera_photos)
+    large = {f"{n}.jpg": jpeg for n, jpeg in enumerate(jpegs)}
     seconds = {
         "photos": _index(data_dir, "photos", photos),
-        "documents": _index(data_dir, "documents", made),
-        "camera": _index(
-            work_dir / "large", "camera", {f"{at}.jpg": own for at, own in enumerate(large)}
-        ),
+        "documents": _index(data_dir, "documents", pages),
+        "camera": _index(work_dir / "large", "camera", large),
     }
     click.echo(json.dumps(seconds), err=True)
-    print_json(
-        {"hardware": hardware(), "cpu_seconds": seconds, **_searched(data_dir, dataset, documents)}
-    )
+    searches = _searched(data_dir, dataset, documents)
+    print_json({"hardware": hardware(), "cpu_seconds": seconds, **searches})
 
 
 if __name__ == "__main__":

@@ -1,6 +1,6 @@
-"""Exact titles and ids, and "this product, in another colour".
+"""Measure searches for exact titles and ids, and for "this product, in another colour".
 
-MANIFEST has the products, whose metadata has a `title`, a `type` and a `colour`.
+MANIFEST lists the products. Their metadata must have a `title`, a `type` and a `colour`.
 """
 
 import random
@@ -17,7 +17,7 @@ from benchmarks.shared import Server, started, work_option
 from crosslens.cli.output import print_json
 from crosslens.cli.shared import FILE
 
-_LEAST_RIGHT = 2  # Products of the asked type and colour.
+_LEAST_RIGHT = 2  # A query needs this many products of its type and colour.
 
 
 def _percent(outcomes: list[bool]) -> float:
@@ -25,33 +25,34 @@ def _percent(outcomes: list[bool]) -> float:
 
 
 def _exact(server: Server, products: list[Any], without_keywords: int) -> dict[str, float]:
-    def is_first(product: Any, **options: Any) -> bool:
-        title = product["metadata"]["title"]
-        return server.search(title, k=1, **options)["results"][0]["metadata"]["title"] == title
+    def first(query: str, keywords: bool = True) -> Any:
+        return server.search(query, k=1, keywords=keywords)["results"][0]
 
-    by_id = [server.search(own["id"], k=1)["results"][0]["id"] == own["id"] for own in products]
+    ids = [product["id"] for product in products]
+    titles = [product["metadata"]["title"] for product in products]
     return {
-        "id_first": _percent(by_id),
-        "title_first": _percent(list(map(is_first, products))),
+        "id_first": _percent([first(id)["id"] == id for id in ids]),
+        "title_first": _percent([first(title)["metadata"]["title"] == title for title in titles]),
         "title_first_without_keywords": _percent(
-            [is_first(own, keywords=False) for own in products[:without_keywords]]
+            [first(t, keywords=False)["metadata"]["title"] == t for t in titles[:without_keywords]]
         ),
     }
 
 
+def _type_and_colour(product: Any) -> tuple[str, str]:
+    return product["metadata"]["type"], product["metadata"]["colour"]
+
+
 def _in_another_colour(server: Server, products: list[Any]) -> dict[str, float]:
-    """The text is the colour alone, so only the image says which type of product is wanted."""
-    rng, found = random.Random(0), dict[str, list[bool]]()
-    kinds = Counter((own["metadata"]["type"], own["metadata"]["colour"]) for own in products)
-    asked = []
+    """Return how often a product of the same type and the wanted colour is in the first five."""
+    rng, outcomes, queries = random.Random(0), dict[str, list[bool]](), []
+    counts = Counter(map(_type_and_colour, products))
+    common = [pair for pair, count in counts.items() if count >= _LEAST_RIGHT]
     for product in products:
-        kind, colour = product["metadata"]["type"], product["metadata"]["colour"]
-        others = [
-            c for (k, c), n in kinds.items() if k == kind and c != colour and n >= _LEAST_RIGHT
-        ]
-        if others:
-            asked.append(({"image_id": product["id"]}, kind, rng.choice(others)))
-    for image, kind, wanted in asked[1::2]:  # The others chose how much a colour is stressed.
+        kind, colour = _type_and_colour(product)
+        if others := [other for same, other in common if same == kind and other != colour]:
+            queries.append(({"image_id": product["id"]}, kind, rng.choice(others)))
+    for image, kind, wanted in queries[1::2]:  # The other half was used to tune a colour's weight.
         for name, terms in {
             "image": [image],
             "colour": [{"text": wanted}],
@@ -60,14 +61,14 @@ def _in_another_colour(server: Server, products: list[Any]) -> dict[str, float]:
         }.items():
             body = {"terms": terms, "k": 5, "exclude_examples": True, "keywords": False}
             hits = server.http.post("/v1/search", json=body).raise_for_status().json()["results"]
-            pairs = [(hit["metadata"]["type"], hit["metadata"]["colour"]) for hit in hits]
-            found.setdefault(name, []).append((kind, wanted) in pairs)
-    return {"queries": len(found["image"])} | {n: _percent(own) for n, own in found.items()}
+            outcomes.setdefault(name, []).append((kind, wanted) in map(_type_and_colour, hits))
+    percents = {name: _percent(rights) for name, rights in outcomes.items()}
+    return {"queries": len(outcomes["image"]), **percents}
 
 
 @click.command(help=__doc__)
 @click.argument("manifest", type=FILE)
-@click.option("--without-keywords", default=200, help="How many titles the baseline gets.")
+@click.option("--without-keywords", default=200, help="How many titles to try with keywords off.")
 @work_option
 def main(manifest: Path, without_keywords: int, work_dir: Path) -> None:
     data = "--data-dir", str(work_dir / "products"), "--no-ocr"

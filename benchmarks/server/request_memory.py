@@ -1,4 +1,4 @@
-"""How much memory the costliest requests add to a server. Each gets a new one. It needs Linux."""
+"""Measure how much memory each of the costliest requests adds to a new server. This needs Linux."""
 
 import io
 import json
@@ -7,6 +7,7 @@ import shutil
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -20,11 +21,11 @@ from crosslens.collection.storage import Storage
 from crosslens.settings import MEGABYTE, Settings
 from crosslens_index.catalogue.records import ImageItem
 
-Request = tuple[str, Callable[[], dict[str, Any]]]  # A route, and what makes httpx's arguments.
+Request = tuple[str, Callable[[], dict[str, Any]]]  # The callable makes httpx's arguments.
 
 _HEAVY = {"list": [{}] * 1990, "text": "\U0001f600" + "x" * 59_000}
-_LONG_TEXT = " ".join(f"a red {own}" for own in ("cat dog cup bus hat bed car box " * 3).split())
-# Each is about the largest of its kind that the default limits let in.
+_LONG_TEXT = " ".join(f"a red {noun}" for noun in ("cat dog cup bus hat bed car box " * 3).split())
+# Each image is about the largest of its kind that the default limits allow.
 _IMAGES: list[tuple[str, str, tuple[int, int], dict[str, Any]]] = [
     ("PNG", "RGBA", (9200, 9200), {}),
     ("PNG", "RGB", (100_000, 700), {}),
@@ -58,22 +59,19 @@ def _batch(manifest: Callable[[], str], files: int = 0) -> Request:
 
 
 def _requests() -> Iterator[tuple[str, Request]]:
-    for own in _IMAGES:
-        kind, mode, (width, height), options = own
+    for kind, mode, (width, height), options in _IMAGES:
         name = f"{kind} {mode} {width} x {height}" + " progressive" * ("progressive" in options)
-        yield name, ("POST images", lambda own=own: _image(*own))  # type: ignore[misc]
+        yield name, ("POST images", partial(_image, kind, mode, (width, height), options))
     box = {"data": {"box": "[0, 0, 0.01, 0.01]"}}
     yield "A tiny box", ("POST search/image", lambda: _image("PNG", "RGB", (8000, 8000), {}) | box)
     search, light = "POST search/text", {"id": {"$gte": f"{1000:020}"}}
     yield "JSON of empty objects", _json("POST texts", text="a", metadata={"a": [{}] * 1_390_000})
     yield "JSON of unknown keys", _json(search, **{f"{n:x}": 0 for n in range(420_000)})
     yield "JSON of wrong captions", _json(f"PATCH images/{0:020}", captions=[0] * 2_000_000)
-    yield (
-        "10,000 hits",
-        _json(search, query="a cat and no dog", k=10_000, candidates=2000, filter=light),
-    )
+    deep = {"k": 10_000, "filter": light}
+    yield "10,000 hits", _json(search, query="a cat and no dog", candidates=2000, **deep)
     yield "10,000 sorted", _json(search, query="a cat", sort="metadata.list", min_relevance=0)
-    yield "Explanations", _json(search, query=_LONG_TEXT, k=10_000, explain=True, filter=light)
+    yield "Explanations", _json(search, query=_LONG_TEXT, explain=True, **deep)
     heavy = {"metadata.text": {"$exists": True}}
     yield "Heavy hits", _json(search, query="a cat", k=205, filter=heavy)
     yield "Eight searches of heavy items", _json(search, query="a", filter=heavy, group_by="id")
@@ -97,16 +95,17 @@ def _measure(data: Path, request: Request, at_once: int) -> tuple[int, int]:
     with started("crosslens", "serve", "--data-dir", data) as server, ThreadPoolExecutor(8) as pool:
         server.search("a dog")
         server.http.post("/v1/search/image", **_image("PNG", "RGB", (64, 64), {}))
-        Path(f"/proc/{server.pid}/clear_refs").write_text("5")  # It resets the peak.
+        Path(f"/proc/{server.pid}/clear_refs").write_text("5")  # This resets the peak.
         before = _megabytes(server, "VmRSS")
         answers = pool.map(
             lambda _: server.http.request(method, f"/v1/{route}", **arguments), range(at_once)
         )
-        return max(own.status_code for own in answers), _megabytes(server, "VmHWM") - before
+        status = max(answer.status_code for answer in answers)
+        return status, _megabytes(server, "VmHWM") - before
 
 
 def _collection(work_dir: Path) -> Path:
-    """12,000 images, of which the first 300 have the heaviest metadata that is allowed."""
+    """Make 12,000 images, and give the first 300 the heaviest metadata that is allowed."""
     if not (data := work_dir / "heavy").exists():
         shutil.copytree(collection_of(12_000, noise_images(), work_dir)[0], data)
         with Storage(Settings.model_construct(data_dir=data)) as storage, storage.write() as writer:
@@ -117,7 +116,7 @@ def _collection(work_dir: Path) -> Path:
 
 @click.command(help=__doc__)
 @work_option
-@click.option("--only", default="", help="A pattern for the requests' names.")
+@click.option("--only", default="", help="Send only the requests whose names match this pattern.")
 def main(work_dir: Path, only: str) -> None:
     data, rows = _collection(work_dir), [["request", "status", "added MB"]]
     for name, request in _requests():

@@ -1,12 +1,12 @@
-"""A search beside clients that stall: in their headers, in their bodies, or before the answer."""
+"""Time searches while other clients stall in their headers, their bodies or reading the answer."""
 
 import itertools
 import socket
 from contextlib import ExitStack
 from pathlib import Path
+from statistics import median
 
 import click
-import numpy as np
 
 from benchmarks.shared import Server, hardware, milliseconds, started, work_option
 from benchmarks.synthetic import collection_of, noise_images
@@ -28,6 +28,10 @@ def _times(server: Server) -> list[float]:
     return [milliseconds(lambda: server.search(next(_queries))) for _ in range(20)]
 
 
+def _compare(alone: float, beside: float) -> dict[str, float]:
+    return {"alone_ms": round(alone), "beside_ms": round(beside), "ratio": round(beside / alone, 2)}
+
+
 @click.command(help=__doc__)
 @work_option
 @click.option("--clients", default=200, show_default=True)
@@ -44,17 +48,10 @@ def main(work_dir: Path, clients: int) -> None:
                     client = opened.enter_context(socket.create_connection(address))
                     client.sendall(start)
                     if start.endswith(_LONG):
-                        client.recv(1)  # And no more.
+                        client.recv(1)  # The rest of the answer stays unread.
                 beside += _times(server)
-    found = {
-        name: {
-            "alone_ms": round(of(alone)),
-            "beside_ms": round(of(beside)),
-            "ratio": round(of(beside) / of(alone), 2),
-        }
-        for name, of in (("median", lambda own: float(np.median(own))), ("slowest", max))
-    }
-    print_json({"hardware": hardware(), **found})
+    report = {"median": _compare(median(alone), median(beside))}
+    print_json({"hardware": hardware(), **report, "slowest": _compare(max(alone), max(beside))})
 
 
 if __name__ == "__main__":

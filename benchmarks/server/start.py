@@ -1,4 +1,4 @@
-"""How long a second start takes, and `crosslens search` beside a server against `import torch`."""
+"""Time a server's restart, and compare `crosslens search` beside a server with `import torch`."""
 
 import subprocess
 import sys
@@ -24,11 +24,10 @@ def main(data_dir: Path) -> None:
     for _ in range(5):
         with started(*serve) as server:
             seconds.append(server.start_seconds)
+    search = "crosslens", "search", "a bus", "--data-dir", data_dir
     with started(*serve):
         commands = {
-            "search": _python_milliseconds(
-                "-m", "crosslens", "search", "a bus", "--data-dir", data_dir
-            ),
+            "search": _python_milliseconds("-m", *search),
             "help": _python_milliseconds("-m", "crosslens", "--help"),
             "import_torch": _python_milliseconds("-c", "import torch"),
         }

@@ -1,7 +1,7 @@
-"""What the region retriever adds to the mAP of bare names, and what its compression costs.
+"""Measure what the region index adds to the mAP of class names, and what compressing it costs.
 
-FOLDER is captioned photos, and OBJECTS has their boxes. The compressed index probes the same share
-of its lists as that of a million images does, which is harder on so small an index.
+FOLDER holds captioned photos, and OBJECTS has their boxes. The compressed index probes the same
+share of its lists as it would with a million images, which is a harder test for so small an index.
 """
 
 from collections.abc import Sequence
@@ -36,7 +36,7 @@ from crosslens_models.loading import load_bundle
 def _compressed(images: Sequence[ImageEncoding]) -> ByRegion:
     region_vectors = [np.asarray(image.region_vectors) for image in images]
     keys = np.concatenate(
-        [row * SLOTS + np.arange(len(own)) for row, own in enumerate(region_vectors)]
+        [row * SLOTS + np.arange(len(regions)) for row, regions in enumerate(region_vectors)]
     )
     vectors = np.concatenate(region_vectors)
     index = compressed.train(vectors)
@@ -54,20 +54,15 @@ def _compressed(images: Sequence[ImageEncoding]) -> ByRegion:
 @cache_option
 def main(folder: Path, objects: Path, half: str | None, cache: FeatureCache) -> None:
     dataset, bundle = load_dataset(folder).half(half), load_bundle("default", choose_runtime())
-    truth, images = (
-        objects_in(dataset.names, read_objects(objects)),
-        cache.encoded_images(dataset, bundle),
-    )
+    truth = objects_in(dataset.names, read_objects(objects))
+    images = cache.encoded_images(dataset, bundle)
     names = Side(cache.encoded_texts(truth.classes, bundle), np.arange(0), truth.classes)
-    encoded = {names.query(row): own for row, own in enumerate(names.encodings)}
+    encoded = {names.query(row): encoding for row, encoding in enumerate(names.encodings)}
     items = list(map(Side(images, np.arange(0)).item, range(len(images))))
-    corpus, engine, report = (
-        GivenCorpus(bundle, items, images, encoded.__getitem__),
-        plain_engine(),
-        {},
-    )
+    corpus = GivenCorpus(bundle, items, images, encoded.__getitem__)
+    engine, report = plain_engine(), {}
     retrievers = {
-        "none": lambda probe, count: NOTHING,
+        "none": lambda vector, count: NOTHING,
         "exact": corpus.nearest_by_region,
         "compressed": _compressed(images).search,
     }

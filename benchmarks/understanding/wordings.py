@@ -1,6 +1,7 @@
-"""How often the model reads what a query denies, and what lies where, in wordings it wasn't taught.
+"""Measure how often negations, relations and alternatives are parsed correctly in new wordings.
 
-A model wrote and labelled `wordings.tsv`, without seeing the tagger's grammar. Don't teach from it.
+`wordings.tsv` is model-written and model-labelled, without sight of the tagger's grammar. Don't
+train on it.
 """
 
 from collections import defaultdict
@@ -21,16 +22,22 @@ def _noun(phrase: str) -> str:
     return "person" if (last := phrase.split()[-1]) in _PEOPLE else last
 
 
+def _nouns(cell: str) -> set[str]:
+    return {_noun(phrase) for phrase in cell.split("|") if phrase}
+
+
 def _labels(parsed: ParsedQuery) -> tuple[set[str], list[list[str]], set[str]]:
-    """The unwanted things, the relations and the alternatives, by their nouns."""
+    """Return the nouns of the unwanted things, of the relations and of the alternatives."""
     things, groups = parsed.things, [thing.group for thing in parsed.things]
     nouns = [_noun(thing.phrase) for thing in things]
+    relations = [
+        [nouns[relation.subject], relation.direction]
+        + ([] if relation.other is None else [nouns[relation.other]])
+        for relation in parsed.relations
+    ]
     return (
         {noun for noun, thing in zip(nouns, things, strict=True) if not thing.wanted},
-        [
-            [nouns[own.subject], own.direction, *([] if own.other is None else [nouns[own.other]])]
-            for own in parsed.relations
-        ],
+        relations,
         {noun for noun, group in zip(nouns, groups, strict=True) if groups.count(group) > 1},
     )
 
@@ -39,25 +46,20 @@ def _labels(parsed: ParsedQuery) -> tuple[set[str], list[list[str]], set[str]]:
 @click.option("--model", default="default", show_default=True)
 def main(model: str) -> None:
     columns = "text", "wanted", "unwanted", "relation", "either"
-    rows, bundle = (
-        read_table(Path(__file__).with_suffix(".tsv"), *columns),
-        load_bundle(model, choose_runtime()),
-    )
-    right, misread = defaultdict(list), []
-    for (text, wanted, unwanted, relation, either), encoding in zip(
-        rows, bundle.encode_texts([row[0] for row in rows]), strict=True
-    ):
-        denied, alternatives = (
-            {_noun(n) for n in own.split("|") if n} for own in (unwanted, either)
-        )
-        labels = denied, [list(map(_noun, relation.split()))] if relation else [], alternatives
+    rows = read_table(Path(__file__).with_suffix(".tsv"), *columns)
+    encodings = load_bundle(model, choose_runtime()).encode_texts([row[0] for row in rows])
+    outcomes, misread = defaultdict(list), []
+    for (text, wanted, unwanted, relation, either), encoding in zip(rows, encodings, strict=True):
+        relations = [list(map(_noun, relation.split()))] if relation else []
+        expected = _nouns(unwanted), relations, _nouns(either)
         kinds = {"negations": unwanted, "relations": relation, "alternatives": either}
-        kind = next((name for name, own in kinds.items() if own), "others" if wanted else "foreign")
-        right[kind].append(is_right := _labels(encoding.parsed or ParsedQuery("")) == labels)
-        misread += [] if is_right else [text]
-    print_json(
-        {kind: f"{sum(own)} of {len(own)}" for kind, own in right.items()} | {"misread": misread}
-    )
+        kind = next(filter(kinds.get, kinds), "others" if wanted else "foreign")
+        is_right = _labels(encoding.parsed or ParsedQuery("")) == expected
+        outcomes[kind].append(is_right)
+        if not is_right:
+            misread.append(text)
+    counts = {kind: f"{sum(rights)} of {len(rights)}" for kind, rights in outcomes.items()}
+    print_json({**counts, "misread": misread})
 
 
 if __name__ == "__main__":

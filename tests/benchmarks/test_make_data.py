@@ -1,4 +1,4 @@
-"""On small stand-ins that are laid out as the public downloads are."""
+"""These tests use small stand-ins that are laid out like the public downloads."""
 
 import json
 
@@ -28,13 +28,15 @@ def test_coco(tmp_path, monkeypatch):
         for n, name in names.items()
     ]
     licences = [{"id": 4, "name": "Attribution License", "url": "http://example.com/by"}]
-    notes = [{"image_id": n, "caption": f'A 6"\tnail {at}\n'} for n in names for at in range(6)]
+    notes = [
+        {"image_id": n, "caption": f'A 6"\tnail {index}\n'} for n in names for index in range(6)
+    ]
     captions = {"images": images, "annotations": notes, "licenses": licences}
     (tmp_path / "c.json").write_text(json.dumps(captions))
     pairs = {n: {"filename": names[n], "caption": "a b", "negative_caption": "b a"} for n in names}
     (tmp_path / "pairs/swap_att.json").write_text(json.dumps(pairs))
     instances = {
-        "images": [own | {"width": 640, "height": 320} for own in images],
+        "images": [image | {"width": 640, "height": 320} for image in images],
         "categories": [{"id": 7, "name": "nail"}],
         "annotations": [
             {"image_id": n, "category_id": 7, "bbox": [64, 80, 577, 80]} for n in names
@@ -51,18 +53,16 @@ def test_coco(tmp_path, monkeypatch):
     run(*"coco . c.json --sugarcrepe pairs --instances i.json --negbench n.csv --out".split(), out)
     for split, width in (("train", 352), ("dev", 640)):
         dataset = load_dataset(out / split)
-        assert dataset.captions == [[f'A 6" nail {at}' for at in range(5)]]
+        assert dataset.captions == [[f'A 6" nail {index}' for index in range(5)]]
         with Image.open(out / split / dataset.names[0]) as image:
             assert image.size == (width, width // 2)
-    found = read_hard_negatives(out / "dev-hard-negatives.tsv")
-    assert found == [("000000000002.webp", "swap_att", "a b", "b a")]
+    negatives = read_hard_negatives(out / "dev-hard-negatives.tsv")
+    assert negatives == [("000000000002.webp", "swap_att", "a b", "b a")]
     assert read_objects(out / "train-objects.tsv") == [
         ("000000000001.webp", "nail", (0.1, 0.25, 1, 0.5))
     ]
-    assert [own.caption for own in read_negated(out / "dev-negated.tsv")] == [
-        "no cat",
-        "no dog, a pin",
-    ]
+    captions = [pair.caption for pair in read_negated(out / "dev-negated.tsv")]
+    assert captions == ["no cat", "no dog, a pin"]
     assert (out / "licenses.tsv").read_text().splitlines()[1:] == [
         f"{n:012}\tAttribution License\thttp://example.com/by\thttp://example.com/{n}"
         for n in (1, 2)
@@ -80,19 +80,19 @@ def test_open_photos_are_those_that_a_business_may_adapt(tmp_path):
         "dev": ["Attribution License"] * 2 + ["Attribution-NonCommercial-ShareAlike License"],
     }
     rows = ["image\tlicense\tlicense_url\tsource\n"]
-    for split, own in licences.items():
+    for split, names in licences.items():
         (tmp_path / split).mkdir()
-        for at, licence in enumerate(own):
-            Image.new("RGB", (8, 8)).save(tmp_path / split / f"{split}{at}.webp")
-            rows.append(f"{split}{at}\t{licence}\tterms\tsource\n")
-        captions = "".join(f"{split}{at}.webp\tNumber {at}\n" for at in range(len(own)))
+        for index, licence in enumerate(names):
+            Image.new("RGB", (8, 8)).save(tmp_path / split / f"{split}{index}.webp")
+            rows.append(f"{split}{index}\t{licence}\tterms\tsource\n")
+        captions = "".join(f"{split}{index}.webp\tNumber {index}\n" for index in range(len(names)))
         (tmp_path / split / "captions.tsv").write_text("image\tcaption\n" + captions)
     (tmp_path / "licenses.tsv").write_text("".join(rows))
 
     run("open", tmp_path, "--out", out := tmp_path / "open")
     assert load_dataset(out / "train").texts == ["Number 1", "Number 3"]
-    assert sorted(own.stem for own in out.glob("*/*.webp")) == ["dev0", "train1", "train3"]
-    assert (out / "licenses.tsv").read_text() == "".join(rows[at] for at in (0, 5, 2, 4))
+    assert sorted(file.stem for file in out.glob("*/*.webp")) == ["dev0", "train1", "train3"]
+    assert (out / "licenses.tsv").read_text() == "".join(rows[row] for row in (0, 5, 2, 4))
 
 
 def test_texts(tmp_path, monkeypatch):
