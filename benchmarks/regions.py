@@ -23,8 +23,8 @@ from crosslens_models.data.feature_cache import FeatureCache
 from crosslens_models.detectors.siglip_rcnn import SiglipRcnn
 from crosslens_models.encodings import ImageEncoding
 from crosslens_models.loading import load_bundle
-from crosslens_models.training.detector.heads import measure_coverage, teacher_boxes
-from crosslens_models.training.detector.teachers import Detr
+from crosslens_models.training.detector import measure_coverage, teacher_boxes
+from crosslens_models.training.teachers import Detr
 
 _SIDE, _COLUMNS, _ROWS = 300, 5, 3
 

@@ -9,7 +9,7 @@ from benchmarks import make_data
 from crosslens.folders.datasets import load_dataset
 from crosslens_models.data.hard_negatives import read_hard_negatives, read_negated
 from crosslens_models.data.objects import read_objects
-from crosslens_models.training.language.scene_graphs import read_scenes
+from crosslens_models.training.scene_graphs import read_scenes
 
 
 def run(*arguments):
