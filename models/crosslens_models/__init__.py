@@ -1,1 +1,1 @@
-"""Tensors in, tensors out. Knows no HTTP and no storage."""
+"""The networks and their training. This package knows no HTTP and no storage."""

@@ -9,7 +9,7 @@ from filelock import FileLock
 
 
 class ArrayCache:
-    """Arrays by key. A run that is killed loses at most the array that it was writing.
+    """Holds arrays by key. A run that is killed loses at most the array that it was writing.
 
     An array's bytes go to ``arrays.bin`` before its line goes to ``keys.jsonl``, so a key never
     names missing bytes. Several processes may fill one cache.
@@ -20,7 +20,7 @@ class ArrayCache:
         self._arrays = folder / "arrays.bin"
         self._keys = folder / "keys.jsonl"
         self._lock = FileLock(folder / "lock")
-        self._places: dict[str, tuple[int, str, list[int]]] = {}
+        self._locations: dict[str, tuple[int, str, list[int]]] = {}
         self._keys_read = 0
         self._mapped = np.empty(0, np.uint8)
         self._keys.touch()
@@ -34,17 +34,17 @@ class ArrayCache:
                 if not line.endswith(b"\n"):
                     break
                 key, offset, dtype, shape = json.loads(line)
-                self._places[key] = (offset, dtype, shape)
+                self._locations[key] = (offset, dtype, shape)
                 self._keys_read += len(line)
 
     def __contains__(self, key: str) -> bool:
-        return key in self._places
+        return key in self._locations
 
     def __len__(self) -> int:
-        return len(self._places)
+        return len(self._locations)
 
     def __getitem__(self, key: str) -> np.ndarray:
-        offset, dtype, shape = self._places[key]
+        offset, dtype, shape = self._locations[key]
         end = offset + np.dtype(dtype).itemsize * int(np.prod(shape))
         if end > len(self._mapped):
             # Copy-on-write, because torch refuses to wrap read-only memory.

@@ -30,10 +30,8 @@ _PAIRS_AT_ONCE = 512  # Bounds the memory of one scoring step.
 
 
 class RerankScores(NamedTuple):
-    """Each is (images, texts)."""
-
-    scores: np.ndarray
-    chances: np.ndarray  # That the text's logic holds.
+    scores: np.ndarray  # (images, texts)
+    chances: np.ndarray  # (images, texts): the probability that the text's logic holds.
 
 
 class Bundle(nn.Module):
@@ -68,7 +66,7 @@ class Bundle(nn.Module):
 
     @property
     def precisions(self) -> dict[str, str]:
-        """What really encodes the `images` and the `texts`."""
+        """The precisions in use, which may differ from the one that was asked for."""
         return {"images": self.detector.precision, "texts": self.text_encoder.precision}
 
     @property
@@ -77,9 +75,9 @@ class Bundle(nn.Module):
 
     @property
     def sides_on_siglip(self) -> list[Side]:
-        """Only these can run in less than float32."""
+        """The sides that use a SigLIP tower. Only they can run in less than float32."""
         parts: dict[Side, Part] = {"images": self.detector, "texts": self.text_encoder}
-        return [kind for kind, part in parts.items() if part.is_on_siglip]
+        return [side for side, part in parts.items() if part.is_on_siglip]
 
     @property
     def min_side(self) -> int | None:
@@ -112,7 +110,7 @@ class Bundle(nn.Module):
     @torch.no_grad()
     def encode_detections(self, detections: Sequence[Detections]) -> list[ImageEncoding]:
         encoder, precision = self.image_encoder, self.detector.precision
-        for width in {own.features.shape[1] for own in detections} - {encoder.feature_width}:
+        for width in {image.features.shape[1] for image in detections} - {encoder.feature_width}:
             raise InputError(
                 f"The regions have {width} features, and the model {self.name!r} takes "
                 f"{encoder.feature_width}. Use a model that was trained on this detector's "
@@ -121,9 +119,9 @@ class Bundle(nn.Module):
         rows = unbatch(encoder(collate(detections, self.device)), encoder.storage)
         return [
             ImageEncoding(
-                **row, boxes=own.boxes, scores=own.scores, labels=own.labels, precision=precision
+                **row, boxes=raw.boxes, scores=raw.scores, labels=raw.labels, precision=precision
             )
-            for row, own in zip(rows, detections, strict=True)
+            for row, raw in zip(rows, detections, strict=True)
         ]
 
     @torch.no_grad()
@@ -142,24 +140,25 @@ class Bundle(nn.Module):
     def rerank(
         self, images: Sequence[ImageEncoding], texts: Sequence[TextEncoding]
     ) -> RerankScores:
-        """Of every image with every text."""
+        """Score every image against every text."""
         scorer, rows = self.scorer, []
-        for some in sliced(images, _PAIRS_AT_ONCE):
-            batch, columns = scorer.image_batch(some), sliced(texts, _PAIRS_AT_ONCE // len(some))
-            found = (scorer.rerank(*crossed(batch, scorer.text_batch(own))) for own in columns)
-            rows.append(torch.cat([torch.stack(own) for own in found], 2))
+        for chunk in sliced(images, _PAIRS_AT_ONCE):
+            image_batch = scorer.image_batch(chunk)
+            text_batches = map(scorer.text_batch, sliced(texts, _PAIRS_AT_ONCE // len(chunk)))
+            blocks = (scorer.rerank(*crossed(image_batch, batch)) for batch in text_batches)
+            rows.append(torch.cat([torch.stack(block) for block in blocks], 2))
         return RerankScores(*torch.cat(rows, 1).cpu().numpy())
 
     def score(self, images: Sequence[ImageEncoding], texts: Sequence[TextEncoding]) -> np.ndarray:
         return self.rerank(images, texts).scores
 
     def relevance_of(
-        self, scores: np.ndarray, chances: np.ndarray, text: TextEncoding
+        self, scores: np.ndarray, probabilities: np.ndarray, text: TextEncoding
     ) -> np.ndarray | None:
         """A list of things is as relevant as it is likely. A sentence must also fit as a whole."""
         if (curve := self.curve("reranked")) is None:
             return None
-        return chances.astype(float) * (1 if text.is_list else curve(scores, text))
+        return probabilities.astype(float) * (1 if text.is_list else curve(scores, text))
 
     def compare_texts(self, query: TextEncoding, texts: Sequence[TextEncoding]) -> np.ndarray:
         return self.scorer.compare_texts(query, texts)

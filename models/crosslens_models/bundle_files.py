@@ -1,4 +1,4 @@
-"""A bundle's two files: where they are found, and the format of `config.json`."""
+"""Finds and reads a bundle's two files, without importing torch."""
 
 import json
 from pathlib import Path
@@ -12,7 +12,7 @@ from crosslens_models.hub import parse_hub_id
 from crosslens_models.relevance import Curve, Pairing
 
 BUILT_IN = Path(__file__).parent / "weights"
-_OTHER_NAMES = {"open": "fine"}
+_ALIASES = {"open": "fine"}
 FILES = ("config.json", "model.safetensors")
 
 
@@ -27,13 +27,13 @@ class BundleConfig(BaseModel, extra="forbid"):
 
 
 def built_in_names() -> list[str]:
-    return sorted([*(path.parent.name for path in BUILT_IN.glob("*/config.json")), *_OTHER_NAMES])
+    return sorted([*(path.parent.name for path in BUILT_IN.glob("*/config.json")), *_ALIASES])
 
 
 def find_bundle(name: str | Path) -> Path:
-    """The folder of a built-in name, a path or a hub id (`owner/name[@revision]`)."""
+    """Return the folder of a built-in name, a path or a hub id (`owner/name[@revision]`)."""
     if name in built_in_names():
-        return BUILT_IN / _OTHER_NAMES.get(name, name)
+        return BUILT_IN / _ALIASES.get(name, name)
     if Path(name).is_dir():
         return Path(name)
     advice = f"Give one of {', '.join(built_in_names())}, a bundle's folder, or a hub id."

@@ -1,6 +1,7 @@
 """What the models make of one image or one text.
 
 An array is stored under its field's name, so a renamed field needs an entry in `_STORED_NAMES`.
+In the shapes, k counts an image's regions and n a text's words.
 """
 
 from collections.abc import Mapping
@@ -22,7 +23,7 @@ def _as_fields(arrays: Mapping[str, np.ndarray]) -> dict[str, np.ndarray]:
 @dataclass(frozen=True, kw_only=True, eq=False)
 class ArrayRecord:
     def arrays(self) -> dict[str, np.ndarray]:
-        """Its arrays by name, for stacking or storing."""
+        """Return the arrays by their stored names."""
         return {
             _STORED_NAMES.get(name, name): value
             for name, value in vars(self).items()
@@ -32,11 +33,11 @@ class ArrayRecord:
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class _Regions(ArrayRecord):
-    """What describes k regions to people. Precomputed features may lack any of it."""
+    """Describes the regions to people. Precomputed features may lack any of these."""
 
     boxes: np.ndarray | None = None  # (k, 4), from 0 to 1.
     scores: np.ndarray | None = None  # (k,)
-    labels: np.ndarray | None = None  # (k, 2): the numbers of an object and of an attribute.
+    labels: np.ndarray | None = None  # (k, 2): an object's class and an attribute's.
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -44,20 +45,18 @@ class Detections(_Regions):
     """A detector's output, which is an image encoder's input."""
 
     features: np.ndarray  # (k, width)
-    vector: np.ndarray | None = None  # The whole image's, if the detector has one.
+    vector: np.ndarray | None = None  # The global vector, if the detector has one.
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class ImageEncoding(_Regions):
     kind: ClassVar[Literal["images"]] = "images"
-    precision: str  # Of the backbone that made it.
-    vector: np.ndarray  # The prefilter's, of unit length.
+    precision: str  # The precision that the backbone ran in.
+    vector: np.ndarray  # The unit vector that the prefilter searches.
     regions: np.ndarray  # (k, width), or (k, members, width) for SCAN.
-    gram: np.ndarray | None = None  # SCAN's: (k, k, members).
+    gram: np.ndarray | None = None  # (k, k, members): SCAN's Gram matrices.
     hubness: np.ndarray | None = None
-    region_vectors: np.ndarray | None = (
-        None  # For the region retriever, of the regions that differ most.
-    )
+    region_vectors: np.ndarray | None = None  # The most diverse regions, for the region index.
 
     @classmethod
     def from_arrays(cls, arrays: Mapping[str, np.ndarray], precision: str) -> Self:
@@ -66,8 +65,6 @@ class ImageEncoding(_Regions):
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class _Words(ArrayRecord):
-    """What describes n words to people."""
-
     spans: np.ndarray  # (n, 2), in the original text. Those of markers such as <start> are empty.
     truncated: bool
 
@@ -78,7 +75,7 @@ class TextInputs(_Words):
 
     token_ids: np.ndarray
     word_of_token: np.ndarray | None = None  # Where a word may be several tokens.
-    frozen: np.ndarray | None = None  # The output of the backbone, if there is one.
+    frozen: np.ndarray | None = None  # The output of the frozen backbone, if there is one.
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -86,7 +83,7 @@ class TextEncoding(_Words):
     kind: ClassVar[Literal["texts"]] = "texts"
     precision: str
     vector: np.ndarray
-    # (n, width), or (n, members, width) for SCAN. With a reading: its description, then its things.
+    # (n, width), or (n, members, width) for SCAN. `things` has the description, then each thing.
     words: np.ndarray
     weights: np.ndarray | None = None  # (n,): each word's share of the score.
     hubness: np.ndarray | None = None
@@ -95,13 +92,9 @@ class TextEncoding(_Words):
     agreement: np.ndarray | None = None
     # Only the `things` model has the rest.
     parsed: ParsedQuery | None = None
-    description: np.ndarray | None = None  # The vector of the reading's description.
-    biases: np.ndarray | None = (
-        None  # For each row of `words`: its bias, and 1 if it has attributes.
-    )
-    region_vectors: np.ndarray | None = (
-        None  # For the region retriever, of each thing that it is to find.
-    )
+    description: np.ndarray | None = None  # The vector of the parsed query's description.
+    biases: np.ndarray | None = None  # A bias for each row of `words`, and 1 if it has attributes.
+    region_vectors: np.ndarray | None = None  # The things to look up in the region index.
 
     @property
     def is_list(self) -> bool:
@@ -115,9 +108,10 @@ class TextEncoding(_Words):
 
     @classmethod
     def from_arrays(cls, arrays: Mapping[str, np.ndarray], precision: str) -> Self:
-        own = _as_fields(arrays)
-        parsed = AS_JSON.validate_json(own.pop("reading").tobytes()) if "reading" in own else None
-        return cls(truncated=bool(own.pop("truncated")), parsed=parsed, precision=precision, **own)
+        fields = _as_fields(arrays)
+        truncated, as_json = bool(fields.pop("truncated")), fields.pop("reading", None)
+        parsed = None if as_json is None else AS_JSON.validate_json(as_json.tobytes())
+        return cls(truncated=truncated, parsed=parsed, precision=precision, **fields)
 
 
 Encoding = ImageEncoding | TextEncoding

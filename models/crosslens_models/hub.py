@@ -15,15 +15,15 @@ class HubModel(BaseModel, frozen=True, extra="forbid"):
 
     @property
     def tag(self) -> str:
-        """Tells its files from those of others, in the names of caches."""
+        """A short form of the revision, for the names of caches."""
         return self.revision[:8]
 
     def pinned(self) -> "HubModel":
-        """At the commit that its revision names now, since a branch may move."""
+        """Return this model at the commit that its revision names now, since a branch may move."""
         return HubModel(repo=self.repo, revision=self.file("config.json").parent.name)
 
     def file(self, name: str) -> Path:
-        """Download with progress, once. A cached file needs no network."""
+        """Return a file's path, and download it first if it isn't in the Hugging Face cache."""
         cached = try_to_load_from_cache(self.repo, name, revision=self.revision)
         if isinstance(cached, str):
             return Path(cached)
@@ -41,8 +41,8 @@ def parse_hub_id(text: str) -> HubModel | None:
     >>> parse_hub_id("owner/name@v1"), parse_hub_id("../name")
     (HubModel(repo='owner/name', revision='v1'), None)
     """
-    found = re.fullmatch(r"(\w[\w.-]*/[\w.-]+)(?:@(.+))?", text)
-    return HubModel(repo=found[1], revision=found[2] or "main") if found else None
+    match = re.fullmatch(r"(\w[\w.-]*/[\w.-]+)(?:@(.+))?", text)
+    return HubModel(repo=match[1], revision=match[2] or "main") if match else None
 
 
 SIGLIP = HubModel(

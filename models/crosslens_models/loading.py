@@ -1,4 +1,4 @@
-"""Makes a bundle from its files, and its files from a bundle."""
+"""Loads and saves bundles."""
 
 from pathlib import Path
 
@@ -36,5 +36,5 @@ def save_bundle(bundle: Bundle, folder: Path, dtype: torch.dtype = torch.float16
         for name, tensor in bundle.state_dict().items()
     }
     folder.mkdir(parents=True, exist_ok=True)
-    (folder / "model.safetensors").write_bytes(save(tensors))  # `save_file` makes it private.
+    (folder / "model.safetensors").write_bytes(save(tensors))  # `save_file` sets mode 600.
     write_config(BundleConfig(name=bundle.name, relevance=bundle.relevance, **parts), folder)

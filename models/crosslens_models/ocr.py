@@ -1,7 +1,7 @@
-"""RapidOCR, run only as closely as a picture calls for.
+"""Reads the text in a picture with RapidOCR, at no higher a resolution than the picture needs.
 
 Finding lines takes time in proportion to the pixels, and most photos hold a few large words or
-none. So a picture first gets a glance, and only one that shows much text is searched in full.
+none. So every picture gets a quick pass, and only one that shows much text gets a full pass.
 """
 
 import math
@@ -15,20 +15,20 @@ from PIL import Image
 
 Box = tuple[float, float, float, float]
 
-_GLANCE_SIDE, _CLOSE_SIDE = 448, 1200  # The least that a picture is decoded at.
-# In pixels. A glance misses the small text of screenshots and papers, so they get a longer one.
-_GLANCE, _LONG_GLANCE, _IN_FULL = 90_000, 400_000, 2_200_000
+_QUICK_SIDE, _FULL_SIDE = 448, 1200  # The shortest side that each pass decodes.
+# A quick pass would miss the small text of screenshots and papers, so they get more pixels.
+_QUICK_PIXELS, _DOCUMENT_PIXELS, _FULL_PIXELS = 90_000, 400_000, 2_200_000
 _INK_DEPTH, _PAPER_GRAIN = 0.15, 0.08  # As shares of the paper's brightness.
 _DARKEST_PAPER, _PARAGRAPH_SIDE, _INK_SHARE = 90, 64, 0.08
-_PRINT_SIDE, _FLAT_SHARE, _MANY_LINES, _MOST_LINES = 600, 0.5, 6, 500
-_LEAST_CONFIDENCE, _STRIDE, _LINE_HEIGHT, _LONGEST_LINE = 0.7, 32, 48, 4000
+_PRINT_SIDE, _FLAT_SHARE, _MANY_LINES, _MAX_LINES = 600, 0.5, 6, 500
+_MIN_CONFIDENCE, _STRIDE, _LINE_HEIGHT, _MAX_LINE_WIDTH = 0.7, 32, 48, 4000
 _SETTINGS = {
     "Global.log_level": "critical",
     "Global.use_preprocess_img": False,
     "Global.use_vertical_padding": False,
     "Det.limit_type": "max",
     "Det.limit_side_len": 100_000,
-    # It works in the background, and leaves the other cores to searches.
+    # OCR runs in the background, and leaves the other cores to searches.
     "EngineConfig.onnxruntime.intra_op_num_threads": 1,
     "EngineConfig.onnxruntime.inter_op_num_threads": 1,
 }
@@ -45,7 +45,7 @@ def _is_flat(image: Image.Image) -> bool:
 
 
 def _shows_print(image: Image.Image) -> bool:
-    """Whether some part of it is dense with thin, dark marks on an even ground."""
+    """Return whether some part of the image is dense with thin, dark marks on an even ground."""
     import cv2
 
     (small := image.convert("L")).thumbnail((_PRINT_SIDE, _PRINT_SIDE))
@@ -60,18 +60,18 @@ def _shows_print(image: Image.Image) -> bool:
 
 
 def _straightened(image: Image.Image, corners: np.ndarray) -> Image.Image:
-    """The corners go clockwise from the top left."""
+    """Cut out a line of text, whose corners go clockwise from the top left."""
     corners = corners * image.size
-    width, height = (max(1, round(math.dist(corners[0], corners[at]))) for at in (1, 3))
+    width, height = (max(1, round(math.dist(corners[0], corners[end]))) for end in (1, 3))
     quad = corners[[0, 3, 2, 1]].ravel().tolist()
     line = image.transform((width, height), Image.Transform.QUAD, quad, Image.Resampling.BICUBIC)
     line = line.transpose(Image.Transpose.ROTATE_90) if height > 1.5 * width else line
     length = round(line.width * _LINE_HEIGHT / line.height)
-    return line.resize((min(max(1, length), _LONGEST_LINE), _LINE_HEIGHT))
+    return line.resize((min(max(1, length), _MAX_LINE_WIDTH), _LINE_HEIGHT))
 
 
 class OcrReader:
-    """For one thread."""
+    """Only one thread may use a reader."""
 
     def __init__(self) -> None:
         # ONNX Runtime would report to Microsoft as it is imported, before a call could stop it.
@@ -81,29 +81,29 @@ class OcrReader:
         self._ocr, self.name = RapidOCR(params=_SETTINGS), f"rapidocr {version('rapidocr')}"
 
     def _find_lines(self, image: Image.Image, pixels: int) -> np.ndarray:
-        """Each one's four corners, from 0 to 1."""
+        """Return each line's four corners, from 0 to 1."""
         scale = min(1, math.sqrt(pixels / (image.width * image.height)))
         size = [max(1, round(side * scale / _STRIDE)) * _STRIDE for side in image.size]
-        found = self._ocr(image.resize(size), use_det=True, use_cls=False, use_rec=False)
-        return np.empty((0, 4, 2)) if found.boxes is None else found.boxes / np.array(size)
+        boxes = self._ocr(image.resize(size), use_det=True, use_cls=False, use_rec=False).boxes
+        return np.empty((0, 4, 2)) if boxes is None else boxes / np.array(size)
 
     def read(self, decode: Callable[[int], Image.Image]) -> list[Line]:
-        """`decode` gives the picture with both sides at least so long, as far as it has them."""
-        is_document = _is_flat(small := decode(_GLANCE_SIDE)) or _shows_print(small)
-        glance = _LONG_GLANCE if is_document else _GLANCE
-        if not len(found := self._find_lines(small, glance)):
+        """Return the lines. `decode(n)` gives the picture with sides of at least n, if it can."""
+        is_document = _is_flat(small := decode(_QUICK_SIDE)) or _shows_print(small)
+        pixels = _DOCUMENT_PIXELS if is_document else _QUICK_PIXELS
+        if not len(outlines := self._find_lines(small, pixels)):
             return []
-        image = small if min(small.size) < _GLANCE_SIDE else decode(_CLOSE_SIDE)
-        is_seen_whole = image.width * image.height <= glance
-        if (is_document or len(found) >= _MANY_LINES) and not is_seen_whole:
-            closer = self._find_lines(image, _IN_FULL)
-            # A dim photo's grain, which the glance averaged out, can hide the lines.
-            found = closer if 2 * len(closer) >= len(found) else found
+        image = small if min(small.size) < _QUICK_SIDE else decode(_FULL_SIDE)
+        was_shrunk = image.width * image.height > pixels
+        if (is_document or len(outlines) >= _MANY_LINES) and was_shrunk:
+            detailed = self._find_lines(image, _FULL_PIXELS)
+            # A dim photo's grain, which the quick pass averaged out, can hide the lines.
+            outlines = detailed if 2 * len(detailed) >= len(outlines) else outlines
         lines = []
-        for corners in found[:_MOST_LINES]:
+        for corners in outlines[:_MAX_LINES]:
             line = _straightened(image, corners)
-            read = self._ocr(line, use_det=False, use_cls=False, use_rec=True)
-            if read.txts and read.txts[0].strip() and read.scores[0] >= _LEAST_CONFIDENCE:
+            result = self._ocr(line, use_det=False, use_cls=False, use_rec=True)
+            if result.txts and result.txts[0].strip() and result.scores[0] >= _MIN_CONFIDENCE:
                 x1, y1, x2, y2 = np.r_[corners.min(0), corners.max(0)].clip(0, 1).round(4).tolist()
-                lines.append(Line(read.txts[0].strip(), (x1, y1, x2, y2)))
+                lines.append(Line(result.txts[0].strip(), (x1, y1, x2, y2)))
         return lines

@@ -25,7 +25,7 @@ class Config(BaseModel, frozen=True, extra="forbid"):
     kind: str
 
     def identity(self) -> dict[str, object]:
-        """What goes into the fingerprint. Defaults don't, so a new option changes no old one."""
+        """Return what is fingerprinted. Defaults aren't, so a new option changes no old hash."""
         return {**self.model_dump(mode="json", exclude_defaults=True), "kind": self.kind}
 
 
@@ -39,7 +39,10 @@ class Part(nn.Module):
         super().__init__()
         self.config, self.runtime = config, runtime
         self.kind, self.device = config.kind, runtime.device
-        self.backend, self.precision = "torch", "float32"  # What really runs its backbone.
+        self.backend, self.precision = (
+            "torch",
+            "float32",
+        )  # These are its backbone's, if it has one.
 
     def settings(self) -> dict[str, Any]:
         return self.config.model_dump(mode="json")
@@ -49,7 +52,7 @@ class Part(nn.Module):
 
 
 class Detector(Part):
-    # How far an image may be shrunk while it is decoded. None means not at all.
+    # An image may be shrunk to this side while it is decoded. With None, it keeps its size.
     min_side: int | None = None
 
     def use_weights(self, location: str | None) -> None:
@@ -64,25 +67,25 @@ class Detector(Part):
         raise NotImplementedError
 
     def label(self, numbers: np.ndarray) -> tuple[str | None, str | None]:
-        """The names of one row of `labels`."""
+        """Return the object's and the attribute's name for one row of `labels`."""
         return None, None
 
 
 class ImageEncoder(Part):
     # The type that `regions` are stored in. int8 keeps only their direction.
     storage = "float16"
-    feature_width: int  # Of the detections that it takes.
+    feature_width: int  # The width of the detector's features.
 
     def forward(self, detections: Batch) -> Batch:
-        """Gives the prefilter's unit `vector`, `regions`, and whatever else the scorer needs."""
+        """Return the prefilter's unit `vector`, `regions`, and whatever else the scorer needs."""
         raise NotImplementedError
 
 
 @dataclass(frozen=True)
 class Tokens:
-    text: str  # As the model sees it.
+    text: str  # The text as the model sees it.
     ids: list[int]
-    spans: list[Span]  # Of each word, in the original text. Markers such as <start> are empty.
+    spans: list[Span]  # Each word's span in the original text. Markers such as <start> have none.
     truncated: bool = False
     word_of_token: list[int] | None = None  # Where a word may be several tokens.
 
@@ -94,17 +97,17 @@ class TextEncoder(Part):
         raise NotImplementedError
 
     def is_common_word(self, word: str) -> bool:
-        """Whether the model can be left to judge this word, so that it is no keyword."""
+        """Return whether the model knows this word well enough that it needn't be a keyword."""
         return word.isalpha() and len(self.tokenize(word).ids) == len(self.tokenize("a").ids)
 
     def frozen(self) -> tuple[str, Callable[[Sequence[Tokens]], list[np.ndarray]]] | None:
-        """The name and the function of the frozen model whose output is worth caching."""
+        """Return the name and the function of the frozen model, whose output is worth caching."""
         return None
 
     def inputs(
         self, texts: Sequence[str], cache: ArrayCache | None = None, run_frozen: bool = True
     ) -> list[TextInputs]:
-        """What `forward` takes, for each text."""
+        """Tokenize the texts, and run the frozen model on those that the cache lacks."""
         tokenized = [self.tokenize(text) for text in texts]
         known: ArrayCache | dict[str, np.ndarray] = {} if cache is None else cache
         frozen = self.frozen() if run_frozen else None
@@ -125,19 +128,19 @@ class TextEncoder(Part):
         ]
 
     def forward(self, inputs: Batch) -> Batch:
-        """Gives the prefilter's unit `vector`, `words`, `word_mask`, and what the scorer needs."""
+        """Return the prefilter's unit `vector`, `words`, `word_mask`, and what the scorer needs."""
         raise NotImplementedError
 
     def encode(self, texts: Sequence[str], cache: ArrayCache | None = None) -> list[TextEncoding]:
         inputs = self.inputs(texts, cache)
         rows: Sequence[dict[str, Any]] = unbatch(self(collate(inputs, self.device)), self.storage)
         return [
-            TextEncoding(**row, spans=own.spans, truncated=own.truncated, precision=self.precision)
-            for row, own in zip(rows, inputs, strict=True)
+            TextEncoding(**row, spans=raw.spans, truncated=raw.truncated, precision=self.precision)
+            for row, raw in zip(rows, inputs, strict=True)
         ]
 
     def literal(self, text: TextEncoding) -> TextEncoding:
-        """The same text, with nothing read into it."""
+        """Return the encoding of the same text as a plain description, without its parsing."""
         return text
 
 
@@ -149,11 +152,11 @@ class FoundThing(NamedTuple):
 class Attention(NamedTuple):
     word_to_regions: Tensor  # (..., words, regions)
     region_to_words: Tensor | None = None  # (..., regions, words)
-    found_things: list[FoundThing] | None = None  # Of each thing.
+    found_things: list[FoundThing] | None = None  # One for each thing of the parsed query.
 
 
 class Scorer(Part):
-    """Its batches have leading dimensions that broadcast."""
+    """Scores images against texts. The leading dimensions of the two batches broadcast."""
 
     finds_things: ClassVar[bool] = False  # Then it also compares texts, and has a region index.
 
@@ -174,7 +177,7 @@ class Scorer(Part):
         raise NotImplementedError
 
     def rerank(self, images: Batch, texts: Batch) -> tuple[Tensor, Tensor]:
-        """The score, and the chance that the text's logic holds."""
+        """Return the score, and the probability that the text's logic holds."""
         scores = self(images, texts)
         return scores, scores.new_ones(scores.shape)
 
@@ -182,10 +185,10 @@ class Scorer(Part):
         raise NotImplementedError
 
     def explain(self, image: ImageEncoding, text: TextEncoding) -> Attention:
-        """Of one pair, on the CPU."""
-        found = self.attention(self.image_batch([image]), self.text_batch([text]))
-        from_regions = None if found.region_to_words is None else found.region_to_words[0].cpu()
-        return Attention(found.word_to_regions[0].cpu(), from_regions)
+        """Return the attention of one pair, on the CPU."""
+        batched = self.attention(self.image_batch([image]), self.text_batch([text]))
+        from_regions = None if batched.region_to_words is None else batched.region_to_words[0].cpu()
+        return Attention(batched.word_to_regions[0].cpu(), from_regions)
 
     def compare_texts(self, query: TextEncoding, texts: Sequence[TextEncoding]) -> np.ndarray:
         raise NotImplementedError

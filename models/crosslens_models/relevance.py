@@ -34,29 +34,30 @@ class Curve(BaseModel, frozen=True, extra="forbid"):
         return 0.5 + 0.5 * np.tanh(self.logit(score, query) / 2)
 
     def at_most(self, score: float) -> float:
-        """Of any text with this score. Hubness is a mean of best cosines, so from 0 to 1."""
-        shift = max(self.length, 0) * _SENTENCE_WORDS + max(self.hubness, 0)
+        """Return the highest relevance that any text can have at this score."""
+        shift = max(self.length, 0) * _SENTENCE_WORDS + max(self.hubness, 0)  # Hubness is <= 1.
         return 0.5 + 0.5 * math.tanh((self.slope * score + shift + self.bias) / 2)
 
     def crowding(self, size: int, best: np.ndarray) -> float:
-        """What to add to the logits in a collection of this size, whose `best` hits are given.
+        """Return what to add to the logits in a collection of `size`, given its best relevances.
 
         Among more items, more wrong ones score high by luck. That matters only while right ones
-        are few, so the shift fades with the share of the best hits that stand up to it.
+        are few, so the shift fades with the share of the best hits that stay relevant after it.
         """
-        shift = most = -self.growth * max(0, rarity(size) - rarity(_USUAL_SIZE))
-        for _ in range(8 if most else 0):
-            shift = most * (1 - float(shifted(best, shift).mean()))
+        shift = full_shift = -self.growth * max(0, rarity(size) - rarity(_USUAL_SIZE))
+        for _ in range(8 if full_shift else 0):
+            shift = full_shift * (1 - float(shifted(best, shift).mean()))
         return shift
 
 
 def rarity(size: int) -> float:
-    """The largest of so many normal values grows in proportion to this."""
+    """Return sqrt(ln size). The maximum of `size` normal values grows in proportion to it."""
     return math.sqrt(math.log(max(size, 1)))
 
 
 def shifted(relevances: np.ndarray, logits: float) -> np.ndarray:
-    """
+    """Add `logits` to the logit of each relevance.
+
     >>> shifted(np.array([0, 0.75, 1]), -math.log(3)).round(6)
     array([0. , 0.5, 1. ])
     """
@@ -65,6 +66,6 @@ def shifted(relevances: np.ndarray, logits: float) -> np.ndarray:
 
 
 def query_features(item: Encoding) -> tuple[float, float]:
-    """Its length, without markers, and its hubness. An image counts as one word."""
+    """Return a query's length, without markers, and its hubness. An image counts as one word."""
     words = sum(start < end for start, end in item.spans) if isinstance(item, TextEncoding) else 1
     return min(int(words), _SENTENCE_WORDS), 0.0 if item.hubness is None else float(item.hubness)

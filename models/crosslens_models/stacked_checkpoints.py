@@ -4,6 +4,7 @@ import argparse
 import json
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import cycle
 from pathlib import Path
 
 import numpy as np
@@ -11,7 +12,7 @@ import torch
 from numpy._core import multiarray
 from torch import Tensor
 
-from crosslens_errors import ModelError
+from crosslens_errors import ModelError, require_extra
 from crosslens_models.backbones.runtime import choose_runtime
 from crosslens_models.bundle import Bundle
 from crosslens_models.detectors.weight_files import check_keys, load_torch_file
@@ -37,8 +38,8 @@ _DEFAULTS = {
     "raw_feature_norm": "clipped_l2norm", "agg_func": "LogSumExp",
     "lambda_softmax": 9.0, "lambda_lse": 6.0,
 }  # fmt: skip
-# Ports save `best_rsum` as a NumPy number, which NumPy 1 spells differently.
-_SCALAR = getattr(multiarray, "scalar")  # noqa: B009
+# Ports save `best_rsum` as a NumPy number, whose module has another name in NumPy 1.
+_SCALAR = vars(multiarray)["scalar"]
 _ALLOWED = [
     argparse.Namespace, _SCALAR, (_SCALAR, "numpy.core.multiarray.scalar"),
     np.dtype, np.dtypes.Float64DType, np.dtypes.Float32DType, np.dtypes.Int64DType,
@@ -60,12 +61,12 @@ def read_vocabulary(path: Path) -> tuple[str, ...]:
     try:
         numbers = json.loads(read_text(path))["word2idx"]
         words = tuple(sorted(numbers, key=numbers.get))
-        is_whole = [numbers[word] for word in words] == list(range(len(words)))
+        has_no_gaps = [numbers[word] for word in words] == list(range(len(words)))
     except (ValueError, KeyError, TypeError, AttributeError):
         raise ModelError(
             f"{path} isn't a SCAN vocabulary: JSON with a 'word2idx' object."
         ) from None
-    if not is_whole or words[: len(MARKERS)] != MARKERS:
+    if not has_no_gaps or words[: len(MARKERS)] != MARKERS:
         raise ModelError(
             f"{path} must number its words from 0 without gaps, starting with {' '.join(MARKERS)}."
         )
@@ -75,10 +76,9 @@ def read_vocabulary(path: Path) -> tuple[str, ...]:
 def read_checkpoint(path: Path, vocabulary: tuple[str, ...]) -> Member:
     saved = load_torch_file(path, _ALLOWED)
     try:
-        given, (image, text) = saved["opt"], map(dict, saved["model"])
-        opt = argparse.Namespace(
-            **{**_DEFAULTS, **(given if isinstance(given, dict) else vars(given))}
-        )
+        options, (image, text) = saved["opt"], map(dict, saved["model"])
+        options = options if isinstance(options, dict) else vars(options)
+        opt = argparse.Namespace(**_DEFAULTS | options)
     except (KeyError, TypeError, ValueError, IndexError):
         raise ModelError(
             f"{path} isn't a SCAN checkpoint, with 'opt' and a 'model' of two state dicts."
@@ -97,9 +97,8 @@ def read_checkpoint(path: Path, vocabulary: tuple[str, ...]) -> Member:
     if "embed.weight" in text and len(text["embed.weight"]) != len(vocabulary):
         raise ModelError(
             f"{path} embeds {len(text['embed.weight'])} words, and the vocabulary has "
-            f"{len(vocabulary)}. "
-            "Give the very file that it was trained with: a rebuilt one numbers its words "
-            "differently."
+            f"{len(vocabulary)}. Give the very file that it was trained with: a rebuilt one "
+            "numbers its words differently."
         )
     if opt.precomp_enc_type == "weight_norm" and {"fc.weight_v", "fc.weight_g"} <= image.keys():
         direction = image.pop("fc.weight_v")
@@ -119,31 +118,23 @@ def read_checkpoint(path: Path, vocabulary: tuple[str, ...]) -> Member:
         lambda_softmax=opt.lambda_softmax,
         lambda_lse=opt.lambda_lse,
     )
-    return Member(
-        path,
-        opt.img_dim,
-        RegionMember(width=opt.embed_size, unit_length=not opt.no_imgnorm),
-        words,
-        form,
-        image,
-        text,
-    )
+    regions = RegionMember(width=opt.embed_size, unit_length=not opt.no_imgnorm)
+    return Member(path, opt.img_dim, regions, words, form, image, text)
 
 
 def import_checkpoints(
     checkpoints: Sequence[Path], vocabularies: Sequence[Path], detector: Config, out: Path
 ) -> None:
+    require_extra("papers", "nltk", "A SCAN model")
     if len(vocabularies) not in (1, len(checkpoints)):
         raise ModelError("Give one --vocab, or one for each checkpoint.")
     if (out / "config.json").exists():
         raise ModelError(f"{out} already holds a bundle. Use a new --out.")
-    words = [read_vocabulary(path) for path in vocabularies] * (
-        len(checkpoints) // len(vocabularies)
-    )
-    members = list(map(read_checkpoint, checkpoints, words))
+    word_lists = cycle([read_vocabulary(path) for path in vocabularies])
+    members = list(map(read_checkpoint, checkpoints, word_lists))
     if len({member.feature_width for member in members}) > 1:
         raise ModelError("The checkpoints differ in img_dim, so no one detector can serve them.")
-    # float32 throughout, so that the scores are the checkpoints' own.
+    # Everything stays in float32, so that the scores equal those of the checkpoints.
     configs = {
         "detector": detector,
         "image_encoder": StackedRegionsConfig(
@@ -158,9 +149,8 @@ def import_checkpoints(
             forms=tuple(m.form for m in members), trained_prefilter=False
         ),
     }
-    parts = {
-        role: build_part(role, config, choose_runtime("cpu")) for role, config in configs.items()
-    }
+    runtime = choose_runtime("cpu")
+    parts = {role: build_part(role, config, runtime) for role, config in configs.items()}
     for member, linear, gru in zip(
         members, parts["image_encoder"].members, parts["text_encoder"].members, strict=True
     ):

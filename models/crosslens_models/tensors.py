@@ -18,8 +18,8 @@ _MASKS = {
     "words": "word_mask",
     "token_ids": "token_mask",
 }
-# What describes an item to people, and takes no part in scoring.
-_DESCRIPTIVE = frozenset(["boxes", "scores", "labels", "spans", "truncated", "reading", "probes"])
+# These arrays take no part in scoring, so a batch leaves them out unless it is asked for them.
+_NOT_SCORED = frozenset(["boxes", "scores", "labels", "spans", "truncated", "reading", "probes"])
 
 
 def to_device(tensor: Tensor, device: torch.device) -> Tensor:
@@ -36,7 +36,7 @@ def collate(
 ) -> Batch:
     """Stack arrays of one name, padded with zeros to one shape. Floats become float32."""
     items, batch = [record.arrays() for record in records], {}
-    for name in items[0].keys() - (_DESCRIPTIVE - set(also)):
+    for name in items[0].keys() - (_NOT_SCORED - set(also)):
         arrays = [item[name] for item in items]
         shapes = {array.shape for array in arrays}
         if len(shapes) == 1:
@@ -54,15 +54,12 @@ def collate(
 
 
 def unbatch(encoded: Batch, storage: str) -> list[dict[str, np.ndarray]]:
-    """Each row's arrays, without padding, in the type that they are stored in."""
+    """Return each row's arrays, without padding, in the type that they are stored in."""
     parts = "regions" if "regions" in encoded else "words"
-    lengths = {
-        n: encoded.pop(_MASKS[n]).sum(1).tolist() for n in (parts, "region_vectors") if n in encoded
-    }
-    float_type = torch.float32 if storage == "float32" else torch.float16
-    stored = {
-        n: own.to(float_type) if own.is_floating_point() else own for n, own in encoded.items()
-    }
+    masked = [name for name in (parts, "region_vectors") if name in encoded]
+    lengths = {name: encoded.pop(_MASKS[name]).sum(1).tolist() for name in masked}
+    dtype = torch.float32 if storage == "float32" else torch.float16
+    stored = {name: t.to(dtype) if t.is_floating_point() else t for name, t in encoded.items()}
     if storage == "int8":
         peaks = encoded[parts].abs().amax(-1, keepdim=True).clamp_min(1e-12)
         stored[parts] = (encoded[parts] / peaks * 127).round().to(torch.int8)
@@ -89,6 +86,6 @@ def crossed(images: Batch, texts: Batch) -> tuple[Batch, Batch]:
 
 
 def masked_mean(items: Tensor, mask: Tensor) -> Tensor:
-    """(batch, n, ...) and (batch, n) -> (batch, ...)."""
+    """Average items (batch, n, ...) over n, where the mask (batch, n) is true."""
     weights = (mask / mask.sum(1, keepdim=True)).to(items)
     return torch.einsum("bn,bn...->b...", weights, items)

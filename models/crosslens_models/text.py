@@ -1,4 +1,4 @@
-"""One spelling for each text, and the way back to the characters that the user typed."""
+"""Normalises a text, and maps its characters back to those that the user typed."""
 
 import unicodedata
 from dataclasses import dataclass

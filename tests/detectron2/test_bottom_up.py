@@ -63,20 +63,19 @@ def test_the_network_is_as_large_as_the_published_file(pickled, runtime):
 
 def test_features_equal_a_plain_pass_with_both_patches_in_bgr(weights, pickled, runtime):
     other = picture("cat").resize(IMAGE.size)
-    for image, found in zip(
-        (IMAGE, other), detector(pickled, runtime).detect([IMAGE, other]), strict=True
-    ):
-        boxes = torch.from_numpy(found.boxes) * torch.tensor(image.size * 2)
+    detections = detector(pickled, runtime).detect([IMAGE, other])
+    for image, detected in zip((IMAGE, other), detections, strict=True):
+        boxes = torch.from_numpy(detected.boxes) * torch.tensor(image.size * 2)
         expected = plain_features(weights, image, boxes.round(decimals=3))
-        np.testing.assert_allclose(found.features, expected, rtol=1e-3, atol=1e-3)
+        np.testing.assert_allclose(detected.features, expected, rtol=1e-3, atol=1e-3)
         logits = expected @ weights[f"{PREDICTOR}.cls_score.weight"].T
-        assert found.labels[:, 0].tolist() == logits[:, :1600].argmax(1).tolist()
+        assert detected.labels[:, 0].tolist() == logits[:, :1600].argmax(1).tolist()
         joined = torch.cat(
             [expected, weights[f"{PREDICTOR}.cls_embedding.weight"][logits.argmax(1)]], 1
         )
         hidden = (joined @ weights[f"{PREDICTOR}.fc_attr.weight"].T).relu()
         attributes = hidden @ weights[f"{PREDICTOR}.attr_score.weight"].T
-        assert found.labels[:, 1].tolist() == attributes[:, :400].argmax(1).tolist()
+        assert detected.labels[:, 1].tolist() == attributes[:, :400].argmax(1).tolist()
 
 
 def test_a_bins_stored_anchors_replace_the_computed_ones(weights, runtime, tmp_path):
@@ -85,8 +84,8 @@ def test_a_bins_stored_anchors_replace_the_computed_ones(weights, runtime, tmp_p
         "backbone.stem.conv1.norm.num_batches_tracked": torch.ones(1),
     }
     torch.save(weights | stored, tmp_path / "pytorch_model.bin")
-    (found,) = detector(tmp_path / "pytorch_model.bin", runtime).detect([IMAGE])
-    sides = (found.boxes[:, 2:] - found.boxes[:, :2]) * IMAGE.size
+    (detected,) = detector(tmp_path / "pytorch_model.bin", runtime).detect([IMAGE])
+    sides = (detected.boxes[:, 2:] - detected.boxes[:, :2]) * IMAGE.size
     assert sides.max(0).round().tolist() == [21, 19]
 
 
@@ -111,29 +110,26 @@ def test_a_file_that_differs_is_refused(weights, runtime, tmp_path, key, value, 
     (tmp_path / "w.bin").unlink()
 
 
-def test_an_upload_gets_36_labelled_regions_is_cached_and_is_found(pickled, tmp_path, redis_server):
+def test_an_upload_gets_36_labelled_regions_is_cached_and_is_searchable(
+    pickled, tmp_path, redis_server
+):
     checkpoint, bundle = make_checkpoint(img_dim=2048), tmp_path / "bundle"
     torch.save(checkpoint, tmp_path / "model.pth.tar")
     (tmp_path / "objects.txt").write_text("".join(f"thing{n},synonym\n" for n in range(1600)))
     (tmp_path / "attributes.txt").write_text("".join(f"look{n}\n" for n in range(400)))
     names = [f"--{kind}-vocab={tmp_path / kind}.txt" for kind in ("objects", "attributes")]
-    cli(
-        "import-scan",
-        tmp_path / "model.pth.tar",
-        "--vocab",
-        write_vocabulary(tmp_path / "v.json"),
-        *names,
-        "--out",
-        bundle,
-    )
+    vocabulary = write_vocabulary(tmp_path / "v.json")
+    cli("import-scan", tmp_path / "model.pth.tar", "--vocab", vocabulary, *names, "--out", bundle)
     config = json.loads((bundle / "config.json").read_text())
     config["detector"] |= {"proposals": 40, **SMALL}
     (bundle / "config.json").write_text(json.dumps(config))
 
-    data, settings = (
-        saved(IMAGE, "PNG"),
-        {"model": str(bundle), "detector_weights": str(pickled), "redis_url": redis_server.url},
-    )
+    data = saved(IMAGE, "PNG")
+    settings = {
+        "model": str(bundle),
+        "detector_weights": str(pickled),
+        "redis_url": redis_server.url,
+    }
     with serving(tmp_path / "data", **settings) as http:
         ok(upload(http, data, id="coffee"))
         regions = ok(http.get("/v1/images/coffee/regions"))["regions"]
@@ -143,9 +139,9 @@ def test_an_upload_gets_36_labelled_regions_is_cached_and_is_found(pickled, tmp_
         )
         (hit,) = search(http, "A red cat", explain=True)
         assert hit["alignments"][0]["regions"][0]["label"].startswith("thing")
-        (found,) = http.context.live.current().bundle.detector.detect([IMAGE])
+        (detected,) = http.context.live.current().bundle.detector.detect([IMAGE])
         assert hit["score"] == pytest.approx(
-            checkpoint_score(checkpoint, found.features, ["a", "red", "cat"]), abs=1e-5
+            checkpoint_score(checkpoint, detected.features, ["a", "red", "cat"]), abs=1e-5
         )
     with redis.Redis.from_url(redis_server.url) as client:
         assert client.dbsize() == 1
@@ -164,13 +160,13 @@ def test_an_ordinary_faster_r_cnn_is_a_detector_too(runtime, tmp_path):
     torch.manual_seed(0)
     tensors = build_model(config).state_dict()
     for key in [key for key in tensors if key.endswith("norm.weight")]:
-        tensors[key] *= 0.3  # Random layers would else overflow.
+        tensors[key] *= 0.3  # Random layers would otherwise overflow.
     torch.save({"model": tensors, "iteration": 1}, tmp_path / "model_final.pth")
-    own = {"_BASE_": model_zoo.get_config_file(name), "INPUT": {"MIN_SIZE_TEST": 128}}
-    (tmp_path / "own.yaml").write_text(yaml.safe_dump(own))
-    settings = detector_config(str(tmp_path / "model_final.pth"), tmp_path / "own.yaml")
-    (found,) = build_part("detector", settings, runtime).detect([IMAGE])
-    assert found.features.shape == (36, 1024) and np.isfinite(found.features).all()
+    derived = {"_BASE_": model_zoo.get_config_file(name), "INPUT": {"MIN_SIZE_TEST": 128}}
+    (tmp_path / "derived.yaml").write_text(yaml.safe_dump(derived))
+    settings = detector_config(str(tmp_path / "model_final.pth"), tmp_path / "derived.yaml")
+    (detected,) = build_part("detector", settings, runtime).detect([IMAGE])
+    assert detected.features.shape == (36, 1024) and np.isfinite(detected.features).all()
 
 
 def test_the_check_runs_and_fails_random_weights(pickled, tmp_path, monkeypatch):

@@ -42,20 +42,20 @@ def bundle(request, runtime):
 
 @pytest.mark.parametrize("size", [(1, 1), (300, 200), (4000, 3)])
 def test_a_blank_image_has_36_regions(default_bundle, size):
-    (found,) = default_bundle.encode_images([Image.new("RGB", size, "white")])
-    boxes = found.boxes
+    (image,) = default_bundle.encode_images([Image.new("RGB", size, "white")])
+    boxes = image.boxes
     assert boxes.shape == (36, 4)
     assert (boxes >= 0).all() and (boxes <= 1).all() and (boxes[:, :2] < boxes[:, 2:]).all()
-    assert np.isfinite(found.vector).all()
+    assert np.isfinite(image.vector).all()
 
 
 def test_the_detector_finds_the_cup(detections):
     cup = torch.tensor([[0.28, 0.04, 0.69, 0.76]])  # Model-labelled.
-    found = detections[list(PHOTOS).index("coffee")]
-    assert box_iou(cup, torch.from_numpy(found.boxes[1:11]).float()).max() > 0.5
+    coffee = detections[list(PHOTOS).index("coffee")]
+    assert box_iou(cup, torch.from_numpy(coffee.boxes[1:11]).float()).max() > 0.5
 
 
-def test_a_score_ignores_batch_mates_and_region_order(bundle, detections):
+def test_a_score_ignores_its_batch_and_region_order(bundle, detections):
     images, texts = bundle.encode_detections(detections), bundle.encode_texts(TEXTS)
     together = bundle.score(images, texts)
     order = [0, *range(35, 0, -1)]  # The first is the whole image.
@@ -104,7 +104,7 @@ def test_the_default_binds_colours_to_shapes(default_bundle):
 
 def test_hubness_counts_only_against_hubs_and_english_sentences(default_bundle, detections):
     (image,) = default_bundle.encode_detections(detections[:1])
-    images = [replace(image, hubness=np.array(own, np.float16)) for own in (0.05, 0.1, 0.135, 0.16)]
+    images = [replace(image, hubness=np.array(h, np.float16)) for h in (0.05, 0.1, 0.135, 0.16)]
     texts = default_bundle.encode_texts([TEXTS[1], "cat", "一个穿橙色衣服的女人在旗子旁边微笑"])
     unweighted = without_terms(default_bundle, "image_hubness")
     sentence, *others = (default_bundle.score(images, texts) - unweighted.score(images, texts)).T
@@ -113,7 +113,7 @@ def test_hubness_counts_only_against_hubs_and_english_sentences(default_bundle, 
     assert not np.any(others)
 
 
-def test_the_fine_bundle_sees_384_pixels_and_reads_things(runtime):
+def test_the_fine_bundle_sees_384_pixels_and_finds_things(runtime):
     fine = load_bundle("open", runtime)
     assert (fine.name, fine.detector.side) == ("fine", 384)
     images = fine.encode_images([picture("cat"), picture("coffee")])
@@ -139,7 +139,7 @@ def test_sizes(bundle, detections):
     ],
 )
 def test_a_bad_bundle_is_refused(tmp_path, runtime, change, cause):
-    config = shutil.copytree(BUILT_IN / "default", tmp_path / "own") / "config.json"
+    config = shutil.copytree(BUILT_IN / "default", tmp_path / "copy") / "config.json"
     config.write_text(json.dumps(json.loads(config.read_text()) | change))
     with pytest.raises(ModelError, match=cause):
         load_bundle(config.parent, runtime)

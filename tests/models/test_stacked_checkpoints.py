@@ -22,8 +22,8 @@ def run_import(folder, checkpoints, vocabularies=(WORDS,), status=0, **saving):
     for checkpoint, path in zip(checkpoints, paths, strict=True):
         torch.save(checkpoint, path, **saving)
     flags = [
-        f"--vocab={write_vocabulary(folder / f'{n}.json', own)}"
-        for n, own in enumerate(vocabularies)
+        f"--vocab={write_vocabulary(folder / f'{n}.json', words)}"
+        for n, words in enumerate(vocabularies)
     ]
     return cli("import-scan", *paths, *flags, "--out", folder / "bundle", status=status).output
 
@@ -31,17 +31,17 @@ def run_import(folder, checkpoints, vocabularies=(WORDS,), status=0, **saving):
 def assert_scores(folder, checkpoints, vocabularies=(WORDS,)):
     features = np.random.default_rng(0).random((2, 36, 24), np.float32) * 2
     bundle = load_bundle(folder / "bundle", choose_runtime("cpu"))
-    images = bundle.encode_detections([Detections(features=own) for own in features])
+    images = bundle.encode_detections([Detections(features=regions) for regions in features])
     members = list(zip(checkpoints, vocabularies, strict=True))
     expected = [
         [
-            np.mean([checkpoint_score(c, own, tokens, v) for c, v in members])
+            np.mean([checkpoint_score(c, regions, tokens, v) for c, v in members])
             for tokens in TEXTS.values()
         ]
-        for own in features
+        for regions in features
     ]
-    found = bundle.score(images, bundle.encode_texts(list(TEXTS)))
-    np.testing.assert_allclose(found, expected, rtol=0, atol=1e-5)
+    scores = bundle.score(images, bundle.encode_texts(list(TEXTS)))
+    np.testing.assert_allclose(scores, expected, rtol=0, atol=1e-5)
 
 
 @pytest.mark.parametrize("direction", ["t2i", "i2t"])

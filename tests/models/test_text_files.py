@@ -20,7 +20,7 @@ def test_an_empty_file_is_empty_and_logs_nothing(caplog):
 def test_other_bytes_are_refused_whether_or_not_a_guesser_is_installed(hidden):
     program = (
         f"import sys; sys.modules.update(dict.fromkeys({hidden}));"
-        "from models.inputs.text_files import decode_text; decode_text(b'a\\n\\x81', 'a file')"
+        "from crosslens_models.text_files import decode_text; decode_text(b'a\\n\\x81', 'a file')"
     )
     result = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True)
     assert "a file, line 2: unknown encoding" in result.stderr

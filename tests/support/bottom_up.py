@@ -1,6 +1,6 @@
 """Random weights with the published detector's keys and shapes, and a plain forward pass of them.
 
-Neither uses detectron2 or Crosslens, so that they can judge both.
+Neither uses detectron2 or Crosslens, so they are a reference for both.
 """
 
 import pickle
@@ -67,7 +67,7 @@ def write_pickle(weights, path):
 
 
 def plain_features(weights, image, boxes):
-    """An RGB picture at the network's size, and boxes in its pixels."""
+    """Return the features of boxes, given in the pixels of an RGB image at the network's size."""
 
     def conv(name, inputs, **options):
         norm = (

@@ -32,8 +32,10 @@ def loop_score(regions, words, direction, pooling, normalisation, lambda_softmax
         rows.append(softmax(row) if normalisation == "softmax" else row)
     cosines, attention = [], [softmax(lambda_softmax * column) for column in np.array(rows).T]
     for query, weights in zip(queries, attention, strict=True):
-        seen = sum(weight * item for weight, item in zip(weights, context, strict=True))
-        cosines.append(query @ seen / max(np.linalg.norm(query) * np.linalg.norm(seen), 1e-8))
+        attended = sum(weight * item for weight, item in zip(weights, context, strict=True))
+        cosines.append(
+            query @ attended / max(np.linalg.norm(query) * np.linalg.norm(attended), 1e-8)
+        )
     lse = np.log(np.exp(lambda_lse * np.array(cosines)).sum()) / lambda_lse
     scores = {"avg": np.mean(cosines), "max": max(cosines), "sum": sum(cosines), "lse": lse}
     return scores[pooling], np.array(attention)
@@ -88,7 +90,9 @@ def _gru(inputs, weights, suffix):
 
 def checkpoint_score(checkpoint, features, tokens, vocabulary=WORDS):
     opt = checkpoint["opt"]
-    image, text = ({k: v.double().numpy() for k, v in own.items()} for own in checkpoint["model"])
+    image, text = (
+        {k: v.double().numpy() for k, v in state.items()} for state in checkpoint["model"]
+    )
     weight = image.get("fc.weight")
     if weight is None:
         weight = image["fc.weight_g"] * image["fc.weight_v"] / np.linalg.norm(image["fc.weight_v"])

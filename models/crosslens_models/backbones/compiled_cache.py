@@ -1,10 +1,9 @@
-"""Keeps compiled models beside the downloaded ones. Whatever goes wrong with it costs a compile."""
+"""Caches compiled models beside the downloaded ones. A fault in the cache only costs a compile."""
 
 import logging
 import mmap
 import os
 import time
-import uuid
 import zlib
 from contextlib import suppress
 from pathlib import Path
@@ -24,7 +23,7 @@ def _checksum(data: bytes | memoryview) -> bytes:
 
 
 def read(name: str) -> memoryview | None:
-    """Mapped, so that processes share it. It is checked, since damage would ruin every vector."""
+    """Map an entry into memory, which processes then share. Return None if its checksum fails."""
     with suppress(OSError, ValueError), _path(name).open("rb") as file:
         data = memoryview(mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_COPY))
         if _checksum(data[:-4]) == data[-4:]:
@@ -42,13 +41,15 @@ def _drop_unused() -> None:
 
 
 def write(name: str, data: bytes) -> None:
-    partial = _path(name).with_name(f".{uuid.uuid4().hex}.partial")
+    """Store an entry. This needn't be atomic, since `read` rejects half of one."""
+    path = _path(name)
     try:
-        partial.parent.mkdir(parents=True, exist_ok=True)
-        partial.write_bytes(data + _checksum(data))
-        partial.replace(_path(name))
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.unlink(missing_ok=True)  # Another process may have it mapped, so never write over it.
+        with path.open("xb") as file:
+            file.write(data + _checksum(data))
         _drop_unused()
     except OSError as error:
         log.warning("A compiled model can't be kept, so the next start is slower: %s", error)
         with suppress(OSError):
-            partial.unlink()
+            path.unlink()

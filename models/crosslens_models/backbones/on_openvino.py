@@ -27,7 +27,7 @@ from crosslens_models.backbones.trunk import Affine, Trunk, TrunkSpec
 NAME = "openvino"
 Node = Any
 
-_LAYERS_A_STAGE = {"images": 2, "texts": 6}  # A search may get ahead between stages.
+_LAYERS_PER_STAGE = {"images": 2, "texts": 6}  # A search may preempt between stages.
 _ROTATED_CHANNELS = 64
 _SETTINGS = {
     # Each operation keeps the precision that the graph gives it.
@@ -51,7 +51,7 @@ def _core() -> Any:
     return _openvino().Core()
 
 
-def _has_int8_products() -> bool:
+def _has_vnni() -> bool:
     return torch.cpu._is_vnni_supported()
 
 
@@ -64,18 +64,18 @@ def precisions(device: torch.device) -> list[str]:
 
 
 def fastest_exact(device: torch.device) -> str:
-    if _has_int8_products():
+    if _has_vnni():
         return "int8"
     return "bfloat16" if "bfloat16" in precisions(device) else "float32"
 
 
 def build(spec: TrunkSpec, device: torch.device, precision: str) -> Trunk:
-    layers = chunked(range(spec.depth), _LAYERS_A_STAGE[spec.side])
+    layers = chunked(range(spec.depth), _LAYERS_PER_STAGE[spec.side])
     with ThreadPoolExecutor(2) as pool:  # Much of a stage's loading runs on one core.
         stages = list(pool.map(lambda indexes: _Stage(spec, indexes, precision), layers))
 
     def run(batch: Tensor) -> Tensor:
-        # One at a time: a CPU gains little from more, and no result depends on its batch mates.
+        # Items run one at a time: a CPU gains little from a batch, and no result depends on one.
         results = []
         for states in batch.contiguous().numpy()[:, None]:
             for stage in stages:
@@ -92,14 +92,14 @@ class _Stage:
 
     def __init__(self, spec: TrunkSpec, indexes: list[int], precision: str) -> None:
         ov, core = _openvino(), _core()
-        made_by = (
+        environment = (
             ov.get_version(),
             core.get_property("CPU", "FULL_DEVICE_NAME"),
             precisions(torch.device("cpu")),
-            _has_int8_products(),
+            _has_vnni(),
         )
         tag = hashlib.sha256(
-            ascii((spec.name, made_by)).encode() + Path(__file__).read_bytes()
+            ascii((spec.name, environment)).encode() + Path(__file__).read_bytes()
         ).hexdigest()[:16]
         name = f"{NAME}-{tag}/{spec.side}-{precision}-{indexes[0]}"
         if (blob := compiled_cache.read(name)) is None:
@@ -118,28 +118,28 @@ class _Stage:
 
 def _graph(spec: TrunkSpec, indexes: list[int], precision: str) -> Any:
     ov = _openvino()
-    states = given = ov.opset13.parameter([1, spec.tokens, spec.width], np.float32)
+    states = inputs = ov.opset13.parameter([1, spec.tokens, spec.width], np.float32)
     for index in indexes:
         states = _layer(states, spec, index, precision)
-    return ov.Model([states], [given])
+    return ov.Model([states], [inputs])
 
 
-def _layer_precisions(spec: TrunkSpec, index: int, asked: str) -> tuple[str, str]:
-    """Of a layer's products, and of its very last one.
+def _layer_precisions(spec: TrunkSpec, index: int, requested: str) -> tuple[str, str]:
+    """Return the precision of a layer's matrix products, and that of its last product.
 
     The middle of the image tower can magnify a patch's error a hundredfold. With even bfloat16
     before that, about one photo in 300 has a region under a cosine of 0.99.
     """
     if spec.side == "texts":
-        return asked, asked
+        return requested, requested
     if index < spec.depth // 2:
         return "float32", "float32"
-    return asked, "float32" if asked == "int8" and index == spec.depth - 1 else asked
+    return requested, "float32" if requested == "int8" and index == spec.depth - 1 else requested
 
 
-def _layer(states: Node, spec: TrunkSpec, index: int, asked: str) -> Node:
+def _layer(states: Node, spec: TrunkSpec, index: int, requested: str) -> Node:
     op, layer, only_last = _openvino().opset13, spec.layer(index), spec.keeps_only_last(index)
-    precision, last_precision = _layer_precisions(spec, index, asked)
+    precision, last_precision = _layer_precisions(spec, index, requested)
 
     def normed(inputs: Node) -> Node:
         return op.mvn(inputs, np.array([-1]), True, spec.epsilon, "inside_sqrt")
@@ -154,42 +154,45 @@ def _layer(states: Node, spec: TrunkSpec, index: int, asked: str) -> Node:
     # The norms' scales and shifts, and the attention's scale, are folded into the weights.
     scale = (spec.width // spec.heads) ** -0.5
     scaled = Affine(layer.queries.weight * scale, layer.queries.bias * scale)
-    three = [_after(layer.attention_norm, own) for own in (scaled, layer.keys, layer.values)]
-    queries, keys, values = _products(normed(states), three, precision)
+    qkv = [_fold_norm(layer.attention_norm, part) for part in (scaled, layer.keys, layer.values)]
+    queries, keys, values = _linear_layers(normed(states), qkv, precision)
     logits = op.matmul(by_head(last(queries)), by_head(keys), False, True)
     attended = op.matmul(op.softmax(logits, 3), by_head(values), False, False)
     joined = op.reshape(op.transpose(attended, np.array([0, 2, 1, 3])), np.array([1, 0, -1]), True)
-    states = op.add(last(states), *_products(joined, [layer.out], precision))
-    (hidden,) = _products(normed(states), [_after(layer.mlp_norm, layer.expand)], precision)
-    return op.add(states, *_products(op.gelu(hidden, "tanh"), [layer.contract], last_precision))
+    states = op.add(last(states), *_linear_layers(joined, [layer.out], precision))
+    (hidden,) = _linear_layers(
+        normed(states), [_fold_norm(layer.mlp_norm, layer.expand)], precision
+    )
+    (output,) = _linear_layers(op.gelu(hidden, "tanh"), [layer.contract], last_precision)
+    return op.add(states, output)
 
 
-def _after(norm: Affine, linear: Affine) -> Affine:
+def _fold_norm(norm: Affine, linear: Affine) -> Affine:
     return Affine(linear.weight * norm.weight, linear.bias + linear.weight @ norm.bias)
 
 
-def _products(inputs: Node, linears: Sequence[Affine], precision: str) -> list[Node]:
-    """Several linear layers on one input, which is converted once."""
+def _linear_layers(inputs: Node, linears: Sequence[Affine], precision: str) -> list[Node]:
+    """Apply several linear layers to one input, which is converted only once."""
     ov, weights = _openvino(), [linear.weight for linear in linears]
     op = ov.opset13
     if precision == "int8":
-        products = _int8_products(inputs, weights)
+        products = _int8_matmuls(inputs, weights)
     elif precision == "bfloat16":
-        # Rounded by torch, since OpenVINO's constants round less exactly.
-        rounded = (op.constant(own.bfloat16().float().numpy(), ov.Type.bf16) for own in weights)
+        # torch rounds the weights, since OpenVINO's constants round less exactly.
+        rounded = (op.constant(w.bfloat16().float().numpy(), ov.Type.bf16) for w in weights)
         narrow = op.convert(inputs, ov.Type.bf16)
-        products = [op.convert(op.matmul(narrow, own, False, True), np.float32) for own in rounded]
+        products = [op.convert(op.matmul(narrow, w, False, True), np.float32) for w in rounded]
     else:
-        products = [op.matmul(inputs, own.numpy(), False, True) for own in weights]
-    return [op.add(own, linear.bias.numpy()) for own, linear in zip(products, linears, strict=True)]
+        products = [op.matmul(inputs, w.numpy(), False, True) for w in weights]
+    return [op.add(out, linear.bias.numpy()) for out, linear in zip(products, linears, strict=True)]
 
 
-def _int8_products(inputs: Node, weights: list[Tensor]) -> list[Node]:
-    """A few channels are far larger than the rest, and would take all of the 255 levels.
+def _int8_matmuls(inputs: Node, weights: list[Tensor]) -> list[Node]:
+    """Multiply the inputs by each weight in int8.
 
-    So each channel is scaled by how much it matters, blocks of channels are mixed by a Hadamard
-    rotation (as in QuaRot, Ashkboos et al. 2024), and each token gets a scale of its own. The
-    weights undo the first two.
+    A few channels are far larger than the rest, and would take all of the 255 levels. So each
+    channel is scaled by its importance, blocks of channels are mixed by a Hadamard rotation (as in
+    QuaRot, Ashkboos et al. 2024), and each token gets a scale. The weights undo the first two.
     """
     op, one = _openvino().opset13, np.float32(1)
     gains = torch.cat(weights).norm(dim=0).clamp_min(1e-6).sqrt()
@@ -201,23 +204,22 @@ def _int8_products(inputs: Node, weights: list[Tensor]) -> list[Node]:
     lowest = one * -128 / 127
     levels = op.fake_quantize(op.divide(mixed, peaks), lowest, one, lowest, one, 256)
     # Without VNNI, pairs of products are added in 16 bits, which 8-bit weights would overflow.
-    highest, products = 127 if _has_int8_products() else 63, []
+    highest, products = 127 if _has_vnni() else 63, []
     for weight in weights:
-        undoing = ((weight / gains).unflatten(1, (-1, len(rotation))) @ rotation).flatten(1)
-        steps = undoing.abs().amax(1, keepdim=True).clamp_min(1e-12) / highest
-        stored = op.constant((undoing / steps).round().to(torch.int8).numpy())
+        adjusted = ((weight / gains).unflatten(1, (-1, len(rotation))) @ rotation).flatten(1)
+        steps = adjusted.abs().amax(1, keepdim=True).clamp_min(1e-12) / highest
+        stored = op.constant((adjusted / steps).round().to(torch.int8).numpy())
         restored = op.multiply(op.convert(stored, np.float32), steps.numpy())
         products.append(op.multiply(op.matmul(levels, restored, False, True), peaks))
     return products
 
 
 def _hadamard(size: int) -> Tensor:
-    """An orthogonal matrix whose entries are all of one magnitude. `size` is a power of two."""
+    """Return an orthogonal matrix whose entries have one magnitude. `size` is a power of two."""
     signs = torch.tensor([[1.0, 1.0], [1.0, -1.0]])
     matrix = torch.ones(1, 1)
     while len(matrix) < size:
         matrix = torch.kron(matrix, signs)
-    flips = np.random.default_rng(0).choice(
-        [-1, 1], (size, 1)
-    )  # Else a shared offset would pile up.
+    # Without random signs, an offset that the channels share would pile up in one of them.
+    flips = np.random.default_rng(0).choice([-1, 1], (size, 1))
     return matrix * torch.from_numpy(flips).float() / size**0.5

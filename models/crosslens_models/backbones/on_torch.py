@@ -21,32 +21,32 @@ def fastest_exact(device: torch.device) -> str:
 def build(spec: TrunkSpec, device: torch.device, precision: str) -> Trunk:
     dtype = getattr(torch, precision)
     layers = [
-        Layer(*(Affine(*(tensor.to(device, dtype) for tensor in own)) for own in spec.layer(index)))
-        for index in range(spec.depth)
+        Layer(*(Affine(*(tensor.to(device, dtype) for tensor in part)) for part in weights))
+        for weights in map(spec.layer, range(spec.depth))
     ]
 
     def run(states: Tensor) -> Tensor:
         states = states.to(dtype)
         for index, layer in enumerate(layers):
             give_way()
-            states = _through(states, layer, spec, spec.keeps_only_last(index))
+            states = _run_layer(states, layer, spec, spec.keeps_only_last(index))
         return states.float()
 
     return run
 
 
-def _through(states: Tensor, layer: Layer, spec: TrunkSpec, only_last: bool) -> Tensor:
-    def norm(inputs: Tensor, own: Affine) -> Tensor:
-        return F.layer_norm(inputs, (spec.width,), *own, spec.epsilon)
+def _run_layer(states: Tensor, layer: Layer, spec: TrunkSpec, only_last: bool) -> Tensor:
+    def norm(inputs: Tensor, affine: Affine) -> Tensor:
+        return F.layer_norm(inputs, (spec.width,), *affine, spec.epsilon)
 
-    def by_head(inputs: Tensor, own: Affine) -> Tensor:
-        return F.linear(inputs, *own).unflatten(-1, (spec.heads, -1)).transpose(1, 2)
+    def by_head(inputs: Tensor, affine: Affine) -> Tensor:
+        return F.linear(inputs, *affine).unflatten(-1, (spec.heads, -1)).transpose(1, 2)
 
-    seen, kept = norm(states, layer.attention_norm), slice(-1 if only_last else 0, None)
+    normed, kept = norm(states, layer.attention_norm), slice(-1 if only_last else 0, None)
     attended = F.scaled_dot_product_attention(
-        by_head(seen[:, kept], layer.queries),
-        by_head(seen, layer.keys),
-        by_head(seen, layer.values),
+        by_head(normed[:, kept], layer.queries),
+        by_head(normed, layer.keys),
+        by_head(normed, layer.values),
     )
     states = states[:, kept] + F.linear(attended.transpose(1, 2).flatten(2), *layer.out)
     hidden = F.gelu(F.linear(norm(states, layer.mlp_norm), *layer.expand), approximate="tanh")

@@ -17,6 +17,7 @@ def preempted_by(work: Callable[[], None] | None) -> Iterator[None]:
 
 
 def give_way() -> None:
+    """Run the urgent work that is waiting, if there is any."""
     if work := _urgent_work.get():
         with preempted_by(None):
             work()

@@ -18,11 +18,11 @@ log = logging.getLogger(__name__)
 
 BACKENDS: tuple[Backend, ...] = on_openvino, on_torch  # The fastest first.
 PRECISIONS = ("auto", "float32", "bfloat16", "float16", "int8")
-_NEEDS = {
+_REQUIREMENTS = {
     "int8": "int8 needs an x86 CPU with AVX2 as the device.",
     "bfloat16": "bfloat16 needs a GPU, or an x86 CPU that has instructions for it.",
 }
-# The models whose exactness in less than float32 was measured, by `benchmarks.precision`.
+# `benchmarks.precision` has measured that these models stay exact in less than float32.
 _MEASURED = SIGLIP, SIGLIP_384
 
 
@@ -34,7 +34,7 @@ class Choice(NamedTuple):
 @dataclass(frozen=True)
 class Runtime:
     device: torch.device
-    precision: str  # As it was asked for, so it may be `auto`.
+    precision: str  # This is the setting, so it may be `auto`.
 
     @property
     def gpu(self) -> int | None:
@@ -45,10 +45,10 @@ class Runtime:
         for backend in BACKENDS:
             if wanted in backend.precisions(self.device):
                 return backend
-        raise ModelError(f"{_NEEDS[wanted]} Use --precision auto.")
+        raise ModelError(f"{_REQUIREMENTS[wanted]} Use --precision auto.")
 
     def choice(self, source: HubModel) -> Choice:
-        """What runs this model's towers."""
+        """Return the back end and the precision that run this model's towers."""
         backend, precision = self.backend(), self.precision
         if precision == "auto":
             may_lower = source in _MEASURED or self.gpu is not None
@@ -60,27 +60,29 @@ class Runtime:
 
     @property
     def image_batch(self) -> int:
-        """A CPU gains nothing from more, and a search may have to wait for the whole batch."""
+        """The batch size. A CPU gains nothing from batches, and a search may wait for one."""
         return 32 if self.device.type == "cuda" else 1
 
 
 def has_kernels(capability: tuple[int, int], architectures: Sequence[str]) -> bool:
-    """Machine code runs on later cards of its generation, and PTX on all later ones.
+    """Return whether torch has code for a card.
+
+    Machine code runs on later cards of its generation, and PTX on all later ones.
 
     >>> built = ["sm_75", "sm_80", "sm_90a", "compute_120"]
     >>> [has_kernels(card, built) for card in [(7, 0), (8, 9), (9, 0), (10, 0), (13, 0)]]
     [False, True, True, False, True]
     """
     built = re.findall(r"(sm|compute)_(\d+)(\d)", " ".join(architectures))
-    return not built or any(  # AMD's have other names.
+    return not built or any(  # AMD's architectures have other names.
         (int(major), int(minor)) <= capability
         and (kind == "compute" or int(major) == capability[0])
         for kind, major, minor in built
     )
 
 
-def _lack_of_kernels(gpu: int) -> str | None:
-    """torch itself only warns of it, and then fails in every call."""
+def _why_unusable(gpu: int) -> str | None:
+    """Return why torch can't use a GPU. torch itself only warns, and then fails in every call."""
     if has_kernels(torch.cuda.get_device_capability(gpu), torch.cuda.get_arch_list()):
         return None
     return (
@@ -91,7 +93,7 @@ def _lack_of_kernels(gpu: int) -> str | None:
 
 def _best_device() -> str:
     if torch.cuda.is_available():
-        if (cause := _lack_of_kernels(0)) is None:
+        if (cause := _why_unusable(0)) is None:
             return "cuda"
     elif not shutil.which("nvidia-smi"):
         return "cpu"
@@ -114,12 +116,12 @@ def choose_runtime(device: str = "auto", precision: str = "auto") -> Runtime:
     on_gpu = chosen.type == "cuda"
     if on_gpu and (chosen.index or 0) >= torch.cuda.device_count():
         raise ModelError(f"There is no GPU {device!r} on this machine. Use --device cpu or auto.")
-    if on_gpu and (cause := _lack_of_kernels(chosen.index or 0)):
+    if on_gpu and (cause := _why_unusable(chosen.index or 0)):
         raise ModelError(cause)
     if precision not in PRECISIONS:
         raise ModelError(f"Unknown precision {precision!r}. Use one of {', '.join(PRECISIONS)}.")
     if on_gpu and precision == "float32":
         torch.backends.cudnn.allow_tf32 = False  # Else convolutions and GRUs keep only 10 bits.
     runtime = Runtime(chosen, precision)
-    runtime.backend()  # So that a precision which nothing here can run is told at once.
+    runtime.backend()  # This refuses at once a precision that no back end here can run.
     return runtime

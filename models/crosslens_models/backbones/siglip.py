@@ -1,4 +1,4 @@
-"""The frozen SigLIP 2 towers, of any size.
+"""The frozen SigLIP 2 towers, of any size, and their tokenizer.
 
 They are written out here, and tested against transformers, because Crosslens needs what that
 library doesn't offer: pooling inside a box, a choice of back end, and a token table that stays on
@@ -8,22 +8,24 @@ disk.
 from collections.abc import Sequence
 from functools import cache
 from itertools import accumulate, chain
+from typing import NamedTuple
 
 import numpy as np
 import torch
 import torch.nn.functional as F
 from PIL import Image
 from safetensors import safe_open
+from sentencepiece import SentencePieceProcessor
 from torch import Tensor, nn
 
 from crosslens_models.backbones.runtime import Runtime
 from crosslens_models.backbones.siglip_shape import TowerShape, image_shape, text_shape
-from crosslens_models.backbones.siglip_tokens import Pieces, SiglipTokenizer
 from crosslens_models.backbones.trunk import Affine, Layer, Side, TrunkSpec
 from crosslens_models.hub import HubModel
 from crosslens_models.tensors import to_device
+from crosslens_models.text import Span
 
-# In the order of `Layer`.
+# These are in the order of `Layer`'s fields.
 _LAYER_NAMES = (
     "layer_norm1",
     *(f"self_attn.{name}_proj" for name in ("q", "k", "v", "out")),
@@ -72,14 +74,14 @@ class Checkpoint:
 
 
 def to_pixels(images: Sequence[Image.Image], side: int, device: torch.device) -> Tensor:
-    """RGB images -> (batch, 3, side, side) from -1 to 1, squashed as SigLIP was trained."""
+    """Return (batch, 3, side, side) from -1 to 1. Images are squashed, as in SigLIP's training."""
     size = (side, side)
     stacked = np.stack([np.asarray(i.resize(size, Image.Resampling.BILINEAR)) for i in images])
     return to_device(torch.from_numpy(stacked), device).permute(0, 3, 1, 2) / 127.5 - 1
 
 
 def patch_coverage(boxes: Tensor, grid: int) -> Tensor:
-    """The share of each patch that lies in each box: (..., 4) from 0 to 1 -> (..., patches)."""
+    """Return the share of each patch in each box: (..., 4) from 0 to 1 -> (..., patches)."""
     starts = torch.arange(grid, device=boxes.device)
     low, high = (boxes[..., None] * grid).split(2, dim=-2)
     across, down = (high.minimum(starts + 1) - low.maximum(starts)).clamp_min(0).unbind(-2)
@@ -100,9 +102,8 @@ class ImageTower(nn.Module):
         # The pooling head has one fixed query, so its logits are one small linear map.
         query_weight, key_weight, value_weight = weights["head.attention.in_proj_weight"].chunk(3)
         query_bias, _, value_bias = weights["head.attention.in_proj_bias"].chunk(3)
-        query = F.linear(weights["head.probe"].flatten(), query_weight, query_bias).view(
-            shape.heads, -1
-        )
+        query = F.linear(weights["head.probe"].flatten(), query_weight, query_bias)
+        query = query.view(shape.heads, -1)
         folded = torch.einsum("hd,hdw->hw", query, key_weight.view(shape.heads, -1, shape.width))
         self.pool_logits = nn.Parameter(folded / query.shape[1] ** 0.5, False)
         self.pool_values = nn.Linear(shape.width, shape.width).requires_grad_(False)
@@ -116,10 +117,9 @@ class ImageTower(nn.Module):
         """(batch, 3, side, side) -> patch features (batch, patches, width), in float32."""
         side = self.shape.patch_size
         squares = pixels.unfold(2, side, side).unfold(3, side, side).permute(0, 2, 3, 1, 4, 5)
-        # The same as a convolution, which would lay its weights out again at every call.
-        states = F.linear(
-            squares.flatten(3).flatten(1, 2), self.patch_weight.flatten(1), self.patch_bias
-        )
+        squares = squares.flatten(3).flatten(1, 2)
+        # This equals a convolution, which would lay its weights out again at every call.
+        states = F.linear(squares, self.patch_weight.flatten(1), self.patch_bias)
         return self.norm(self.trunk(states + self.positions))
 
     def pool(self, patches: Tensor, boxes: Tensor) -> Tensor:
@@ -137,12 +137,45 @@ class ImageTower(nn.Module):
         return F.normalize((pooled + self.pool_mlp(self.pool_norm(pooled))).float(), dim=-1)
 
 
+class Pieces(NamedTuple):
+    ids: list[int]
+    spans: list[Span]  # The bytes of a rare character are several pieces, which share its span.
+
+
+class SiglipTokenizer:
+    """Uses SentencePiece, which loads many times faster than `tokenizer.json` does."""
+
+    def __init__(self, source: HubModel, positions: int) -> None:
+        proto = source.file("tokenizer.model").read_bytes()
+        self._model, self._positions = SentencePieceProcessor(model_proto=proto), positions
+
+    def ids(self, text: str) -> list[int]:
+        """Return as many tokens as fit before the end marker."""
+        return self._model.encode(text)[: self._positions - 1]
+
+    def pieces(self, text: str) -> Pieces:
+        ids, spans, start, bytes_seen = self.ids(text), [], 0, 0
+        for token in ids:
+            if self._model.is_byte(token):
+                spans.append((start, start + 1))
+                bytes_seen = (bytes_seen + 1) % len(text[start].encode())
+            else:
+                spans.append((start, start + len(self._model.id_to_piece(token))))
+            start = start if bytes_seen else spans[-1][1]
+        return Pieces(ids, spans)
+
+    def padded(self, text: str) -> list[int]:
+        """Pad to the full length. The tower computes in its padding too, so it needs all of it."""
+        ids = [*self.ids(text), self._model.eos_id()]
+        return ids + [self._model.pad_id()] * (self._positions - len(ids))
+
+
 class TextTower(nn.Module):
     def __init__(self, source: HubModel, runtime: Runtime) -> None:
         super().__init__()
         shape = text_shape(source)
         weights = Checkpoint(source, "text_model.", shape)
-        # Not a parameter: its 786 MB stay memory-mapped, and only the rows in use are read.
+        # This is no parameter, so its 786 MB stay memory-mapped and only the rows in use are read.
         self.token_table = weights["embeddings.token_embedding.weight"]
         self.positions = weights.parameter("embeddings.position_embedding.weight")
         self.trunk = runtime.trunk(source, weights.trunk("texts", shape.positions))
@@ -163,15 +196,15 @@ class TextTower(nn.Module):
         return self.token_table[token_ids]
 
     def embed_words(self, words: Sequence[str]) -> Tensor:
-        """The mean embedding of each word's tokens, as they are after a space."""
+        """Return the mean embedding of each word's tokens, as they are after a space."""
         ids = [self.tokenizer.ids(f" {word}") for word in words]
         starts = torch.tensor([0, *accumulate(map(len, ids[:-1]))])
         return F.embedding_bag(torch.tensor(list(chain(*ids))), self.token_table, starts)
 
     def encode(self, texts: Sequence[str]) -> Tensor:
-        """Lower-case texts -> their global vectors."""
+        """Return the global vectors of lower-case texts."""
         return self(torch.tensor([self.tokenizer.padded(text) for text in texts]))
 
 
-# One of each tower for all the bundles of a process.
+# All the bundles of a process share their towers.
 image_tower, text_tower = cache(ImageTower), cache(TextTower)

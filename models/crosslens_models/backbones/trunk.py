@@ -1,4 +1,4 @@
-"""What a back end is given, and what it gives back.
+"""The interface of a back end.
 
 A back end runs only a tower's trunk, which is its stack of Transformer layers. Embedding and
 pooling stay in `siglip.py`, so that regions are pooled in the same way on every back end.
@@ -48,18 +48,19 @@ class TrunkSpec:
         return self.side == "texts" and index == self.depth - 1
 
 
-# States (batch, tokens, width) -> those after the last layer. It calls `give_way` between layers.
+# A trunk runs states (batch, tokens, width) through all layers, and calls `give_way` between them.
 Trunk = Callable[[Tensor], Tensor]
 
 
 class Backend(Protocol):
-    """A module with these names."""
+    """A back end is a module with these names."""
 
     NAME: str
 
     def precisions(self, device: torch.device) -> list[str]:
-        """Those that it can run on this device. Empty if it can't run there at all."""
+        """Return the precisions that it can run on this device, which may be none."""
 
-    def fastest_exact(self, device: torch.device) -> str: ...
+    def fastest_exact(self, device: torch.device) -> str:
+        """Return the fastest precision whose vectors stay close to those of float32."""
 
     def build(self, spec: TrunkSpec, device: torch.device, precision: str) -> Trunk: ...

@@ -17,8 +17,7 @@ from crosslens_models.detectors.weight_files import check_keys, locate, read_wei
 INSTALL = (
     "This detector needs detectron2, which isn't on PyPI. Make an environment with "
     "`micromamba create -n crosslens -c conda-forge python=3.12 pip detectron2=0.6 torchvision` "
-    "and "
-    "install Crosslens into it, or build it here with `pip install --no-build-isolation "
+    "and install Crosslens into it, or build it here with `pip install --no-build-isolation "
     "git+https://github.com/facebookresearch/detectron2.git`. See docs/papers.md."
 )
 BOTTOM_UP = {
@@ -44,7 +43,7 @@ class Heads(NamedTuple):
 
 class Network:
     def __init__(self, settings: dict[str, Any] | None, weights: str, device: torch.device) -> None:
-        """With no settings, the bottom-up detector."""
+        """Build the network that `settings` describe, or else the bottom-up detector."""
         try:
             from detectron2.config import CfgNode, get_cfg
             from detectron2.modeling import build_model
@@ -58,10 +57,8 @@ class Network:
         except (KeyError, ValueError) as error:
             raise ModelError(f"detectron2 can't use this config: {error}") from error
         model = self.config.MODEL
-        if model.META_ARCHITECTURE != "GeneralizedRCNN" or model.ROI_HEADS.NAME not in (
-            "Res5ROIHeads",
-            "StandardROIHeads",
-        ):
+        has_known_heads = model.ROI_HEADS.NAME in ("Res5ROIHeads", "StandardROIHeads")
+        if model.META_ARCHITECTURE != "GeneralizedRCNN" or not has_known_heads:
             raise ModelError(
                 "The config must be a GeneralizedRCNN with Res5ROIHeads or StandardROIHeads."
             )
@@ -83,10 +80,10 @@ class Network:
     def limit_proposals(self, count: int) -> None:
         self.model.proposal_generator.post_nms_topk[False] = count
 
-    def regressed(self, found: Heads, proposals: Tensor) -> Tensor:
-        """Each proposal's corrected box, for every class."""
+    def regressed(self, outputs: Heads, proposals: Tensor) -> Tensor:
+        """Return each proposal's corrected box, for every class."""
         predictor = self.model.roi_heads.box_predictor
-        return predictor.box2box_transform.apply_deltas(found.deltas, proposals)
+        return predictor.box2box_transform.apply_deltas(outputs.deltas, proposals)
 
     def _make_bottom_up(self, tensors: dict[str, Tensor], path: Path) -> None:
         if len(tensors.get("proposal_generator.rpn_head.objectness_logits.weight", ())) == 24:
@@ -95,7 +92,7 @@ class Network:
                 "bottom-up-attention.pytorch, which isn't supported. Use "
                 "faster_rcnn_from_caffe_attr.pkl."
             )
-        # Neither patch changes a weight's shape, so nothing but wrong features would show its lack.
+        # Without these two patches the weights would still load, but give wrong features.
         stem = self.model.backbone.stem
         stem.forward = lambda pixels: F.max_pool2d(stem.conv1(pixels).relu_(), 3, 2, ceil_mode=True)
         res5 = self.model.roi_heads.res5
@@ -121,7 +118,7 @@ class Network:
         self.model.load_state_dict(tensors)
 
     def pixels(self, image: Image.Image, sides: tuple[int, int], like_caffe: bool) -> Tensor:
-        """Resized, in the network's channel order, from 0 to 255."""
+        """Return the image resized, in the network's channel order, from 0 to 255."""
         scale = min(sides[0] / min(image.size), sides[1] / max(image.size))
         width, height = (max(16, int(side * scale + 0.5)) for side in image.size)
         if not like_caffe:
@@ -134,34 +131,32 @@ class Network:
     def propose(
         self, pixels: Sequence[Tensor], min_side: float = 0
     ) -> tuple[dict[str, Tensor], list[Tensor]]:
-        """The backbone's maps, and each image's proposals."""
-        images = self.model.preprocess_image([{"image": own} for own in pixels])
+        """Return the backbone's feature maps, and each image's proposals."""
+        images = self.model.preprocess_image([{"image": image} for image in pixels])
         maps = self.model.backbone(images.tensor)
         self.model.proposal_generator.min_box_size = min_side
         proposals, _ = self.model.proposal_generator(images, maps)
-        return maps, [own.proposal_boxes.tensor for own in proposals]
+        return maps, [image.proposal_boxes.tensor for image in proposals]
 
     def heads(self, maps: dict[str, Tensor], row: int, boxes: Tensor) -> Heads:
         from detectron2.structures import Boxes
 
         heads = self.model.roi_heads
-        own = [maps[name][row : row + 1] for name in self.config.MODEL.ROI_HEADS.IN_FEATURES]
+        levels = [maps[name][row : row + 1] for name in self.config.MODEL.ROI_HEADS.IN_FEATURES]
         pooled = []
-        for some in boxes.split(_BOXES_AT_ONCE):
+        for chunk in boxes.split(_BOXES_AT_ONCE):
             give_way()
             if hasattr(heads, "res5"):
-                found = heads._shared_roi_transform(own, [Boxes(some)]).mean((2, 3))
+                pooled.append(heads._shared_roi_transform(levels, [Boxes(chunk)]).mean((2, 3)))
             else:
-                found = heads.box_head(heads.box_pooler(own, [Boxes(some)])).flatten(1)
-            pooled.append(found)
+                pooled.append(heads.box_head(heads.box_pooler(levels, [Boxes(chunk)])).flatten(1))
         features = torch.cat(pooled)
         return Heads(features, *heads.box_predictor(features))
 
-    def attributes(self, found: Heads) -> Tensor | None:
-        """Each region's probabilities of the 400 attributes, if the weights have that head."""
+    def attributes(self, outputs: Heads) -> Tensor | None:
+        """Return each region's probabilities of the 400 attributes, if there is such a head."""
         predictor = self.model.roi_heads.box_predictor
         if not hasattr(predictor, "attr_score"):
             return None
-        joined = torch.cat([found.features, predictor.cls_embedding(found.logits.argmax(1))], 1)
-        logits: Tensor = predictor.attr_score(predictor.fc_attr(joined).relu())
-        return logits[:, :-1].softmax(1)
+        joined = torch.cat([outputs.features, predictor.cls_embedding(outputs.logits.argmax(1))], 1)
+        return predictor.attr_score(predictor.fc_attr(joined).relu())[:, :-1].softmax(1)

@@ -12,9 +12,8 @@ import torch
 from PIL import Image
 from pydantic import BaseModel
 from torch import Tensor
-from torchvision.ops import batched_nms, box_iou, clip_boxes_to_image
 
-from crosslens_errors import InputError
+from crosslens_errors import InputError, require_extra
 from crosslens_models.backbones.runtime import Runtime
 from crosslens_models.detectors.detectron_network import Heads, Network
 from crosslens_models.parts import REGIONS
@@ -22,7 +21,7 @@ from crosslens_models.parts import REGIONS
 IMAGE_SHA256 = "cb5afca9304177a472d98045a48c8cf00a07a1cfc3a960cb57777d0d6ee798a2"
 NAMES = {42: "horse", 601: "pole", 234: "hat", 291: "tree", 236: "fence", 540: "people"}
 PROPOSALS, SIDES, MIN_IOU = 149, (800, 1333), 0.9
-# x1, y1, x2, y2, class, and for a detection its score.
+# A row is x1, y1, x2, y2, the class, and for a detection its score.
 DETECTIONS = (
     (169.3, 214.3, 485.1, 469.8, 42, 0.97),
     (100.8, 251.4, 394.6, 480.0, 42, 0.94),
@@ -62,64 +61,48 @@ def _name(number: float) -> str:
     return NAMES.get(int(number), f"class {int(number)}")
 
 
+def _row(check: str, expected: object, found: object, passed: object) -> Row:
+    return Row(check=check, expected=str(expected), found=str(found), passed=bool(passed))
+
+
 def compare(given_classes: list[int], proposals: int, detections: Tensor) -> Report:
-    """`detections` are rows like those of DETECTIONS."""
-    given = [
-        Row(
-            check=f"given box {n}",
-            expected=_name(box[4]),
-            found=_name(found),
-            passed=found == box[4],
-        )
-        for n, (box, found) in enumerate(zip(GIVEN_BOXES, given_classes, strict=True), 1)
+    """Compare outputs with the published ones. `detections` has rows like those of DETECTIONS."""
+    from torchvision.ops import box_iou
+
+    class_rows = [
+        _row(f"given box {n}", _name(box[4]), _name(predicted), predicted == box[4])
+        for n, (box, predicted) in enumerate(zip(GIVEN_BOXES, given_classes, strict=True), 1)
     ]
     # Another device's rounding can tip a few borderline cases of NMS.
-    whole = [
-        Row(
-            check="proposals",
-            expected=str(PROPOSALS),
-            found=str(proposals),
-            passed=abs(proposals - PROPOSALS) <= 5,
-        )
-    ]
-    for n, published in enumerate(DETECTIONS, 1):
-        alike = detections[detections[:, 4] == published[4]]
-        overlaps, found = box_iou(torch.tensor([published[:4]]), alike[:, :4])[0], "none"
-        if len(alike):
-            found = (
-                f"{_name(published[4])} {alike[overlaps.argmax(), 5]:.2f}, IoU {overlaps.max():.2f}"
-            )
-        expected = f"{_name(published[4])} {published[5]:.2f}"
-        whole.append(
-            Row(
-                check=f"detection {n}",
-                expected=expected,
-                found=found,
-                passed=bool((overlaps >= MIN_IOU).any()),
-            )
-        )
-    if not all(row.passed for row in given):
-        verdict = "The given boxes' classes differ. Is the file faster_rcnn_from_caffe_attr.pkl?"
-    elif not all(row.passed for row in whole):
-        verdict = "The given boxes agree, but the detections differ: suspect the anchors or RPN."
+    rows = [*class_rows, _row("proposals", PROPOSALS, proposals, abs(proposals - PROPOSALS) <= 5)]
+    for n, (*box, number, score) in enumerate(DETECTIONS, 1):
+        name, same_class = _name(number), detections[detections[:, 4] == number]
+        ious, best = box_iou(torch.tensor([box]), same_class[:, :4])[0], "none"
+        if len(same_class):
+            best = f"{name} {same_class[ious.argmax(), 5]:.2f}, IoU {ious.max():.2f}"
+        rows.append(_row(f"detection {n}", f"{name} {score:.2f}", best, (ious >= MIN_IOU).any()))
+    if passed := all(row.passed for row in rows):
+        summary = "The detector agrees with the published output."
+    elif all(row.passed for row in class_rows):
+        summary = "The given boxes agree, but the detections differ: suspect the anchors or RPN."
     else:
-        verdict = "The detector agrees with the published output."
-    return Report(
-        rows=given + whole, passed=all(row.passed for row in given + whole), verdict=verdict
-    )
+        summary = "The given boxes' classes differ. Is the file faster_rcnn_from_caffe_attr.pkl?"
+    return Report(rows=rows, passed=passed, verdict=summary)
 
 
 def _notebook_detections(
     network: Network, heads: Heads, proposals: Tensor, shape: tuple[int, int]
 ) -> Tensor:
-    """The notebook's rule: per-class NMS on regressed boxes, loosened until 36 are left."""
+    """Apply the notebook's rule: per-class NMS on regressed boxes, loosened until 36 are left."""
+    from torchvision.ops import batched_nms, clip_boxes_to_image
+
     boxes = network.regressed(heads, proposals)
     probabilities = heads.logits.softmax(1)[:, :-1]
     rows, classes = (probabilities > 0.2).nonzero().T
     boxes = clip_boxes_to_image(boxes.view(len(proposals), -1, 4)[rows, classes], shape)
     scores = probabilities[rows, classes]
-    for overlap in (0.5, 0.6, 0.7, 0.8, 0.9):
-        if len(kept := batched_nms(boxes, scores, classes, overlap)[:REGIONS]) == REGIONS:
+    for max_iou in (0.5, 0.6, 0.7, 0.8, 0.9):
+        if len(kept := batched_nms(boxes, scores, classes, max_iou)[:REGIONS]) == REGIONS:
             break
     return torch.cat([boxes, classes[:, None], scores[:, None]], 1)[kept].cpu()
 
@@ -128,20 +111,21 @@ def _notebook_detections(
 def check_against_published(
     weights: str, data: bytes, decode: Callable[[IO[bytes], None], Image.Image], runtime: Runtime
 ) -> Report:
+    require_extra("papers", "torchvision", "Checking a detector")
     if hashlib.sha256(data).hexdigest() != IMAGE_SHA256:
         raise InputError(
             "The published boxes are for one image, and this is another. Use "
-            "demo/data/images/input.jpg "
-            f"of github.com/airsplay/py-bottom-up-attention, whose SHA-256 is {IMAGE_SHA256}."
+            "demo/data/images/input.jpg of github.com/airsplay/py-bottom-up-attention, whose "
+            f"SHA-256 is {IMAGE_SHA256}."
         )
     network, image = Network(None, weights, runtime.device), decode(io.BytesIO(data), None)
     pixels = network.pixels(image, SIDES, like_caffe=False)
     height, width = pixels.shape[1:]
     scale = torch.tensor([width / image.width, height / image.height] * 2)
     maps, (proposals,) = network.propose([pixels])
-    given = network.heads(maps, 0, (torch.tensor(GIVEN_BOXES)[:, :4] * scale).to(runtime.device))
-    detections = _notebook_detections(
-        network, network.heads(maps, 0, proposals), proposals, (height, width)
-    )
+    given_boxes = (torch.tensor(GIVEN_BOXES)[:, :4] * scale).to(runtime.device)
+    given_classes = network.heads(maps, 0, given_boxes).logits[:, :-1].argmax(1).tolist()
+    heads = network.heads(maps, 0, proposals)
+    detections = _notebook_detections(network, heads, proposals, (height, width))
     detections[:, :4] /= scale
-    return compare(given.logits[:, :-1].argmax(1).tolist(), len(proposals), detections)
+    return compare(given_classes, len(proposals), detections)

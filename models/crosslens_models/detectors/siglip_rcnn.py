@@ -29,16 +29,16 @@ class Scored(NamedTuple):
     boxes: Tensor  # (..., 4), in pixels of the backbone's input.
     logits: Tensor
 
-    def best(self, overlap: float, count: int, side: int) -> "Scored":
-        """Clipped to an image of this side, after NMS."""
+    def best(self, max_iou: float, count: int, side: int) -> "Scored":
+        """Return the best boxes after NMS, clipped to an image of this side."""
         logits, order = self.logits.topk(min(4 * PROPOSALS, len(self.logits)))
         corner = self.boxes[order, :2].clamp(0, side - 2)
         boxes = torch.cat([corner, self.boxes[order, 2:].maximum(corner + 2).clamp_max(side)], 1)
-        kept = nms(boxes, overlap, count)
+        kept = nms(boxes, max_iou, count)
         return Scored(boxes[kept], logits[kept])
 
 
-# The layers of these three are named as torchvision's are, which is how bundles store them.
+# These three modules name their layers as torchvision does, and bundles store those names.
 class _ProposalHead(nn.Module):
     def __init__(self, channels: int, anchors: int) -> None:
         super().__init__()
@@ -52,11 +52,10 @@ class _ProposalHead(nn.Module):
         nn.init.constant_(self.get_parameter("cls_logits.bias"), -3.5)  # Most anchors hold nothing.
 
     def forward(self, maps: Tensor) -> tuple[Tensor, Tensor]:
-        """Logits (batch, anchors) and deltas (batch, anchors, 4), ordered as `grid_anchors`."""
+        """Return logits (batch, anchors) and deltas (batch, anchors, 4) for `grid_anchors`."""
         hidden = self.conv(maps)
-        logits, deltas = (
-            own(hidden).permute(0, 2, 3, 1) for own in (self.cls_logits, self.bbox_pred)
-        )
+        logits = self.cls_logits(hidden).permute(0, 2, 3, 1)
+        deltas = self.bbox_pred(hidden).permute(0, 2, 3, 1)
         return logits.flatten(1), deltas.reshape(len(maps), -1, 4)
 
 
@@ -132,36 +131,36 @@ class SiglipRcnn(Detector):
         return self.tower.pool(patches, boxes)
 
     def propose(self, patches: Tensor) -> tuple[Tensor, Tensor, list[Scored]]:
-        """The first stage: the feature maps, the anchors, and each image's box for every anchor."""
+        """Run the first stage. Return the feature maps, the anchors, and each image's boxes."""
         grid = ((patches - self.centre) / self.spread).mT.unflatten(2, (self.grid, self.grid))
         maps = self.neck(grid)
         logits, deltas = self.rpn(maps)
         return maps, self.anchors, list(map(Scored, decode_boxes(self.anchors, deltas), logits))
 
     def refine(self, maps: Tensor, proposals: Sequence[Scored]) -> list[Scored]:
-        """The second stage: pool each proposal, and correct its box and its class-blind score."""
+        """Run the second stage, which corrects each proposal's box and its objectness."""
         refined = []
         for grid, (boxes, first_logits) in zip(maps, proposals, strict=True):
-            # With a margin, since an edge can only be found by seeing both sides of it.
+            # Pool with a margin, since an edge can only be found by seeing both sides of it.
             margin = 0.15 * (boxes[:, 2:] - boxes[:, :2]) + 4
-            seen = (boxes + torch.cat([-margin, margin], 1)) * (self.grid / self.side)
-            logits, deltas = self.box_predictor(self.box_head(roi_align(grid, seen, _POOLED)))
+            padded = (boxes + torch.cat([-margin, margin], 1)) * (self.grid / self.side)
+            logits, deltas = self.box_predictor(self.box_head(roi_align(grid, padded, _POOLED)))
             corrected = decode_boxes(boxes, deltas / deltas.new_tensor(_BOX_DELTA_SCALES))
             refined.append(Scored(corrected, first_logits + logits))
         return refined
 
     def locate(self, patches: Tensor, use_box_head: bool = True) -> tuple[Tensor, Tensor]:
-        """Boxes (batch, 36, 4) and scores: the whole image, detections, then the fixed boxes."""
+        """Return boxes (batch, 36, 4) and scores: the whole image, detections, and fixed boxes."""
         maps, _, dense = self.propose(patches)
-        proposals = [own.best(PROPOSAL_NMS, PROPOSALS, self.side) for own in dense]
+        proposals = [image.best(PROPOSAL_NMS, PROPOSALS, self.side) for image in dense]
         boxes = patches.new_tensor([WHOLE_IMAGE] * (1 + DETECTED) + list(FIXED_BOXES))
         boxes, scores = boxes.repeat(len(patches), 1, 1), patches.new_zeros(len(patches), REGIONS)
         for row, refined in enumerate(self.refine(maps, proposals) if use_box_head else proposals):
-            found = refined.best(FINAL_NMS, DETECTED, self.side)
+            best = refined.best(FINAL_NMS, DETECTED, self.side)
             # Where NMS leaves too few, as on a blank image, the last proposals fill up.
-            chosen = torch.cat([found.boxes, proposals[row].boxes.flip(0)])[:DETECTED]
+            chosen = torch.cat([best.boxes, proposals[row].boxes.flip(0)])[:DETECTED]
             boxes[row, 1 : 1 + len(chosen)] = chosen / self.side
-            scores[row, 1 : 1 + len(found.logits)] = found.logits.sigmoid()
+            scores[row, 1 : 1 + len(best.logits)] = best.logits.sigmoid()
         return boxes, scores
 
     def detect_in_patches(self, patches: Tensor) -> list[Detections]:

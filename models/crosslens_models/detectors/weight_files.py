@@ -5,6 +5,7 @@ import collections
 import pickle
 import re
 from collections.abc import Mapping
+from io import BufferedReader
 from pathlib import Path
 from typing import Any
 
@@ -19,16 +20,16 @@ from crosslens_models.hub import parse_hub_id
 _ALLOWED = {
     "numpy.ndarray": np.ndarray,
     "numpy.dtype": np.dtype,
-    "numpy._core.multiarray._reconstruct": getattr(multiarray, "_reconstruct"),  # noqa: B009
-    "numpy._core.numeric._frombuffer": getattr(numeric, "_frombuffer"),  # noqa: B009
+    "numpy._core.multiarray._reconstruct": vars(multiarray)["_reconstruct"],
+    "numpy._core.numeric._frombuffer": vars(numeric)["_frombuffer"],
     "_codecs.encode": codecs.encode,
     "collections.OrderedDict": collections.OrderedDict,
 }
-# A zip archive, and the pickled magic number that torch.save once began with.
+# torch.save writes a zip archive. Its older files begin with a pickled magic number.
 _TORCH_FILE = re.compile(rb"PK\x03\x04|\x80[\x02-\x05](\x95.{8})?\x8a\x0al\xfc\x9cF", re.DOTALL)
 
 
-def forbidden_global(path: Path, name: str) -> ModelError:
+def _forbidden_global(path: Path, name: str) -> ModelError:
     return ModelError(
         f"{path} names the Python global {name}, which isn't allowed, since loading it could run "
         "code."
@@ -43,11 +44,11 @@ class _ArrayUnpickler(pickle.Unpickler):
         try:
             return _ALLOWED[full.replace("numpy.core.", "numpy._core.")]
         except KeyError:
-            raise forbidden_global(self.path, full) from None
+            raise _forbidden_global(self.path, full) from None
 
 
 def load_torch_file(path: Path, allowed: list[Any]) -> Any:
-    """`torch.load` that never falls back to full pickle."""
+    """Load a file of `torch.save`, and never fall back to full pickle."""
     try:
         with torch.serialization.safe_globals(allowed):
             try:
@@ -56,12 +57,11 @@ def load_torch_file(path: Path, allowed: list[Any]) -> Any:
                 return torch.load(path, map_location="cpu", weights_only=True, encoding="latin1")
     except Exception as error:  # A damaged file raises anything from EOFError to KeyError.
         if name := re.search(r"GLOBAL (\S+)", str(error)):
-            raise forbidden_global(path, name[1]) from None
+            raise _forbidden_global(path, name[1]) from None
         if "Unsupported operand 84" in str(error):
             raise ModelError(
                 f"{path} holds a Python 2 string of 256 bytes or more, which can't be loaded "
-                "safely. "
-                "Where you trust it, shorten the paths in its 'opt' and save it again."
+                "safely. Where you trust it, shorten the paths in its 'opt' and save it again."
             ) from None
         raise ModelError(
             f"{path} is not a file of torch.save, or is damaged ({type(error).__name__})."
@@ -69,7 +69,7 @@ def load_torch_file(path: Path, allowed: list[Any]) -> Any:
 
 
 def locate(location: str) -> Path:
-    """A path, or a hub id whose repository has `pytorch_model.bin`."""
+    """Return the file for a path, or for a hub id whose repository has `pytorch_model.bin`."""
     if Path(location).is_file():
         return Path(location)
     hub_id = parse_hub_id(location)
@@ -84,43 +84,43 @@ def locate(location: str) -> Path:
         raise ModelError(f"{error} Or give --detector-weights the path of the file.") from error
 
 
+def _unpickle_arrays(path: Path, file: BufferedReader) -> Any:
+    unpickler = _ArrayUnpickler(file, encoding="latin1")
+    unpickler.path = path
+    try:
+        return unpickler.load()
+    except ModelError:
+        raise
+    except Exception as error:
+        message = f"{path} is neither a pickle nor a torch file, or is damaged: {error}"
+        raise ModelError(message) from error
+
+
 def read_weights(path: Path) -> dict[str, Tensor]:
     with path.open("rb") as file:
-        if _TORCH_FILE.match(file.read(32)):
-            found = load_torch_file(path, [])
-        else:
-            file.seek(0)
-            unpickler = _ArrayUnpickler(file, encoding="latin1")
-            unpickler.path = path
-            try:
-                found = unpickler.load()
-            except ModelError:
-                raise
-            except Exception as error:
-                raise ModelError(
-                    f"{path} is neither a pickle nor a torch file, or is damaged: {error}"
-                ) from error
-    found = found.get("model", found) if isinstance(found, dict) else None
-    if not isinstance(found, dict) or not all(
-        isinstance(v, np.ndarray | Tensor) for v in found.values()
+        is_torch_file = _TORCH_FILE.match(file.peek(32))
+        loaded = load_torch_file(path, []) if is_torch_file else _unpickle_arrays(path, file)
+    weights = loaded.get("model", loaded) if isinstance(loaded, dict) else None
+    if not isinstance(weights, dict) or not all(
+        isinstance(value, np.ndarray | Tensor) for value in weights.values()
     ):
         raise ModelError(f"{path} holds no dictionary of weights.")
     return {
         str(key): torch.tensor(value) if isinstance(value, np.ndarray) else value
-        for key, value in found.items()
+        for key, value in weights.items()
         if not str(key).endswith("num_batches_tracked")
     }
 
 
-def check_keys(found: Mapping[str, Tensor], expected: Mapping[str, Tensor], source: object) -> None:
+def check_keys(saved: Mapping[str, Tensor], expected: Mapping[str, Tensor], source: object) -> None:
     """A half-random model still gives answers, so every difference is an error."""
     faults = {
-        "missing": sorted(expected.keys() - found.keys()),
-        "surplus": sorted(found.keys() - expected.keys()),
+        "missing": sorted(expected.keys() - saved.keys()),
+        "surplus": sorted(saved.keys() - expected.keys()),
         "misshapen": [
-            f"{key} is {tuple(found[key].shape)}, not {tuple(wanted.shape)}"
+            f"{key} is {tuple(saved[key].shape)}, not {tuple(wanted.shape)}"
             for key, wanted in expected.items()
-            if key in found and found[key].shape != wanted.shape
+            if key in saved and saved[key].shape != wanted.shape
         ],
     }
     if listed := [

@@ -1,1 +1,1 @@
-"""From a sentence to its reading: the things that it names, and what it says of them."""
+"""Parses a query into the things that it names, their relations, and its date and place."""

@@ -1,9 +1,8 @@
-"""Finds when a query wants its photos to have been taken.
+"""Finds the date filter in a query.
 
-The patterns decide only whether some words are such a date, and `dateparser` says which.
+The patterns decide only whether some words are such a date, and `dateparser` says which date.
 """
 
-import calendar
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -17,7 +16,7 @@ _MONTH = (
     r"(?:jan(?:uary)?|feb(?:ruary)?|mar(?:ch)?|apr(?:il)?|may|june?|july?|aug(?:ust)?"
     r"|sep(?:tember|t)?|oct(?:ober)?|nov(?:ember)?|dec(?:ember)?)"
 )
-# Those of the northern hemisphere's weather services. A winter has the year of its December.
+# These are the northern meteorological seasons' first months. A winter has its December's year.
 _SEASONS = {"spring": 3, "summer": 6, "autumn": 9, "fall": 9, "winter": 12}
 _SEASON, _YEAR, _DAY = f"(?:{'|'.join(_SEASONS)})", r"(?:19|20)\d\d", r"\d\d?(?:st|nd|rd|th)?"
 _UNIT = "(?:day|week|month|year)"
@@ -29,7 +28,7 @@ _ALWAYS_A_DATE = (
     rf"|{_COUNT} {_UNIT}s? ago|the (?:last|past) {_COUNT} {_UNIT}s)"
 )
 _DATE = rf"(?:{_ALWAYS_A_DATE}|{_YEAR}|the (?:19|20)?\d0s|today)"
-# With a noun after it, it describes that: "a man in 1920s clothes", "in march formation".
+# A date before a noun describes that noun: "a man in 1920s clothes", "in march formation".
 _ENDS = (
     r"(?=$|[.,;:!?)](?:\s|$)|\s+(?:$|(?:at|in|on|with|without|of|and|but|by|near|from|that|when"
     r"|where|no|not|an?|the|photos?|pictures?)\b))"
@@ -42,7 +41,7 @@ _PERIOD = re.compile(
     rf"){_ENDS}".replace(" ", r"\s+"),
     re.IGNORECASE,
 )
-_OF_SOMETHING_ELSE = re.compile(
+_NOT_ABOUT_THE_PHOTO = re.compile(
     r"\b(?:the|my|his|her|our|their|built|made|born|died|founded|painted|released|published|dating"
     r"|designed|opened|written|says?|saying|reads?|reading)\s+$",
     re.IGNORECASE,
@@ -52,7 +51,7 @@ _NO_SUBJECT = re.compile(
     r"(?:\W|\b(?:show|me|all|the|my|our|photos?|pictures?|pics|images?|everything|of|from)\b)*",
     re.IGNORECASE,
 )
-Days = tuple[date, date]  # The first, and the last.
+Days = tuple[date, date]  # The first and the last day.
 
 
 @dataclass(frozen=True)
@@ -60,14 +59,18 @@ class Period:
     span: Span
     first: date | None = None
     last: date | None = None
-    month: int | None = None  # Of any year.
+    month: int | None = None  # This month of any year.
 
 
 def rest_of(text: str, spans: Sequence[Span]) -> str | None:
-    """What else the text asks for, if anything. Every word keeps its place."""
+    """Blank out the spans, so that no word moves. Return None if the rest asks for nothing."""
     for start, end in spans:
         text = text[:start] + " " * (end - start) + text[end:]
     return None if _NO_SUBJECT.fullmatch(text) else text
+
+
+def mask_quotes(text: str) -> str:
+    return QUOTED.sub(lambda quote: "_" * len(quote[0]), text)
 
 
 def find_period(text: str, today: date) -> Period | None:
@@ -79,43 +82,43 @@ def find_period(text: str, today: date) -> Period | None:
     # The model reads no further than this, and the patterns would take long on runs of spaces.
     if len(text) > 1000:
         return None
-    for found in _PERIOD.finditer(QUOTED.sub(lambda own: "_" * len(own[0]), text)):
-        if not _OF_SOMETHING_ELSE.search(text, 0, found.start()):
+    for match in _PERIOD.finditer(mask_quotes(text)):
+        if not _NOT_ABOUT_THE_PHOTO.search(text, 0, match.start()):
             try:
-                return _period(found, today)
+                return _period(match, today)
             except (ValueError, OverflowError):  # Such as the 31st of April.
                 continue
     return None
 
 
-def _period(found: re.Match[str], today: date) -> Period:
-    span = found.span()
-    if found["month"]:
-        return Period(span, month=_parsed(f"{found['month']} 2000", today)[0].month)
-    if found["start"]:
-        days = [*_days(found["start"], today), *_days(found["end"], today)]
+def _period(match: re.Match[str], today: date) -> Period:
+    span = match.span()
+    if match["month"]:
+        return Period(span, month=_parse_date(f"{match['month']} 2000", today)[0].month)
+    if match["start"]:
+        days = [*_days(match["start"], today), *_days(match["end"], today)]
         return Period(span, min(days), max(days))
-    first, last = _days(found["sided"] or found["bare"], today)
+    first, last = _days(match["sided"] or match["bare"], today)
     sides = {
         "before": (None, first - timedelta(1)),
         "after": (last + timedelta(1), None),
         "since": (first, None),
         "until": (None, last),
     }
-    return Period(span, *sides.get((found["side"] or "").lower(), (first, last)))
+    return Period(span, *sides.get((match["side"] or "").lower(), (first, last)))
 
 
-def _parsed(words: str, today: date) -> tuple[date, str]:
-    """A day, and the unit that the words name."""
+def _parse_date(words: str, today: date) -> tuple[date, str]:
+    """Return the day that the words name, and their unit, such as "month"."""
     from dateparser.date import DateDataParser  # Slow to import.
 
     settings = {"RELATIVE_BASE": datetime.combine(today, time()), "PREFER_DAY_OF_MONTH": "first"}
     if re.match(r"\d{4}-", words):
         settings["DATE_ORDER"] = "YMD"
-    found = DateDataParser(["en"], settings=settings).get_date_data(words)
-    if found.date_obj is None:
+    parsed = DateDataParser(["en"], settings=settings).get_date_data(words)
+    if parsed.date_obj is None:
         raise ValueError(words)
-    return found.date_obj.date(), str(found.period)
+    return parsed.date_obj.date(), str(parsed.period)
 
 
 def _months(year: int, month: int, count: int) -> Days:
@@ -131,20 +134,19 @@ def _days(typed: str, today: date) -> Days:
     if head in _SEASONS:
         return _months(int(name), _SEASONS[head], 3)
     if head in ("last", "past") and len(words) == 3:
-        return _parsed(f"{words[1]} {name} ago", today)[0], today
+        return _parse_date(f"{words[1]} {name} ago", today)[0], today
     if name == "weekend":
         saturday = today + timedelta(5 - today.weekday() - 7 * (head == "last"))
         return saturday, saturday + timedelta(1)
     if head in ("last", "this") and not re.fullmatch(_UNIT, name):
-        month = _SEASONS.get(name) or _parsed(f"{name} 2000", today)[0].month
-        each = (
-            _months(today.year - back, month, 3 if name in _SEASONS else 1) for back in range(3)
-        )
-        # The last one is over, and this one has begun.
-        return next(own for own in each if (own[1] < today if head == "last" else own[0] <= today))
-    day, unit = _parsed(" ".join(words), today)
+        month = _SEASONS.get(name) or _parse_date(f"{name} 2000", today)[0].month
+        length = 3 if name in _SEASONS else 1
+        recent = (_months(today.year - back, month, length) for back in range(3))
+        # "Last summer" is over, and "this summer" has begun.
+        return next((a, b) for a, b in recent if (b < today if head == "last" else a <= today))
+    day, unit = _parse_date(" ".join(words), today)
     if unit == "week":
         return (monday := day - timedelta(day.weekday())), monday + timedelta(6)
     if unit == "month":
-        return day.replace(day=1), day.replace(day=calendar.monthrange(day.year, day.month)[1])
+        return _months(day.year, day.month, 1)
     return _months(day.year, 1, 12) if unit == "year" else (day, day)

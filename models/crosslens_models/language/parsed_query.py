@@ -14,7 +14,7 @@ DIRECTIONS: tuple[Direction, ...] = get_args(Direction)
 
 @dataclass(frozen=True)
 class Thing:
-    phrase: str  # With its attributes, and without an article.
+    phrase: str  # It has the thing's attributes, and no article.
     span: Span
     wanted: bool = True
     group: int = 0  # Wanted things of one group are alternatives, and any of them will do.
@@ -26,7 +26,7 @@ class Relation:
 
     direction: Direction
     span: Span
-    subject: int  # Its place among the things.
+    subject: int  # An index into the things.
     other: int | None
 
 
@@ -43,14 +43,14 @@ class ParsedQuery:
 
     @property
     def has_logic(self) -> bool:
-        """Whether it says something that one vector can't hold."""
+        """Whether the query says something that one vector can't hold."""
         return self.denies or bool(self.relations) or (self.is_list and len(self.things) > 1)
 
-    def rows_at(self, places: np.ndarray) -> np.ndarray:
-        """For each place in the text, the number of its thing, counted from 1, or else 0."""
-        rows = np.zeros(len(places), int)
+    def rows_at(self, offsets: np.ndarray) -> np.ndarray:
+        """Return the number of the thing at each offset in the text, counted from 1, or else 0."""
+        rows = np.zeros(len(offsets), int)
         for row, thing in enumerate(self.things, 1):
-            rows[(thing.span[0] <= places) & (places < thing.span[1])] = row
+            rows[(thing.span[0] <= offsets) & (offsets < thing.span[1])] = row
         return rows
 
 

@@ -12,18 +12,19 @@ from crosslens_models.language.words import words_of
 from crosslens_models.text import normalise
 
 Embed = Callable[[Sequence[str]], Tensor]  # Words -> (words, width).
-OWN_ROWS = 1500  # So many of the first English words have a learned embedding too.
+OWN_ROWS = 1500  # The first so many English words also have a learned embedding.
 MAX_WORDS = 64  # The tower reads no further.
 
 
 class Tagger(nn.Module):
-    """It reads the text tower's token embeddings, which place words that it was never taught."""
+    """Its input is the text tower's token embeddings, so it also tags words that it never saw."""
 
     def __init__(self, english: Sequence[str], embedding_width: int, hidden: int) -> None:
         super().__init__()
         self._rows = {word: min(row, OWN_ROWS) for row, word in enumerate(english)}
         self.dropout = nn.Dropout(0.1)
         self.project = nn.Linear(embedding_width, hidden)
+        # Stored bundles fix the name of this embedding.
         self.own = nn.Embedding(OWN_ROWS + 1, hidden, padding_idx=OWN_ROWS)
         self.rnn = nn.LSTM(hidden, hidden, 2, batch_first=True, bidirectional=True)
         self.out = nn.Linear(3 * hidden, len(TAGS))
@@ -40,12 +41,12 @@ class Tagger(nn.Module):
     def is_english(self, words: Sequence[str]) -> bool:
         """Short words don't count, since "no", "a" and "in" belong to many languages."""
         parts = (part for word in words for part in word.split("-"))
-        telling = [part for part in parts if len(part) > 2 or not part.isascii()]
-        return 2 * sum(word in self._rows for word in telling) >= len(telling)
+        evidence = [part for part in parts if len(part) > 2 or not part.isascii()]
+        return 2 * sum(word in self._rows for word in evidence) >= len(evidence)
 
     @torch.no_grad()
     def read(self, text: str, embed: Embed) -> ParsedQuery:
-        """What isn't understood is all description."""
+        """Parse a text. One that is too long, or isn't English, becomes a plain description."""
         words = words_of(normalise(text))
         spellings = [word.text for word in words]
         if len(words) > MAX_WORDS or not self.is_english(spellings):

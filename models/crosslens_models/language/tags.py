@@ -1,4 +1,4 @@
-"""The tagger's tags, and the reading that a row of them stands for."""
+"""The tagger's tags, and the parsed query that a sequence of them stands for."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -9,7 +9,7 @@ from crosslens_models.language.parsed_query import DIRECTIONS, ParsedQuery, Rela
 from crosslens_models.language.words import Word, joined
 
 MAX_THINGS = 12
-_LONGEST_NAME = 3  # In words. A longer phrase, such as a product's title, is a description.
+_MAX_NAME_WORDS = 3  # A longer phrase, such as a product's title, is a description.
 # Where a relation's subject and its other thing stand, counted in things from its words.
 _ARGUMENTS: dict[str, tuple[int, int | None]] = {
     "between": (-1, 0),  # a cup left of a laptop
@@ -21,16 +21,16 @@ _ARGUMENTS: dict[str, tuple[int, int | None]] = {
     "next": (0, None),  # on the left is a cup
 }
 _RELATIONS = {f"{way}-{form}": (way, _ARGUMENTS[form]) for way in DIRECTIONS for form in _ARGUMENTS}
-# A stored tagger's outputs are in this order. A tag with a plus goes on from the word before it.
+# A stored tagger's outputs are in this order. A tag with a plus continues the word before it.
 TAGS = (
     "plain",
-    "aside",  # Says nothing of the picture: "show me", or "with no" and "in sight".
+    "aside",  # It says nothing of the picture: "show me", or "with no" and "in sight".
     "or",
     *("thing", "thing+", "not", "not+"),
     *("is", "is-not"),  # An attribute that follows its thing.
     *_RELATIONS,
 )
-_DENYING = frozenset(["aside", "not", "not+", "is-not"])
+_NOT_DESCRIBING = frozenset(["aside", "not", "not+", "is-not"])
 _JOINING = frozenset(
     """, . ; : ! ? & + - a also an and any are as both but containing has have having is my of
     our plus some that the there this together well which with""".split()
@@ -65,13 +65,13 @@ def _things(runs: Sequence[_Run]) -> list[Thing]:
     things: list[Thing] = []
     is_alternative, listed = False, 0  # `listed` things came just before, with only commas between.
     for run in runs:
-        last = next((at for at in reversed(range(len(things))) if things[at].wanted), None)
+        last = max((n for n, thing in enumerate(things) if thing.wanted), default=None)
         if run.tag in ("thing", "not"):
             group, wanted = len(things), run.tag == "thing"
             if is_alternative and wanted and last is not None:
                 first = len(things) - max(listed, 1)
                 group = things[first].group
-                things[first:] = [replace(own, group=group) for own in things[first:]]
+                things[first:] = [replace(thing, group=group) for thing in things[first:]]
             things.append(Thing(_name(run), run.span, wanted, group))
             is_alternative, listed = False, listed + 1 if wanted else 0
         elif run.tag == "or":
@@ -92,29 +92,29 @@ def _relations(runs: Sequence[_Run], things: Sequence[Thing]) -> Iterator[Relati
         if run.tag in _RELATIONS:
             direction, offsets = _RELATIONS[run.tag]
             here = sum(thing.span < run.span for thing in things)
-            subject, other = (None if own is None else here + own for own in offsets)
-            named = [at for at in (subject, other) if at is not None]
-            if all(0 <= at < len(things) and things[at].wanted for at in named):
+            subject, other = (None if offset is None else here + offset for offset in offsets)
+            named = [index for index in (subject, other) if index is not None]
+            if all(0 <= index < len(things) and things[index].wanted for index in named):
                 yield Relation(direction, run.span, named[0], other)
 
 
-def _affirmed(words: Sequence[Word], tags: Sequence[str]) -> str:
-    kept = [word for word, tag in zip(words, tags, strict=True) if tag not in _DENYING]
+def _without_negations(words: Sequence[Word], tags: Sequence[str]) -> str:
+    kept = [word for word, tag in zip(words, tags, strict=True) if tag not in _NOT_DESCRIBING]
     kept = list(dropwhile(lambda word: not word.text[0].isalnum(), kept))
     return joined(kept).rstrip(",;:- ")
 
 
 def parse_tags(words: Sequence[Word], tags: Sequence[str], text: str) -> ParsedQuery:
-    if len(tags) > 1 and "aside" not in tags:  # No word denies, so a denial is a misreading.
+    if len(tags) > 1 and "aside" not in tags:  # With no negating word, a "not" tag is a mistake.
         tags = [tag.replace("is-not", "is").replace("not", "thing") for tag in tags]
     runs = _runs(words, tags)
     things = _things(runs)
     says_more = any(
         tag == "plain" and word.text not in _JOINING for word, tag in zip(words, tags, strict=True)
     )
-    says_more |= any(len(set(own.phrase.split()) - _JOINING) > _LONGEST_NAME for own in things)
+    says_more |= any(len(set(t.phrase.split()) - _JOINING) > _MAX_NAME_WORDS for t in things)
     return ParsedQuery(
-        text if all(thing.wanted for thing in things) else _affirmed(words, tags),
+        text if all(thing.wanted for thing in things) else _without_negations(words, tags),
         tuple(things),
         tuple(_relations(runs, things)),
         is_list=bool(things) and not says_more,

@@ -13,11 +13,11 @@ _MINUS = regex.compile(r"(?<= )-(?=\p{L})")  # As in "dogs -cats". Any other das
 
 class Word(NamedTuple):
     text: str
-    span: Span  # In the text as it was typed.
+    span: Span  # Its span in the text as it was typed.
     follows_a_space: bool
 
 
-def _spelt(text: str) -> str:
+def _unify_marks(text: str) -> str:
     return _MINUS.sub("\N{MINUS SIGN}", text.replace("’", "'"))
 
 
@@ -26,14 +26,14 @@ def split(text: str) -> list[str]:
     >>> split("a man's t-shirt isn't red.")
     ['a', 'man', "'s", 't-shirt', "isn't", 'red', '.']
     """
-    return _WORD.findall(_spelt(text))
+    return _WORD.findall(_unify_marks(text))
 
 
 def words_of(normal: NormalText) -> list[Word]:
-    text = _spelt(normal.text)
+    text = _unify_marks(normal.text)
     return [
-        Word(own[0], normal.original_span(*own.span()), text[own.start() - 1] == " ")
-        for own in _WORD.finditer(text)
+        Word(match[0], normal.original_span(*match.span()), text[match.start() - 1] == " ")
+        for match in _WORD.finditer(text)
     ]
 
 

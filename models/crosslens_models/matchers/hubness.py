@@ -1,6 +1,6 @@
-"""A hub is an image that lies near every sentence, or the reverse.
+"""Measures hubness: how near an image lies to every sentence, or a sentence to every image.
 
-Its mean cosine to the nearest vectors of a shipped bank measures that, and is stored with it.
+It is a vector's mean cosine to its nearest neighbours in a bank that the bundle holds.
 """
 
 import torch
@@ -8,12 +8,12 @@ from torch import Tensor, nn
 
 
 def hubness(cosines: Tensor, neighbours: int) -> Tensor:
-    """Cosines to the other modality (items, others) -> the mean of each item's highest."""
+    """Return the mean of each item's highest cosines (items, others) to the other modality."""
     return cosines.topk(min(neighbours, cosines.shape[1])).values.mean(1)
 
 
 class Bank(nn.Module):
-    """Vectors of the other modality, in int8 as offsets from their mean."""
+    """Holds vectors of the other modality, in int8 as offsets from their mean."""
 
     mean: Tensor
     offsets: Tensor
@@ -23,16 +23,16 @@ class Bank(nn.Module):
         super().__init__()
         self.neighbours = neighbours
         self._vectors: Tensor | None = None  # Unpacking them takes longer than using them.
-        self.register_load_state_dict_post_hook(Bank._forget)  # type: ignore[no-untyped-call]
+        self.register_load_state_dict_post_hook(Bank._clear_cache)  # type: ignore[no-untyped-call]
         self.register_buffer("mean", torch.zeros(width))
         self.register_buffer("offsets", torch.zeros(size, width, dtype=torch.int8))
         self.register_buffer("scales", torch.zeros(size))
 
-    def _forget(self, *_: object) -> None:
+    def _clear_cache(self, *_: object) -> None:
         self._vectors = None
 
     def fill(self, vectors: Tensor) -> None:
-        self._forget()
+        self._clear_cache()
         self.mean = vectors.mean(0)
         self.scales = (vectors - self.mean).abs().amax(1).clamp_min(1e-4) / 127
         self.offsets = ((vectors - self.mean) / self.scales[:, None]).round().to(torch.int8)

@@ -1,22 +1,26 @@
 """Multi-modality cross attention (Wei et al., CVPR 2020): i_0 . c_0 + alpha (i_1 . c_1)."""
 
 from collections.abc import Callable, Sequence
-from functools import cached_property
-from typing import Literal
+from functools import cache, cached_property
+from typing import TYPE_CHECKING, Literal
 
 import numpy as np
 import torch
 import torch.nn.functional as F
-from tokenizers import Tokenizer
 from torch import Tensor, nn
 from torch.nn.utils.rnn import pad_sequence
 
-from crosslens_models.backbones.bert import BERT_WIDTH, load_bert
+from crosslens_errors import require_extra
 from crosslens_models.backbones.runtime import Runtime
 from crosslens_models.hub import BERT, HubModel
 from crosslens_models.parts import Attention, Config, ImageEncoder, Scorer, TextEncoder, Tokens
 from crosslens_models.tensors import Batch, masked_mean
 from crosslens_models.text import normalise
+
+if TYPE_CHECKING:
+    from tokenizers import Tokenizer
+
+BERT_WIDTH = 768
 
 
 class MmcaRegionsConfig(Config, frozen=True):
@@ -24,7 +28,7 @@ class MmcaRegionsConfig(Config, frozen=True):
     feature_width: int = 2048
     width: int = 256
     heads: int = 16
-    shared_projection: bool = True  # False: the cross module's regions have a map of their own.
+    shared_projection: bool = True  # If false, cross attention has its own projection.
 
 
 class MmcaWordsConfig(Config, frozen=True):
@@ -44,6 +48,17 @@ class MmcaScorerConfig(Config, frozen=True):
     alpha: float = 0.2
 
 
+@cache
+def _load_bert(source: HubModel, layers: int, device: torch.device) -> nn.Module:
+    from transformers import BertModel, logging
+
+    source.file("config.json")
+    folder = source.file("model.safetensors").parent
+    logging.set_verbosity_error()  # It would list the layers that are left out on purpose.
+    bert = BertModel.from_pretrained(folder, num_hidden_layers=layers, add_pooling_layer=False)
+    return bert.to(device).eval()
+
+
 def _transformer_unit(width: int, heads: int) -> nn.TransformerEncoderLayer:
     return nn.TransformerEncoderLayer(width, heads, 2 * width, dropout=0.0, batch_first=True)
 
@@ -57,10 +72,10 @@ class PhraseConvolutions(nn.Module):
         self.out = nn.Linear(3 * filters, out_width)
 
     def forward(self, states: Tensor, mask: Tensor) -> Tensor:
-        hidden = ~mask[:, None]
-        sequence = states.mT.masked_fill(hidden, 0)
+        padding = ~mask[:, None]
+        sequence = states.mT.masked_fill(padding, 0)
         pooled = [
-            convolution(F.pad(sequence, (0, extra))).masked_fill(hidden, -torch.inf).amax(-1)
+            convolution(F.pad(sequence, (0, extra))).masked_fill(padding, -torch.inf).amax(-1)
             for extra, convolution in enumerate(self.convolutions)
         ]
         return F.normalize(self.out(torch.cat(pooled, -1).relu()), dim=-1)
@@ -92,36 +107,37 @@ class MmcaWords(TextEncoder):
 
     def __init__(self, config: MmcaWordsConfig, runtime: Runtime) -> None:
         super().__init__(config, runtime)
+        for module in ("tokenizers", "transformers"):
+            require_extra("papers", module, "An MMCA model")
         self.dropout = nn.Dropout(0.1)
         self.convolutions = PhraseConvolutions(BERT_WIDTH, config.filters, config.width)
         self.project = nn.Linear(BERT_WIDTH, config.width)
 
     @cached_property
-    def tokenizer(self) -> Tokenizer:
+    def tokenizer(self) -> "Tokenizer":
+        from tokenizers import Tokenizer
+
         tokenizer = Tokenizer.from_file(str(self.config.bert.file("tokenizer.json")))
         tokenizer.enable_truncation(self.config.max_tokens)
         return tokenizer
 
     def tokenize(self, text: str) -> Tokens:
         normal = normalise(text)
-        found = self.tokenizer.encode(normal.text)
-        spans = [normal.original_span(*at) if at[0] < at[1] else (0, 0) for at in found.offsets]
-        return Tokens(normal.text, found.ids, spans, truncated=bool(found.overflowing))
+        encoded = self.tokenizer.encode(normal.text)
+        spans = [normal.original_span(a, b) if a < b else (0, 0) for a, b in encoded.offsets]
+        return Tokens(normal.text, encoded.ids, spans, truncated=bool(encoded.overflowing))
 
     def frozen(self) -> tuple[str, Callable[[Sequence[Tokens]], list[np.ndarray]]]:
         config = self.config
-        return (
-            f"bert-{config.bert.tag}-{config.bert_layers}-{config.max_tokens}",
-            self._states,
-        )
+        return f"bert-{config.bert.tag}-{config.bert_layers}-{config.max_tokens}", self._states
 
     @torch.no_grad()
     def _states(self, texts: Sequence[Tokens]) -> list[np.ndarray]:
-        bert = load_bert(self.config.bert, self.config.bert_layers, self.device)
+        bert = _load_bert(self.config.bert, self.config.bert_layers, self.device)
         ids = pad_sequence([torch.tensor(tokens.ids) for tokens in texts], batch_first=True)
         lengths = torch.tensor([len(tokens.ids) for tokens in texts])
         mask = torch.arange(ids.shape[1]) < lengths[:, None]
-        states = bert(ids.to(self.device), mask.to(self.runtime.device)).last_hidden_state
+        states = bert(ids.to(self.device), mask.to(self.device)).last_hidden_state
         return [row[:n] for row, n in zip(states.half().cpu().numpy(), lengths, strict=True)]
 
     def forward(self, inputs: Batch) -> Batch:
@@ -141,7 +157,7 @@ class MmcaScorer(Scorer):
 
     @staticmethod
     def _stacked(images: Batch, texts: Batch) -> tuple[Tensor, Tensor, torch.Size, int]:
-        """One sequence of regions and words for each pair, with the pairs flattened."""
+        """Return each pair's regions and words as one sequence, with the pairs flattened."""
         pairs = torch.broadcast_shapes(images["vector"].shape, texts["vector"].shape)[:-1]
         states = [part.expand(*pairs, -1, -1) for part in (images["regions"], texts["words"])]
         masks = [part.expand(*pairs, -1) for part in (images["region_mask"], texts["word_mask"])]
@@ -149,25 +165,23 @@ class MmcaScorer(Scorer):
         return sequence, mask, pairs, states[0].shape[-2]
 
     def image_alone(self, images: Batch) -> Tensor:
-        """i_1 of each image, with no words to attend to."""
+        """Return i_1 of each image, with no words to attend to."""
         mask = images["region_mask"]
         states = self.unit(images["regions"], src_key_padding_mask=~mask)
         return F.normalize(masked_mean(states, mask), dim=-1)
 
     def text_alone(self, texts: Batch) -> Tensor:
-        """c_1 of each text, with no regions to attend to."""
+        """Return c_1 of each text, with no regions to attend to."""
         mask = texts["word_mask"]
-        c_1: Tensor = self.convolutions(self.unit(texts["words"], src_key_padding_mask=~mask), mask)
-        return c_1
+        return self.convolutions(self.unit(texts["words"], src_key_padding_mask=~mask), mask)
 
     def cross_term(self, images: Batch, texts: Batch) -> Tensor:
-        """i_1 . c_1 of each pair."""
+        """Return i_1 . c_1 of each pair."""
         sequence, mask, pairs, k = self._stacked(images, texts)
         joint = self.unit(sequence, src_key_padding_mask=~mask)
         i_1 = F.normalize(masked_mean(joint[:, :k], mask[:, :k]), dim=-1)
         c_1 = self.convolutions(joint[:, k:], mask[:, k:])
-        term: Tensor = (i_1 * c_1).sum(-1).view(pairs)
-        return term
+        return (i_1 * c_1).sum(-1).view(pairs)
 
     def forward(self, images: Batch, texts: Batch) -> Tensor:
         self_score = (images["vector"] * texts["vector"]).sum(-1)

@@ -11,7 +11,7 @@ def _unit_regions(image: ImageEncoding) -> np.ndarray:
 
 
 def best_region(part: ImageEncoding, image: ImageEncoding) -> tuple[int, float]:
-    """The image's region nearest to the part as a whole, which is the part's largest region."""
+    """Return the image's region that is nearest to the part's largest region, and their cosine."""
     assert part.boxes is not None  # A part is always detected, and never precomputed.
     sides = part.boxes[:, 2:] - part.boxes[:, :2]
     cosines = _unit_regions(image) @ _unit_regions(part)[sides.prod(1).argmax()]

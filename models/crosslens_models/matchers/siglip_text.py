@@ -29,10 +29,10 @@ class SiglipTextEncoder(TextEncoder):
 
     def tokenize(self, text: str) -> Tokens:
         normal = normalise(text)
-        found = self.tower.tokenize(normal.text)
+        pieces = self.tower.tokenize(normal.text)
         words: list[tuple[int, int]] = []
         word_of_token = []
-        for start, end in found.spans:
+        for start, end in pieces.spans:
             is_same_character = bool(words) and start < words[-1][1]
             is_only_a_space = bool(words) and normal.text[slice(*words[-1])] == " "
             starts_word = not words or _WORD_START.match(normal.text[start])
@@ -44,7 +44,7 @@ class SiglipTextEncoder(TextEncoder):
             word_of_token.append(len(words) - 1)
         spans = [normal.original_span(*word) for word in words]
         truncated = words[-1][1] < len(normal.text)
-        return Tokens(normal.text, found.ids, spans, truncated, word_of_token)
+        return Tokens(normal.text, pieces.ids, spans, truncated, word_of_token)
 
     def sentence_vectors(self, normal: Sequence[str]) -> list[np.ndarray]:
         return list(self.tower.encode(normal).half().cpu().numpy())

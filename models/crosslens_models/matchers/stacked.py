@@ -10,6 +10,7 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 from torch.nn.utils.rnn import pack_padded_sequence, pad_packed_sequence
 
+from crosslens_errors import require_extra
 from crosslens_models.backbones.runtime import Runtime
 from crosslens_models.matchers.stacked_attention import (
     EPSILON,
@@ -59,7 +60,7 @@ class StackedWordsConfig(Config, frozen=True):
 class StackedScorerConfig(Config, frozen=True):
     kind: Literal["scan"] = "scan"
     forms: tuple[Form, ...] = (Form(),)
-    trained_prefilter: bool = True  # False where no loss ever saw the pooled vectors.
+    trained_prefilter: bool = True  # It is false if no loss ever saw the pooled vectors.
 
 
 def _joined(members: list[Tensor], unit_length: list[bool], mask: Tensor) -> tuple[Tensor, Tensor]:
@@ -95,7 +96,7 @@ class StackedRegions(ImageEncoder):
 
 
 def run_gru(gru: nn.GRU, inputs: Tensor, mask: Tensor) -> Tensor:
-    """Padding stays out of both directions, which are then averaged."""
+    """Run a GRU without the padding, and average its two directions."""
     packed = pack_padded_sequence(inputs, mask.sum(1).cpu(), batch_first=True, enforce_sorted=False)
     states, _ = pad_packed_sequence(gru(packed)[0], batch_first=True, total_length=mask.shape[1])
     return states.unflatten(-1, (-1, gru.hidden_size)).mean(-2)
@@ -125,6 +126,7 @@ class StackedWords(TextEncoder):
 
     def __init__(self, config: StackedWordsConfig, runtime: Runtime) -> None:
         super().__init__(config, runtime)
+        require_extra("papers", "nltk", "A SCAN model")
         self.storage = config.storage
         self.members = nn.ModuleList(Gru(member) for member in config.members)
         # Members may number their words differently, so tokens get ids in the union of them all.
@@ -139,14 +141,15 @@ class StackedWords(TextEncoder):
     def tokenize(self, text: str) -> Tokens:
         normal = normalise(text)
         if self.config.casing == "ascii":
-            seen, found = lower_ascii(text), word_tokens(lower_ascii(text))
+            lowered = lower_ascii(text)
+            words = word_tokens(lowered)
         else:
-            seen = normal.text
-            found = [(w, normal.original_span(*at)) for w, at in word_tokens(seen) if at[0] < at[1]]
+            lowered = normal.text
+            words = [(w, normal.original_span(a, b)) for w, (a, b) in word_tokens(lowered) if a < b]
         room = self.config.max_tokens - 2
-        kept = [("<start>", (0, 0)), *found[:room], ("<end>", (0, 0))]
+        kept = [("<start>", (0, 0)), *words[:room], ("<end>", (0, 0))]
         ids = [self.word_ids.get(word, self.word_ids["<unk>"]) for word, _ in kept]
-        return Tokens(seen, ids, [span for _, span in kept], truncated=len(found) > room)
+        return Tokens(lowered, ids, [span for _, span in kept], truncated=len(words) > room)
 
     def is_common_word(self, word: str) -> bool:
         return word in self.word_ids
@@ -154,7 +157,7 @@ class StackedWords(TextEncoder):
     def forward(self, inputs: Batch) -> Batch:
         mask, ids = inputs["token_mask"], self.member_ids[:, inputs["token_ids"]]
         words, vector = _joined(
-            [member(own_ids, mask) for member, own_ids in zip(self.members, ids, strict=True)],
+            [member(its_ids, mask) for member, its_ids in zip(self.members, ids, strict=True)],
             [member.unit_length for member in self.config.members],
             mask,
         )
@@ -182,12 +185,9 @@ class StackedScorer(Scorer):
 
     def attention(self, images: Batch, texts: Batch) -> Attention:
         def mean(direction: str) -> Tensor | None:
-            found = [
-                match.attention
-                for match, form in zip(matches, self.config.forms, strict=True)
-                if form.direction == direction
-            ]
-            return torch.stack(found).mean(0) if found else None
+            members = zip(matches, self.config.forms, strict=True)
+            weights = [match.attention for match, form in members if form.direction == direction]
+            return torch.stack(weights).mean(0) if weights else None
 
         matches = self.matches(images, texts)
         from_words, from_regions = mean("t2i"), mean("i2t")

@@ -51,14 +51,14 @@ def stacked_attention(
     >>> round(match.score.item(), 3), match.attention.round().tolist()
     (1.0, [[1.0, 0.0]])
     """
-    sides = [(words, _or_all(word_mask, words)), (regions, _or_all(region_mask, regions))]
+    sides = [(words, _mask_or_all(word_mask, words)), (regions, _mask_or_all(region_mask, regions))]
     is_t2i = form.direction == "t2i"
     (queries, query_mask), (context, context_mask) = sides if is_t2i else sides[::-1]
 
     # 1. The similarity of every query to every context item, normalised across the queries.
     similarity = torch.einsum("...kd,...nd->...kn", regions, words)
     similarity = (similarity.mT if is_t2i else similarity).contiguous()
-    similarity = _within(similarity, query_mask, context_mask)
+    similarity = _zero_padding(similarity, query_mask, context_mask)
     logits = form.lambda_softmax * _normalised(similarity, query_mask, form.normalisation)
 
     # 2. Each query attends to the context.
@@ -66,7 +66,7 @@ def stacked_attention(
 
     # 3. Its cosine with what it sees. That sum is never built: the Gram matrix gives its length.
     gram = region_gram if is_t2i and region_gram is not None else gram_matrix(context)
-    gram = _within(gram, context_mask, context_mask)
+    gram = _zero_padding(gram, context_mask, context_mask)
     squared_length = (attention * torch.einsum("...qc,...ce->...qe", attention, gram)).sum(-1)
     lengths = squared_length.clamp_min(EPSILON**2).sqrt() * queries.norm(dim=-1)
     relevance = (attention * similarity).sum(-1) / lengths.clamp_min(EPSILON)
@@ -76,15 +76,15 @@ def stacked_attention(
 
 
 def gram_matrix(items: Tensor) -> Tensor:
-    """(..., k, d) -> the dot product of every two items, (..., k, k)."""
+    """Return the dot product of every two items: (..., k, d) -> (..., k, k)."""
     return items @ items.mT
 
 
-def _or_all(mask: Tensor | None, items: Tensor) -> Tensor:
+def _mask_or_all(mask: Tensor | None, items: Tensor) -> Tensor:
     return items.new_ones(items.shape[-2], dtype=torch.bool) if mask is None else mask
 
 
-def _within(matrix: Tensor, rows: Tensor, columns: Tensor) -> Tensor:
+def _zero_padding(matrix: Tensor, rows: Tensor, columns: Tensor) -> Tensor:
     return matrix.where(rows[..., :, None], 0).where(columns[..., None, :], 0)
 
 

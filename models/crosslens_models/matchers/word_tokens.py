@@ -20,7 +20,7 @@ _ABBREVIATIONS = "a.m ave co corp dr ft inc jr lt ltd mr mrs ms p.m prof sr st u
 
 @cache
 def _tokenizers() -> tuple["PunktSentenceTokenizer", "NLTKWordTokenizer"]:
-    from nltk.tokenize import NLTKWordTokenizer, punkt  # Slow to import, and only SCAN needs it.
+    from nltk.tokenize import NLTKWordTokenizer, punkt
 
     parameters = punkt.PunktParameters()
     parameters.abbrev_types = set(_ABBREVIATIONS.split())
@@ -28,7 +28,7 @@ def _tokenizers() -> tuple["PunktSentenceTokenizer", "NLTKWordTokenizer"]:
 
 
 def lower_ascii(text: str) -> str:
-    """As Python 2 lower-cased bytes."""
+    """Lower only ASCII letters, as Python 2 did in the authors' code."""
     return text.translate(_ASCII_LOWER)
 
 
@@ -38,14 +38,14 @@ def word_tokens(text: str) -> list[tuple[str, Span]]:
     [('it', (0, 2)), ('is', (3, 5)), ("n't", (5, 8)), ('.', (8, 9))]
     """
     sentences, words = _tokenizers()
-    found, position = [], 0
+    tokens, position = [], 0
     for sentence in sentences.tokenize(text):
         for token in words.tokenize(sentence):
             pattern = "\"|``|''" if token in ("``", "''") else re.escape(token)
-            place = re.compile(pattern).search(text, position)
-            start, position = place.span() if place else (position, position)
-            found.append((token, (start, position)))
-    return found
+            match = re.compile(pattern).search(text, position)
+            start, position = match.span() if match else (position, position)
+            tokens.append((token, (start, position)))
+    return tokens
 
 
 def build_vocabulary(texts: Iterable[str], min_count: int) -> tuple[str, ...]:

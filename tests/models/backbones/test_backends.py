@@ -1,4 +1,4 @@
-"""Every back end in every precision that this machine has, against transformers' own layers."""
+"""Every back end in every precision that this machine has, against transformers' value layers."""
 
 import json
 import os
@@ -14,7 +14,7 @@ from transformers import SiglipVisionConfig
 from transformers.models.siglip.modeling_siglip import SiglipEncoderLayer
 
 from crosslens_errors import ModelError
-from crosslens_models.backbones import on_openvino
+from crosslens_models.backbones import compiled_cache, on_openvino
 from crosslens_models.backbones.preemption import preempted_by
 from crosslens_models.backbones.runtime import BACKENDS, choose_runtime
 from crosslens_models.backbones.trunk import Affine, Layer, TrunkSpec
@@ -26,7 +26,7 @@ on_x86 = pytest.mark.skipif(not on_openvino.precisions(CPU), reason="It needs an
 
 
 @pytest.fixture(autouse=True)
-def compiled(tmp_path, monkeypatch, unremembered):
+def compiled(tmp_path, monkeypatch):
     monkeypatch.setattr(constants, "HF_ASSETS_CACHE", str(tmp_path / "assets"))
     return tmp_path / "assets"
 
@@ -36,18 +36,18 @@ def layers():
     torch.manual_seed(0)
     config = SiglipVisionConfig(hidden_size=128, intermediate_size=192, num_attention_heads=4)
     config._attn_implementation = "eager"
-    made = torch.nn.ModuleList(SiglipEncoderLayer(config) for _ in range(5)).requires_grad_(False)
-    for name, parameter in made.named_parameters():
-        if "norm" in name:  # As trained ones, these must not do nothing.
+    stack = torch.nn.ModuleList(SiglipEncoderLayer(config) for _ in range(5)).requires_grad_(False)
+    for name, parameter in stack.named_parameters():
+        if "norm" in name:  # A fresh norm does nothing, unlike a trained one.
             parameter += 0.3 * torch.randn_like(parameter)
-    return made
+    return stack
 
 
 def spec_of(layers, side="images"):
     def layer(index):
-        own, attention = layers[index], layers[index].self_attn
-        parts = own.layer_norm1, attention.q_proj, attention.k_proj, attention.v_proj
-        parts += attention.out_proj, own.layer_norm2, own.mlp.fc1, own.mlp.fc2
+        block, attention = layers[index], layers[index].self_attn
+        parts = block.layer_norm1, attention.q_proj, attention.k_proj, attention.v_proj
+        parts += attention.out_proj, block.layer_norm2, block.mlp.fc1, block.mlp.fc2
         return Layer(*(Affine(part.weight, part.bias) for part in parts))
 
     return TrunkSpec("random", side, 9, 128, 4, len(layers), 1e-6, layer)
@@ -58,9 +58,9 @@ STATES = torch.randn(3, 9, 128, generator=torch.Generator().manual_seed(0))
 
 @pytest.mark.parametrize("side", ["images", "texts"])
 @pytest.mark.parametrize(
-    ("backend", "precision"), CHOICES, ids=lambda own: getattr(own, "NAME", own)
+    ("backend", "precision"), CHOICES, ids=lambda value: getattr(value, "NAME", value)
 )
-def test_a_trunk_computes_its_layers_and_gives_way(layers, backend, precision, side):
+def test_a_trunk_computes_its_layers_and_can_be_preempted(layers, backend, precision, side):
     expected = STATES
     for layer in layers:
         expected = layer(expected, None)
@@ -68,12 +68,12 @@ def test_a_trunk_computes_its_layers_and_gives_way(layers, backend, precision, s
     trunk, interruptions = backend.build(spec_of(layers, side), CPU, precision), []
     # The urgent work uses the same trunk, as a search by image does during indexing.
     with preempted_by(lambda: interruptions.append(trunk(-STATES[:1]))):
-        found = trunk(STATES[:1])
+        actual = trunk(STATES[:1])
     assert len(interruptions) >= (3 if side == "images" else 1)
-    found = torch.cat([found, trunk(STATES[1:])])
-    assert found.shape == expected.shape
-    least = 0.999999 if precision == "float32" else 0.999
-    assert F.cosine_similarity(found, expected, dim=-1).min() > least
+    actual = torch.cat([actual, trunk(STATES[1:])])
+    assert actual.shape == expected.shape
+    min_cosine = 0.999999 if precision == "float32" else 0.999
+    assert F.cosine_similarity(actual, expected, dim=-1).min() > min_cosine
 
 
 @on_x86
@@ -92,6 +92,16 @@ def test_a_compiled_trunk_is_kept_and_a_damaged_one_is_compiled_again(layers, co
         file.unlink()
         file.write_bytes(data)
     assert on_openvino.build(spec, CPU, "float32")(STATES).equal(first)
+
+
+def test_a_rewritten_entry_stays_whole_for_its_reader_and_half_an_entry_is_ignored(compiled):
+    compiled_cache.write("tag/stage", b"the first")
+    mapped = compiled_cache.read("tag/stage")
+    compiled_cache.write("tag/stage", b"the other")
+    assert (mapped, compiled_cache.read("tag/stage")) == (b"the first", b"the other")
+    for size in (9, 3, 0):
+        os.truncate(compiled / "crosslens/tag/stage", size)
+        assert compiled_cache.read("tag/stage") is None
 
 
 @on_x86
@@ -118,13 +128,13 @@ def test_a_cache_that_cant_be_written_costs_only_a_warning(layers, compiled, cap
 @on_x86
 def test_openvinos_telemetry_is_never_loaded():
     program = (
-        "import json, sys; from models.runtime import choose_runtime; choose_runtime('cpu');"
+        "import json, sys; from crosslens_models.backbones.runtime import choose_runtime;"
+        "choose_runtime('cpu');"
         "print(json.dumps([name for name, module in sys.modules.items() if module]))"
     )
     loaded = json.loads(subprocess.check_output([sys.executable, "-c", program]))
-    assert "openvino" in loaded and not [
-        name for name in loaded if name.startswith("openvino_telemetry")
-    ]
+    assert "openvino" in loaded
+    assert not [name for name in loaded if name.startswith("openvino_telemetry")]
 
 
 def test_auto_lowers_the_precision_only_of_a_model_that_was_measured():

@@ -1,4 +1,4 @@
-"""The lowest cosine to float32, on the real model. `benchmarks.precision` is the long form."""
+"""Compares the real model's lower precisions with float32. `benchmarks.precision` does more."""
 
 import pytest
 
@@ -9,11 +9,10 @@ from crosslens_models.backbones.runtime import choose_runtime
 from crosslens_models.loading import load_bundle
 from tests.support.photos import PHOTOS, picture
 
-PICTURES = {"photos": (photos := list(map(picture, PHOTOS))), **hard_pictures(photos, 3)}
-TEXTS = {
-    "captions": (texts := [t for _, own in PHOTOS.values() for t in own]),
-    **hard_texts(texts, 4),
-}
+ORDINARY = list(map(picture, PHOTOS))
+CAPTIONS = [caption for _, captions in PHOTOS.values() for caption in captions]
+PICTURES = {"photos": ORDINARY, **hard_pictures(ORDINARY, 3)}
+TEXTS = {"captions": CAPTIONS, **hard_texts(CAPTIONS, 4)}
 
 
 @pytest.fixture(scope="module")
@@ -36,5 +35,5 @@ def test_every_picture_and_region_is_exact(bundle, exact, kind):
 
 @pytest.mark.parametrize("kind", TEXTS)
 def test_every_text_is_exact(bundle, exact, kind):
-    encoded = (own.encode_texts(TEXTS[kind]) for own in (bundle, exact))
+    encoded = (model.encode_texts(TEXTS[kind]) for model in (bundle, exact))
     assert lowest_of_texts(*encoded)["global"] >= EXACT

@@ -5,7 +5,7 @@ from crosslens_errors import ModelError
 from crosslens_models.backbones.runtime import choose_runtime
 
 
-def test_a_card_that_torch_has_no_code_for_is_passed_over_or_named(monkeypatch, caplog):
+def test_a_card_that_torch_has_no_code_for_is_skipped_or_refused(monkeypatch, caplog):
     card = {
         "is_available": True,
         "device_count": 1,
@@ -30,7 +30,7 @@ def test_float32_on_a_gpu_is_not_tf32(monkeypatch):
     assert not torch.backends.cudnn.allow_tf32
 
 
-def test_a_gpu_that_torch_cannot_see_gets_a_line(monkeypatch, tmp_path, caplog):
+def test_a_gpu_that_torch_cannot_see_is_warned_of(monkeypatch, tmp_path, caplog):
     monkeypatch.setattr(torch.cuda, "is_available", lambda: False)
     monkeypatch.setenv("PATH", str(tmp_path))
     assert choose_runtime().gpu is None and not caplog.text

@@ -15,7 +15,6 @@ from transformers import AutoModel, AutoProcessor, SiglipConfig, SiglipModel
 from crosslens_models.backbones import siglip
 from crosslens_models.backbones.runtime import choose_runtime
 from crosslens_models.backbones.siglip_shape import image_shape, text_shape
-from crosslens_models.backbones.siglip_tokens import SiglipTokenizer
 from crosslens_models.detectors.siglip_rcnn import SiglipRcnn, SiglipRcnnConfig
 from crosslens_models.hub import SIGLIP, HubModel
 from crosslens_models.loading import load_bundle
@@ -33,17 +32,17 @@ def reference():
     images = [picture("cat"), picture("rocket")]
     inputs = processor(images, TEXTS, padding="max_length", max_length=64, return_tensors="pt")
     with torch.no_grad():
-        found = model(**inputs)
-    return images, found.image_embeds.numpy(), found.text_embeds.numpy()
+        outputs = model(**inputs)
+    return images, outputs.image_embeds.numpy(), outputs.text_embeds.numpy()
 
 
-@pytest.mark.parametrize(("precision", "least"), [("float32", 0.9995), ("auto", 0.998)])
-def test_global_vectors_are_siglips(reference, precision, least):
+@pytest.mark.parametrize(("precision", "min_cosine"), [("float32", 0.9995), ("auto", 0.998)])
+def test_global_vectors_are_siglips(reference, precision, min_cosine):
     images, image_vectors, text_vectors = reference
     bundle = load_bundle("default", choose_runtime("cpu", precision))
-    found = [*bundle.encode_images(images), *bundle.encode_texts([t.upper() for t in TEXTS])]
-    for item, expected in zip(found, [*image_vectors, *text_vectors], strict=True):
-        assert item.vector.astype(float) @ expected > least
+    encoded = [*bundle.encode_images(images), *bundle.encode_texts([t.upper() for t in TEXTS])]
+    for item, expected in zip(encoded, [*image_vectors, *text_vectors], strict=True):
+        assert item.vector.astype(float) @ expected > min_cosine
 
 
 @torch.no_grad()
@@ -93,8 +92,8 @@ def test_another_size_is_read_from_its_config(tmp_path):
 
 def test_the_pinned_models_sizes_are_those_of_its_config():
     config = SiglipConfig.from_pretrained(SIGLIP.repo, revision=SIGLIP.revision)
-    for shape, own in ((image_shape, config.vision_config), (text_shape, config.text_config)):
-        assert shape(SIGLIP).model_dump(by_alias=True).items() <= own.to_dict().items()
+    for shape, theirs in ((image_shape, config.vision_config), (text_shape, config.text_config)):
+        assert shape(SIGLIP).model_dump(by_alias=True).items() <= theirs.to_dict().items()
 
 
 @pytest.fixture(scope="module")
@@ -102,7 +101,7 @@ def tokenizers():
     theirs = Tokenizer.from_file(str(SIGLIP.file("tokenizer.json")))
     theirs.enable_truncation(64)
     theirs.encode_special_tokens = True  # A typed "<eos>" is text.
-    return SiglipTokenizer(SIGLIP, 64), theirs
+    return siglip.SiglipTokenizer(SIGLIP, 64), theirs
 
 
 @given(st.lists(st.text() | st.sampled_from([*TEXTS, "<eos>", "<table>", "🫎", "a" * 90])))

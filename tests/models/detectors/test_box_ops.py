@@ -1,4 +1,4 @@
-"""Against torchvision, which the shipped detector was trained with."""
+"""Compares the box operations with torchvision's, which the shipped detector was trained with."""
 
 import pytest
 import torch
@@ -12,7 +12,7 @@ from crosslens_models.detectors.box_ops import decode_boxes, grid_anchors, nms, 
 
 @pytest.fixture
 def boxes():
-    """Some reach past the edges of a grid of 14."""
+    """Some of these boxes reach past the edges of a grid of 14."""
     torch.manual_seed(0)
     corners = torch.rand(300, 2) * 16 - 3
     return torch.cat([corners, corners + 0.1 + torch.rand(300, 2) * 8], 1)
@@ -24,19 +24,19 @@ def test_anchors():
     assert grid_anchors((24, 52, 120), (0.7, 1.8), 14, 16).equal(theirs[0] + 8)
 
 
-def test_moving(boxes):
+def test_decode_boxes(boxes):
     deltas = 3 * torch.randn(len(boxes), 4)
     expected = BoxCoder((1, 1, 1, 1)).decode(deltas, [boxes])[:, 0]
     torch.testing.assert_close(decode_boxes(boxes, deltas), expected, atol=1e-4, rtol=1e-5)
 
 
-@pytest.mark.parametrize(("overlap", "count"), [(0.3, 300), (0.7, 100)])
-def test_suppression(boxes, overlap, count):
-    expected = ops.nms(boxes, -torch.arange(len(boxes)).float(), overlap)[:count]
-    assert nms(boxes, overlap, count) == expected.tolist()
+@pytest.mark.parametrize(("max_iou", "count"), [(0.3, 300), (0.7, 100)])
+def test_nms(boxes, max_iou, count):
+    expected = ops.nms(boxes, -torch.arange(len(boxes)).float(), max_iou)[:count]
+    assert nms(boxes, max_iou, count) == expected.tolist()
 
 
-def test_pooling(boxes):
+def test_roi_align(boxes):
     grid = torch.randn(5, 14, 14)
     expected = ops.roi_align(grid[None], [boxes], 3, sampling_ratio=2, aligned=True)
     torch.testing.assert_close(roi_align(grid, boxes, 3), expected, atol=1e-5, rtol=1e-5)

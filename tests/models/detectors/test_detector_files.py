@@ -10,7 +10,7 @@ import torch
 
 from crosslens_errors import ModelError
 from crosslens_models.detectors import reference
-from crosslens_models.detectors.selection import select_regions
+from crosslens_models.detectors.detectron import select_regions
 from crosslens_models.detectors.weight_files import read_weights
 from crosslens_models.part_kinds import build_part
 from tests.support.api import cli
@@ -46,12 +46,11 @@ def test_the_selection_is_the_originals_for_every_count(seed):
 @pytest.mark.parametrize("protocol", [2, 4, 5])
 def test_a_pickle_of_arrays_is_read(tmp_path, protocol):
     data = pickle.dumps({"model": {"a": np.ones(2), "b.num_batches_tracked": np.ones(1)}}, protocol)
-    (tmp_path / "w.pkl").write_bytes(
-        data.replace(b"numpy._core", b"numpy.core") if protocol == 2 else data
-    )
-    assert {key: value.tolist() for key, value in read_weights(tmp_path / "w.pkl").items()} == {
-        "a": [1, 1]
-    }
+    if protocol == 2:
+        data = data.replace(b"numpy._core", b"numpy.core")  # NumPy 1 had this name.
+    (tmp_path / "w.pkl").write_bytes(data)
+    weights = read_weights(tmp_path / "w.pkl")
+    assert {key: value.tolist() for key, value in weights.items()} == {"a": [1, 1]}
 
 
 @pytest.mark.parametrize("save", [pickle.dump, torch.save])
@@ -74,17 +73,11 @@ def test_without_detectron2_the_error_says_how_to_install_it(runtime):
 
 
 def test_the_comparison_with_the_published_boxes_can_pass_and_fail(photo_folder):
-    classes, detections = (
-        [box[4] for box in reference.GIVEN_BOXES],
-        torch.tensor(reference.DETECTIONS),
-    )
+    classes = [box[4] for box in reference.GIVEN_BOXES]
+    detections = torch.tensor(reference.DETECTIONS)
     assert reference.compare(classes, 149, detections).passed
     assert "classes differ" in reference.compare(classes[::-1], 149, detections).verdict
-    assert (
-        "anchors"
-        in reference.compare(classes, 149, detections + torch.tensor([9, 0, 9, 0, 0, 0])).verdict
-    )
-    assert (
-        "input.jpg"
-        in cli("check", "--detector", "w.pkl", photo_folder / "cat.jpg", status=1).output
-    )
+    shifted = detections + torch.tensor([9, 0, 9, 0, 0, 0])
+    assert "anchors" in reference.compare(classes, 149, shifted).verdict
+    another_image = cli("check", "--detector", "w.pkl", photo_folder / "cat.jpg", status=1)
+    assert "input.jpg" in another_image.output

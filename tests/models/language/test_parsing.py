@@ -1,4 +1,4 @@
-"""What the shipped tagger reads, and what a row of tags stands for."""
+"""Tests how the shipped tagger parses queries, and what a sequence of tags stands for."""
 
 import pytest
 
@@ -9,16 +9,16 @@ from crosslens_models.training.language.markup import parse
 
 
 def summary(parsed):
-    things = [("" if own.wanted else "-") + own.phrase for own in parsed.things]
+    things = [("" if thing.wanted else "-") + thing.phrase for thing in parsed.things]
     relations = [
-        (things[own.subject], own.direction, None if own.other is None else things[own.other])
-        for own in parsed.relations
+        (things[r.subject], r.direction, None if r.other is None else things[r.other])
+        for r in parsed.relations
     ]
     return things + relations
 
 
 @pytest.fixture(scope="module")
-def read(default_bundle):
+def parse_query(default_bundle):
     return default_bundle.text_encoder.read
 
 
@@ -49,23 +49,23 @@ def read(default_bundle):
         ("cat " * 100, []),
     ],
 )
-def test_the_shipped_tagger_reads(read, text, expected):
-    assert summary(read(text)) == expected
+def test_the_shipped_tagger_parses(parse_query, text, expected):
+    assert summary(parse_query(text)) == expected
 
 
-def test_the_description_loses_only_what_is_denied(read):
+def test_the_description_loses_only_what_is_negated(parse_query):
     for text in (
         "A man rides a horse, with no car in sight",
         "No car is visible in the image, where a man rides a horse",
     ):
-        assert read(text).description == "a man rides a horse"
-    assert read("A man rides a horse.").description == "A man rides a horse."
-    assert read("no people").description == ""
+        assert parse_query(text).description == "a man rides a horse"
+    assert parse_query("A man rides a horse.").description == "A man rides a horse."
+    assert parse_query("no people").description == ""
 
 
-def test_spans_count_the_code_points_that_were_typed(read):
+def test_spans_count_the_code_points_that_were_typed(parse_query):
     text = "  A  Ｄog without ﬁsh"
-    assert [text[slice(*thing.span)] for thing in read(text).things] == ["Ｄog", "ﬁsh"]
+    assert [text[slice(*thing.span)] for thing in parse_query(text).things] == ["Ｄog", "ﬁsh"]
 
 
 def tagged(marked):

@@ -27,7 +27,7 @@ def test_padded_batches_equal_the_plain_loop(direction, pooling, normalisation):
     word_mask = torch.arange(5) < torch.tensor(word_counts)[:, None]
     regions[~region_mask], words[~word_mask] = torch.nan, 99  # Padding must never be read.
 
-    found = stacked_attention(
+    match = stacked_attention(
         regions[:, None], words[None], form, region_mask[:, None], word_mask[None]
     )
 
@@ -36,8 +36,8 @@ def test_padded_batches_equal_the_plain_loop(direction, pooling, normalisation):
             pair = regions[i, :k].double().numpy(), words[t, :n].double().numpy()
             score, attention = loop_score(*pair, **form.model_dump())
             rows, columns = attention.shape
-            assert found.score[i, t].item() == pytest.approx(score, abs=1e-5)
-            np.testing.assert_allclose(found.attention[i, t, :rows, :columns], attention, atol=1e-5)
+            assert match.score[i, t].item() == pytest.approx(score, abs=1e-5)
+            np.testing.assert_allclose(match.attention[i, t, :rows, :columns], attention, atol=1e-5)
 
 
 def test_gradients_are_finite_where_every_similarity_is_clipped():

@@ -13,20 +13,19 @@ from tests.support.photos import PHOTOS, picture
 
 
 def tensors(*parsed_queries):
-    return {name: torch.from_numpy(own) for name, own in logic.logic_arrays(parsed_queries).items()}
+    return {name: torch.from_numpy(a) for name, a in logic.logic_arrays(parsed_queries).items()}
 
 
 def test_and_or_and_not():
-    things = [Thing("", (0, 0), *own) for own in ((True, 0), (True, 0), (False, 2), (True, 3))]
-    own, logits = tensors(ParsedQuery("", tuple(things))), torch.tensor([[9.0, -1, 0.5, -2, 1]])
+    groups = (True, 0), (True, 0), (False, 2), (True, 3)
+    things = tuple(Thing("", (0, 0), wanted, group) for wanted, group in groups)
+    query, logits = tensors(ParsedQuery("", things)), torch.tensor([[9.0, -1, 0.5, -2, 1]])
     odds = logits[0].exp().tolist()
     either, last = odds[1] + odds[2], odds[4]
-    assert logic.all_present(logits, own["members"]).exp().item() == pytest.approx(
-        either / (1 + either) * last / (1 + last)
-    )
-    assert logic.all_absent(logits, own["unwanted"]).exp().item() == pytest.approx(
-        1 / (1 + odds[3])
-    )
+    present = logic.all_present(logits, query["members"]).exp().item()
+    assert present == pytest.approx(either / (1 + either) * last / (1 + last))
+    absent = logic.all_absent(logits, query["unwanted"]).exp().item()
+    assert absent == pytest.approx(1 / (1 + odds[3]))
 
 
 @pytest.mark.parametrize(
@@ -37,14 +36,12 @@ def test_and_or_and_not():
     ],
 )
 def test_a_relation_compares_centres(direction, other, holds):
-    things, relation = (
-        (Thing("", (0, 0)), Thing("", (0, 0), group=1)),
-        Relation(direction, (0, 0), 0, other),
-    )
-    own = tensors(ParsedQuery("", things, (relation,), is_list=True))
+    things = Thing("", (0, 0)), Thing("", (0, 0), group=1)
+    relation = Relation(direction, (0, 0), 0, other)
+    query = tensors(ParsedQuery("", things, (relation,), is_list=True))
     centres = torch.tensor([[[0.5, 0.5], [0.1, 0.9], [0.8, 0.3]]])
-    chance = logic.all_in_place(torch.eye(3)[None], centres, own["ends"], own["steps"]).exp().item()
-    assert chance == pytest.approx(float(holds), abs=0.03)
+    log_probability = logic.all_in_place(torch.eye(3)[None], centres, query["ends"], query["steps"])
+    assert log_probability.exp().item() == pytest.approx(float(holds), abs=0.03)
 
 
 @pytest.fixture(scope="module")
@@ -52,7 +49,7 @@ def images(default_bundle):
     return default_bundle.encode_images([picture(name) for name in PHOTOS])
 
 
-def test_a_verdict_depends_on_neither_batch_mates_nor_storage(default_bundle, images):
+def test_a_score_depends_on_neither_its_batch_nor_storage(default_bundle, images):
     texts = default_bundle.encode_texts(
         ["cat", "no cat", "a cup left of a spoon, on a red saucer or a plate", "这是一只绿眼睛的猫"]
     )
@@ -68,18 +65,18 @@ def test_the_tables_vectors_are_the_towers_own(default_bundle):
     encoder, phrases = default_bundle.text_encoder, ["red shirt", "street", "blue hat"]
     assert all(phrase in encoder.phrases for phrase in phrases)
     with torch.no_grad():
-        own = encoder.project(encoder.tower.encode(phrases))
-    assert torch.cosine_similarity(encoder.phrases.vectors(phrases, None), own).min() > 0.99
+        expected = encoder.project(encoder.tower.encode(phrases))
+    assert torch.cosine_similarity(encoder.phrases.vectors(phrases, None), expected).min() > 0.99
 
 
 def test_scenery_gets_a_wide_box_and_an_object_a_tight_one(default_bundle):
     (image,) = default_bundle.encode_images([picture("rocket")])
     (text,) = default_bundle.encode_texts(["a rocket and the sky"])
-    rocket, sky = (own.box for own in default_bundle.attention(image, text).found_things)
+    rocket, sky = (thing.box for thing in default_bundle.attention(image, text).found_things)
     assert rocket[2] - rocket[0] < 0.4 and sky[2] - sky[0] == 1 and sky[1] == 0
 
 
-def test_regions_that_are_nearly_the_same_share_a_probe(default_bundle, images):
+def test_regions_that_are_nearly_the_same_share_a_region_vector(default_bundle, images):
     (blank,) = default_bundle.encode_images([picture("cat").point(lambda _: 128)])
     assert 1 <= len(blank.region_vectors) < len(images[0].region_vectors) <= 16
 

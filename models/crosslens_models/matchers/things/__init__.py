@@ -1,1 +1,1 @@
-"""The default model: it reads a sentence into things, and looks for each among the regions."""
+"""The default model: it parses a sentence into things, and looks for each among the regions."""

@@ -22,8 +22,8 @@ from crosslens_models.matchers.things.phrases import Phrases
 from crosslens_models.parts import Config, Tokens
 from crosslens_models.text import normalise
 
-_TOKENS_OF_A_NAME = 3  # A text so short is looked for as one thing, in any language.
-_EVERYDAY_WORDS = 4000  # Of `english`, which starts with the most frequent in captions.
+_MAX_NAME_TOKENS = 3  # A text so short is looked for as one thing, in any language.
+_EVERYDAY_WORDS = 4000  # `english` starts with the words that are most frequent in captions.
 
 
 class ThingTextEncoderConfig(Config, frozen=True):
@@ -36,17 +36,17 @@ class ThingTextEncoderConfig(Config, frozen=True):
     bank_size: int = 0
     neighbours: int = 16
     is_tuned: bool = False
-    # Lists, each as one string with "|" between its entries, which keeps `config.json` short.
+    # These lists are strings with "|" between their entries, which keeps `config.json` short.
     english: str = ""
     table: str = ""
     names: str = ""
 
 
-def _listed(entries: str) -> list[str]:
+def _split_list(entries: str) -> list[str]:
     return entries.split("|") if entries else []
 
 
-def _stored(tensor: Tensor) -> np.ndarray:
+def _to_float16(tensor: Tensor) -> np.ndarray:
     return tensor.half().cpu().numpy()
 
 
@@ -57,20 +57,20 @@ class ThingTextEncoder(SiglipTextEncoder):
     def __init__(self, config: ThingTextEncoderConfig, runtime: Runtime) -> None:
         super().__init__(config, runtime, config.tower)
         tower_width = text_shape(config.tower).width
-        self.tagger = Tagger(_listed(config.english), tower_width, config.hidden)
-        self.project = nn.Linear(tower_width, config.width)  # It takes off the usual noun too.
+        self.tagger = Tagger(_split_list(config.english), tower_width, config.hidden)
+        self.project = nn.Linear(tower_width, config.width)  # Its bias subtracts the mean noun.
         self.to_probe = nn.Linear(config.width, config.probe_width, bias=False)
-        self.phrases = Phrases(_listed(config.table), _listed(config.names), config.width)
-        # What it gives is added to an English sentence's vector. It tells look-alikes apart.
+        self.phrases = Phrases(_split_list(config.table), _split_list(config.names), config.width)
+        # The adapter's output is added to an English sentence's vector, to tell similar ones apart.
         self.adapter_in = nn.Linear(tower_width, config.adapter_rank)
         self.adapter_out = nn.Linear(config.adapter_rank, tower_width, bias=False)
         self.bank = Bank(config.bank_size, tower_width, config.neighbours)
-        # The like for a user's own data. It is added to every description, in any language.
+        # This adapter is tuned on a user's data, and applies to every description, in any language.
         self.tuning = nn.Linear(tower_width, tower_width) if config.is_tuned else None
 
     @cached_property
     def _everyday(self) -> frozenset[str]:
-        return frozenset(_listed(self.config.english)[:_EVERYDAY_WORDS])
+        return frozenset(_split_list(self.config.english)[:_EVERYDAY_WORDS])
 
     def is_common_word(self, word: str) -> bool:
         return word in self._everyday
@@ -78,7 +78,7 @@ class ThingTextEncoder(SiglipTextEncoder):
     def read(self, text: str) -> ParsedQuery:
         parsed = self.tagger.read(text, self.tower.embed_words)
         normal = normalise(text)
-        if parsed.things or len(self.tower.tokenize(normal.text).ids) > _TOKENS_OF_A_NAME:
+        if parsed.things or len(self.tower.tokenize(normal.text).ids) > _MAX_NAME_TOKENS:
             return parsed
         whole = Thing(normal.text, normal.original_span(0, len(normal.text)))
         return ParsedQuery(text, (whole,), is_list=True)
@@ -93,27 +93,29 @@ class ThingTextEncoder(SiglipTextEncoder):
                     known[text] = vector
             return torch.from_numpy(np.array([known[t] for t in normal])).to(self.device).float()
 
-        wholes = vectors([tokens.text for tokens in tokenized])
+        global_vectors = vectors([tokens.text for tokens in tokenized])
         encodings = []
-        for tokens, parsed, whole in zip(tokenized, parsed_queries, wholes, strict=True):
-            said = vectors([normalise(parsed.description).text])[0] if parsed.description else None
+        for tokens, parsed, vector in zip(tokenized, parsed_queries, global_vectors, strict=True):
+            encoding = _bare_encoding(tokens, vector, self.precision)
+            text = parsed.description
+            description = vectors([normalise(text).text])[0] if text else None
             is_sentence = bool(parsed.things) and not parsed.is_list
-            plain = self._described(_shell(tokens, whole, self.precision), said, is_sentence)
+            encoding = self._with_description(encoding, description, is_sentence)
             if parsed.things:
                 phrases = [thing.phrase for thing in parsed.things]
-                things = self.phrases.things(phrases, lambda some: self.project(vectors(some)))
-                plain = self._with_things(plain, parsed, *things)
-            encodings.append(plain)
+                things = self.phrases.things(phrases, lambda new: self.project(vectors(new)))
+                encoding = self._with_things(encoding, parsed, *things)
+            encodings.append(encoding)
         return encodings
 
     @torch.no_grad()
     def literal(self, text: TextEncoding) -> TextEncoding:
-        return self._described(text, torch.tensor(text.vector, device=self.device).float())
+        return self._with_description(text, torch.tensor(text.vector, device=self.device).float())
 
-    def _described(
+    def _with_description(
         self, text: TextEncoding, vector: Tensor | None, adapts: bool = False
     ) -> TextEncoding:
-        """With no things. Where nothing is left to describe, every image fits alike."""
+        """Return the text with this description and no things. With None, all images fit alike."""
         rows = torch.zeros(1, 3, self.config.width, device=self.device)
         description = rows.new_zeros(self.project.in_features)
         if vector is not None:
@@ -124,10 +126,10 @@ class ThingTextEncoder(SiglipTextEncoder):
             description = description + self.tuning(description)
         return replace(
             text,
-            words=_stored(rows),
+            words=_to_float16(rows),
             biases=np.zeros((1, 2), np.float16),
-            description=_stored(description),
-            hubness=_stored(hubness),
+            description=_to_float16(description),
+            hubness=_to_float16(hubness),
             weights=np.full(len(text.spans), 1 / len(text.spans), np.float16),
             parsed=None,
             region_vectors=None,
@@ -139,25 +141,25 @@ class ThingTextEncoder(SiglipTextEncoder):
         parsed: ParsedQuery,
         vectors: Tensor,
         biases: Tensor,
-        qualified: Tensor,
+        has_attributes: Tensor,
     ) -> TextEncoding:
         in_a_thing = parsed.rows_at(text.spans[:, 0]) > 0
-        sought = [at for at, thing in enumerate(parsed.things) if thing.wanted and parsed.is_list]
+        sought = [n for n, thing in enumerate(parsed.things) if thing.wanted and parsed.is_list]
         return replace(
             text,
-            words=np.concatenate([text.words, _stored(vectors)]),
-            biases=np.pad(_stored(torch.stack([biases, qualified], 1)), ((1, 0), (0, 0))),
+            words=np.concatenate([text.words, _to_float16(vectors)]),
+            biases=np.pad(_to_float16(torch.stack([biases, has_attributes], 1)), ((1, 0), (0, 0))),
             weights=(in_a_thing / max(1, in_a_thing.sum())).astype(np.float16),
             parsed=parsed,
-            region_vectors=_stored(self.to_probe(vectors[sought, 0])),
+            region_vectors=_to_float16(self.to_probe(vectors[sought, 0])),
         )
 
 
-def _shell(tokens: Tokens, vector: Tensor, precision: str) -> TextEncoding:
+def _bare_encoding(tokens: Tokens, vector: Tensor, precision: str) -> TextEncoding:
     return TextEncoding(
         spans=np.array(tokens.spans, np.int32),
         truncated=tokens.truncated,
         precision=precision,
-        vector=_stored(vector),
+        vector=_to_float16(vector),
         words=np.empty(0),
     )
