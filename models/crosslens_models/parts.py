@@ -104,13 +104,11 @@ class TextEncoder(Part):
         """Return the name and the function of the frozen model, whose output is worth caching."""
         return None
 
-    def inputs(
-        self, texts: Sequence[str], cache: ArrayCache | None = None, run_frozen: bool = True
-    ) -> list[TextInputs]:
+    def inputs(self, texts: Sequence[str], cache: ArrayCache | None = None) -> list[TextInputs]:
         """Tokenize the texts, and run the frozen model on those that the cache lacks."""
         tokenized = [self.tokenize(text) for text in texts]
         known: ArrayCache | dict[str, np.ndarray] = {} if cache is None else cache
-        frozen = self.frozen() if run_frozen else None
+        frozen = self.frozen()
         if frozen and (missing := [tokens for tokens in tokenized if tokens.text not in known]):
             for tokens, output in zip(missing, frozen[1](missing), strict=True):
                 known[tokens.text] = output

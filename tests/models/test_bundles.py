@@ -7,23 +7,19 @@ from dataclasses import replace
 import numpy as np
 import pytest
 import torch
+import torch.nn.functional as F
 from PIL import Image, ImageDraw
 from torchvision.ops import box_iou
 
 from crosslens.evaluation.retrieval import without_terms
 from crosslens_errors import ModelError
 from crosslens_models.backbones.runtime import choose_runtime
+from crosslens_models.bundle import Bundle
 from crosslens_models.bundle_files import BUILT_IN
 from crosslens_models.loading import load_bundle
-from crosslens_models.matchers.fused import (
-    FusedRegionsConfig,
-    FusedScorerConfig,
-    FusedWordsConfig,
-    as_one_word,
-    with_unit_regions,
-)
+from crosslens_models.matchers.stacked_attention import Form, stacked_attention
+from crosslens_models.part_kinds import PARTS, build_part
 from crosslens_models.tensors import collate, crossed
-from crosslens_models.training.papers.hinge_task import new_bundle
 from tests.support.photos import PHOTOS, picture
 
 TEXTS = ["a cat", "A woman in an orange suit smiles next to a flag.", "红色的摩托车", "?"]
@@ -151,14 +147,22 @@ def test_a_missing_gpu_is_named():
 
 
 @torch.no_grad()
-def test_the_fused_model_scores_words_as_its_training_and_explain_do(default_bundle, detections):
-    configs = FusedRegionsConfig(), FusedWordsConfig(), FusedScorerConfig()
-    fused = new_bundle("random", default_bundle.detector, *configs)
+def test_the_fused_models_shortcut_equals_stacked_attention(default_bundle, detections):
+    roles, runtime = [role for role in PARTS if role != "detector"], default_bundle.runtime
+    parts = {role: build_part(role, {"kind": "fused"}, runtime) for role in roles}
+    fused = Bundle("random", default_bundle.detector, **parts)
     scorer, device = fused.scorer, fused.device
     few = replace(detections[1], features=detections[1].features[:5])  # So that there is padding.
     encoded = fused.encode_detections([detections[0], few])
     images, texts = crossed(collate(encoded, device), collate(fused.encode_texts(TEXTS), device))
     terms = scorer.terms(images, texts | {"agreement": torch.ones_like(texts["agreement"])})
-    for name, queries in (("words", texts), ("sentence", as_one_word(texts["sentence"]))):
-        expected = scorer.attend(with_unit_regions(images), queries).score
+    regions = F.normalize(images["regions"].float(), dim=-1)
+    form = Form(normalisation="no_norm", lambda_softmax=scorer.config.lambda_softmax)
+
+    def alone(query):
+        return stacked_attention(regions, query[..., None, :], form, images["region_mask"]).score
+
+    by_word = torch.stack([alone(word) for word in texts["words"].unbind(-2)], -1)
+    words = (by_word * texts["weights"]).sum(-1) / texts["weights"].sum(-1)
+    for name, expected in (("words", words), ("sentence", alone(texts["sentence"]))):
         torch.testing.assert_close(terms[name], expected, atol=1e-5, rtol=0)

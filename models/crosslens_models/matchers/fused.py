@@ -1,10 +1,14 @@
-"""The `fused` model: SigLIP's global cosine, plus SCAN, minus each side's hubness."""
+"""The `fused` model: SigLIP's global cosine, plus SCAN, minus each side's hubness.
+
+It can't be trained any more, but data folders still hold bundles of it.
+"""
 
 from typing import Literal
 
 import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
+from torch.linalg import vector_norm
 
 from crosslens_models.backbones.runtime import Runtime
 from crosslens_models.backbones.siglip_shape import text_shape
@@ -12,17 +16,9 @@ from crosslens_models.hub import SIGLIP, HubModel
 from crosslens_models.matchers.hubness import Bank
 from crosslens_models.matchers.siglip_text import SiglipTextEncoder
 from crosslens_models.matchers.stacked import run_gru
-from crosslens_models.matchers.stacked_attention import (
-    EPSILON,
-    Form,
-    Match,
-    gram_matrix,
-    stacked_attention,
-)
+from crosslens_models.matchers.stacked_attention import EPSILON, Form, stacked_attention
 from crosslens_models.parts import Attention, Config, ImageEncoder, Scorer
 from crosslens_models.tensors import Batch
-
-NEIGHBOURS = 16
 
 
 class FusedRegionsConfig(Config, frozen=True):
@@ -30,7 +26,7 @@ class FusedRegionsConfig(Config, frozen=True):
     feature_width: int = 768
     width: int = 320
     bank_size: int = 0
-    neighbours: int = NEIGHBOURS
+    neighbours: int = 16
 
 
 class FusedWordsConfig(Config, frozen=True):
@@ -39,7 +35,7 @@ class FusedWordsConfig(Config, frozen=True):
     hidden: int = 256
     width: int = 320
     bank_size: int = 0
-    neighbours: int = NEIGHBOURS
+    neighbours: int = 16
 
 
 class FusedScorerConfig(Config, frozen=True):
@@ -51,7 +47,7 @@ class FusedScorerConfig(Config, frozen=True):
     text_hubness: float = 0.0
     usual_image_hubness: float = 0.0
     offset: float = 0.0  # Brings the score to the level of the plain cosine, and changes no order.
-    # Where each gate is shut, and where it is fully open.
+    # Each gate is shut at its first value, and fully open at its second.
     agreement_gate: tuple[float, float] = (0.15, 0.3)
     length_gate: tuple[float, float] = (1.0, 6.0)
 
@@ -65,9 +61,6 @@ class FusedRegions(ImageEncoder):
         self.feature_width = config.feature_width
         self.project = nn.Linear(config.feature_width, config.width)
         self.bank = Bank(config.bank_size, config.feature_width, config.neighbours)
-
-    def projection_parameters(self) -> list[nn.Parameter]:
-        return list(self.project.parameters())
 
     def forward(self, detections: Batch) -> Batch:
         return {
@@ -87,10 +80,9 @@ class FusedWords(SiglipTextEncoder):
     def __init__(self, config: FusedWordsConfig, runtime: Runtime) -> None:
         super().__init__(config, runtime, config.tower)
         tower_width = text_shape(config.tower).width
-        self.dropout = nn.Dropout(0.15)
         self.embed = nn.Linear(tower_width, config.hidden)
         self.rnn = nn.GRU(config.hidden, config.hidden, batch_first=True, bidirectional=True)
-        # One more output than the width: how much the word counts.
+        # The extra output is the word's weight.
         self.out = nn.Sequential(
             nn.Linear(2 * config.hidden, 2 * config.hidden),
             nn.GELU(),
@@ -100,46 +92,31 @@ class FusedWords(SiglipTextEncoder):
         self.project_sentence = nn.Linear(tower_width, config.width)
         self.bank = Bank(config.bank_size, tower_width, config.neighbours)
 
-    def projection_parameters(self) -> list[nn.Parameter]:
-        return list(self.project_sentence.parameters())
-
-    def encode_words(self, inputs: Batch) -> Batch:
-        mask = inputs["token_mask"]
+    def forward(self, inputs: Batch) -> Batch:
+        mask, vector = inputs["token_mask"], inputs["frozen"]
         embeddings = self.tower.embed(inputs["token_ids"].cpu()).to(mask.device)
-        embeddings = self.dropout(F.layer_norm(embeddings, embeddings.shape[-1:]))
+        embeddings = F.layer_norm(embeddings, embeddings.shape[-1:])
         tokens = self.embed(embeddings)
         states = self.out(torch.cat([run_gru(self.rnn, tokens, mask), tokens], -1))
 
         membership = (F.one_hot(inputs["word_of_token"]) * mask[..., None]).mT.float()
         shares, word_mask = F.normalize(membership, 1, -1), membership.any(-1)
         states = shares @ states
-        words = states[..., 1:] + 0.1 * self.direct(shares @ embeddings)
+        words = F.normalize(states[..., 1:] + 0.1 * self.direct(shares @ embeddings), dim=-1)
         weights = F.normalize(states[..., 0].sigmoid() * word_mask, 1, -1)
-        return {"words": F.normalize(words, dim=-1), "word_mask": word_mask, "weights": weights}
-
-    def forward(self, inputs: Batch) -> Batch:
-        encoded, vector = self.encode_words(inputs), inputs["frozen"]
+        # The whole sentence attends to the regions too, which works in every language.
         sentence = F.normalize(self.project_sentence(vector), dim=-1)
-        pooled = torch.einsum("bn,bnd->bd", encoded["weights"], encoded["words"])
+        pooled = torch.einsum("bn,bnd->bd", weights, words)
         return {
-            **encoded,
+            "words": words,
+            "word_mask": word_mask,
+            "weights": weights,
             "vector": vector,
             "sentence": sentence,
             "hubness": self.bank(vector),
-            # Low where the small encoder misreads a text, as on words that it wasn't taught.
+            # This is low where the small encoder misreads a text, as with words that it never saw.
             "agreement": F.cosine_similarity(pooled, sentence),
         }
-
-
-def as_one_word(sentences: Tensor) -> Batch:
-    """A whole sentence attends to the regions too, which works in every language of the tower."""
-    weights = sentences.new_ones(*sentences.shape[:-1], 1)
-    return {"words": sentences[..., None, :], "word_mask": weights.bool(), "weights": weights}
-
-
-def with_unit_regions(images: Batch) -> Batch:
-    regions = F.normalize(images["regions"].float(), dim=-1)
-    return {**images, "regions": regions, "gram": gram_matrix(regions)}
 
 
 def _gate(values: Tensor, shut_and_open: tuple[float, float]) -> Tensor:
@@ -151,27 +128,18 @@ class FusedScorer(Scorer):
     config_type = FusedScorerConfig
     config: FusedScorerConfig
 
-    def attend(self, images: Batch, texts: Batch) -> Match:
-        """Without the paper's normalisation over the words, so that one word can attend too."""
-        form = Form(normalisation="no_norm", lambda_softmax=self.config.lambda_softmax)
-        masks = images["region_mask"], texts["word_mask"]
-        return stacked_attention(
-            images["regions"], texts["words"], form, *masks, texts["weights"], images["gram"]
-        )
-
     def _attended_cosines(self, images: Batch, queries: Tensor) -> Tensor:
-        """`attend`'s cosine for each query, as a search needs it.
+        """Return SCAN's cosine of each query with what it attends to.
 
-        It neither scales the regions nor builds their Gram matrix, which are most of that work.
+        This neither scales the regions nor builds their Gram matrix, which are most of the work.
         """
         regions, mask = images["regions"].float(), images["region_mask"][..., None, :]
-        shrinks = 1 / torch.linalg.vector_norm(regions, dim=-1).clamp_min(1e-12)[..., None, :]
-        similarity = torch.einsum("...kd,...nd->...kn", regions, queries).mT.contiguous() * shrinks
-        attention = (
-            (self.config.lambda_softmax * similarity).masked_fill(~mask, -torch.inf).softmax(-1)
-        )
-        seen = torch.einsum("...nk,...kd->...nd", attention * shrinks, regions)
-        lengths = torch.linalg.vector_norm(seen, dim=-1) * torch.linalg.vector_norm(queries, dim=-1)
+        scales = 1 / vector_norm(regions, dim=-1).clamp_min(1e-12)[..., None, :]
+        similarity = torch.einsum("...kd,...nd->...kn", regions, queries).mT.contiguous() * scales
+        logits = self.config.lambda_softmax * similarity
+        attention = logits.masked_fill(~mask, -torch.inf).softmax(-1)
+        attended = torch.einsum("...nk,...kd->...nd", attention * scales, regions)
+        lengths = vector_norm(attended, dim=-1) * vector_norm(queries, dim=-1)
         return (attention * similarity).sum(-1) / lengths.clamp_min(EPSILON)
 
     def terms(self, images: Batch, texts: Batch) -> dict[str, Tensor]:
@@ -191,12 +159,15 @@ class FusedScorer(Scorer):
         }
 
     def forward(self, images: Batch, texts: Batch) -> Tensor:
-        score = (
-            torch.einsum("...d,...d->...", images["vector"], texts["vector"]) + self.config.offset
-        )
+        cosine = torch.einsum("...d,...d->...", images["vector"], texts["vector"])
+        score = cosine + self.config.offset
         for name, term in self.terms(images, texts).items():
             score = score + getattr(self.config, name) * term
         return score
 
     def attention(self, images: Batch, texts: Batch) -> Attention:
-        return Attention(self.attend(with_unit_regions(images), texts).attention)
+        # The paper's normalisation over the words is left out, so that one word can attend too.
+        form = Form(normalisation="no_norm", lambda_softmax=self.config.lambda_softmax)
+        regions = F.normalize(images["regions"].float(), dim=-1)
+        masks = images["region_mask"], texts["word_mask"]
+        return Attention(stacked_attention(regions, texts["words"], form, *masks).attention)

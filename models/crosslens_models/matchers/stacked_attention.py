@@ -37,14 +37,12 @@ def stacked_attention(
     form: Form,
     region_mask: Tensor | None = None,
     word_mask: Tensor | None = None,
-    query_weights: Tensor | None = None,
     region_gram: Tensor | None = None,
 ) -> Match:
     """Score regions (..., k, d) against words (..., n, d). Masks are true where an item is real.
 
-    The queries are the words for t2i and the regions for i2t. `query_weights` (..., queries)
-    makes AVG a weighted mean. `region_gram` is `gram_matrix(regions)`, which is most of the work
-    and the same for every text, so it is worth storing.
+    The queries are the words for t2i and the regions for i2t. `region_gram` is
+    `gram_matrix(regions)`, which is most of the work and the same for every text, so it is stored.
 
     >>> regions = torch.tensor([[1.0, 0.0], [0.0, 1.0]])
     >>> match = stacked_attention(regions, torch.tensor([[1.0, 0.0]]), Form())
@@ -72,7 +70,7 @@ def stacked_attention(
     relevance = (attention * similarity).sum(-1) / lengths.clamp_min(EPSILON)
 
     # 4. Pool over the queries.
-    return Match(_pooled(relevance, query_mask, form, query_weights), attention)
+    return Match(_pooled(relevance, query_mask, form), attention)
 
 
 def gram_matrix(items: Tensor) -> Tensor:
@@ -100,12 +98,11 @@ def _normalised(similarity: Tensor, query_mask: Tensor, kind: Normalisation) -> 
     return similarity
 
 
-def _pooled(relevance: Tensor, mask: Tensor, form: Form, weights: Tensor | None) -> Tensor:
+def _pooled(relevance: Tensor, mask: Tensor, form: Form) -> Tensor:
     if form.pooling == "max":
         return relevance.masked_fill(~mask, -torch.inf).amax(-1)
     if form.pooling == "lse":
         scaled = (form.lambda_lse * relevance).masked_fill(~mask, -torch.inf)
         return scaled.logsumexp(-1) / form.lambda_lse
-    weights = mask if weights is None else weights * mask
-    total = (relevance.masked_fill(~mask, 0) * weights).sum(-1)
-    return total if form.pooling == "sum" else total / weights.sum(-1)
+    total = relevance.masked_fill(~mask, 0).sum(-1)
+    return total if form.pooling == "sum" else total / mask.sum(-1)
