@@ -23,7 +23,7 @@ import json, sys
 from tests.support.api import cli, search, serving
 
 photos, data = sys.argv[1:]
-cli("index", photos, "--data-dir", data)
+cli("index", photos, "--ocr", "--data-dir", data)
 cli("search", "a cat", "--data-dir", data)
 with serving(data) as http:
     assert search(http, "a cat and no dog", explain=True)
@@ -60,6 +60,7 @@ def test_a_papers_bundle_names_its_extra_and_changes_nothing(tmp_path, monkeypat
     assert (report["added"], report["unchanged"]) == (1, 1)
 
 
+@pytest.mark.tiny
 def test_data_can_leave_a_papers_bundle_without_its_extra(tmp_path, monkeypatch):
     photos, data = write_folder(tmp_path / "photos", ["cat"], captions=False), tmp_path / "data"
     cli("index", photos, "--model", "scan", "--data-dir", data)
@@ -79,6 +80,7 @@ def test_importing_scan_and_checking_a_detector_name_their_extra(tmp_path, monke
     assert "'.[papers]'" in cli("check", "--detector", "w.pkl", image, status=1).output
 
 
+@pytest.mark.tiny
 def test_a_video_waits_for_its_extra_and_outlasts_it(tmp_path, monkeypatch):
     folder = write_folder(tmp_path / "photos", ["cat"], captions=False)
     (folder / "clip.mp4").write_bytes(video([picture("rocket")], seconds=1))
@@ -95,6 +97,7 @@ def test_a_video_waits_for_its_extra_and_outlasts_it(tmp_path, monkeypatch):
     assert index(False)["unchanged"] == 2
 
 
+@pytest.mark.tiny
 def test_jpeg_xl_names_its_extra(empty, monkeypatch):
     data = imagecodecs.jpegxl_encode(np.zeros((8, 8, 3), np.uint8))
     monkeypatch.setitem(sys.modules, "imagecodecs", None)

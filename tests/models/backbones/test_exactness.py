@@ -1,5 +1,7 @@
 """Compares the real model's lower precisions with float32. `benchmarks.precision` does more."""
 
+from functools import cache
+
 import pytest
 
 from benchmarks.hard_inputs import hard_pictures, hard_texts
@@ -20,6 +22,11 @@ def exact():
     return load_bundle("default", choose_runtime(precision="float32"))
 
 
+@pytest.fixture(scope="module")
+def exact_texts(exact):
+    return cache(lambda kind: exact.encode_texts(TEXTS[kind]))
+
+
 @pytest.fixture(scope="module", params=["bfloat16", "int8"])
 def bundle(request):
     try:
@@ -34,6 +41,5 @@ def test_every_picture_and_region_is_exact(bundle, exact, kind):
 
 
 @pytest.mark.parametrize("kind", TEXTS)
-def test_every_text_is_exact(bundle, exact, kind):
-    encoded = (model.encode_texts(TEXTS[kind]) for model in (bundle, exact))
-    assert lowest_of_texts(*encoded)["global"] >= EXACT
+def test_every_text_is_exact(bundle, exact_texts, kind):
+    assert lowest_of_texts(bundle.encode_texts(TEXTS[kind]), exact_texts(kind))["global"] >= EXACT
