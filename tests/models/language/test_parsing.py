@@ -5,7 +5,7 @@ import pytest
 from crosslens_models.language.tags import MAX_THINGS, parse_tags
 from crosslens_models.language.words import words_of
 from crosslens_models.text import normalise
-from crosslens_models.training.language.markup import parse
+from crosslens_models.training.wordings import parse
 
 
 def summary(parsed):
