@@ -1,6 +1,6 @@
 """A client for Crosslens. `__all__` lists its public names."""
 
-from crosslens_client._calls import SearchOptions
+from crosslens_client._calls import Hits, SearchOptions
 from crosslens_client._clients import AsyncClient, Client
 from crosslens_client._errors import (
     ApiError,
@@ -10,7 +10,6 @@ from crosslens_client._errors import (
     PreconditionError,
     TransportError,
 )
-from crosslens_client._hits import Hits
 from crosslens_client.generated.models import (
     BatchResults,
     Embeddings,
@@ -37,14 +36,14 @@ __all__ = [
     "Embeddings",
     "Hit",
     "Hits",
-    "Outcome",
-    "PreconditionError",
     "Image",
     "ImagePage",
     "Info",
     "Job",
     "Match",
     "NotFoundError",
+    "Outcome",
+    "PreconditionError",
     "Region",
     "SearchOptions",
     "SourceInfo",

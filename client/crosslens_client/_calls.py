@@ -1,66 +1,24 @@
-"""Each method, described once in terms of the generated code, for both clients to run."""
+"""Each function here describes one request, which `Client` or `AsyncClient` then sends."""
 
-import io
 import json
 import os
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from types import ModuleType
-from typing import Any, BinaryIO, Generic, Literal, TypedDict, TypeVar, Unpack
+from typing import Any, BinaryIO, Generic, Literal, NamedTuple, TypedDict, TypeVar, Unpack
+from urllib.parse import quote
 
-from crosslens_client._hits import Hits
+import httpx
+
 from crosslens_client.generated import models
-from crosslens_client.generated.api.batch import (
-    delete_images,
-    delete_texts,
-    get_job,
-    patch_images,
-    patch_texts,
-    run_batch,
-)
-from crosslens_client.generated.api.images import (
-    add_image,
-    delete_image,
-    export_images,
-    get_image,
-    get_image_file,
-    get_image_preview,
-    get_image_regions,
-    get_image_thumbnail,
-    list_duplicates,
-    list_images,
-    patch_image,
-)
-from crosslens_client.generated.api.search import embed as post_embed
-from crosslens_client.generated.api.search import (
-    match_texts,
-    search_by_image,
-    search_by_terms,
-    search_by_text,
-)
-from crosslens_client.generated.api.service import get_info
-from crosslens_client.generated.api.sources import forget_source as remove_source
-from crosslens_client.generated.api.sources import list_failures, list_sources
-from crosslens_client.generated.api.texts import add_text as post_text
-from crosslens_client.generated.api.texts import delete_text as remove_text
-from crosslens_client.generated.api.texts import get_text as read_text
-from crosslens_client.generated.api.texts import list_texts, patch_text
-from crosslens_client.generated.types import File
+from crosslens_client.generated.types import Unset
 
 T = TypeVar("T")
-Source = str | os.PathLike[str] | bytes | BinaryIO
+FileSource = str | os.PathLike[str] | bytes | BinaryIO
 Json = Mapping[str, Any]
 Facets = Sequence[str | Json]
 Target = Literal["images", "texts"]
-
-
-@dataclass(frozen=True)
-class Call(Generic[T]):
-    endpoint: ModuleType
-    arguments: dict[str, Any]
-    result: Callable[[Any], T] = lambda parsed: parsed
-    more_json: Json | None = None
+Form = list[tuple[str, tuple[str | None, bytes]]]  # A part has a name, a file name and content.
 
 
 class SearchOptions(TypedDict, total=False):
@@ -80,35 +38,139 @@ class SearchOptions(TypedDict, total=False):
     group_by: str | None
 
 
-def _given(**values: Any) -> dict[str, Any]:
-    return {name: value for name, value in values.items() if value is not None}
+# These are the server's defaults, which only `help` shows. That of `videos` depends on the route.
+OPTION_DEFAULTS: SearchOptions = {
+    "target": "images",
+    "k": 10,
+    "offset": 0,
+    "candidates": 100,
+    "rerank": True,
+    "interpret": True,
+    "keywords": True,
+    "collapse_duplicates": False,
+    "exclude_examples": False,
+    "explain": False,
+}
 
 
-def _json(value: Any) -> str | None:
-    return (
-        None
-        if value is None
-        else json.dumps(dict(value) if isinstance(value, Mapping) else list(value))
-    )
+class Hits(list[models.Hit]):
+    """A list of hits. Its attributes hold the rest of the search's answer."""
+
+    def __init__(self, answer: models.SearchResults) -> None:
+        super().__init__(answer.results)
+        self.truncated = answer.truncated
+        self.interpretation = answer.interpretation or []
+        self.min_relevance = _none_if_unset(answer.min_relevance)
+        self.total = _none_if_unset(answer.total)
+        self.counted_all = _none_if_unset(answer.counted_all)
+        self.facets = answer.facets.additional_properties if answer.facets else {}
 
 
-def _listed(texts: str | Sequence[str] | None) -> list[str] | None:
-    return None if texts is None else [texts] if isinstance(texts, str) else list(texts)
+def _none_if_unset(value: T | Unset) -> T | None:
+    return None if isinstance(value, Unset) else value
 
 
-def _floats(vector: Iterable[float] | None) -> dict[str, list[float]]:
-    """NumPy's have no form in JSON."""
-    return {} if vector is None else {"vector": list(map(float, vector))}
+@dataclass(frozen=True)
+class Call(Generic[T]):
+    """A request, with the function that reads its answer."""
+
+    method: str
+    path: str
+    read: Callable[[httpx.Response], T]
+    params: Json | None = None
+    json: Json | None = None
+    form: Form | None = None
+    headers: Json | None = None
+
+    def build(self, http: httpx.Client | httpx.AsyncClient) -> httpx.Request:
+        return http.build_request(
+            self.method,
+            self.path,
+            params=self.params,
+            json=self.json,
+            files=self.form,
+            headers=self.headers,
+        )
 
 
-def _file(source: Source | None, name: str | None = None) -> File | None:
-    """Read whole, so that a retry can send it again."""
+class _File(NamedTuple):
+    name: str
+    data: bytes
+
+
+def _parsed(from_dict: Callable[[Json], T]) -> Callable[[httpx.Response], T]:
+    return lambda response: from_dict(response.json())
+
+
+def _content(response: httpx.Response) -> bytes:
+    return response.content
+
+
+def _nothing(response: httpx.Response) -> None:
+    return None
+
+
+_hits = _parsed(lambda answer: Hits(models.SearchResults.from_dict(answer)))
+
+
+def _path(collection: str, id: str) -> str:
+    return f"/v1/{collection}/{quote(str(id), safe='')}"
+
+
+def _fields(**values: Any) -> dict[str, Any]:
+    """Return the values that aren't None, with each mapping as a dict that JSON can encode."""
+    return {
+        name: dict(value) if isinstance(value, Mapping) else value
+        for name, value in values.items()
+        if value is not None
+    }
+
+
+def _form(**values: Any) -> Form:
+    """Return the parts of a multipart form. A list gives one part for each of its elements."""
+    return [
+        (name, part if isinstance(part, _File) else (None, str(part).encode()))
+        for name, value in _fields(**values).items()
+        for part in (value if isinstance(value, list) else [value])
+    ]
+
+
+def _if_match(etag: str | None) -> Json | None:
+    return None if etag is None else {"If-Match": etag}
+
+
+def _checked(options: SearchOptions) -> SearchOptions:
+    if unknown := options.keys() - SearchOptions.__optional_keys__:
+        raise TypeError(f"A search got an unexpected keyword argument {min(unknown)!r}")
+    return options
+
+
+def _as_json(value: Json | Iterable[float] | None) -> str | None:
+    if value is None:
+        return None
+    return json.dumps(dict(value) if isinstance(value, Mapping) else list(value))
+
+
+def _as_list(texts: str | Sequence[str] | None) -> list[str] | None:
+    if texts is None:
+        return None
+    return [texts] if isinstance(texts, str) else list(texts)
+
+
+def _as_objects(entries: Sequence[str | Json], key: str) -> list[dict[str, Any]]:
+    """Return the entries as dicts. A plain string becomes the value of `key`."""
+    entries = [entries] if isinstance(entries, str) else entries
+    return [{key: entry} if isinstance(entry, str) else dict(entry) for entry in entries]
+
+
+def _file(source: FileSource | None, name: str | None = None) -> _File | None:
+    """Read the whole file, so that a retry can send it again."""
     if source is None:
         return None
     if isinstance(source, str | os.PathLike):
-        return File(io.BytesIO(Path(source).read_bytes()), name or Path(source).name)
+        return _File(name or Path(source).name, Path(source).read_bytes())
     data = source if isinstance(source, bytes) else source.read()
-    return File(io.BytesIO(data), name or Path(str(getattr(source, "name", "image"))).name)
+    return _File(name or Path(str(getattr(source, "name", "image"))).name, data)
 
 
 def search(
@@ -122,9 +184,8 @@ def search(
     if facets is not None:
         options.setdefault("videos", False)
         return search_terms([query], filter=filter, facets=facets, **options)
-    where = None if filter is None else models.TextSearchFilterType0.from_dict(filter)
-    body = models.TextSearch(query=query, **_given(filter_=where, **options))
-    return Call(search_by_text, {"body": body}, Hits)
+    body = _fields(query=query, filter=filter, **_checked(options))
+    return Call("POST", "/v1/search/text", _hits, json=body)
 
 
 def search_terms(
@@ -134,48 +195,28 @@ def search_terms(
     facets: Facets | None = None,
     **options: Unpack[SearchOptions],
 ) -> Call[Hits]:
-    """A term is a text, or has one of `text`, `image_id` and `vector`, and perhaps a `weight`."""
+    """Search by several terms at once.
 
-    def spelt_out(given: Sequence[str | Json], key: str) -> list[dict[str, Any]]:
-        every = [given] if isinstance(given, str) else given
-        return [{key: own} if isinstance(own, str) else dict(own) for own in every]
-
-    body = models.Search(**_given(**options))
-    # As they are, so that the server names a wrong key. The generated code would drop it.
-    fields = _given(
-        terms=[own | _floats(own.get("vector")) for own in spelt_out(terms, "text")],
-        filter=filter and dict(filter),
-        facets=None if facets is None else spelt_out(facets, "field"),
-    )
-    return Call(search_by_terms, {"body": body}, Hits, fields)
+    A term is a string, or a dict with `text`, `image_id` or `vector`, and perhaps a `weight`.
+    """
+    term_objects = _as_objects(terms, "text")
+    for term in term_objects:
+        if term.get("vector") is not None:
+            term["vector"] = list(map(float, term["vector"]))  # JSON can't encode NumPy's floats.
+    facet_objects = None if facets is None else _as_objects(facets, "field")
+    body = _fields(terms=term_objects, filter=filter, facets=facet_objects, **_checked(options))
+    return Call("POST", "/v1/search", _hits, json=body)
 
 
 def browse(
     *, filter: Json | None = None, facets: Facets | None = (), **options: Unpack[SearchOptions]
 ) -> Call[Hits]:
-    """The items that pass the filter, by `sort`, with their `total`."""
+    """Return the items that pass the filter, in the order of `sort`, with their `total`."""
     return search_terms([], filter=filter, facets=facets, **options)
 
 
-def embed(
-    texts: str | Sequence[str] = (),
-    *,
-    files: Sequence[Source] = (),
-    image_ids: str | Sequence[str] = (),
-    text_ids: str | Sequence[str] = (),
-) -> Call[models.Embeddings]:
-    """Global vectors, in the order of the arguments. Stores nothing."""
-    fields = _given(
-        text=_listed(texts),
-        file=list(map(_file, files)),
-        image_id=_listed(image_ids),
-        text_id=_listed(text_ids),
-    )
-    return Call(post_embed, {"body": models.EmbedRequest(**fields)})
-
-
 def search_image(
-    file: Source | None = None,
+    file: FileSource | None = None,
     *,
     image_id: str | None = None,
     box: Sequence[float] | None = None,
@@ -183,33 +224,55 @@ def search_image(
     **options: Unpack[SearchOptions],
 ) -> Call[Hits]:
     """Find images, or texts, by a file or a stored image, or by the part of it in `box`."""
-    fields = _given(
-        file=_file(file), image_id=image_id, box=_json(box), filter_=_json(filter), **options
+    form = _form(
+        file=_file(file),
+        image_id=image_id,
+        box=_as_json(box),
+        filter=_as_json(filter),
+        **_checked(options),
     )
-    return Call(search_by_image, {"body": models.ImageSearch(**fields)}, Hits)
+    return Call("POST", "/v1/search/image", _hits, form=form)
 
 
 def match(
     texts: str | Sequence[str],
-    file: Source | None = None,
+    file: FileSource | None = None,
     *,
     image_id: str | None = None,
     explain: bool = False,
     interpret: bool | None = None,
 ) -> Call[list[models.Match]]:
-    """Score one image against the texts, in their order. Stores nothing."""
-    fields = _given(
-        text=_listed(texts),
+    """Score one image against each of the texts, in their order. Nothing is stored."""
+    form = _form(
+        text=_as_list(texts),
         file=_file(file),
         image_id=image_id,
         explain=explain,
         interpret=interpret,
     )
-    return Call(match_texts, {"body": models.MatchRequest(**fields)}, lambda found: found.results)
+    read = _parsed(lambda answer: models.MatchResults.from_dict(answer).results)
+    return Call("POST", "/v1/match", read, form=form)
+
+
+def embed(
+    texts: str | Sequence[str] = (),
+    *,
+    files: Sequence[FileSource] = (),
+    image_ids: str | Sequence[str] = (),
+    text_ids: str | Sequence[str] = (),
+) -> Call[models.Embeddings]:
+    """Return global vectors, in the order of the arguments. Nothing is stored."""
+    form = _form(
+        text=_as_list(texts),
+        file=list(map(_file, files)),
+        image_id=_as_list(image_ids),
+        text_id=_as_list(text_ids),
+    )
+    return Call("POST", "/v1/embed", _parsed(models.Embeddings.from_dict), form=form)
 
 
 def add(
-    file: Source,
+    file: FileSource,
     *,
     id: str | None = None,
     captions: str | Sequence[str] | None = None,
@@ -218,14 +281,16 @@ def add(
     if_match: str | None = None,
 ) -> Call[models.Image]:
     """Upload an image from a path, bytes or an open file. An `id` creates or replaces that item."""
-    fields = _given(
-        file=_file(file, name), id=id, caption=_listed(captions), metadata=_json(metadata)
+    form = _form(
+        file=_file(file, name), id=id, caption=_as_list(captions), metadata=_as_json(metadata)
     )
-    return Call(add_image, _given(body=models.ImageUpload(**fields), if_match=if_match))
+    read = _parsed(models.Image.from_dict)
+    return Call("POST", "/v1/images", read, form=form, headers=_if_match(if_match))
 
 
 def get(id: str) -> Call[models.Image]:
-    return Call(get_image, {"id": id})
+    """Return an image's captions, metadata and file facts."""
+    return Call("GET", _path("images", id), _parsed(models.Image.from_dict))
 
 
 def update(
@@ -235,33 +300,31 @@ def update(
     captions: str | Sequence[str] | None = None,
     if_match: str | None = None,
 ) -> Call[models.Image]:
-    """Merge `metadata` in, where None removes a key, and replace the captions."""
-    body = models.ImagePatch.from_dict(
-        _given(metadata=metadata and dict(metadata), captions=_listed(captions))
-    )
-    return Call(patch_image, _given(id=id, body=body, if_match=if_match))
+    """Merge `metadata` into an image's, where None removes a key, and replace its captions."""
+    body = _fields(metadata=metadata, captions=_as_list(captions))
+    read = _parsed(models.Image.from_dict)
+    return Call("PATCH", _path("images", id), read, json=body, headers=_if_match(if_match))
 
 
 def delete(id: str, *, if_match: str | None = None) -> Call[None]:
     """Delete an image and its captions."""
-    return Call(delete_image, _given(id=id, if_match=if_match))
+    return Call("DELETE", _path("images", id), _nothing, headers=_if_match(if_match))
 
 
 def update_where(
     filter: Json, *, metadata: Json, target: Target = "images", dry_run: bool = False
 ) -> Call[models.Outcome]:
     """Merge `metadata` into every item that passes the filter."""
-    fields = {"filter": dict(filter), "metadata": dict(metadata), "dry_run": dry_run}
-    endpoint = {"images": patch_images, "texts": patch_texts}[target]
-    return Call(endpoint, {"body": models.PatchByFilter.from_dict(fields)})
+    body = {"filter": dict(filter), "metadata": dict(metadata), "dry_run": dry_run}
+    return Call("POST", f"/v1/{target}/patch", _parsed(models.Outcome.from_dict), json=body)
 
 
 def delete_where(
     filter: Json, *, target: Target = "images", dry_run: bool = False
 ) -> Call[models.Outcome]:
     """Delete every item that passes the filter."""
-    body = models.ByFilter.from_dict({"filter": dict(filter), "dry_run": dry_run})
-    return Call({"images": delete_images, "texts": delete_texts}[target], {"body": body})
+    body = {"filter": dict(filter), "dry_run": dry_run}
+    return Call("POST", f"/v1/{target}/delete", _parsed(models.Outcome.from_dict), json=body)
 
 
 def images(
@@ -271,41 +334,39 @@ def images(
     cursor: str | None = None,
     videos: bool | None = None,
 ) -> Call[models.ImagePage]:
-    """One page. Pass its `next_cursor` for the next."""
-    return Call(
-        list_images, _given(filter_=_json(filter), limit=limit, cursor=cursor, videos=videos)
-    )
+    """Return one page of images. Pass its `next_cursor` to get the next."""
+    params = _fields(filter=_as_json(filter), limit=limit, cursor=cursor, videos=videos)
+    return Call("GET", "/v1/images", _parsed(models.ImagePage.from_dict), params)
 
 
 def duplicates(*, limit: int = 100, cursor: str | None = None) -> Call[models.DuplicatePage]:
-    """One page of groups of copies. Pass its `next_cursor` for the next."""
-    return Call(list_duplicates, _given(limit=limit, cursor=cursor))
+    """Return one page of groups of duplicates. Pass its `next_cursor` to get the next."""
+    params = _fields(limit=limit, cursor=cursor)
+    return Call("GET", "/v1/duplicates", _parsed(models.DuplicatePage.from_dict), params)
 
 
 def preview(
     id: str, *, size: int = 2048, at: float | None = None, box: Sequence[float] | None = None
 ) -> Call[bytes]:
-    """A JPEG of any photo, of a video's moment `at`, or of the part in `box`."""
-    fields = _given(id=id, size=size, at=at, box=_json(box))
-    return Call(get_image_preview, fields, lambda file: file.payload.read())
+    """Return a JPEG of a photo, of a video's frame `at` a second, or of the part in `box`."""
+    params = _fields(size=size, at=at, box=_as_json(box))
+    return Call("GET", f"{_path('images', id)}/preview", _content, params)
 
 
 def download(id: str, *, thumbnail: bool = False) -> Call[bytes]:
-    return Call(
-        get_image_thumbnail if thumbnail else get_image_file,
-        {"id": id},
-        lambda file: file.payload.read(),
-    )
+    """Return an image's original file, or its thumbnail."""
+    return Call("GET", f"{_path('images', id)}/{'thumbnail' if thumbnail else 'file'}", _content)
 
 
 def export(filter: Json) -> Call[bytes]:
-    """A ZIP archive of the originals that pass the filter, with a table of them."""
-    body = models.Export.from_dict({"filter": dict(filter)})
-    return Call(export_images, {"body": body}, lambda file: file.payload.read())
+    """Return a ZIP archive of the originals that pass the filter, with a table of them."""
+    return Call("POST", "/v1/export", _content, json={"filter": dict(filter)})
 
 
 def regions(id: str) -> Call[list[models.Region]]:
-    return Call(get_image_regions, {"id": id}, lambda found: found.regions)
+    """Return the regions that the model found in an image."""
+    read = _parsed(lambda answer: models.RegionList.from_dict(answer).regions)
+    return Call("GET", f"{_path('images', id)}/regions", read)
 
 
 def add_text(
@@ -316,77 +377,94 @@ def add_text(
     metadata: Json | None = None,
     if_match: str | None = None,
 ) -> Call[models.Text]:
-    fields = _given(text=text, id=id, image_id=image_id, metadata=metadata and dict(metadata))
-    return Call(post_text, _given(body=models.TextIn.from_dict(fields), if_match=if_match))
+    """Store a text. With an `image_id`, it is a caption of that image."""
+    body = _fields(text=text, id=id, image_id=image_id, metadata=metadata)
+    read = _parsed(models.Text.from_dict)
+    return Call("POST", "/v1/texts", read, json=body, headers=_if_match(if_match))
 
 
 def get_text(id: str) -> Call[models.Text]:
-    return Call(read_text, {"id": id})
+    """Return a text with its metadata."""
+    return Call("GET", _path("texts", id), _parsed(models.Text.from_dict))
 
 
 def update_text(
     id: str, *, text: str | None = None, metadata: Json | None = None, if_match: str | None = None
 ) -> Call[models.Text]:
-    """Replace its words, and merge `metadata` in, where None removes a key."""
-    body = models.TextPatch.from_dict(_given(text=text, metadata=metadata and dict(metadata)))
-    return Call(patch_text, _given(id=id, body=body, if_match=if_match))
+    """Replace a text's words, and merge `metadata` into its own, where None removes a key."""
+    body = _fields(text=text, metadata=metadata)
+    read = _parsed(models.Text.from_dict)
+    return Call("PATCH", _path("texts", id), read, json=body, headers=_if_match(if_match))
 
 
 def delete_text(id: str, *, if_match: str | None = None) -> Call[None]:
-    return Call(remove_text, _given(id=id, if_match=if_match))
+    """Delete a text."""
+    return Call("DELETE", _path("texts", id), _nothing, headers=_if_match(if_match))
 
 
 def texts(
     *, filter: Json | None = None, limit: int = 100, cursor: str | None = None
 ) -> Call[models.TextPage]:
-    """One page. Pass its `next_cursor` for the next."""
-    return Call(list_texts, _given(filter_=_json(filter), limit=limit, cursor=cursor))
+    """Return one page of texts. Pass its `next_cursor` to get the next."""
+    params = _fields(filter=_as_json(filter), limit=limit, cursor=cursor)
+    return Call("GET", "/v1/texts", _parsed(models.TextPage.from_dict), params)
 
 
-def batch_request(operations: Iterable[Json]) -> models.BatchRequest:
-    lines = [
-        {**line, "file": Path(line["file"]).as_posix()} if "file" in line else dict(line)
-        for line in operations
-    ]
-    paths = dict.fromkeys(line["file"] for line in lines if "file" in line)
-    # Numbered, since two folders may hold the same name. The server keeps only the last part.
-    names = {
-        path: f"{number}/{Path(path).name}".replace('"', "'") for number, path in enumerate(paths)
-    }
-    manifest = "\n".join(
-        json.dumps({**line, "file": names[line["file"]]} if "file" in line else line)
-        for line in lines
-    )
-    fields = _given(
-        manifest=_file(manifest.encode(), "manifest.jsonl"),
-        files=[_file(path, name) for path, name in names.items()],
-    )
-    return models.BatchRequest(**fields)
+def _batch_form(operations: Iterable[Json]) -> Form:
+    """Return a form with the manifest, and with each local file that its lines name."""
+    lines, upload_names = [dict(line) for line in operations], dict[Path, str]()
+    for line in lines:
+        if "file" in line:
+            path = Path(line["file"])
+            # Two folders may hold the same name, so it gets a number, which the server drops.
+            numbered = f"{len(upload_names)}/{path.name}".replace('"', "'")
+            line["file"] = upload_names.setdefault(path, numbered)
+    manifest = _File("manifest.jsonl", "\n".join(map(json.dumps, lines)).encode())
+    files = [_file(path, name) for path, name in upload_names.items()]
+    return _form(manifest=manifest, files=files)
+
+
+def run_batch(operations: Iterable[Json]) -> Call[models.BatchResults]:
+    read = _parsed(models.BatchResults.from_dict)
+    return Call("POST", "/v1/batch", read, form=_batch_form(operations))
 
 
 def submit(operations: Iterable[Json]) -> Call[models.Job | models.BatchResults]:
-    """`batch`, as a job for the workers. A server without PostgreSQL runs it at once instead."""
-    return Call(run_batch, {"body": batch_request(operations), "prefer": "respond-async"})
+    """Queue manifest lines as a job. A server without PostgreSQL runs them at once instead."""
+
+    def read(response: httpx.Response) -> models.Job | models.BatchResults:
+        is_queued = response.status_code == 202
+        return (models.Job if is_queued else models.BatchResults).from_dict(response.json())
+
+    form = _batch_form(operations)
+    return Call("POST", "/v1/batch", read, form=form, headers={"Prefer": "respond-async"})
 
 
 def job(id: str) -> Call[models.Job]:
-    return Call(get_job, {"id": id})
+    """Return a job's state and its results so far."""
+    return Call("GET", _path("jobs", id), _parsed(models.Job.from_dict))
 
 
 def sources() -> Call[list[models.SourceInfo]]:
-    return Call(list_sources, {}, lambda found: found.items)
+    """Return the indexed folders, with their state and counts."""
+    read = _parsed(lambda answer: models.SourceList.from_dict(answer).items)
+    return Call("GET", "/v1/sources", read)
 
 
 def failures(
     source: str, *, limit: int = 100, cursor: str | None = None, skipped: bool = False
 ) -> Call[models.FailurePage]:
-    """One page of what the server's latest scan of a source couldn't read, or has `skipped`."""
-    return Call(list_failures, _given(name=source, limit=limit, cursor=cursor, skipped=skipped))
+    """Return one page of the files that a source's latest scan couldn't read, or has `skipped`."""
+    params = _fields(limit=limit, cursor=cursor, skipped=skipped)
+    read = _parsed(models.FailurePage.from_dict)
+    return Call("GET", f"{_path('sources', source)}/failures", read, params)
 
 
 def forget_source(name: str) -> Call[None]:
-    return Call(remove_source, {"name": name})
+    """Stop indexing a folder. Its files aren't touched."""
+    return Call("DELETE", _path("sources", name), _nothing)
 
 
 def info() -> Call[models.Info]:
-    return Call(get_info, {})
+    """Return the server's version, model and counts."""
+    return Call("GET", "/v1/info", _parsed(models.Info.from_dict))

@@ -1,19 +1,19 @@
-"""The two clients, which differ only in how they wait."""
+"""The sync and the async client. Both send the requests that `_calls` describes."""
 
 import asyncio
 import inspect
 import random
 import time
 from collections.abc import AsyncIterator, Callable, Coroutine, Iterable, Iterator
+from inspect import Parameter
 from typing import Any, Concatenate, ParamSpec, Self, TypeVar, get_args, get_type_hints
 
 import httpx
 
-from crosslens_client import _batches, _calls, generated
+from crosslens_client import _batches, _calls
 from crosslens_client._calls import Call, Json
 from crosslens_client._errors import TransportError, error_of
 from crosslens_client.generated import models
-from crosslens_client.generated.types import Unset
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -22,7 +22,7 @@ DEFAULT_URL = "http://127.0.0.1:8000"
 _LONGEST_PAUSE_SECONDS = 30
 
 
-def _settings(url: str, api_key: str | None, timeout: float) -> dict[str, Any]:
+def _http_settings(url: str, api_key: str | None, timeout: float) -> dict[str, Any]:
     headers = {"Authorization": f"Bearer {api_key}"} if api_key else {}
     return {
         "base_url": url,
@@ -31,84 +31,66 @@ def _settings(url: str, api_key: str | None, timeout: float) -> dict[str, Any]:
     }
 
 
-def _request(call: Call[Any]) -> dict[str, Any]:
-    request: dict[str, Any] = call.endpoint._get_kwargs(**call.arguments)
-    if (
-        "files" in request
-    ):  # The generator's fixed boundary could occur in a caption. httpx draws one.
-        del request["headers"]["Content-Type"]
-    if call.more_json:
-        request["json"] |= call.more_json
-    return request
-
-
 def _no_answer(url: httpx.URL, error: httpx.RequestError) -> TransportError:
     is_slow = isinstance(error, httpx.ReadTimeout)
     remedy = "Raise `timeout`." if is_slow else "See whether `crosslens serve` runs there."
     return TransportError(f"No answer from {url}: {error!r}. {remedy}")
 
 
-def _pause(response: httpx.Response, attempt: int, retries: int) -> float | None:
-    """Seconds until the next attempt, or None if there is to be none."""
+def _retry_pause(response: httpx.Response, attempt: int, retries: int) -> float | None:
+    """Return the seconds until the next attempt, or None if the response is final."""
     if response.status_code not in (429, 503) or attempt >= retries:
         return None
-    asked = response.headers.get("Retry-After", "")
-    seconds = max(int(asked) if asked.isdecimal() else 0, 0.25 * 2.0**attempt)
+    retry_after = response.headers.get("Retry-After", "")
+    seconds = max(int(retry_after) if retry_after.isdecimal() else 0, 0.25 * 2.0**attempt)
     return min(seconds * random.uniform(1, 1.25), _LONGEST_PAUSE_SECONDS)
 
 
 def _result(call: Call[T], response: httpx.Response) -> T:
     if not response.is_success:
         raise error_of(response)
-    return call.result(
-        call.endpoint._parse_response(client=generated.Client(""), response=response)
-    )
+    return call.read(response)
 
 
-def _named_after(describe: Callable[..., Call[Any]], method: Method) -> Method:
-    """So that `help` and editors' consoles show its real arguments."""
-    own, keyword = inspect.signature(describe), inspect.Parameter.KEYWORD_ONLY
-    parameters = [inspect.Parameter("self", inspect.Parameter.POSITIONAL_ONLY)]
-    parameters += [each for each in own.parameters.values() if each.name != "options"]
-    if "options" in own.parameters:
-        defaults = inspect.signature(models.Search).parameters
+def _with_signature_of(describe: Callable[..., Call[Any]], method: Method) -> Method:
+    """Give `method` the name, docstring and arguments of `describe`, for `help` to show."""
+    described = inspect.signature(describe)
+    parameters = {"self": Parameter("self", Parameter.POSITIONAL_ONLY), **described.parameters}
+    if parameters.pop("options", None):
         for name, kind in get_type_hints(_calls.SearchOptions).items():
-            default = None if isinstance(defaults[name].default, Unset) else defaults[name].default
-            parameters.append(inspect.Parameter(name, keyword, default=default, annotation=kind))
-    signature = inspect.Signature(parameters, return_annotation=get_args(own.return_annotation)[0])
+            default = _calls.OPTION_DEFAULTS.get(name)
+            parameters[name] = Parameter(
+                name, Parameter.KEYWORD_ONLY, default=default, annotation=kind
+            )
+    (result,) = get_args(described.return_annotation)
+    signature = inspect.Signature(list(parameters.values()), return_annotation=result)
     vars(method)["__signature__"] = signature
     method.__name__, method.__doc__ = describe.__name__, describe.__doc__
     return method
 
 
-def _blocking(describe: Callable[P, Call[T]]) -> Callable[Concatenate["Client", P], T]:
+def _sync_method(describe: Callable[P, Call[T]]) -> Callable[Concatenate["Client", P], T]:
     def method(self: "Client", /, *args: P.args, **kwargs: P.kwargs) -> T:
         return self._run(describe(*args, **kwargs))
 
-    return _named_after(describe, method)
+    return _with_signature_of(describe, method)
 
 
-def _awaiting(
+def _async_method(
     describe: Callable[P, Call[T]],
 ) -> Callable[Concatenate["AsyncClient", P], Coroutine[Any, Any, T]]:
     async def method(self: "AsyncClient", /, *args: P.args, **kwargs: P.kwargs) -> T:
         call = await asyncio.to_thread(describe, *args, **kwargs)  # It may read a file.
         return await self._run(call)
 
-    return _named_after(describe, method)
-
-
-def _next_step(
-    steps: _batches.Steps, answer: Any
-) -> Call[models.BatchResults] | models.BatchResults:
-    try:
-        return steps.send(answer)
-    except StopIteration as end:
-        return end.value
+    return _with_signature_of(describe, method)
 
 
 class Client:
-    """`timeout` is in seconds. Answers of 429 and 503 are tried again, `retries` times."""
+    """A client of one Crosslens server.
+
+    `timeout` is in seconds. A request that gets 429 or 503 is sent again, up to `retries` times.
+    """
 
     def __init__(
         self,
@@ -119,7 +101,7 @@ class Client:
         retries: int = 4,
         transport: httpx.BaseTransport | None = None,
     ) -> None:
-        self._http = httpx.Client(**_settings(url, api_key, timeout), transport=transport)
+        self._http = httpx.Client(**_http_settings(url, api_key, timeout), transport=transport)
         self._retries = retries
 
     def close(self) -> None:
@@ -135,10 +117,10 @@ class Client:
         attempt = 0
         while True:
             try:
-                response = self._http.request(**_request(call))
+                response = self._http.send(call.build(self._http))
             except httpx.RequestError as error:
                 raise _no_answer(self._http.base_url, error) from error
-            if (seconds := _pause(response, attempt, self._retries)) is None:
+            if (seconds := _retry_pause(response, attempt, self._retries)) is None:
                 return _result(call, response)
             time.sleep(seconds)
             attempt += 1
@@ -148,18 +130,18 @@ class Client:
     ) -> models.BatchResults:
         """Run manifest lines. Each `file` is a local path, and is sent along.
 
-        `progress` is called with the lines done and their total. True prints those, as does None
-        on a terminal.
+        `progress` is called with the number of lines done and their total. True prints those
+        numbers, and None prints them only on a terminal.
         """
         steps, answer = _batches.steps(operations, progress), None
-        while isinstance(step := _next_step(steps, answer), Call):
+        while isinstance(step := _batches.next_step(steps, answer), Call):
             answer = self._run(step)
         return step
 
     def iter_images(
         self, *, filter: Json | None = None, videos: bool | None = None
     ) -> Iterator[models.Image]:
-        """Every one, page after page."""
+        """Yield every image that passes the filter, fetching page after page."""
         cursor = None
         while True:
             page = self.images(filter=filter, cursor=cursor, videos=videos)
@@ -168,7 +150,7 @@ class Client:
                 return
 
     def iter_texts(self, *, filter: Json | None = None) -> Iterator[models.Text]:
-        """Every one, page after page."""
+        """Yield every text that passes the filter, fetching page after page."""
         cursor = None
         while True:
             page = self.texts(filter=filter, cursor=cursor)
@@ -176,39 +158,39 @@ class Client:
             if (cursor := page.next_cursor) is None:
                 return
 
-    search = _blocking(_calls.search)
-    search_terms = _blocking(_calls.search_terms)
-    browse = _blocking(_calls.browse)
-    embed = _blocking(_calls.embed)
-    search_image = _blocking(_calls.search_image)
-    match = _blocking(_calls.match)
-    add = _blocking(_calls.add)
-    get = _blocking(_calls.get)
-    update = _blocking(_calls.update)
-    delete = _blocking(_calls.delete)
-    images = _blocking(_calls.images)
-    download = _blocking(_calls.download)
-    preview = _blocking(_calls.preview)
-    duplicates = _blocking(_calls.duplicates)
-    export = _blocking(_calls.export)
-    regions = _blocking(_calls.regions)
-    add_text = _blocking(_calls.add_text)
-    get_text = _blocking(_calls.get_text)
-    update_where = _blocking(_calls.update_where)
-    delete_where = _blocking(_calls.delete_where)
-    update_text = _blocking(_calls.update_text)
-    delete_text = _blocking(_calls.delete_text)
-    texts = _blocking(_calls.texts)
-    submit = _blocking(_calls.submit)
-    job = _blocking(_calls.job)
-    sources = _blocking(_calls.sources)
-    failures = _blocking(_calls.failures)
-    forget_source = _blocking(_calls.forget_source)
-    info = _blocking(_calls.info)
+    search = _sync_method(_calls.search)
+    search_terms = _sync_method(_calls.search_terms)
+    browse = _sync_method(_calls.browse)
+    embed = _sync_method(_calls.embed)
+    search_image = _sync_method(_calls.search_image)
+    match = _sync_method(_calls.match)
+    add = _sync_method(_calls.add)
+    get = _sync_method(_calls.get)
+    update = _sync_method(_calls.update)
+    delete = _sync_method(_calls.delete)
+    images = _sync_method(_calls.images)
+    download = _sync_method(_calls.download)
+    preview = _sync_method(_calls.preview)
+    duplicates = _sync_method(_calls.duplicates)
+    export = _sync_method(_calls.export)
+    regions = _sync_method(_calls.regions)
+    add_text = _sync_method(_calls.add_text)
+    get_text = _sync_method(_calls.get_text)
+    update_where = _sync_method(_calls.update_where)
+    delete_where = _sync_method(_calls.delete_where)
+    update_text = _sync_method(_calls.update_text)
+    delete_text = _sync_method(_calls.delete_text)
+    texts = _sync_method(_calls.texts)
+    submit = _sync_method(_calls.submit)
+    job = _sync_method(_calls.job)
+    sources = _sync_method(_calls.sources)
+    failures = _sync_method(_calls.failures)
+    forget_source = _sync_method(_calls.forget_source)
+    info = _sync_method(_calls.info)
 
 
 class AsyncClient:
-    """`Client`, for asyncio."""
+    """A client for asyncio, with the same arguments and methods as `Client`."""
 
     def __init__(
         self,
@@ -219,7 +201,7 @@ class AsyncClient:
         retries: int = 4,
         transport: httpx.AsyncBaseTransport | None = None,
     ) -> None:
-        self._http = httpx.AsyncClient(**_settings(url, api_key, timeout), transport=transport)
+        self._http = httpx.AsyncClient(**_http_settings(url, api_key, timeout), transport=transport)
         self._retries = retries
 
     async def aclose(self) -> None:
@@ -235,10 +217,10 @@ class AsyncClient:
         attempt = 0
         while True:
             try:
-                response = await self._http.request(**_request(call))
+                response = await self._http.send(call.build(self._http))
             except httpx.RequestError as error:
                 raise _no_answer(self._http.base_url, error) from error
-            if (seconds := _pause(response, attempt, self._retries)) is None:
+            if (seconds := _retry_pause(response, attempt, self._retries)) is None:
                 return _result(call, response)
             await asyncio.sleep(seconds)
             attempt += 1
@@ -248,18 +230,18 @@ class AsyncClient:
     ) -> models.BatchResults:
         """Run manifest lines. Each `file` is a local path, and is sent along.
 
-        `progress` is called with the lines done and their total. True prints those, as does None
-        on a terminal.
+        `progress` is called with the number of lines done and their total. True prints those
+        numbers, and None prints them only on a terminal.
         """
         steps, answer = _batches.steps(operations, progress), None
-        while isinstance(step := await asyncio.to_thread(_next_step, steps, answer), Call):
+        while isinstance(step := await asyncio.to_thread(_batches.next_step, steps, answer), Call):
             answer = await self._run(step)
         return step
 
     async def iter_images(
         self, *, filter: Json | None = None, videos: bool | None = None
     ) -> AsyncIterator[models.Image]:
-        """Every one, page after page."""
+        """Yield every image that passes the filter, fetching page after page."""
         cursor = None
         while True:
             page = await self.images(filter=filter, cursor=cursor, videos=videos)
@@ -269,7 +251,7 @@ class AsyncClient:
                 return
 
     async def iter_texts(self, *, filter: Json | None = None) -> AsyncIterator[models.Text]:
-        """Every one, page after page."""
+        """Yield every text that passes the filter, fetching page after page."""
         cursor = None
         while True:
             page = await self.texts(filter=filter, cursor=cursor)
@@ -278,32 +260,32 @@ class AsyncClient:
             if (cursor := page.next_cursor) is None:
                 return
 
-    search = _awaiting(_calls.search)
-    search_terms = _awaiting(_calls.search_terms)
-    browse = _awaiting(_calls.browse)
-    embed = _awaiting(_calls.embed)
-    search_image = _awaiting(_calls.search_image)
-    match = _awaiting(_calls.match)
-    add = _awaiting(_calls.add)
-    get = _awaiting(_calls.get)
-    update = _awaiting(_calls.update)
-    delete = _awaiting(_calls.delete)
-    images = _awaiting(_calls.images)
-    download = _awaiting(_calls.download)
-    preview = _awaiting(_calls.preview)
-    duplicates = _awaiting(_calls.duplicates)
-    export = _awaiting(_calls.export)
-    regions = _awaiting(_calls.regions)
-    add_text = _awaiting(_calls.add_text)
-    get_text = _awaiting(_calls.get_text)
-    update_where = _awaiting(_calls.update_where)
-    delete_where = _awaiting(_calls.delete_where)
-    update_text = _awaiting(_calls.update_text)
-    delete_text = _awaiting(_calls.delete_text)
-    texts = _awaiting(_calls.texts)
-    submit = _awaiting(_calls.submit)
-    job = _awaiting(_calls.job)
-    sources = _awaiting(_calls.sources)
-    failures = _awaiting(_calls.failures)
-    forget_source = _awaiting(_calls.forget_source)
-    info = _awaiting(_calls.info)
+    search = _async_method(_calls.search)
+    search_terms = _async_method(_calls.search_terms)
+    browse = _async_method(_calls.browse)
+    embed = _async_method(_calls.embed)
+    search_image = _async_method(_calls.search_image)
+    match = _async_method(_calls.match)
+    add = _async_method(_calls.add)
+    get = _async_method(_calls.get)
+    update = _async_method(_calls.update)
+    delete = _async_method(_calls.delete)
+    images = _async_method(_calls.images)
+    download = _async_method(_calls.download)
+    preview = _async_method(_calls.preview)
+    duplicates = _async_method(_calls.duplicates)
+    export = _async_method(_calls.export)
+    regions = _async_method(_calls.regions)
+    add_text = _async_method(_calls.add_text)
+    get_text = _async_method(_calls.get_text)
+    update_where = _async_method(_calls.update_where)
+    delete_where = _async_method(_calls.delete_where)
+    update_text = _async_method(_calls.update_text)
+    delete_text = _async_method(_calls.delete_text)
+    texts = _async_method(_calls.texts)
+    submit = _async_method(_calls.submit)
+    job = _async_method(_calls.job)
+    sources = _async_method(_calls.sources)
+    failures = _async_method(_calls.failures)
+    forget_source = _async_method(_calls.forget_source)
+    info = _async_method(_calls.info)

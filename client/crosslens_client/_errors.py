@@ -1,8 +1,10 @@
+"""The errors that a request can raise."""
+
 import httpx
 
 
 class CrosslensError(Exception):
-    """Every error of a request."""
+    """The base class of every error that a request raises."""
 
 
 class TransportError(CrosslensError):
@@ -10,7 +12,7 @@ class TransportError(CrosslensError):
 
 
 class ApiError(CrosslensError):
-    """The server refused. `detail` names the cause and the remedy."""
+    """The server refused the request. `detail` names the cause and the remedy."""
 
     def __init__(self, status: int, detail: str) -> None:
         super().__init__(status, detail)
@@ -21,21 +23,21 @@ class ApiError(CrosslensError):
 
 
 class NotFoundError(ApiError):
-    """404."""
+    """The item doesn't exist (404)."""
 
 
 class PreconditionError(ApiError):
-    """412: the item isn't at the version that `if_match` names."""
+    """The item isn't at the version that `if_match` names (412)."""
 
 
 class BusyError(ApiError):
-    """429 or 503, after every retry."""
+    """The server was still busy after every retry (429 or 503)."""
 
 
 def error_of(response: httpx.Response) -> ApiError:
     try:
         detail = str(response.json()["detail"])
-    except (ValueError, KeyError, TypeError):  # A proxy's page, say.
+    except (ValueError, KeyError, TypeError):  # The answer may be a proxy's error page.
         detail = response.reason_phrase
     kinds = {404: NotFoundError, 412: PreconditionError, 429: BusyError, 503: BusyError}
     return kinds.get(response.status_code, ApiError)(response.status_code, detail)
