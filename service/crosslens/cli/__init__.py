@@ -3,8 +3,20 @@
 import click
 
 from crosslens import __version__
-from crosslens.cli import evaluate, features, index, operations, serve, sources, training, tune
-from crosslens.cli.items import curating, duplicates, export, listing, search, sheets
+from crosslens.cli import (
+    curation,
+    evaluate,
+    features,
+    index,
+    items,
+    operations,
+    search,
+    serve,
+    sheets,
+    sources,
+    training,
+    tune,
+)
 from crosslens.cli.shared import Commands
 
 
@@ -22,13 +34,13 @@ for command in (
     sheets.import_sheet,
     search.search,
     search.match,
-    listing.info,
-    listing.list_items,
-    listing.delete,
-    export.export,
-    curating.tag,
-    curating.audit,
-    duplicates.duplicates,
+    items.info,
+    items.list_items,
+    items.delete,
+    items.export,
+    curation.tag,
+    curation.audit,
+    items.duplicates,
     sources.sources,
     operations.backup,
     operations.restore,

@@ -1,4 +1,4 @@
-"""What the commands print."""
+"""Prints the commands' reports as JSON, TSV or tables."""
 
 import json
 import re
@@ -10,11 +10,12 @@ from tabulate import tabulate
 
 
 def one_line(text: str) -> str:
-    """Users' text must not steer the terminal."""
+    """Replace control characters with spaces, so that stored text can't control the terminal."""
     return re.sub(r"[\x00-\x1f\x7f-\x9f\ud800-\udfff]", " ", text)
 
 
 def interval(change: dict[str, Any] | None) -> str:
+    """Format a measured gain with its confidence interval."""
     if change is None:
         return ""
     against = f" over {change['against']}" if "against" in change else ""

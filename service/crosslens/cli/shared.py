@@ -1,7 +1,6 @@
-"""Options that the commands have in common."""
+"""Defines the options and the error handling that the commands share."""
 
 import logging
-import re
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any, TypeVar
@@ -22,6 +21,8 @@ NEW_FOLDER = click.Path(file_okay=False, path_type=Path)
 
 
 class Commands(click.Group):
+    """A group that sets up logging, and shows an expected error as one line."""
+
     def invoke(self, ctx: click.Context) -> Any:
         logging.basicConfig(level=logging.WARNING, format="%(asctime)s %(levelname)s %(message)s")
         for package in ("crosslens", "crosslens_index", "crosslens_models"):
@@ -37,8 +38,8 @@ class Commands(click.Group):
 
 
 def option(flag: str, *names: str, **settings: Any) -> Callable[[Command], Command]:
-    """Every option is also an environment variable."""
-    variable = "CROSSLENS_" + re.split("/", flag)[0].removeprefix("--").replace("-", "_").upper()
+    """Declare an option that can also be set as a `CROSSLENS_*` environment variable."""
+    variable = "CROSSLENS_" + flag.split("/")[0].removeprefix("--").replace("-", "_").upper()
     return click.option(
         flag, *names, envvar=variable, show_envvar=True, show_default=True, **settings
     )
@@ -54,21 +55,36 @@ def options(*decorators: Callable[[Any], Any]) -> Callable[[Command], Command]:
 
 
 json_option = option("--json", "as_json", is_flag=True, help="Print JSON alone on standard output.")
-tsv_option = option("--tsv", "as_tsv", is_flag=True, help="Print a header and rows, with tabs.")
+tsv_option = option("--tsv", "as_tsv", is_flag=True, help="Print tab-separated rows.")
 captions_option = option(
-    "--captions", type=FILE, help="A caption file. A captions.tsv in the folder needs no flag."
+    "--captions", type=FILE, help="Read this caption file, and not the folder's captions.tsv."
+)
+exclude_option = option(
+    "--exclude",
+    "excludes",
+    multiple=True,
+    help="Leave out what matches this pattern, in gitignore's syntax. The source remembers it.",
+)
+filter_option = option(
+    "--filter",
+    "where",
+    default="{}",
+    help='Filter the items by JSON, as in {"file.folder": "2024"}.',
+)
+target_option = option(
+    "--target", type=click.Choice(["images", "texts"]), default="images", help="Use these items."
 )
 ocr_option = option("--ocr/--no-ocr", default=True, help="Read the text in pictures, for keywords.")
 runtime_options = options(
-    option("--device", default="auto", help="auto, cpu, cuda or cuda:N."),
+    option("--device", default="auto", help="Run the model on auto, cpu, cuda or cuda:N."),
     option(
         "--precision",
         default="auto",
-        help="auto, float32, bfloat16, float16 or int8. auto is the fastest that is exact.",
+        help="Compute in float32, bfloat16, float16 or int8. auto takes the fastest accurate one.",
     ),
     option(
         "--detector-weights",
-        help="A path or hub id, for a model whose detector isn't in its bundle.",
+        help="Load the detector from this path or hub id, if the model's bundle lacks it.",
     ),
 )
 storage_options = options(
@@ -76,45 +92,39 @@ storage_options = options(
         "--data-dir",
         type=NEW_FOLDER,
         default=Settings.model_fields["data_dir"].default,
-        help="Where the index is kept.",
+        help="Keep the index in this folder.",
     ),
-    option(
-        "--database-url", help="postgresql://...: keep the catalogue there, for several machines."
-    ),
-    option("--files-url", help="s3://BUCKET/PREFIX or a shared folder: keep the uploads there."),
-    option("--milvus-uri", help="http://HOST:19530: prefilter there, for more than memory holds."),
+    option("--database-url", help="Keep the catalogue at postgresql://..., for several machines."),
+    option("--files-url", help="Keep the uploads at s3://BUCKET/PREFIX or in a shared folder."),
+    option("--milvus-uri", help="Prefilter at http://HOST:19530, if the vectors outgrow memory."),
 )
 data_options = options(
     storage_options,
     option(
         "--model",
-        help="default, fine, open, scan, mmca, a folder or a hub id. Left out: the data's own.",
+        help="Use default, fine, open, scan, mmca, a folder or a hub id. "
+        "Without it, the data keeps its model.",
     ),
     option("--redis-url", help="Cache region features here, and not in this process."),
     runtime_options,
 )
 
 
-def read_settings(given: dict[str, Any]) -> Settings:
+def read_settings(flags: dict[str, Any]) -> Settings:
     try:
-        return Settings(**{name: value for name, value in given.items() if value is not None})
+        return Settings(**{name: value for name, value in flags.items() if value is not None})
     except ValidationError as error:
-        causes = (f"CROSSLENS_{str(e['loc'][0]).upper()}: {e['msg']}." for e in error.errors())
+        causes = (
+            f"CROSSLENS_{str(cause['loc'][0]).upper()}: {cause['msg']}." for cause in error.errors()
+        )
         raise click.ClickException(" ".join(causes)) from None
 
 
-exclude_option = option(
-    "--exclude",
-    "excludes",
-    multiple=True,
-    help="Leave out what matches this pattern, in gitignore's syntax. The source remembers it.",
-)
-
-
-def check_folders(folders: Sequence[Path], excludes: Sequence[str], **for_one: object) -> None:
-    """`for_one` has the options that can't be for several folders."""
-    if len(folders) > 1 and (name := next((n for n, own in for_one.items() if own), None)):
-        raise click.UsageError(f"--{name} goes with one folder. Index each by itself.")
+def check_folders(folders: Sequence[Path], excludes: Sequence[str], **one_folder: object) -> None:
+    """Refuse options that don't fit the folders. Those in `one_folder` allow only one."""
+    for name, value in one_folder.items():
+        if value and len(folders) > 1:
+            raise click.UsageError(f"--{name} goes with one folder. Index each by itself.")
     if excludes and not folders:
         raise click.UsageError("--exclude needs the folder that it is for.")
     if excludes:

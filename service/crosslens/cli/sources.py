@@ -17,69 +17,65 @@ if TYPE_CHECKING:
 _options = options(storage_options, json_option)
 
 
-def _with_groups(context: click.Context, given: dict[str, Any]) -> dict[str, Any]:
-    """An option may stand before the subcommand or after it."""
-    before = context.parent.params if context.parent else {}
-    typed = {n for n in given if context.get_parameter_source(n) is ParameterSource.COMMANDLINE}
-    return {name: own if name in typed else before.get(name, own) for name, own in given.items()}
+def _open(context: click.Context, flags: dict[str, Any]) -> tuple["Storage", bool]:
+    """Return the storage, and whether to print JSON."""
+    from crosslens.collection.storage import Storage
+
+    # An option may stand before the subcommand or after it.
+    for name, value in context.parent.params.items() if context.parent else ():
+        if context.get_parameter_source(name) is not ParameterSource.COMMANDLINE:
+            flags[name] = value
+    as_json = flags.pop("as_json")
+    return Storage(read_settings(flags), must_exist=True), as_json
 
 
 @click.group(invoke_without_command=True)
 @_options
 @click.pass_context
-def sources(context: click.Context, /, **given: Any) -> None:
+def sources(context: click.Context, /, **flags: Any) -> None:
     """List the indexed folders, with their state and counts."""
     if context.invoked_subcommand:
         return
-    from crosslens.collection.storage import Storage
     from crosslens.folders.sources import describe
     from crosslens_index.catalogue.sources import list_sources
 
-    as_json = given.pop("as_json")
-    with Storage(read_settings(given), must_exist=True) as storage, storage.read() as reader:
-        found = [describe(reader, own).model_dump() for own in list_sources(reader)]
+    storage, as_json = _open(context, flags)
+    with storage, storage.read() as reader:
+        rows = [describe(reader, source).model_dump() for source in list_sources(reader)]
     if as_json:
-        return print_json({"items": found})
+        return print_json({"items": rows})
     columns = ["name", "state", "images", "not_seen", "missing", "deleted", "path"]
-    print_table([columns, *([own[name] for name in columns] for own in found)])
-
-
-def _open(context: click.Context, given: dict[str, Any]) -> tuple["Storage", bool]:
-    from crosslens.collection.storage import Storage
-
-    given = _with_groups(context, given)
-    as_json = given.pop("as_json")
-    return Storage(read_settings(given), must_exist=True), as_json
+    print_table([columns, *([row[name] for name in columns] for row in rows)])
 
 
 @sources.command()
 @click.argument("name")
 @_options
 @click.pass_context
-def show(context: click.Context, /, name: str, **given: Any) -> None:
+def show(context: click.Context, /, name: str, **flags: Any) -> None:
     """List a source's missing photos, and its files that were deleted through the API."""
     from crosslens.validation import printable
     from crosslens_index.catalogue import missing, tombstones
     from crosslens_index.catalogue.sources import require
 
-    storage, as_json = _open(context, given)
+    storage, as_json = _open(context, flags)
     with storage, storage.read() as reader:
         pk = require(reader, name).pk
-        away = missing.find(reader, source_pk=pk)
-        buried = tombstones.find(reader, source_pk=pk, since=None)
-    lost = [
+        missing_photos = missing.find(reader, source_pk=pk)
+        deletions = tombstones.find(reader, source_pk=pk, since=None)
+    missing_rows = [
         {
-            "id": own.id,
-            "path": printable(os.fsdecode(own.path)),
-            "since": time.strftime("%Y-%m-%d", time.gmtime(own.since)),
+            "id": photo.id,
+            "path": printable(os.fsdecode(photo.path)),
+            "since": time.strftime("%Y-%m-%d", time.gmtime(photo.since)),
         }
-        for own in away
+        for photo in missing_photos
     ]
-    deleted = [printable(os.fsdecode(own.path)) for own in buried]
+    deleted = [printable(os.fsdecode(tombstone.path)) for tombstone in deletions]
     if as_json:
-        return print_json({"missing": lost, "deleted": deleted})
-    for own in lost:
-        click.echo(one_line(f"Missing since {own['since']}: {own['path']} ({own['id']})"))
+        return print_json({"missing": missing_rows, "deleted": deleted})
+    for row in missing_rows:
+        click.echo(one_line(f"Missing since {row['since']}: {row['path']} ({row['id']})"))
     for path in deleted:
         click.echo(one_line(f"Deleted: {path}"))
 
@@ -88,11 +84,11 @@ def show(context: click.Context, /, name: str, **given: Any) -> None:
 @click.argument("name")
 @_options
 @click.pass_context
-def forget(context: click.Context, /, name: str, **given: Any) -> None:
+def forget(context: click.Context, /, name: str, **flags: Any) -> None:
     """Stop indexing a folder. Its photos become missing, and its files aren't touched."""
     from crosslens.folders import sources as folders
 
-    storage, as_json = _open(context, given)
+    storage, as_json = _open(context, flags)
     with storage:
         count = folders.forget(storage, name)
     if as_json:
@@ -105,11 +101,11 @@ def forget(context: click.Context, /, name: str, **given: Any) -> None:
 @click.argument("paths", nargs=-1)
 @_options
 @click.pass_context
-def undelete(context: click.Context, /, name: str, paths: Sequence[str], **given: Any) -> None:
+def undelete(context: click.Context, /, name: str, paths: Sequence[str], **flags: Any) -> None:
     """Let scans add files that were deleted through the API: those at PATHS, or all of them."""
     from crosslens.folders import sources as folders
 
-    storage, as_json = _open(context, given)
+    storage, as_json = _open(context, flags)
     with storage:
         count = folders.undelete(storage, name, paths)
     if as_json:

@@ -1,1 +1,1 @@
-"""For people who look after a data set: labels for its images, and doubts about its captions."""
+"""Looks after a collection: tags, doubtful captions, duplicates and exports."""

@@ -1,4 +1,4 @@
-"""Streams images' originals as a ZIP archive, with a table of what is known of them."""
+"""Streams images' originals as a ZIP archive, with a table of their fields."""
 
 import io
 import re
@@ -17,11 +17,13 @@ from crosslens_errors import CrosslensError
 from crosslens_index.catalogue.fields import facts_of
 from crosslens_index.catalogue.records import ImageItem
 
-_BYTES_AT_ONCE, _LONGEST_STEM = 1 << 20, 60
-_UNFIT_FOR_A_NAME = re.compile(r'[\x00-\x1f<>:"/\\|?*]|^[. ]')
+_CHUNK_BYTES, _LONGEST_STEM = 1 << 20, 60
+_UNSAFE_IN_NAME = re.compile(r'[\x00-\x1f<>:"/\\|?*]|^[. ]')
 
 
 class _Pipe(io.RawIOBase):
+    """A stream that holds what is written until `drain` takes it."""
+
     def __init__(self) -> None:
         self._written = list[bytes]()
 
@@ -29,15 +31,15 @@ class _Pipe(io.RawIOBase):
         self._written.append(bytes(data))
         return len(data)
 
-    def taken(self) -> bytes:
+    def drain(self) -> bytes:
         data, self._written = b"".join(self._written), []
         return data
 
 
-def _free_name(image: ImageItem, taken: set[str]) -> str:
-    """One that every system can hold, and that can't lead out of the folder."""
-    given = with_its_ending(image.file.get("name") or image.id, image.file.get("type", ""))
-    path = PurePosixPath(_UNFIT_FOR_A_NAME.sub("_", given))
+def _unique_name(image: ImageItem, taken: set[str]) -> str:
+    """Return an unused name that is valid on every system and can't lead out of the folder."""
+    original = with_its_ending(image.file.get("name") or image.id, image.file.get("type", ""))
+    path = PurePosixPath(_UNSAFE_IN_NAME.sub("_", original))
     name, number = path.stem[:_LONGEST_STEM] + path.suffix, 1
     while name.casefold() in taken:
         number = max(number, len(taken)) + 1
@@ -52,34 +54,36 @@ def _entry(archive: ZipFile, name: str) -> IO[bytes]:
 
 def _row(collection: Collection, image: ImageItem) -> Row:
     with collection.read() as reader:
-        captions = [own.text for own in reader.captions([image.pk])[image.pk]]
-    own = {"id": image.id, "name": image.name, "image": None, "error": None, "captions": captions}
-    return own | facts_of(image) | {"metadata": image.metadata}
+        captions = [caption.text for caption in reader.captions([image.pk])[image.pk]]
+    row = {"id": image.id, "name": image.name, "image": None, "error": None, "captions": captions}
+    return row | facts_of(image) | {"metadata": image.metadata}
 
 
 def zipped(collection: Collection, pks: Iterable[int]) -> Iterator[bytes]:
-    """An image whose file can't be read has only its row, which says why."""
+    """Yield the archive's bytes. An unreadable image has only a row, which says why."""
     pipe, taken = _Pipe(), set[str]()
     outcomes = dict[int, Row]()
 
-    def found(pks: Iterable[int]) -> Iterator[ImageItem]:
+    def load(pks: Iterable[int]) -> Iterator[ImageItem]:
         for pk in pks:
             with collection.read() as reader:
                 image = reader.get(ImageItem, pk=pk)
-            yield from [image] if image else []
+            if image:
+                yield image
 
     with ZipFile(pipe, "w") as archive:
-        for image in found(pks):
+        for image in load(pks):
             try:
                 with open_original(collection, image) as content:
                     content.stream.seek(0)
-                    with _entry(archive, name := _free_name(image, taken)) as entry:
-                        for data in iter(partial(content.stream.read, _BYTES_AT_ONCE), b""):
+                    with _entry(archive, name := _unique_name(image, taken)) as entry:
+                        for data in iter(partial(content.stream.read, _CHUNK_BYTES), b""):
                             entry.write(data)
-                            yield pipe.taken()
+                            yield pipe.drain()
                 outcomes[image.pk] = {"image": name}
             except CrosslensError as error:
                 outcomes[image.pk] = {"error": str(error)}
         with _entry(archive, "photos.csv") as entry:
-            write_csv((_row(collection, own) | outcomes[own.pk] for own in found(outcomes)), entry)
-    yield pipe.taken()
+            rows = (_row(collection, image) | outcomes[image.pk] for image in load(outcomes))
+            write_csv(rows, entry)
+    yield pipe.drain()

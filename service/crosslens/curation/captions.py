@@ -18,11 +18,11 @@ from crosslens_models.encodings import ImageEncoding, TextEncoding
 from crosslens_models.relevance import shifted
 from crosslens_models.text import Span
 
-_CAPTIONS_AT_ONCE, _MOST_WORDS = 500, 40
-_COSINE_A_LOG_CHANCE, _LEAST_CHANCE = 0.01, 1e-9
+_CAPTIONS_PER_READ, _MAX_WORDS = 500, 40
+_COSINE_PER_LOG_PROBABILITY, _MIN_PROBABILITY = 0.01, 1e-9
 
 
-class Fit(NamedTuple):
+class CaptionFit(NamedTuple):
     fit: float
     caption: TextItem
     image: ImageItem
@@ -31,12 +31,12 @@ class Fit(NamedTuple):
 def _wanted_things(
     engine: Engine, bundle: Bundle, picture: ImageEncoding, text: TextEncoding
 ) -> dict[Span, float]:
-    """Each with the log of its chance."""
+    """Return the log probability of each thing that the text wants, by its span."""
     if text.parsed is None:
         return {}
     found_things = engine.attention(bundle, picture, text).found_things or ()
     return {
-        thing.span: math.log(max(seen.chance, _LEAST_CHANCE))
+        thing.span: math.log(max(seen.chance, _MIN_PROBABILITY))
         for thing, seen in zip(text.parsed.things, found_things, strict=False)
         if thing.wanted
     }
@@ -45,44 +45,50 @@ def _wanted_things(
 def fit_of(
     engine: Engine, bundle: Bundle, picture: ImageEncoding, texts: Sequence[TextEncoding]
 ) -> Iterator[float]:
-    """A search forgives one thing that is absent, and an audit mustn't. So the odds of each
-    relevance are multiplied by the chance of the caption's least likely thing.
+    """Yield how well each text fits the picture.
+
+    A search forgives one absent thing, and an audit mustn't. So the odds of each relevance are
+    multiplied by the probability of the text's least likely thing.
     """
-    scores, chances = (own[0] for own in engine.rerank(bundle, [picture], texts))
+    (scores,), (probabilities,) = engine.rerank(bundle, [picture], texts)
     curve = bundle.curve("reranked")
-    for score, chance, text in zip(scores, chances, texts, strict=True):
+    for score, probability, text in zip(scores, probabilities, texts, strict=True):
         weakest = min(_wanted_things(engine, bundle, picture, text).values(), default=0)
-        yield float(shifted(chance * curve(score, text), weakest) if curve else score)
+        yield float(shifted(probability * curve(score, text), weakest) if curve else score)
 
 
-def fits(collection: Collection, engine: Engine, where: Filter) -> Iterator[Fit]:
+def caption_fits(collection: Collection, engine: Engine, where: Filter) -> Iterator[CaptionFit]:
+    """Yield the fit of every caption that passes the filter."""
     bundle = collection.bundle
     with collection.read() as reader:
         pks = sorted(matching_items(reader, where).tolist())
-    for some in chunked(pks, _CAPTIONS_AT_ONCE):
+    for chunk in chunked(pks, _CAPTIONS_PER_READ):
         with collection.read() as reader:
-            captions = reader.by_pk(TextItem, some).values()
-            images = reader.by_pk(ImageItem, [own.image_pk for own in captions if own.image_pk])
-        texts = collection.encodings(TextEncoding, [own.sha256 for own in captions])
-        pictures = collection.encodings(ImageEncoding, [own.sha256 for own in images.values()])
-        whole = (own for own in captions if own.sha256 in texts)
-        for pk, its_own in map_reduce(whole, lambda own: own.image_pk or 0).items():
+            items = reader.by_pk(TextItem, chunk).values()
+            images = reader.by_pk(ImageItem, [item.image_pk for item in items if item.image_pk])
+        texts = collection.encodings(TextEncoding, [item.sha256 for item in items])
+        pictures = collection.encodings(ImageEncoding, [image.sha256 for image in images.values()])
+        encoded_items = (item for item in items if item.sha256 in texts)
+        for pk, captions in map_reduce(encoded_items, lambda item: item.image_pk or 0).items():
             if pk in images and (picture := pictures.get(images[pk].sha256)):
-                encoded = [texts[own.sha256] for own in its_own]
-                found = fit_of(engine, bundle, picture, encoded)
-                for fit, caption in zip(found, its_own, strict=True):
-                    yield Fit(fit, caption, images[pk])
+                encodings = [texts[caption.sha256] for caption in captions]
+                fits = fit_of(engine, bundle, picture, encodings)
+                for fit, caption in zip(fits, captions, strict=True):
+                    yield CaptionFit(fit, caption, images[pk])
 
 
 def worst_word(engine: Engine, bundle: Bundle, picture: ImageEncoding, text: str) -> Span:
-    """One without which the caption lies nearer to its image, in a thing that is unlikely."""
-    spans = [(word.start, word.end) for word in words_in(text)[:_MOST_WORDS]]
+    """Return the word whose removal brings the text nearest to the picture.
+
+    A word counts for more if it is part of a thing that the picture probably lacks.
+    """
+    spans = [(word.start, word.end) for word in words_in(text)[:_MAX_WORDS]]
     if len(spans) < 2:
         return spans[0] if spans else (0, len(text))
     shortened = [text[:start] + text[end:] for start, end in spans]
-    whole, *encoded = engine.encode_texts(bundle, [text, *shortened], Priority.BACKGROUND)
-    blame = np.array([own.vector for own in encoded], np.float32) @ picture.vector
+    whole, *encodings = engine.encode_texts(bundle, [text, *shortened], Priority.BACKGROUND)
+    blame = np.array([encoding.vector for encoding in encodings], np.float32) @ picture.vector
     starts = np.array(spans)[:, 0]
-    for (start, end), log_chance in _wanted_things(engine, bundle, picture, whole).items():
-        blame[(start <= starts) & (starts < end)] -= _COSINE_A_LOG_CHANCE * log_chance
+    for (start, end), log_probability in _wanted_things(engine, bundle, picture, whole).items():
+        blame[(start <= starts) & (starts < end)] -= _COSINE_PER_LOG_PROBABILITY * log_probability
     return spans[int(blame.argmax())]

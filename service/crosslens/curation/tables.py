@@ -16,30 +16,33 @@ Row = dict[str, Any]
 Types = dict[str, set[type]]
 
 _STARTS_A_FORMULA = re.compile(r"[\t\r\n]|\s*[=+@\uff1d\uff0b\uff0d\uff20-]")
-_ROWS_A_GROUP, _MOST_EXACT = 5000, 2**53
+_ROWS_PER_GROUP, _MAX_EXACT_INTEGER = 5000, 2**53
 
 
-def _flat(row: Row, prefix: str = "") -> Row:
+def flatten(row: Row, prefix: str = "") -> Row:
+    """Replace nested dicts by dotted names, as in `file.width`."""
     flat: Row = {}
     for name, value in row.items():
-        flat |= (
-            _flat(value, f"{prefix}{name}.") if isinstance(value, dict) else {prefix + name: value}
-        )
+        key = prefix + name
+        flat |= flatten(value, f"{key}.") if isinstance(value, dict) else {key: value}
     return flat
 
 
 @contextmanager
 def _with_columns(rows: Iterable[Row]) -> Iterator[tuple[Types, Iterator[Row]]]:
-    """The last row may bring a new column, so the rows wait on the disk."""
+    """Yield each column's types, and the flat rows.
+
+    The last row may bring a new column, so the rows wait in a temporary file.
+    """
     types: Types = defaultdict(set)
-    with tempfile.TemporaryFile("w+", encoding="ascii") as waiting:
-        for row in map(_flat, rows):
+    with tempfile.TemporaryFile("w+", encoding="ascii") as spool:
+        for row in map(flatten, rows):
             for name, value in row.items():
-                is_huge = isinstance(value, int) and abs(value) > _MOST_EXACT
+                is_huge = isinstance(value, int) and abs(value) > _MAX_EXACT_INTEGER
                 types[name] |= set() if value is None else {str if is_huge else type(value)}
-            print(json.dumps(row), file=waiting)
-        waiting.seek(0)
-        yield types or {"id": {str}}, map(json.loads, waiting)
+            print(json.dumps(row), file=spool)
+        spool.seek(0)
+        yield types or {"id": {str}}, map(json.loads, spool)
 
 
 def _as_text(value: Any) -> str:
@@ -47,8 +50,9 @@ def _as_text(value: Any) -> str:
 
 
 def _cell(value: Any) -> str | int | float:
-    """
-    >>> [_cell(own) for own in ("=1+1", " @a", -5, True, None, ["a"])]
+    """Return a CSV cell that a spreadsheet won't run as a formula.
+
+    >>> [_cell(value) for value in ("=1+1", " @a", -5, True, None, ["a"])]
     ["'=1+1", "' @a", -5, 'true', '', '["a"]']
     """
     if value is None or type(value) in (int, float):
@@ -71,28 +75,26 @@ def write_json_lines(rows: Iterable[Row], file: IO[bytes]) -> None:
 
 
 def write_parquet(rows: Iterable[Row], file: IO[bytes]) -> None:
-    """A column of lists or of mixed types holds JSON."""
+    """Write Parquet. A column of lists or of mixed types holds JSON."""
     import pyarrow as pa
     from pyarrow.parquet import ParquetWriter
 
-    def type_of(name: str, found: set[type]) -> Any:
-        own = {"vector": pa.list_(pa.float32()), "captions": pa.list_(pa.string())}
-        scalars: list[tuple[set[type], Any]] = [
-            ({bool}, pa.bool_()),
-            ({int}, pa.int64()),
-            ({int, float}, pa.float64()),
-        ]
-        fitting = (kind for among, kind in scalars if found and found <= among)
-        return own.get(name) or next(fitting, pa.string())
+    list_types = {"vector": pa.list_(pa.float32()), "captions": pa.list_(pa.string())}
+
+    def type_of(name: str, seen: set[type]) -> Any:
+        if seen and seen <= {int, float}:
+            return list_types.get(name, pa.float64() if float in seen else pa.int64())
+        return list_types.get(name, pa.bool_() if seen == {bool} else pa.string())
 
     with _with_columns(rows) as (types, flat):
-        schema = pa.schema([(name, type_of(name, found)) for name, found in types.items()])
-        texts = {own.name for own in schema if own.type == pa.string()}
+        schema = pa.schema([(name, type_of(name, seen)) for name, seen in types.items()])
+        text_columns = {column.name for column in schema if column.type == pa.string()}
         with ParquetWriter(file, schema) as writer:
-            for some in chunked(flat, _ROWS_A_GROUP):
-                for row in some:
-                    row |= {n: _as_text(row[n]) for n in texts & row.keys() if row[n] is not None}
-                writer.write_table(pa.Table.from_pylist(some, schema))
+            for chunk in chunked(flat, _ROWS_PER_GROUP):
+                for row in chunk:
+                    for name in text_columns & row.keys():
+                        row[name] = None if row[name] is None else _as_text(row[name])
+                writer.write_table(pa.Table.from_pylist(chunk, schema))
 
 
 WRITERS: dict[str, Callable[[Iterable[Row], IO[bytes]], None]] = {

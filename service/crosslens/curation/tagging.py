@@ -1,4 +1,4 @@
-"""Labels every image with those of some names that it shows."""
+"""Tags each image with the names, from a list, of the things that it shows."""
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -18,7 +18,7 @@ from crosslens_index.catalogue.filters import Filter, matching_items
 from crosslens_index.catalogue.records import ImageItem
 from crosslens_models.encodings import ImageEncoding
 
-_IMAGES_A_WRITE = 100
+_IMAGES_PER_WRITE = 100
 
 
 @dataclass(frozen=True)
@@ -26,46 +26,48 @@ class Tagging:
     names: Sequence[str]
     field: str
     threshold: float
-    most: int | None  # For one image.
+    max_per_image: int | None
     dry_run: bool
 
 
 def _write(
-    collection: Collection, settings: Settings, field: str, labels: dict[int, tuple[str, list[str]]]
+    collection: Collection, settings: Settings, field: str, tags: dict[int, tuple[str, list[str]]]
 ) -> None:
     with collection.write() as writer:
-        for pk, image in writer.by_pk(ImageItem, list(labels)).items():
-            if image.sha256 == labels[pk][0]:  # Or it was replaced meanwhile.
-                writer.put(with_metadata(image, {field: labels[pk][1]}, True, settings))
+        for pk, image in writer.by_pk(ImageItem, list(tags)).items():
+            sha256, names = tags[pk]
+            if image.sha256 == sha256:  # Otherwise its picture was replaced meanwhile.
+                writer.put(with_metadata(image, {field: names}, True, settings))
 
 
 def tag_images(
-    collection: Collection, engine: Engine, settings: Settings, where: Filter, asked: Tagging
+    collection: Collection, engine: Engine, settings: Settings, where: Filter, tagging: Tagging
 ) -> Iterator[tuple[int, int, Counter[str]]]:
-    """After each write: the images done, their total, and how often each name was given."""
-    bundle, counts, done = collection.bundle, Counter(dict.fromkeys(asked.names, 0)), 0
+    """After each write, yield the images done, their total, and how often each name was given."""
+    bundle, counts, done = collection.bundle, Counter(dict.fromkeys(tagging.names, 0)), 0
     if bundle.curve("reranked") is None:
         raise InputError(f"The model {bundle.name!r} has no relevance. Run `crosslens calibrate`.")
-    for name in asked.names:
+    for name in tagging.names:
         check_text(name, settings)
-    texts = engine.encode_texts(bundle, asked.names, Priority.BACKGROUND)
+    texts = engine.encode_texts(bundle, tagging.names, Priority.BACKGROUND)
     with collection.read() as reader:
         pks = sorted(matching_items(reader, where).tolist())
     yield done, len(pks), counts
-    for some in chunked(pks, _IMAGES_A_WRITE):
+    for chunk in chunked(pks, _IMAGES_PER_WRITE):
         with collection.read() as reader:
-            images = list(reader.by_pk(ImageItem, some).values())
+            images = list(reader.by_pk(ImageItem, chunk).values())
         encodings = collection.encodings(ImageEncoding, [image.sha256 for image in images])
         if not (images := [image for image in images if image.sha256 in encodings]):
             continue
-        scores, chances = engine.rerank(bundle, [encodings[own.sha256] for own in images], texts)
-        relevances = np.array(list(map(bundle.relevance_of, scores.T, chances.T, texts))).T
-        labels = {}
-        for image, own in zip(images, relevances, strict=True):
-            best = np.argsort(-own, kind="stable")[: asked.most]
-            names = [asked.names[at] for at in best if own[at] >= asked.threshold]
-            labels[image.pk] = image.sha256, names
+        pictures = [encodings[image.sha256] for image in images]
+        scores, probabilities = engine.rerank(bundle, pictures, texts)
+        relevances = np.array(list(map(bundle.relevance_of, scores.T, probabilities.T, texts))).T
+        tags = {}
+        for image, relevance in zip(images, relevances, strict=True):
+            best = np.argsort(-relevance, kind="stable")[: tagging.max_per_image]
+            names = [tagging.names[index] for index in best[relevance[best] >= tagging.threshold]]
+            tags[image.pk] = image.sha256, names
             counts.update(names)
-        if not asked.dry_run:
-            _write(collection, settings, asked.field, labels)
+        if not tagging.dry_run:
+            _write(collection, settings, tagging.field, tags)
         yield (done := done + len(images)), len(pks), counts

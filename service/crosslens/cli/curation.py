@@ -7,20 +7,27 @@ from typing import Any
 import click
 from tqdm import tqdm
 
-from crosslens.cli.items.connection import filter_option
 from crosslens.cli.output import print_json, print_table, print_tsv
-from crosslens.cli.shared import FILE, data_options, json_option, option, read_settings, tsv_option
+from crosslens.cli.shared import (
+    FILE,
+    data_options,
+    filter_option,
+    json_option,
+    option,
+    read_settings,
+    tsv_option,
+)
 from crosslens.validation import parse_json
 
 
 @click.command()
 @click.argument("names", nargs=-1)
-@option("--names-file", type=FILE, help="More names, one on each line.")
-@option("--threshold", type=click.FloatRange(0, 1), default=0.5, help="The least relevance.")
-@option("--most", type=click.IntRange(1), help="Keep only so many of an image's best names.")
-@option("--into", default="auto_tags", help="The key of the metadata that the list replaces.")
+@option("--names-file", type=FILE, help="Read more names from this file, one on each line.")
+@option("--threshold", type=click.FloatRange(0, 1), default=0.5, help="Require this relevance.")
+@option("--most", type=click.IntRange(1), help="Give an image at most this many names.")
+@option("--into", default="auto_tags", help="Write the list to this key of the metadata.")
 @filter_option
-@click.option("--dry-run", is_flag=True, help="Only count.")
+@click.option("--dry-run", is_flag=True, help="Only count the names, and change nothing.")
 @data_options
 @json_option
 def tag(
@@ -32,16 +39,17 @@ def tag(
     where: str,
     dry_run: bool,
     as_json: bool,
-    **given: Any,
+    **flags: Any,
 ) -> None:
-    """Label every image with those of the NAMES that it shows."""
+    """Tag each image with the NAMES of the things that it shows."""
     from crosslens_index.catalogue.filters import compile_filter
     from crosslens_models.text_files import read_text
 
     lines = [*names, *(read_text(names_file).splitlines() if names_file else ())]
-    if not (every := list(dict.fromkeys(filter(None, map(str.strip, lines))))):
+    if not (tags := list(dict.fromkeys(filter(None, map(str.strip, lines))))):
         raise click.UsageError("Give NAMES, or a --names-file.")
-    chosen, settings = compile_filter(parse_json(where, "filter"), "images"), read_settings(given)
+    selection = compile_filter(parse_json(where, "filter"), "images")
+    settings = read_settings(flags)
 
     from crosslens.collection.collection import Collection
     from crosslens.collection.storage import Storage
@@ -49,48 +57,51 @@ def tag(
     from crosslens.inference.engine import Engine
 
     Storage(settings, must_exist=True).close()
-    asked = Tagging(every, into.removeprefix("metadata."), threshold, most, dry_run)
+    tagging = Tagging(tags, into.removeprefix("metadata."), threshold, most, dry_run)
     with (
         Engine(settings) as engine,
         Collection(settings, engine, only_reads=dry_run) as collection,
         tqdm(desc="Tagging", unit=" images", delay=1, mininterval=1) as progress,
     ):
-        for done, total, counts in tag_images(collection, engine, settings, chosen, asked):  # noqa: B007
+        steps = tag_images(collection, engine, settings, selection, tagging)
+        for done, total, counts in steps:  # noqa: B007
             progress.total = total
             progress.update(done - progress.n)
     if as_json:
         return print_json({"images": done, "dry_run": dry_run, "names": counts})
     print_table([["images", "name"], *([count, name] for name, count in counts.most_common())])
     verb = "would get" if dry_run else "got"
-    click.echo(f"{done:,} images {verb} a list in metadata.{asked.field}.", err=True)
+    click.echo(f"{done:,} images {verb} a list in metadata.{tagging.field}.", err=True)
 
 
 @click.command()
-@option("--limit", type=click.IntRange(1), default=50, help="How many of the worst.")
+@option("--limit", type=click.IntRange(1), default=50, help="List this many captions.")
 @filter_option
 @data_options
 @tsv_option
 @json_option
-def audit(limit: int, where: str, as_tsv: bool, as_json: bool, **given: Any) -> None:
+def audit(limit: int, where: str, as_tsv: bool, as_json: bool, **flags: Any) -> None:
     """List the stored captions that fit their images worst, each with its worst word."""
     from crosslens.collection.collection import Collection
-    from crosslens.curation.captions import fits, worst_word
+    from crosslens.curation.captions import caption_fits, worst_word
     from crosslens.inference.engine import Engine
     from crosslens_index.catalogue.filters import compile_filter
     from crosslens_models.encodings import ImageEncoding
 
-    chosen, settings = compile_filter(parse_json(where, "filter"), "texts"), read_settings(given)
+    selection, settings = compile_filter(parse_json(where, "filter"), "texts"), read_settings(flags)
+    rows = []
     with Engine(settings) as engine, Collection(settings, engine, only_reads=True) as collection:
-        every = tqdm(fits(collection, engine, chosen), "Judging", delay=1, mininterval=1)
-        worst, found = heapq.nsmallest(limit, every, lambda own: own.fit), []
-        pictures = collection.encodings(ImageEncoding, [own.image.sha256 for own in worst])
+        fits = tqdm(caption_fits(collection, engine, selection), "Scoring", delay=1, mininterval=1)
+        worst = heapq.nsmallest(limit, fits, lambda entry: entry.fit)
+        encodings = collection.encodings(ImageEncoding, [entry.image.sha256 for entry in worst])
         for fit, caption, image in tqdm(worst, "Finding the words", delay=1, mininterval=1):
-            if picture := pictures.get(image.sha256):
-                span = worst_word(engine, collection.bundle, picture, caption.text)
-                about = {"fit": round(fit, 4), "id": caption.id, "image_id": image.id}
+            if encoding := encodings.get(image.sha256):
+                span = worst_word(engine, collection.bundle, encoding, caption.text)
+                pair = {"id": caption.id, "image_id": image.id, "image": image.name}
                 word = {"word": caption.text[slice(*span)], "text": caption.text, "span": span}
-                found.append(about | {"image": image.name} | word)
+                rows.append({"fit": round(fit, 4), **pair, **word})
     if as_json:
-        return print_json(found)
+        return print_json(rows)
     columns = ["fit", "id", "image", "word", "text"]
-    (print_tsv if as_tsv else print_table)([columns, *([own[c] for c in columns] for own in found)])
+    table = [columns, *([row[name] for name in columns] for row in rows)]
+    (print_tsv if as_tsv else print_table)(table)

@@ -1,0 +1,183 @@
+"""`crosslens info`, `list`, `delete`, `duplicates` and `export`."""
+
+import json
+from collections.abc import Iterable, Iterator
+from contextlib import AbstractContextManager
+from itertools import chain, islice
+from pathlib import Path
+from typing import IO, Any
+
+import click
+from click.core import ParameterSource
+from more_itertools import chunked, countable
+
+from crosslens.cli.connection import Connection, connect, connection_options
+from crosslens.cli.output import one_line, print_json, print_table, print_tsv
+from crosslens.cli.search import SearchRequest, search_options
+from crosslens.cli.shared import filter_option, json_option, option, target_option, tsv_option
+from crosslens.curation.tables import WRITERS, Row, flatten
+from crosslens.validation import parse_json
+from crosslens_errors import require_extra
+from crosslens_index.atomic_files import atomic_write
+
+_LIST_COLUMNS = {"images": ("id", "date", "name"), "texts": ("id", "image_id", "text")}
+_DUPLICATE_COLUMNS = "id", "width", "height", "size", "source", "name"
+_HIT_COLUMNS = {
+    "images": ("id", "name", "score", "relevance", "date", "source", "path", "metadata"),
+    "texts": ("id", "text", "image_id", "score", "relevance", "date", "source", "path", "metadata"),
+}
+# With any of these options, `export` writes the hits of a search.
+_SEARCH_ONLY_OPTIONS = "k", "offset", "sort", "group_by", "min_relevance"
+_VECTORS_PER_REQUEST = 100
+
+
+def _all_items(server: Connection, target: str, where: str) -> Iterator[Row]:
+    return server.iterate(f"/v1/{target}", filter=where, limit=500, videos=True)
+
+
+@click.command()
+@connection_options
+@tsv_option
+@json_option
+def info(as_tsv: bool, as_json: bool, **flags: Any) -> None:
+    """Show the model, the counts and the devices in use."""
+    with connect(flags) as server:
+        report = server.call("GET", "/v1/info")
+    del report["can_write"]  # A local server would answer for its own key, and not for the user.
+    if as_json:
+        return print_json(report)
+    rows = [(name, value) for name, value in flatten(report).items() if value not in (None, [])]
+    (print_tsv if as_tsv else print_table)(rows)
+
+
+@click.command("list")
+@target_option
+@filter_option
+@option("--limit", type=click.IntRange(1), help="List at most this many items.")
+@connection_options
+@tsv_option
+@option("--json", "as_json", is_flag=True, help="Print each whole item as a line of JSON.")
+def list_items(
+    target: str, where: str, limit: int | None, as_tsv: bool, as_json: bool, **flags: Any
+) -> None:
+    """List items in the order that they were added."""
+    with connect(flags) as server:
+        items, columns = islice(_all_items(server, target, where), limit), _LIST_COLUMNS[target]
+        rows = chain([columns], ([item[name] or "" for name in columns] for item in items))
+        if as_json:
+            for item in items:
+                click.echo(json.dumps(item))
+        elif as_tsv:
+            print_tsv(rows)
+        else:
+            print_table(list(rows))
+
+
+@click.command()
+@click.argument("ids", nargs=-1)
+@target_option
+@click.option("--filter", "where", help="Delete what passes this filter, in place of IDS.")
+@click.option("--dry-run", is_flag=True, help="Only say what would be deleted.")
+@click.option("--yes", is_flag=True, help="Don't ask before deleting by a filter.")
+@connection_options
+@json_option
+def delete(
+    ids: tuple[str, ...],
+    target: str,
+    where: str | None,
+    dry_run: bool,
+    yes: bool,
+    as_json: bool,
+    **flags: Any,
+) -> None:
+    """Delete items. An image's captions go with it. No file in an indexed folder is touched."""
+    if bool(ids) == (where is not None):
+        raise click.UsageError("Give either IDS or --filter.")
+    body = {"filter": {"id": {"$in": ids}} if where is None else parse_json(where, "filter")}
+    with connect(flags, writes=not dry_run) as server:
+        outcome = server.call("POST", f"/v1/{target}/delete", body | {"dry_run": True})
+        if ids and (unknown := len(set(ids)) - outcome["matched"]):
+            known = {item["id"] for item in _all_items(server, target, json.dumps(body["filter"]))}
+            example = min(set(ids) - known)
+            message = f"Nothing was deleted, since {unknown} ids are unknown, such as {example!r}."
+            raise click.ClickException(one_line(message))
+        if not dry_run:
+            if where is not None and outcome["matched"] and not yes:
+                click.confirm(f"Delete {outcome['matched']:,} {target}?", abort=True, err=True)
+            outcome = server.call("POST", f"/v1/{target}/delete", body)
+    if as_json:
+        return print_json(outcome)
+    click.echo(f"{'Would delete' if dry_run else 'Deleted'} {outcome['changed']:,} {target}.")
+    if dry_run:
+        print_tsv([item_id] for item_id in outcome["ids"])
+
+
+@click.command()
+@connection_options
+@tsv_option
+@json_option
+def duplicates(as_tsv: bool, as_json: bool, **flags: Any) -> None:
+    """List groups of identical, resized and recompressed copies, with the best of each."""
+    with connect(flags) as server:
+        groups = list(server.iterate("/v1/duplicates", limit=1000))
+    if as_json:
+        return print_json({"items": groups})
+    rows: list[list[object]] = [["group", "keep", *_DUPLICATE_COLUMNS]]
+    for number, group in enumerate(groups, 1):
+        for image in group["images"]:
+            keep = "best" if image["id"] == group["best"] else "copy"
+            rows.append([number, keep, *(image[name] or "" for name in _DUPLICATE_COLUMNS)])
+    if as_tsv:
+        return print_tsv(rows)
+    print_table(rows if groups else [["There are no duplicates."]])
+
+
+def _item_rows(server: Connection, target: str, where: str) -> Iterator[Row]:
+    for item in _all_items(server, target, where):
+        del item["etag"]
+        if target == "images":
+            item["captions"] = [caption["text"] for caption in item["captions"]]
+        yield item
+
+
+def _with_vectors(server: Connection, target: str, rows: Iterable[Row]) -> Iterator[Row]:
+    for chunk in chunked(rows, _VECTORS_PER_REQUEST):
+        form = {f"{target.removesuffix('s')}_id": [row["id"] for row in chunk]}
+        embeddings = server.call("POST", "/v1/embed", data=form)["results"]
+        for row, embedding in zip(chunk, embeddings, strict=True):
+            yield row | {"vector": embedding["vector"]}
+
+
+def _open_output(out: Path) -> AbstractContextManager[IO[bytes]]:
+    """Open a plain file atomically, so that a failed export leaves an older one as it was."""
+    is_stream = str(out) == "-" or out.is_symlink() or (out.exists() and not out.is_file())
+    return click.open_file(out, "wb") if is_stream else atomic_write(out)
+
+
+@click.command()
+@click.argument("out", type=click.Path(dir_okay=False, allow_dash=True, path_type=Path))
+@option(
+    "--format", "kind", type=click.Choice(list(WRITERS)), help="By default, OUT's ending decides."
+)
+@option("--vectors", is_flag=True, help="Add each item's global vector.")
+@option("--query", help="Write the hits of this text, and not every item.")
+@search_options
+@connection_options
+def export(out: Path, kind: str | None, vectors: bool, query: str | None, **flags: Any) -> None:
+    """Write the items, or the hits of a search, to the file OUT. Give - for standard output."""
+    if (kind := kind or out.suffix.lower()[1:]) not in WRITERS:
+        raise click.UsageError("End OUT in .csv, .jsonl or .parquet, or give --format.")
+    if kind == "parquet":
+        require_extra("parquet", "pyarrow", "Parquet")
+    request = SearchRequest.pop_from(flags)
+    target, source_of = request.options["target"], click.get_current_context().get_parameter_source
+    is_search = any(source_of(name) is not ParameterSource.DEFAULT for name in _SEARCH_ONLY_OPTIONS)
+    with connect(flags) as server:
+        rows: Iterable[Row] = _item_rows(server, target, request.where)
+        if query is not None or request.has_terms or is_search:
+            hits = request.send(server, query)["results"]
+            rows = [{name: hit[name] for name in _HIT_COLUMNS[target]} for hit in hits]
+        counted = countable(_with_vectors(server, target, rows) if vectors else rows)
+        with _open_output(out) as file:
+            WRITERS[kind](counted, file)
+    click.echo(f"Wrote {counted.items_seen:,} {target}.", err=True)

@@ -1,1 +1,0 @@
-"""The commands that search, list, export, import and label items."""
