@@ -19,6 +19,7 @@ from crosslens_client import (
     AsyncClient,
     BusyError,
     Client,
+    Hit,
     NotFoundError,
     PreconditionError,
     TransportError,
@@ -61,30 +62,40 @@ def test_the_public_names():
         assert {name for name in vars(kind) if name[0] != "_"} == {closing, *methods.split()}
 
 
+def test_help_shows_the_servers_search_options_with_their_defaults():
+    schemas = json.loads((ROOT / "openapi.json").read_text())["components"]["schemas"]
+    parameters = inspect.signature(Client.search).parameters
+    assert list(parameters)[:2] == ["self", "query"]
+    for name in schemas["TextSearch"]["properties"].keys() - {"query", "videos"}:
+        assert parameters[name].default == schemas["TextSearch"]["properties"][name].get("default")
+
+
 def test_sources(client, library, tmp_path):
     (folder := tmp_path / "summer #1?").mkdir()
     (folder / "a.png").write_bytes(blotches(40))
     cli("index", folder, "--data-dir", library)
-    assert [(own.name, own.state, own.images) for own in client.sources()] == [
+    assert [(source.name, source.state, source.images) for source in client.sources()] == [
         (folder.name, "online", 1)
     ]
+    assert client.failures(folder.name, skipped=True).items == []
     client.forget_source(folder.name)
     assert client.sources() == []
 
 
-def test_it_feels_like_python(client):
+def test_answers_are_python_objects_and_arguments_are_python_values(client):
     hits = client.search("a cat " * 40, facets=["metadata.group"], k=1)
     assert (hits.total, hits.truncated, hits.facets["metadata.group"][0].count) == (6, True, 3)
     assert json.dumps(hits[0].metadata) == '{"price": 1, "group": 1}'
-    assert hits[0].metadata.additional_keys == ["price", "group"]
-    parameters = inspect.signature(client.search).parameters
-    assert (next(iter(parameters)), parameters["k"].default) == ("query", 10)
+    assert type(hits[0].metadata) is dict
+    assert Hit.from_dict(hits[0].to_dict()) == hits[0]
 
     vector = np.array(client.embed(files=[photo("cat")]).results[0].vector, np.float32)
     assert client.search_terms([{"vector": vector}, "a cat"])[0].id == "cat"
+    with pytest.raises(TypeError, match="top_k"):
+        client.search("a cat", top_k=1)
     with pytest.raises(ApiError, match="wieght"):
         client.search_terms([{"text": "a", "wieght": 2}])
-    assert [own.id for own in client.browse(sort="-metadata.price", k=1)] == ["coins"]
+    assert [hit.id for hit in client.browse(sort="-metadata.price", k=1)] == ["coins"]
 
     etag = client.get("cat").etag
     assert client.update_where({"id": "cat"}, metadata={"price": None}).changed == 1
@@ -102,14 +113,14 @@ def test_a_long_batch_goes_on_past_a_missing_file(service, client, tmp_path):
     shown = []
     done = client.batch(iter(lines), progress=lambda *counts: shown.append(counts))
     assert (done.succeeded, shown) == (204, [(200, 205), (205, 205)])
-    assert [own.line for own in done.results] == list(range(1, 206))
+    assert [result.line for result in done.results] == list(range(1, 206))
     assert "none.png" in done.results[3].error.detail
-    assert len({own.id for own in client.iter_texts()}) == 12 + 203
+    assert len({text.id for text in client.iter_texts()}) == 12 + 203
 
     async def count():
         async with AsyncClient(service.url, api_key="key") as other:
             assert (await other.batch(lines[2:4])).failed == 1
-            return len([own async for own in other.iter_images()])
+            return len([image async for image in other.iter_images()])
 
     assert asyncio.run(count()) == 7
 
@@ -118,12 +129,13 @@ def test_every_method(client, tmp_path):
     (path := tmp_path / "a.png").write_bytes(blotches(0))
     added = client.add(path, id="a", captions="Blotches.", metadata={"n": 1, "m": 2})
     assert (added.name, added.captions[0].text) == ("a.png", "Blotches.")
-    assert client.update("a", metadata={"m": None}).metadata.to_dict() == {"n": 1}
+    assert client.update("a", metadata={"m": None}).metadata == {"n": 1}
     assert client.get("a").metadata["n"] == 1
     assert (client.download("a"), client.download("a", thumbnail=True)[:2]) == (
         blotches(0),
         b"\xff\xd8",
     )
+    assert client.preview("a", size=64, box=(0, 0, 0.5, 0.5))[:2] == b"\xff\xd8"
     assert len(client.regions("a")) == 36
     assert ZipFile(io.BytesIO(client.export({"id": "a"}))).read("photos/a.png") == blotches(0)
     assert client.search("a cat", k=1, explain=True)[0].alignments[1].text == "cat"
@@ -138,7 +150,10 @@ def test_every_method(client, tmp_path):
     assert len(client.images(cursor=client.images(limit=5).next_cursor).items) == 2
     lines = [{"id": "b", "file": path}, {"op": "delete", "id": "a"}]
     assert [result.status for result in client.batch(lines).results] == [201, 204]
+    assert client.submit([{"id": "c", "file": path}]).succeeded == 1
+    assert [group.count for group in client.duplicates().items] == [2]
     client.delete("b")
+    client.delete("c")
     assert client.info().counts.images == 6
 
 

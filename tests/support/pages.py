@@ -1,4 +1,4 @@
-"""Short forms of what a user does and sees on the page."""
+"""Provides short forms of what a user does and sees on the page."""
 
 import re
 from contextlib import contextmanager
@@ -6,16 +6,16 @@ from contextlib import contextmanager
 from playwright.sync_api import expect
 
 HTML = "<img src=x onerror=alert(1)><b>bold"
-PATIENCE = 60_000
+TIMEOUT = 60_000
 PHONE = {"viewport": {"width": 360, "height": 700}, "has_touch": True, "is_mobile": True}
 
 
 @contextmanager
 def opened(browser, **options):
-    """A console error fails the test, but for failed requests that match `page.may_fail`."""
+    """Yield a page. A console error fails the test, unless its request matches `page.may_fail`."""
     context, errors = browser.new_context(**options), []
     page = context.new_page()
-    page.set_default_timeout(PATIENCE)
+    page.set_default_timeout(TIMEOUT)
     page.may_fail = None
     page.on("pageerror", errors.append)
 
@@ -61,7 +61,7 @@ def view(page, name):
 
 
 def shows(page, *wanted):
-    """These photos, in any order, and no other."""
+    """Expect these photos, in any order, and no other."""
     expect(names(page)).to_have_count(len(wanted))
     for name in wanted:
         expect(names(page).filter(has_text=name)).to_have_count(1)
@@ -69,8 +69,8 @@ def shows(page, *wanted):
 
 def touch(page, *points):
     session = page.context.new_cdp_session(page)
-    for at, (x, y) in enumerate(points):
-        event = {"type": "touchMove" if at else "touchStart", "touchPoints": [{"x": x, "y": y}]}
+    for index, (x, y) in enumerate(points):
+        event = {"type": "touchMove" if index else "touchStart", "touchPoints": [{"x": x, "y": y}]}
         session.send("Input.dispatchTouchEvent", event)
     page.wait_for_timeout(200)  # A finger that leaves at speed makes Chromium swallow the next tap.
     session.send("Input.dispatchTouchEvent", {"type": "touchEnd", "touchPoints": []})
@@ -82,7 +82,7 @@ def point_in(locator, across=0.5, down=0.5):
 
 
 def drop(page, paths, zone):
-    """As the desktop does it, so that a folder is a folder."""
+    """Drop files as the desktop does, so that a folder arrives as a folder."""
     session = page.context.new_cdp_session(page)
     data = {"items": [], "files": list(map(str, paths)), "dragOperationsMask": 1}
 

@@ -1,6 +1,5 @@
 // Draws the whole page from the state, whenever that changes.
 
-import { keepFocus } from "./focus.js";
 import { Results } from "./gallery/results.js";
 import { SelectionBar } from "./gallery/selection.js";
 import { Drop } from "./panels/drop.js";
@@ -13,7 +12,7 @@ import { followAddress } from "./state/address.js";
 import { followList } from "./state/lists.js";
 import { watchServer } from "./state/server.js";
 import { onChange, state } from "./state/store.js";
-import { html, render } from "./ui.js";
+import { html, keepFocus, render } from "./ui.js";
 import { Viewer } from "./viewer/viewer.js";
 
 const VIEWS = new Map([["duplicates", Duplicates], ["status", Status]]);

@@ -1,4 +1,4 @@
-// What every view is made with. A value in a template is always text, never markup.
+// Provides the templates and hooks that every view uses. A value in a template is always text, never markup.
 
 import { state } from "./state/store.js";
 import { useEffect, useLayoutEffect, useRef, useState } from "./vendor/hooks.js";
@@ -14,15 +14,15 @@ export const submitted = (act) => (event) => {
   act(event);
 };
 
-/** A field's text, which is kept until the value that it stands for changes. */
+/** Returns the props of a text field, which keeps what was typed until `value` changes. */
 export function useDraft(value) {
   const [text, setText] = useState(value);
   useLayoutEffect(() => setText(value), [value]);
   return { value: text, onInput: (event) => setText(event.target.value) };
 }
 
-/** The answer for `subject`, and never another's. It is asked for again when the library changes. */
-export function useLoaded(subject, load, ...reasons) {
+/** Returns what `load` gave for `subject`, and never for an earlier one. It loads again when the library changes. */
+export function useLoaded(subject, load, ...dependencies) {
   const [loaded, setLoaded] = useState({});
   useEffect(() => {
     const controller = new AbortController();
@@ -30,7 +30,7 @@ export function useLoaded(subject, load, ...reasons) {
       || setLoaded((last) => ({ ...(last.subject === subject && last), subject, ...outcome }));
     if (subject) load(controller.signal).then((value) => keep({ value, error: null }), (error) => keep({ error }));
     return () => controller.abort();
-  }, [subject, state.info.revision, state.reconnections, ...reasons]);
+  }, [subject, state.info.revision, state.reconnections, ...dependencies]);
   return loaded.subject === subject ? loaded : {};
 }
 
@@ -60,3 +60,14 @@ export const Message = ({ title, children, action, onAction }) => html`
     <p>${children}</p>
     ${action && html`<button onClick=${onAction}>${action}</button>`}
   </section>`;
+
+/** When the focused control is removed, moves the focus to the nearest part of the page around it. */
+export function keepFocus(root) {
+  let trail = [];
+  root.addEventListener("focusin", (event) => (trail = event.composedPath().filter((node) => node instanceof Element)));
+  new MutationObserver(() => {
+    if (document.activeElement !== document.body || trail[0]?.isConnected !== false) return;
+    const region = trail.find((node) => node.isConnected && node.getAttribute("tabindex") === "-1");
+    (region ?? root.querySelector("main")).focus({ preventScroll: true });
+  }).observe(root, { childList: true, subtree: true });
+}

@@ -1,4 +1,4 @@
-// Numbers, dates and values as people read them.
+// Formats numbers, dates and values for people to read.
 
 export const number = (count) => count.toLocaleString("en");
 export const plural = (count, one, many = `${one}s`) => `${number(count)} ${count === 1 ? one : many}`;
@@ -25,7 +25,7 @@ export const monthName = formatter({ month: "long", year: "numeric" });
 export const day = formatter({ dateStyle: "long" });
 export const moment = formatter({ dateStyle: "long", timeStyle: "short" });
 
-/** The server's own words, which are written for programmers. */
+/** Rewords a message of the server, which is written for programmers. */
 export const plain = (detail) => detail
   .replace(/\b(\d[\d,]{3,}) bytes/g, (_, count) => bytes(Number(count.replaceAll(",", ""))))
   .replace(/\s*[^.]*\/v1\/[^.]*\./g, "");

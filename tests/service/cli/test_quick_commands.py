@@ -1,4 +1,4 @@
-"""Commands that load no model, each in a fresh process."""
+"""Runs the commands that load no model, each in a fresh process."""
 
 import json
 import shutil
@@ -14,7 +14,7 @@ from tests.support.processes import Service
 
 PROGRAM = """
 import sys
-from service.cli import main
+from crosslens.cli import main
 try:
     main()
 finally:
@@ -52,19 +52,20 @@ def test_search_asks_the_running_server_even_without_its_key(library, tmp_path, 
     (tmp_path / "cat.jpg").write_bytes(photo("cat"))
     with Service(data_dir=library, api_keys=key) as service:
         http, where = service.http, {"metadata.group": 1}
-        http.headers["X-Api-Key"] = key
-        found = hits("a red cup", "-k", 2, "--explain", "--filter", json.dumps(where))
-        assert found == search(http, "a red cup", k=2, explain=True, filter=where)
-        found = hits("--image", tmp_path / "cat.jpg", "--target", "texts", "--no-rerank")
-        assert found == search_image(http, photo("cat"), target="texts", rerank=False)
+        if key:
+            http.headers["Authorization"] = f"Bearer {key}"
+        printed = hits("a red cup", "-k", 2, "--explain", "--filter", json.dumps(where))
+        assert printed == search(http, "a red cup", k=2, explain=True, filter=where)
+        printed = hits("--image", tmp_path / "cat.jpg", "--target", "texts", "--no-rerank")
+        assert printed == search_image(http, photo("cat"), target="texts", rerank=False)
         assert hits("--image", tmp_path / "cat.jpg", "--box", "0,0,0.8,0.8")[0]["box"]
 
-        note = library / "server.json"
-        own = {"X-Api-Key": json.loads(note.read_text())["key"]}
-        assert note.stat().st_mode & 0o077 == 0
-        assert http.delete("/v1/images/cat", headers=own).status_code == (403 if key else 204)
+        announcement = library / "server.json"
+        headers = {"Authorization": f"Bearer {json.loads(announcement.read_text())['key']}"}
+        assert announcement.stat().st_mode & 0o077 == 0
+        assert http.delete("/v1/images/cat", headers=headers).status_code == (403 if key else 204)
         service.stop()
-        assert not note.exists()
+        assert not announcement.exists()
 
 
 def test_search_runs_by_itself_where_the_server_would_answer_otherwise(library, tmp_path):
@@ -80,7 +81,7 @@ def test_search_runs_by_itself_where_the_server_would_answer_otherwise(library, 
         )
 
 
-def test_a_killed_servers_note_sends_no_query_to_whoever_has_its_port(library, tmp_path):
+def test_no_query_goes_to_another_server_on_a_killed_servers_port(library, tmp_path):
     with Service(data_dir=library) as service:
         service.stop(signal.SIGKILL)
         assert ids(cli_json("search", "a cat", "--data-dir", library)["results"])[0] == "cat"

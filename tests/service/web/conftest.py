@@ -11,12 +11,12 @@ from tests.support.photos import collage, picture, saved
 from tests.support.processes import Service
 from tests.support.servers import program, wait_until
 
-expect.set_options(timeout=pages.PATIENCE)
+expect.set_options(timeout=pages.TIMEOUT)
 
 
 @pytest.fixture(scope="module")
 def browser():
-    chromium = program("chromium")  # First, since a machine without it may not start Playwright.
+    chromium = program("chromium")  # Without it, Playwright may not even start, so check first.
     with sync_playwright() as playwright:
         opened = playwright.chromium.launch(executable_path=chromium)
         yield opened
@@ -37,14 +37,14 @@ def phone(browser):
 
 @pytest.fixture
 def service(library):
-    """The six photos, for a test to change."""
+    """Serve the six photos, for a test that changes them."""
     with Service(data_dir=library) as started:
         yield started
 
 
 @pytest.fixture(scope="module")
 def six(_library, tmp_path_factory):
-    """The six photos, which no test changes."""
+    """Serve the six photos, for tests that only read."""
     folder = shutil.copytree(_library, tmp_path_factory.mktemp("six") / "data")
     with Service(data_dir=folder) as started:
         yield started
@@ -92,7 +92,7 @@ def _family(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def family(_family):
-    """A folder with dates, places and every kind of item."""
+    """Serve a folder with dates, places and every kind of item."""
     with Service(_family, data_dir=_family.with_name("data"), ocr=True) as started:
         started.wait_for_folder()
         wait_until(lambda: started.http.get("/v1/info").json()["ocr"])

@@ -1,4 +1,4 @@
-"""The timeline, its scrubber and the facets."""
+"""Tests the timeline, its scrubber and the facets."""
 
 import re
 
@@ -13,12 +13,12 @@ from tests.support.processes import Service
 
 @pytest.fixture(scope="module")
 def years(tmp_path_factory):
-    """Twenty photos a month from 2015 to 2019, dated by their names, in three shapes."""
+    """Serve twenty photos a month from 2015 to 2019, dated by their names, in three shapes."""
     folder = tmp_path_factory.mktemp("years")
     shapes = [saved(picture("cat").resize(size)) for size in ((60, 40), (40, 60), (50, 50))]
-    for at in range(1200):
-        day = f"{2015 + at // 240}{1 + at // 20 % 12:02}{1 + at % 20:02}"
-        (folder / f"IMG_{day}_120000.jpg").write_bytes(shapes[at * at % 7 % 3])
+    for index in range(1200):
+        day = f"{2015 + index // 240}{1 + index // 20 % 12:02}{1 + index % 20:02}"
+        (folder / f"IMG_{day}_120000.jpg").write_bytes(shapes[index * index % 7 % 3])
     with Service(folder, data_dir=tmp_path_factory.mktemp("data")) as started:
         started.wait_for_folder()
         yield started
@@ -43,12 +43,10 @@ def test_the_first_screen_takes_three_calls_and_has_justified_rows(page, years):
     expect(page.locator(".heading").first).to_have_text("December 201920 photos")
     expect(page.locator(".waiting")).to_have_count(0)
     assert [url.rpartition("/")[2] for url in calls if "info" not in url] == ["search", "search"]
-    boxes, whole = (
-        [own.bounding_box() for own in page.locator(".tile").all()],
-        page.locator("#gallery"),
-    )
+    boxes = [node.bounding_box() for node in page.locator(".tile").all()]
+    gallery = page.locator("#gallery")
     ends = {box["y"]: box["x"] + box["width"] for box in boxes}
-    assert list(ends.values()) == pytest.approx([point_in(whole, 1)[0]] * len(ends), abs=1)
+    assert list(ends.values()) == pytest.approx([point_in(gallery, 1)[0]] * len(ends), abs=1)
     assert {round(box["width"] / box["height"], 1) for box in boxes} == {0.7, 1, 1.5}
 
 
@@ -141,7 +139,7 @@ def test_a_phone_has_the_filters_behind_a_button_and_never_scrolls_sideways(phon
         ("Kind", "RAW 1", ["coins"]),
     ],
 )
-def test_a_facet_narrows_the_timeline(page, family, title, row, wanted):
+def test_a_facet_filters_the_timeline(page, family, title, row, wanted):
     page.goto(family.url)
     facet(page, title).filter(has_text=row).click()
     shows(page, *wanted)
@@ -149,7 +147,7 @@ def test_a_facet_narrows_the_timeline(page, family, title, row, wanted):
     expect(names(page)).to_have_count(10)
 
 
-def test_a_facet_counts_and_narrows_a_search_and_a_folder_is_found(page, family):
+def test_a_facet_counts_and_filters_a_search_and_a_folder_is_found(page, family):
     page.goto(f"{family.url}/?q=a+motorcycle")
     expect(facet(page, "Kind")).to_have_text(["PNG 1", "Video 1"])
     facet(page, "Kind").first.click()

@@ -1,4 +1,4 @@
-"""Adding, editing, tagging, exporting and deleting."""
+"""Tests adding, editing, tagging, exporting and deleting."""
 
 import re
 from zipfile import ZipFile
@@ -82,7 +82,7 @@ def test_captions_and_metadata_are_edited_and_the_rest_is_untouched(page, servic
     ok(service.http.patch("/v1/images/cat", json={"metadata": {"meanwhile": True}}))
     button(page, "Save").click()
     expect(page.locator("#captions li")).to_have_text(["Our cat.", "She sleeps."])
-    expect(page.locator("#own")).to_be_focused()
+    expect(page.locator("#editable")).to_be_focused()
     changed = {"zip": "99", "size": {"w": 3}, "tags": ["a", "b"], "price": 2.5, "age": 7}
     assert listed(service.http)["cat"]["metadata"] == kept | changed | {"meanwhile": True}
     button(page, "Edit captions and metadata").click()
@@ -111,7 +111,7 @@ def test_many_are_tagged_with_undo_and_exported(page, service):
     with page.expect_download() as download:
         button(page, "Export").click()
     with ZipFile(download.value.path()) as archive:
-        assert set(archive.namelist()) == {"photos.csv", *(f"photos/{own}" for own in chosen)}
+        assert set(archive.namelist()) == {"photos.csv", *(f"photos/{name}" for name in chosen)}
     button(page, "Done").click()
     expect(page.locator(".selected, #selection-bar")).to_have_count(0)
 
@@ -150,7 +150,7 @@ def test_duplicates_stand_side_by_side_and_the_best_is_kept(page, service):
     page.get_by_role("link", name="Duplicates").click()
     copies = page.locator(".copies li")
     expect(copies).to_contain_text([re.compile("512 × 512.*Best"), "300 × 300", "200 × 200"])
-    assert len({own.bounding_box()["y"] for own in copies.all()}) == 1
+    assert len({copy.bounding_box()["y"] for copy in copies.all()}) == 1
     button(page, "Open 300.jpg").click()
     expect(page.locator("#viewer-name")).to_have_text("300.jpg")
     page.keyboard.press("Escape")
@@ -167,8 +167,8 @@ def test_duplicates_stand_side_by_side_and_the_best_is_kept(page, service):
 
 
 def test_more_groups_of_duplicates_come_on_request(page, service):
-    for at in range(42):
-        ok(upload(service.http, blotches(at // 2), id=f"n{at}"))
+    for index in range(42):
+        ok(upload(service.http, blotches(index // 2), id=f"n{index}"))
     page.goto(f"{service.url}/?view=duplicates")
     expect(page.locator(".copies")).to_have_count(20)
     button(page, "Show more").click()

@@ -1,4 +1,4 @@
-"""Searching by words and by examples, in Chromium against a live server."""
+"""Tests searching by words and by examples, in Chromium against a live server."""
 
 import base64
 import re
@@ -96,7 +96,7 @@ def test_the_parts_are_chips_and_removing_one_searches_again(page, family):
         ("a cat", "cat", ""),
     ],
 )
-def test_the_sentence_that_is_left_means_the_rest(page, six, query, chip, rest):
+def test_removing_a_chip_leaves_a_sentence_with_the_other_parts(page, six, query, chip, rest):
     page.goto(six.url)
     search(page, query)
     page.get_by_role("button", name=f"Remove {chip}").click()

@@ -1,4 +1,4 @@
-"""Words for every state of the server, and what axe and other sites make of the page."""
+"""Tests how the page reports the server's states, its accessibility, and its use by other sites."""
 
 import os
 import re
@@ -18,7 +18,7 @@ from tests.support.photos import blotches, photo, write_folder
 from tests.support.processes import Service
 
 
-def test_an_empty_library_says_so_and_a_large_file_is_told_in_megabytes(page, tmp_path):
+def test_an_empty_library_says_so_and_a_large_file_is_reported_in_megabytes(page, tmp_path):
     page.may_fail = "413"
     with Service(data_dir=tmp_path, max_upload_bytes=1_000_000) as service:
         page.goto(service.url)
@@ -32,7 +32,7 @@ def test_an_empty_library_says_so_and_a_large_file_is_told_in_megabytes(page, tm
         expect(page.locator(".message")).to_contain_text("There are no texts yet")
 
 
-def test_a_hung_or_stopped_server_is_told_and_the_page_recovers(page, service):
+def test_a_hung_or_stopped_server_is_reported_and_the_page_recovers(page, service):
     page.may_fail = "net::"
     page.goto(service.url)
     expect(names(page)).to_have_count(6)
@@ -47,7 +47,7 @@ def test_a_hung_or_stopped_server_is_told_and_the_page_recovers(page, service):
     expect(page.locator("#trouble, .message")).to_have_count(0)
 
 
-def test_a_busy_server_is_told_and_tried_again(page, six):
+def test_a_busy_server_is_reported_and_tried_again(page, six):
     page.may_fail = "429"
     page.route("**/v1/search", lambda route: route.fulfill(status=429))
     page.goto(f"{six.url}/?q=a+cat")
@@ -105,17 +105,17 @@ def test_the_status_has_each_source_the_work_and_each_file_left_out(page, family
         expect(field(page, title).locator("li")).to_have_text(re.compile(line))
 
 
-def test_indexing_and_an_offline_folder_are_told(page, tmp_path):
+def test_indexing_and_an_offline_folder_are_reported(page, tmp_path):
     page.may_fail = "404"
     first, second = write_folder(tmp_path / "first", ["cat"]), tmp_path / "second"
     second.mkdir()
-    for at in range(201):
-        (second / f"{at}.txt").touch()
+    for index in range(201):
+        (second / f"{index}.txt").touch()
     with Service(first, second, data_dir=tmp_path / "data") as service:
         page.goto(f"{service.url}/?q=a+cat")
         expect(names(page)).to_have_count(1)
-        for at in range(40):
-            (second / f"{at}.png").write_bytes(blotches(at))
+        for index in range(40):
+            (second / f"{index}.png").write_bytes(blotches(index))
         expect(page.locator("#summary")).to_contain_text("Indexing goes on")
         expect(page.locator("#indexing")).to_contain_text("You can search already")
         service.wait_for_folder()
@@ -140,9 +140,9 @@ def test_indexing_and_an_offline_folder_are_told(page, tmp_path):
 def test_axe_finds_nothing_serious(browser, family, options):
     def check(ready):
         expect(page.locator(ready).first).to_be_visible()
-        found = Axe().run(page).response["violations"]
-        serious = [own for own in found if own["impact"] in ("serious", "critical")]
-        assert [(own["id"], own["nodes"][0]["html"]) for own in serious] == []
+        violations = Axe().run(page).response["violations"]
+        serious = [rule for rule in violations if rule["impact"] in ("serious", "critical")]
+        assert [(rule["id"], rule["nodes"][0]["html"]) for rule in serious] == []
 
     with pages.opened(browser, bypass_csp=True, **options) as page:
         page.goto(family.url)

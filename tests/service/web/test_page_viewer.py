@@ -1,4 +1,4 @@
-"""One photo: its boxes, its parts, its neighbours, and every kind of item."""
+"""Tests the viewer: a photo's boxes, its parts, its neighbours, and every kind of item."""
 
 import re
 from pathlib import Path
@@ -14,7 +14,7 @@ def style(locator, name):
     return locator.evaluate("(node, name) => getComputedStyle(node)[name]", name)
 
 
-def test_a_thing_has_its_chips_colour_and_its_chance_and_filler_never_lights(page, six):
+def test_a_thing_has_its_chips_colour_and_its_probability_and_filler_never_lights(page, six):
     page.goto(f"{six.url}/?q=a+spoon+on+a+saucer+and+no+dog")
     view(page, "coffee.jpg")
     expect(page.locator(".box")).to_have_text(
@@ -34,7 +34,7 @@ def test_a_thing_has_its_chips_colour_and_its_chance_and_filler_never_lights(pag
         page.mouse.move(
             *point_in(page.locator("#frame"), (step % 9 + 1) / 10, (step // 9 + 1) / 10)
         )
-        lit.update(own.split()[0] for own in page.locator(".word.lit").all_inner_texts())
+        lit.update(word.split()[0] for word in page.locator(".word.lit").all_inner_texts())
     assert lit == {"spoon", "saucer"}
 
 
@@ -58,14 +58,14 @@ def test_keys_and_buttons_go_to_the_next_and_back_closes(page, six):
     order, name = names(page).all_text_contents(), page.locator("#viewer-name")
     view(page, order[0])
     expect(button(page, "Previous photo")).to_be_disabled()
-    for act, at in (
+    for act, index in (
         (lambda: page.keyboard.press("ArrowRight"), 1),
         (button(page, "Next photo").click, 2),
         (button(page, "Previous photo").click, 1),
         (page.reload, 1),
     ):
         act()
-        expect(name).to_have_text(order[at])
+        expect(name).to_have_text(order[index])
     page.go_back()
     expect(name).to_have_count(0)
     expect(page).to_have_url(f"{six.url}/?q=a+cat")

@@ -12,6 +12,7 @@ import { Tile } from "./tile.js";
 const MARGIN = 600, MOST_TILES = 480, LOADED_AHEAD = 20;
 
 const coveredByHeader = () => Math.max(0, document.querySelector("header").getBoundingClientRect().bottom);
+/** Returns how far the page is scrolled into a node, in pixels. */
 const depthIn = (node) => coveredByHeader() - node.getBoundingClientRect().top;
 
 function useWidth(box) {
@@ -42,9 +43,9 @@ function placeOf(list, address) {
   return month && { position: month.start, past: 0 };
 }
 
-function moved(rows, position, key) {
-  const at = rowAt(rows, "first", position), other = rows[at + { ArrowUp: -1, ArrowDown: 1 }[key]];
-  if (other) return Math.min(other.last, other.first + position - rows[at].first);
+function positionAfterKey(rows, position, key) {
+  const index = rowAt(rows, "first", position), other = rows[index + { ArrowUp: -1, ArrowDown: 1 }[key]];
+  if (other) return Math.min(other.last, other.first + position - rows[index].first);
   return { ArrowLeft: position - 1, ArrowRight: position + 1, Home: 0, End: rows.at(-1).last }[key];
 }
 
@@ -59,21 +60,21 @@ const Heading = ({ row: { section, top, heading }, list }) => html`
 
 export function Gallery({ list }) {
   const box = useRef(), width = useWidth(box), [, redraw] = useState(), { address } = state;
-  const [active, setActive] = useState(0), own = useRef({}).current;
+  const [active, setActive] = useState(0), memory = useRef({}).current;
   const { rows, height } = useMemo(() => layOut(list, width || 1), [list, list.changes, width]);
   const rowOf = (position) => rows[rowAt(rows, "first", position)];
 
-  // Where the rows have moved, those around the reader's place are drawn at once, so that no tile loses its focus.
-  const isArriving = own.visit !== visit(), hasMoved = width > 0 && (isArriving || own.rows !== rows);
+  // When the rows have moved, those around the reader's place are drawn at once, so that no tile loses its focus.
+  const isArriving = memory.visit !== visit(), hasMoved = width > 0 && (isArriving || memory.rows !== rows);
   const place = hasMoved && placeOf(list, address);
-  const sinceLastEvent = isArriving ? 0 : scrollY - own.scrolled;
+  const sinceLastEvent = isArriving ? 0 : scrollY - memory.scrolled;
   const depth = place ? rowOf(list.positions.get(place.id) ?? place.position).top + place.past + sinceLastEvent
     : isArriving ? 0 : depthIn(box.current);
   const near = width ? rowsNear(rows, depth) : [];
 
   function notePlace() {
-    list.places.set(own.visit, placeAt(list, rows, depthIn(box.current)));
-    own.scrolled = scrollY;
+    list.places.set(memory.visit, placeAt(list, rows, depthIn(box.current)));
+    memory.scrolled = scrollY;
     redraw({});
   }
 
@@ -87,17 +88,17 @@ export function Gallery({ list }) {
     const row = rowOf(position), now = depthIn(box.current);
     const lowest = row.top + row.heading + row.height + 80 - innerHeight + coveredByHeader();
     if (row.top < now || lowest > now) scrollToDepth(row.top < now ? row.top : lowest);
-    own.awaited = position;
+    memory.awaited = position;
     setActive(position);
     redraw({});
   }
 
-  useListener("scroll", () => own.visit === visit() && notePlace());
+  useListener("scroll", () => memory.visit === visit() && notePlace());
   useListener("resize", () => redraw({}));
 
   useLayoutEffect(() => {
     if (!hasMoved) return;
-    Object.assign(own, { visit: visit(), rows });
+    Object.assign(memory, { visit: visit(), rows });
     if (place) return scrollToDepth(depth);
     if (isArriving) scrollTo(0, 0);
     notePlace();
@@ -105,21 +106,21 @@ export function Gallery({ list }) {
 
   // A closed viewer leaves the focus on the photo that it showed last.
   useLayoutEffect(() => {
-    const last = list.positions.get(own.viewed);
-    own.viewed = address.caption || address.photo;
-    if (!own.viewed && last != null) focusTile(last);
+    const last = list.positions.get(memory.viewed);
+    memory.viewed = address.caption || address.photo;
+    if (!memory.viewed && last != null) focusTile(last);
   }, [address.photo, address.caption]);
 
   useLayoutEffect(() => {
-    const button = own.awaited === stop && box.current.querySelector(".tile.active button");
+    const button = memory.awaited === tabStop && box.current.querySelector(".tile.active button");
     if (!button) return;
-    own.awaited = null;
+    memory.awaited = null;
     queueMicrotask(() => button.focus({ preventScroll: true }));
   });
 
   if (near.length) list.range = [near[0].first, near.at(-1).last];
   useEffect(() => {
-    const timer = setTimeout(() => list.load(list.range[0], list.range[1] + LOADED_AHEAD), 60); // Not while it flies past.
+    const timer = setTimeout(() => list.load(list.range[0], list.range[1] + LOADED_AHEAD), 60); // Skip the rows that only scroll past.
     return () => clearTimeout(timer);
   }, [list, list.length, ...list.range]);
 
@@ -130,7 +131,7 @@ export function Gallery({ list }) {
   }, [month, address]);
 
   function onKeyDown(event) {
-    const next = event.target.closest(".tile") && !event.altKey ? moved(rows, active, event.key) : undefined;
+    const next = event.target.closest(".tile") && !event.altKey ? positionAfterKey(rows, active, event.key) : undefined;
     if (next === undefined) return;
     event.preventDefault();
     focusTile(Math.min(list.length - 1, Math.max(0, next)));
@@ -138,14 +139,14 @@ export function Gallery({ list }) {
 
   // Tab reaches one tile: the last that had the focus, or else the first on the screen.
   const isNear = active >= list.range[0] && active <= list.range[1];
-  const stop = isNear ? active : rows[rowAt(rows, "top", depth + 1)].first;
+  const tabStop = isNear ? active : rows[rowAt(rows, "top", depth + 1)].first;
   const drawn = near.flatMap((row) => {
     const nodes = row.heading ? [html`<${Heading} key=${`heading ${row.first}`} row=${row} list=${list} />`] : [];
     for (let position = row.first, left = 0; position <= row.last; position++) {
       const hit = list.hits.get(position), wide = aspectOf(hit) * row.height;
       const style = { top: `${row.top + row.heading}px`, left: `${left}px`, width: `${wide}px`, height: `${row.height}px` };
       nodes.push(hit && list.positions.get(hit.id) === position
-        ? html`<${Tile} key=${`hit ${hit.id}`} ...${{ list, hit, position, style }} isActive=${position === stop} onFocus=${setActive} />`
+        ? html`<${Tile} key=${`hit ${hit.id}`} ...${{ list, hit, position, style }} isActive=${position === tabStop} onFocus=${setActive} />`
         : html`<div key=${position} class="tile waiting" style=${style} />`);
       left += wide + GAP;
     }

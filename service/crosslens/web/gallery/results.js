@@ -1,4 +1,4 @@
-// The timeline or a search's results, with what narrows them, and words for every state.
+// Shows the timeline or a search's results, with the filters, or says why there is nothing to show.
 
 import { Chips } from "../search/chips.js";
 import { Facets } from "../search/facets.js";
@@ -25,7 +25,7 @@ function summaryOf(list) {
   ].filter(Boolean).join(" ");
 }
 
-function Emptiness({ list }) {
+function EmptyMessage({ list }) {
   const { address, info } = state;
   if (!info.counts.images && !info.videos && targetOf(address) === "images") {
     if (isIndexing(info.indexing)) return html`<${Message} title="The first photos are on their way">They appear here as they are indexed.<//>`;
@@ -38,8 +38,8 @@ function Emptiness({ list }) {
   if (hasAny(address, [...FILTERS, "relevant"])) {
     return html`<${Message} title="Nothing matches" action="Clear filters" onAction=${clearFilters}>No result passes the filters.<//>`;
   }
-  const narrowing = list.first?.interpretation.filter(({ role }) => ["date", "place"].includes(role)).map(({ text }) => `“${text}”`);
-  return html`<${Message} title="Nothing matches">${narrowing?.length ? `No photo fits ${narrowing.join(" and ")}.` : "No photo is left to show."}<//>`;
+  const dateAndPlace = list.first?.interpretation.filter(({ role }) => ["date", "place"].includes(role)).map(({ text }) => `“${text}”`);
+  return html`<${Message} title="Nothing matches">${dateAndPlace?.length ? `No photo fits ${dateAndPlace.join(" and ")}.` : "No photo is left to show."}<//>`;
 }
 
 export function Results({ list }) {
@@ -62,7 +62,7 @@ export function Results({ list }) {
         ${list.matching === 0 && list.length > 0 && html`
           <p id="no-match" class="card" role="status"><strong>Nothing matches.</strong> These come nearest, and are probably something else.</p>`}
         ${list.error && html`<${Message} title="That didn't work" action="Try again" onAction=${() => retry(list)}>${list.error.message}<//>`}
-        ${isEmpty && html`<${Emptiness} list=${list} />`}
+        ${isEmpty && html`<${EmptyMessage} list=${list} />`}
         ${list.length > 0 && html`<div id="rows"><${Gallery} key=${list.key} list=${list} /></div>`}
       </div>
       <aside id="filters" class=${showsFilters ? "open" : ""} aria-label="Filters" tabindex="-1">

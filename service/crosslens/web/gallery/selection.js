@@ -1,20 +1,20 @@
-// Selecting many photos, and what can be done with them.
+// Lets the user select many photos, and then tag, export or delete them.
 
-import { exportPhotos, remove, tag, tell } from "../state/curation.js";
+import { exportPhotos, remove, showToast, tag } from "../state/curation.js";
 import { set, state } from "../state/store.js";
 import { html, submitted, useListener, useState } from "../ui.js";
 import { number } from "../words.js";
 
-const MOST = 1000; // A request that outlives its page may have 64 kB.
+const MAX_SELECTED = 1000; // A request that outlives its page is limited to 64 kB.
 let anchor;
 
 export async function selectRange(list, first, last) {
-  await list.load(first, Math.min(last, first + MOST));
+  await list.load(first, Math.min(last, first + MAX_SELECTED));
   const selected = new Map(state.selected);
   for (let position = first; position <= last && list.hits.has(position); position++) {
     const hit = list.hits.get(position);
-    if (selected.size >= MOST && !selected.has(hit.id)) {
-      tell(`Up to ${number(MOST)} photos can be selected at once.`);
+    if (selected.size >= MAX_SELECTED && !selected.has(hit.id)) {
+      showToast(`Up to ${number(MAX_SELECTED)} photos can be selected at once.`);
       break;
     }
     selected.set(hit.id, hit);
@@ -22,11 +22,11 @@ export async function selectRange(list, first, last) {
   set({ selected });
 }
 
-export function toggle(list, position, isToLast) {
-  const { id } = list.hits.get(position), from = (isToLast && state.selected ? list.positions.get(anchor) : null) ?? position;
+export function toggle(list, position, isRange) {
+  const { id } = list.hits.get(position), from = (isRange && state.selected ? list.positions.get(anchor) : null) ?? position;
   anchor = id;
   if (from === position && state.selected?.delete(id)) set();
-  else if (from === position && (state.selected?.size ?? 0) < MOST) set({ selected: new Map(state.selected).set(id, list.hits.get(position)) });
+  else if (from === position && (state.selected?.size ?? 0) < MAX_SELECTED) set({ selected: new Map(state.selected).set(id, list.hits.get(position)) });
   else selectRange(list, Math.min(from, position), Math.max(from, position));
 }
 

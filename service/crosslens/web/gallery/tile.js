@@ -1,4 +1,4 @@
-// One hit in a row.
+// Shows one hit in a row of the gallery.
 
 import { RELEVANT } from "../search/request.js";
 import { openPhoto, searchFor } from "../state/address.js";
@@ -8,7 +8,7 @@ import { html, useState } from "../ui.js";
 import { clock, percent } from "../words.js";
 import { toggle } from "./selection.js";
 
-/** The address's fields that open a hit in the viewer. */
+/** Returns the address's fields that open a hit in the viewer. */
 export const viewOf = (hit) => (hit.text == null ? { photo: hit.id, caption: "" } : { photo: hit.image_id, caption: hit.id });
 
 export function Tile({ list, hit, position, style, isActive, onFocus }) {

@@ -1,6 +1,6 @@
 // Takes an image that is pasted or dropped anywhere.
 
-import { tell } from "../state/curation.js";
+import { showToast } from "../state/curation.js";
 import { searchByFile } from "../state/examples.js";
 import { state } from "../state/store.js";
 import { addPhotos } from "../state/uploads.js";
@@ -25,10 +25,10 @@ export function Drop() {
     setOver(null);
     if (!items.length) return;
     event.preventDefault();
-    const given = items.map((item) => item.webkitGetAsEntry() ?? item.getAsFile());
-    if (zoneOf(event) === "search" && given.length === 1 && !given[0].isDirectory) searchByFile(items[0].getAsFile());
-    else if (canWrite) addPhotos(given);
-    else tell("Your key is read-only, so it can't add photos. Drop one image to search by it.");
+    const entries = items.map((item) => item.webkitGetAsEntry() ?? item.getAsFile());
+    if (zoneOf(event) === "search" && entries.length === 1 && !entries[0].isDirectory) searchByFile(items[0].getAsFile());
+    else if (canWrite) addPhotos(entries);
+    else showToast("Your key is read-only, so it can't add photos. Drop one image to search by it.");
   });
   const zone = (name, text) => html`<div data-zone=${name} class=${over === name ? "over" : ""}>${text}</div>`;
   return over && html`<div id="drop">${zone("search", "Search by this image")}${canWrite && zone("add", "Add to the library")}</div>`;

@@ -1,4 +1,4 @@
-// Each group of copies, side by side.
+// Shows each group of duplicates, with its images side by side.
 
 import { openPhoto } from "../state/address.js";
 import * as api from "../state/api.js";
@@ -32,7 +32,7 @@ function Group({ group }) {
       <h3>${group.images.length} ${group.identical ? "identical files" : "pictures that look the same"}${more > 0 && `, of which ${copies.length} are shown`}</h3>
       <ul>
         ${copies.map((copy) => html`
-          <${Copy} key=${copy.id} copy=${copy} isBest=${copy.id === group.best} others=${copies.filter((own) => own !== copy)} />`)}
+          <${Copy} key=${copy.id} copy=${copy} isBest=${copy.id === group.best} others=${copies.filter((other) => other !== copy)} />`)}
       </ul>
     </section>`;
 }

@@ -1,4 +1,4 @@
-// The search box, and the ways to the rest of the page.
+// Shows the search box, and the links to the other views.
 
 import { go, goHome, linkTo, searchFor } from "../state/address.js";
 import { key } from "../state/api.js";
@@ -7,7 +7,7 @@ import { set, state } from "../state/store.js";
 import { RARE_ENDINGS, addPhotos } from "../state/uploads.js";
 import { html, submitted, useDraft, useListener, useRef } from "../ui.js";
 
-/** A link that the page follows itself, unless it is to open elsewhere. */
+/** Returns a link's click handler. The page follows the link itself, unless it is to open in another tab. */
 export const followed = (act) => (event) => event.ctrlKey || event.metaKey || event.shiftKey || submitted(act)(event);
 
 export const ViewLink = ({ view, children }) => html`

@@ -8,9 +8,9 @@ const REFUSED = "The server refused that key. Check it and try again.";
 
 export function KeyDialog() {
   const { keyPrompt, info } = state, dialog = useModal(), isOptional = keyPrompt === "change";
-  const [given, setGiven] = useState(""), [error, setError] = useState(keyPrompt === "refused" && "The key in this browser no longer works.");
+  const [typed, setTyped] = useState(""), [error, setError] = useState(keyPrompt === "refused" && "The key in this browser no longer works.");
   const close = () => (isOptional ? set({ keyPrompt: null }) : dialog.current?.open || dialog.current?.showModal());
-  const use = () => tryKey(given.trim()).catch(({ status, message }) => setError(status === 401 ? REFUSED : message));
+  const use = () => tryKey(typed.trim()).catch(({ status, message }) => setError(status === 401 ? REFUSED : message));
   return html`
     <dialog id="key-dialog" ref=${dialog} aria-labelledby="key-title" onClose=${close}>
       <form onSubmit=${submitted(use)}>
@@ -19,8 +19,8 @@ export function KeyDialog() {
         <p class="quiet">Whoever runs the server can give you one. It is kept in this browser.</p>
         ${error && html`<p role="alert">${error}</p>`}
         <div class="row tight">
-          <input type="password" aria-label="API key" required pattern=" *[!-~][ -~]*" autocomplete="current-password" value=${given}
-            onInput=${(event) => setGiven(event.target.value)} />
+          <input type="password" aria-label="API key" required pattern=" *[!-~][ -~]*" autocomplete="current-password" value=${typed}
+            onInput=${(event) => setTyped(event.target.value)} />
           <button class="primary">Use key</button>
         </div>
         ${isOptional && html`

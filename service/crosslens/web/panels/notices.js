@@ -1,4 +1,4 @@
-// What the reader should know wherever they are: the server's state, indexing, uploads, and the last action.
+// Shows what the user should know in every view: the server's state, indexing, uploads, and the last action.
 
 import { dismiss, undo } from "../state/curation.js";
 import { isIndexing } from "../state/server.js";
@@ -48,7 +48,7 @@ export function Notices() {
 
 export function Toast() {
   const { toast, trouble, isBusy, keyPrompt } = state, button = useRef();
-  // A deletion can be undone only for a while, so the keyboard is put where it can do that.
+  // A deletion can be undone only for a while, so the Undo button gets the focus.
   useLayoutEffect(() => {
     if (toast?.settle && !state.address.photo) setTimeout(() => button.current?.focus({ preventScroll: true }));
   }, [toast, state.address.photo]);

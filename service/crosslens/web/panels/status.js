@@ -1,4 +1,4 @@
-// Each source's state, the work in the background, and every file that was left out.
+// Shows each source's state, the background work, and every file that was left out.
 
 import * as api from "../state/api.js";
 import { isIndexing } from "../state/server.js";

@@ -1,4 +1,4 @@
-// What is being searched by: the sentence's parts, the examples and the filters. Each can be removed.
+// Shows the query's parts, the examples and the filters as chips, each of which can be removed.
 
 import { go } from "../state/address.js";
 import * as api from "../state/api.js";
@@ -45,7 +45,7 @@ function Parts({ list, query }) {
 function FileChip({ id }) {
   const [file, setFile] = useState({});
   useEffect(() => {
-    const shown = exampleFile(id).then((own) => ({ name: own.name, url: URL.createObjectURL(own) }), () => ({}));
+    const shown = exampleFile(id).then((stored) => ({ name: stored.name, url: URL.createObjectURL(stored) }), () => ({}));
     shown.then(setFile);
     return () => shown.then(({ url }) => URL.revokeObjectURL(url));
   }, [id]);
@@ -61,7 +61,7 @@ function Examples({ address }) {
     const isPart = box && name === "like" && id === like[0];
     return html`
       <${Chip} key=${name + id} kind="example" label=${name === "like" ? "like" : "less like"} text=${isPart ? "this part" : "this"}
-        onRemove=${() => go({ [name]: address[name].filter((own) => own !== id), box: isPart ? "" : box })}>
+        onRemove=${() => go({ [name]: address[name].filter((other) => other !== id), box: isPart ? "" : box })}>
         <img alt="" src=${isPart ? api.pictureUrl(id, "preview", { box, size: 96 }) : api.pictureUrl(id, "thumbnail")} />
       <//>`;
   });
@@ -86,6 +86,6 @@ export function Chips({ list }) {
         <${Chip} key=${name} kind="filter" text=${nameOf(address[name])} onRemove=${() => go({ [name]: "" })} />`)}
       ${address.is.map((choice) => html`
         <${Chip} key=${choice} kind="filter" text=${choiceName(choice)}
-          onRemove=${() => go({ is: address.is.filter((own) => own !== choice) })} />`)}
+          onRemove=${() => go({ is: address.is.filter((other) => other !== choice) })} />`)}
     </ul>`;
 }

@@ -1,4 +1,4 @@
-// Asks for a list's facets. The metadata fields worth counting are learnt from its first hits.
+// Requests a list's facets. Its first hits decide which metadata fields are worth counting.
 
 import { set } from "../state/store.js";
 import { fieldName } from "./filters.js";
@@ -11,14 +11,14 @@ export function metadataOf(list) {
   const fields = new Map();
   for (const { metadata } of [...list.hits.values()].slice(0, 200)) {
     for (const [name, value] of Object.entries(metadata)) {
-      const values = [value].flat().filter((own) => typeof own !== "object");
+      const values = [value].flat().filter((element) => typeof element !== "object");
       if (name && !name.includes(".") && values.length) fields.set(name, [...(fields.get(name) ?? []), ...values]);
     }
   }
   return fields;
 }
 
-const areNumbers = (values) => values.every((own) => typeof own === "number");
+const areNumbers = (values) => values.every((value) => typeof value === "number");
 const areRepeated = (values) => new Set(values).size <= Math.max(FEW_VALUES, values.length / 2);
 
 function rangesOf(values = []) {
@@ -31,7 +31,7 @@ function rangesOf(values = []) {
 export async function countFacets(list, chosen) {
   const subject = JSON.stringify(chosen), { signal } = list.controller;
   if (list.counting?.subject === subject && (list.counting.isDone || !list.counting.signal.aborted)) return;
-  const own = (list.counting = { subject, signal }), known = metadataOf(list);
+  const counting = (list.counting = { subject, signal }), known = metadataOf(list);
   const isWorthIt = ([name, values]) => !name.startsWith("_") && (areNumbers(values) || areRepeated(values));
   const guessed = [...known].filter(isWorthIt).map(([name]) => name);
   const fields = new Map([...chosen.slice(-CHOSEN), ...guessed.slice(0, GUESSED)].map((name) => [fieldName(name), known.get(name)]));
@@ -43,9 +43,9 @@ export async function countFacets(list, chosen) {
     ...[...fields].map(([field, values]) => ({ field, limit: 100, ranges: rangesOf(values) })),
   ];
   const least = leastRelevance(list.address);
-  const counts = await list.ask({ k: 1, facets, min_relevance: least }, signal).catch((error) => ({ error }));
-  if (list.counting !== own || signal.aborted) return;
-  own.isDone = true;
+  const counts = await list.search({ k: 1, facets, min_relevance: least }, signal).catch((error) => ({ error }));
+  if (list.counting !== counting || signal.aborted) return;
+  counting.isDone = true;
   list.counts = { ...counts, fields: [...fields.keys()] };
   set();
 }

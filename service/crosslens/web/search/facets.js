@@ -1,11 +1,11 @@
-// Values with their counts, each of which narrows the list.
+// Shows values with their counts. A click on one filters the list by it.
 
 import { go } from "../state/address.js";
 import { state } from "../state/store.js";
 import { html, submitted, useState } from "../ui.js";
 import { folded, monthName, number, shown } from "../words.js";
 import { MOST_FOLDERS, metadataOf } from "./counting.js";
-import { chosen, fieldName } from "./filters.js";
+import { fieldName, parseChoice } from "./filters.js";
 
 const AT_FIRST = 6, LONGEST_VALUE = 256;
 const KINDS = new Map([["video/", "Video"], ["image/x-raw", "RAW"], ["image/heif", "HEIC"], ["image/webp", "WebP"], ["image/jxl", "JPEG XL"]]);
@@ -20,11 +20,11 @@ function valueName([min, max, ...rest]) {
 }
 
 export function choiceName(text) {
-  const { field, values } = chosen(text);
+  const { field, values } = parseChoice(text);
   return `${titleOf(field)}: ${valueName(values)}`;
 }
 
-/** Adds up the counts of the values that `groupsOf` gives one name. */
+/** Adds up the counts by group. `groupsOf` gives the group, or the groups, of a value. */
 function grouped(buckets, groupsOf) {
   const counts = new Map();
   for (const { value, count } of buckets) {
@@ -61,7 +61,7 @@ function Facet({ title, rows, isPartial, isKept, children }) {
 
 function Folders({ buckets }) {
   const [sought, setSought] = useState(""), inside = state.address.folder.replace(/^\/+|\/+$/g, "");
-  const withParents = (folder) => folder.split("/").map((_, at, names) => names.slice(0, at + 1).join("/"));
+  const withParents = (folder) => folder.split("/").map((_, depth, names) => names.slice(0, depth + 1).join("/"));
   const all = grouped(buckets, withParents).sort((a, b) => b.count - a.count);
   const isShown = ({ value }) => (sought ? folded(value).includes(folded(sought)) : value.split("/").slice(0, -1).join("/") === inside);
   const rows = rowsOf(all.filter(isShown), "folder", (value) => (sought ? value : value.split("/").at(-1)));
@@ -76,7 +76,7 @@ function metadataRows(field, buckets) {
   const { is } = state.address;
   return buckets.filter(({ value, count }) => count && shown(value).length <= LONGEST_VALUE).map(({ value, count, min, max }) => {
     const values = min == null && max == null ? [value] : [min, max], choice = JSON.stringify([field, ...values]), isOn = is.includes(choice);
-    return { text: valueName(values), count, isOn, changes: { is: isOn ? is.filter((own) => own !== choice) : [...is, choice] } };
+    return { text: valueName(values), count, isOn, changes: { is: isOn ? is.filter((other) => other !== choice) : [...is, choice] } };
   });
 }
 
@@ -90,7 +90,7 @@ function AnotherField({ list }) {
     <form class="row tight" onSubmit=${submitted(add)}>
       <input list="fields" aria-label="Metadata field to count" placeholder="Another field" required value=${name}
         onInput=${(event) => setName(event.target.value)} />
-      <datalist id="fields">${[...metadataOf(list).keys()].map((own) => html`<option value=${own} />`)}</datalist>
+      <datalist id="fields">${[...metadataOf(list).keys()].map((field) => html`<option value=${field} />`)}</datalist>
       <button>Count</button>
     </form>`;
 }

@@ -34,8 +34,8 @@ function conditions(where) {
   }
 }
 
-/** An `is` of the address: a field with a value, or with a range's two ends. */
-export function chosen(text) {
+/** Parses an `is` of the address, which has a field and either a value or the two ends of a range. */
+export function parseChoice(text) {
   try {
     const [field, ...values] = parse(text);
     return { field: field.toString(), values };
@@ -45,7 +45,7 @@ export function chosen(text) {
 }
 
 function choice(text) {
-  const { field, values } = chosen(text), [min, max] = values;
+  const { field, values } = parseChoice(text), [min, max] = values;
   return { [field]: values.length < 2 ? { $eq: min } : { ...(min != null && { $gte: min }), ...(max != null && { $lt: max }) } };
 }
 

@@ -1,4 +1,4 @@
-// The controls that change how a list is filtered, ranked and ordered.
+// Shows the controls that change how a list is filtered, ranked and ordered.
 
 import { FILTERS, go, isSearch, without } from "../state/address.js";
 import { state } from "../state/store.js";

@@ -1,4 +1,4 @@
-// The parts of a sentence that are shown as chips, and the sentence with one of them taken out.
+// Splits a query into the parts that are shown as chips, and rewrites it without one of them.
 
 import { folded, isFiller } from "../words.js";
 
@@ -17,24 +17,24 @@ const ALSO_DENIED = /^[\s,]*(?:or|nor|and)?\s*(?:an?|any|the)?\s*$/i;
 const isQuoted = ({ text }) => /^["“]/.test(text);
 const overlap = (a, b) => a.span[0] < b.span[1] && b.span[0] < a.span[1];
 
-/** The query's words that were found as keywords, and whatever is in quotes. */
+/** Returns the query's words that matched as keywords, and whatever is in quotes. */
 function keywordsIn(query, hits) {
   const tokens = (text) => folded(text).match(/[\p{L}\p{N}]+/gu) ?? [];
-  const found = new Set(hits.flatMap(({ matches }) => matches.flatMap(({ text }) => tokens(text))));
-  const wasFound = ({ text }) => !isFiller(text) && tokens(text).every((own) => found.has(own));
+  const matched = new Set(hits.flatMap(({ matches }) => matches.flatMap(({ text }) => tokens(text))));
+  const isMatched = ({ text }) => !isFiller(text) && tokens(text).every((token) => matched.has(token));
   return [...query.matchAll(/["“][^"”]+["”]|[^\s"“”]+/g)].map(({ 0: text, index }) => {
     const start = [...query.slice(0, index)].length;
     return { role: "words", text, span: [start, start + [...text].length] };
-  }).filter((word) => isQuoted(word) || wasFound(word));
+  }).filter((word) => isQuoted(word) || isMatched(word));
 }
 
-/** In the sentence's order. A thing's colour goes by its `index`, which it also has in a hit's `things`. */
+/** Returns the parts in the query's order. A thing's `index` picks its colour, and is also its index in a hit's `things`. */
 export function partsOf(query, interpretation, hits) {
   const words = keywordsIn(query, hits);
-  const read = interpretation
+  const parsed = interpretation
     .map((part, index) => ({ ...part, index, isKeyword: words.some((word) => overlap(word, part)) }))
     .filter((part) => !words.some((word) => isQuoted(word) && overlap(word, part)));
-  return [...read, ...words.filter((word) => !read.some((part) => overlap(word, part)))].sort((a, b) => a.span[0] - b.span[0]);
+  return [...parsed, ...words.filter((word) => !parsed.some((part) => overlap(word, part)))].sort((a, b) => a.span[0] - b.span[0]);
 }
 
 export function withoutPart(query, parts, part) {
@@ -54,12 +54,12 @@ export function withoutPart(query, parts, part) {
 
   const relations = isThing(part) ? parts.filter(({ subject, other }) => [subject, other].includes(part.index)) : [];
   const kept = [...characters];
-  for (const own of [part, ...relations]) {
-    const [start, end] = stretchOf(own);
-    const after = isRelation(own) ? lengthOf(between(end).match(/^(?:\s+(?:of|side|it|them)\b)*/i)) : 0;
+  for (const removed of [part, ...relations]) {
+    const [start, end] = stretchOf(removed);
+    const after = isRelation(removed) ? lengthOf(between(end).match(/^(?:\s+(?:of|side|it|them)\b)*/i)) : 0;
     kept.fill("", start, end + after);
-    const joinsTwo = own === part && parts.some(({ index, span }) => index === own.other && span[0] >= end);
-    if (isRelation(own) && joinsTwo) kept[start] = " and";
+    const joinsTwo = removed === part && parts.some(({ index, span }) => index === removed.other && span[0] >= end);
+    if (isRelation(removed) && joinsTwo) kept[start] = " and";
   }
   const rest = kept.join("").replace(/\s+/g, " ").replace(JOINING_AT_START, "").trim();
   return /[\p{L}\p{N}]/u.test(rest) ? rest : "";

@@ -13,7 +13,7 @@ export const targetOf = (address) => (isSearch(address) && address.target === "t
 export const wordsOf = (address) => address.q || address.with;
 const countTerms = (address) => [wordsOf(address), address.file, ...address.like, ...address.unlike].filter(Boolean).length;
 
-/** The text, if it is all that is searched by. */
+/** Returns the text, if it is the search's only term. */
 export const sentenceOf = (address) => (countTerms(address) === 1 ? wordsOf(address) : "");
 
 export const hasRelevance = (address) => state.info.model.calibrated && countTerms(address) === 1 && !address.box && !address.unlike.length;
@@ -34,22 +34,22 @@ async function termsOf(address) {
   ];
 }
 
-/** Gives the function that asks for a page of this address's list, or for its counts. */
-export function asker(address) {
+/** Returns the function that requests a page of this address's list, or its counts. */
+export function searcherFor(address) {
   const { deleting } = state, target = targetOf(address), count = countTerms(address);
   let terms;
-  return async (asked, signal) => {
+  return async (overrides, signal) => {
     const options = {
       target,
       videos: true,
       filter: buildFilter(address, deleting, target),
       rerank: address.rerank !== "off",
       group_by: count && address.group ? fieldName(address.group) : null,
-      ...asked,
+      ...overrides,
     };
     // With no cut-off, every item that passes the filter is counted.
     const isUpload = count === 1 && (address.file || address.box);
-    if (asked.facets && (!asked.min_relevance || isUpload)) return api.search({ ...options, min_relevance: null }, signal);
+    if (overrides.facets && (!overrides.min_relevance || isUpload)) return api.search({ ...options, min_relevance: null }, signal);
     if (isUpload) {
       const file = address.file ? await exampleFile(address.file) : null;
       return api.searchByImage({ ...options, file, image_id: address.like[0], box: address.box || null }, signal);

@@ -1,4 +1,4 @@
-// The URL, which is the one record of what is searched and shown.
+// Reads and changes the URL, which is the one record of what is searched and shown.
 
 import { set, state } from "./store.js";
 
@@ -19,20 +19,20 @@ export function queryString(address, names = FIELDS) {
 }
 
 function read() {
-  const given = new URLSearchParams(location.search);
-  const valueOf = (name) => (LISTS.includes(name) ? given.getAll(name).filter(Boolean) : given.get(name) ?? "");
+  const params = new URLSearchParams(location.search);
+  const valueOf = (name) => (LISTS.includes(name) ? params.getAll(name).filter(Boolean) : params.get(name) ?? "");
   set({ address: Object.fromEntries(FIELDS.map((name) => [name, valueOf(name)])) });
 }
 
 export const linkTo = (changes) => `./?${queryString({ ...state.address, ...changes })}`.replace(/\?$/, "");
 
-/** Changes the address of this entry of the history. */
+/** Changes the address without adding an entry to the history. */
 export function amend(changes) {
   history.replaceState(history.state, "", linkTo(changes));
   read();
 }
 
-/** Each visit has a place in its list of its own, which Back returns to. */
+/** Returns the id of this entry of the history. A list keeps a scroll position for each, which Back returns to. */
 export const visit = () => history.state?.visit ?? "first";
 
 export function go(changes) {

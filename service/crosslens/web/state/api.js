@@ -1,4 +1,4 @@
-// Calls to the REST API, with the key if there is one. A failure's message is fit to show.
+// Calls the REST API, with the key if there is one. An error's message can be shown to the user as it is.
 
 import { plain } from "../words.js";
 import { set, state } from "./store.js";
@@ -17,7 +17,7 @@ export const key = {
   set: (value) => localStorage.setItem(KEY, value),
 };
 
-/** A whole number that is too large for JavaScript, such as an id, keeps its digits. */
+/** Parses JSON. A whole number that is too large for JavaScript, such as an id, keeps its digits. */
 export const parse = (text) => JSON.parse(text, (_, value, context) =>
   (Number.isSafeInteger(value) || !/^-?\d+$/.test(context?.source) ? value : JSON.rawJSON(context.source)));
 
@@ -26,8 +26,8 @@ export function failure(status, detail) {
   return Object.assign(new Error(cause), { status });
 }
 
-async function request(path, { json, given = key.get(), ...options } = {}) {
-  const headers = { ...(given && { Authorization: `Bearer ${given}` }), ...(json && { "Content-Type": "application/json" }) };
+async function request(path, { json, apiKey = key.get(), ...options } = {}) {
+  const headers = { ...(apiKey && { Authorization: `Bearer ${apiKey}` }), ...(json && { "Content-Type": "application/json" }) };
   const body = json ? JSON.stringify(json) : options.body;
   for (let retries = RETRIES_WHEN_BUSY; ; retries--) {
     const response = await fetch(path, { method: body ? "POST" : "GET", ...options, body, headers }).catch((error) => {
@@ -35,7 +35,7 @@ async function request(path, { json, given = key.get(), ...options } = {}) {
     });
     if (response.ok) return response;
     if (response.status !== 429 || !retries) {
-      const problem = await response.json().catch(() => null); // A proxy's error page is none.
+      const problem = await response.json().catch(() => null); // A proxy's error page isn't JSON.
       throw failure(problem || response.status < 502 ? response.status : 0, problem?.detail);
     }
     set({ isBusy: true });
@@ -47,18 +47,18 @@ async function request(path, { json, given = key.get(), ...options } = {}) {
 const call = async (path, options) => parse(await (await request(path, options)).text());
 const imagePath = (id) => `v1/images/${encodeURIComponent(id)}`;
 const textPath = (id) => `v1/texts/${encodeURIComponent(id)}`;
-const given = (fields) => Object.entries(fields).filter(([, value]) => value != null);
-const withQuery = (path, fields) => `${path}?${new URLSearchParams(given(fields))}`.replace(/\?$/, "");
+const presentEntries = (fields) => Object.entries(fields).filter(([, value]) => value != null);
+const withQuery = (path, fields) => `${path}?${new URLSearchParams(presentEntries(fields))}`.replace(/\?$/, "");
 
 function form(fields) {
   const data = new FormData();
-  for (const [name, value] of given(fields)) {
+  for (const [name, value] of presentEntries(fields)) {
     data.append(name, value instanceof Blob || typeof value === "string" ? value : JSON.stringify(value));
   }
   return data;
 }
 
-/** For `thumbnail`, `preview` or `file`. An <img> can send no key, so it has the token. */
+/** Returns the URL of a `thumbnail`, `preview` or `file`. An <img> can't send a key, so the URL has a token. */
 export const pictureUrl = (id, which, fields) => withQuery(`${imagePath(id)}/${which}`, { ...fields, token: state.info.picture_token });
 export const picture = async (id, which, fields) => (await request(pictureUrl(id, which, fields))).blob();
 
@@ -84,7 +84,7 @@ export const deleteCaption = (id) => request(textPath(id), { method: "DELETE" })
 export const batch = (lines) =>
   call("v1/batch", { body: form({ manifest: new Blob(lines.map((line) => `${JSON.stringify(line)}\n`)) }) });
 
-/** The first `count` items of a listing, whose pages `pageAt` gives by their cursor. */
+/** Returns the first `count` items of a listing. `pageAt` fetches the page at a cursor. */
 export async function firstOf(count, pageAt) {
   const items = [];
   let cursor = null;

@@ -1,4 +1,4 @@
-// A draft of a photo's captions and metadata. Only what was changed is sent, so others' changes stay.
+// Keeps and saves drafts of a photo's captions and metadata. Only changes are sent, so other people's edits stay.
 
 import { shown } from "../words.js";
 import * as api from "./api.js";
@@ -6,8 +6,8 @@ import { checkServer } from "./server.js";
 import { set, state } from "./store.js";
 
 const isObject = (value) => value?.constructor === Object;
-const isWordList = (value) => Array.isArray(value) && value.length > 0 && value.every((own) => typeof own === "string" && !own.includes(","));
-export const spelt = (value) => (isWordList(value) ? value.join(", ") : shown(value));
+const isWordList = (value) => Array.isArray(value) && value.length > 0 && value.every((word) => typeof word === "string" && !word.includes(","));
+export const fieldText = (value) => (isWordList(value) ? value.join(", ") : shown(value));
 
 addEventListener("beforeunload", (event) => [...state.drafts.values()].some(({ isChanged }) => isChanged) && event.preventDefault());
 
@@ -15,7 +15,7 @@ export function startDraft({ id, captions, metadata }) {
   state.drafts.set(id, {
     metadata,
     captions: captions.map(({ id, text }) => ({ id, text, saved: text })),
-    fields: Object.entries(metadata).map(([name, value]) => ({ name, text: spelt(value), saved: value })),
+    fields: Object.entries(metadata).map(([name, value]) => ({ name, text: fieldText(value), saved: value })),
   });
   set();
 }
@@ -25,11 +25,11 @@ export function dropDraft(id) {
   set();
 }
 
-/** A value keeps its type. A new one is a number, true, false or a list if it reads as one. */
+/** Parses a field's text. A saved value keeps its type, and a new one is read as JSON if it can be. */
 function valueOf({ text, saved }) {
-  if (saved !== undefined && text === spelt(saved)) return saved;
+  if (saved !== undefined && text === fieldText(saved)) return saved;
   if (typeof saved === "string") return text;
-  if (isWordList(saved)) return text.split(",").map((own) => own.trim()).filter(Boolean);
+  if (isWordList(saved)) return text.split(",").map((word) => word.trim()).filter(Boolean);
   try {
     return api.parse(text) ?? text;
   } catch {
@@ -40,20 +40,20 @@ function valueOf({ text, saved }) {
 function mergePatch(old, now) {
   if (!isObject(old) || !isObject(now)) return now;
   const names = [...new Set([...Object.keys(old), ...Object.keys(now)])];
-  const own = (object, name) => (Object.hasOwn(object, name) ? object[name] : undefined);
-  const changed = names.filter((name) => JSON.stringify(own(old, name)) !== JSON.stringify(own(now, name)));
-  return Object.fromEntries(changed.map((name) => [name, mergePatch(own(old, name), own(now, name) ?? null)]));
+  const valueIn = (object, name) => (Object.hasOwn(object, name) ? object[name] : undefined);
+  const changed = names.filter((name) => JSON.stringify(valueIn(old, name)) !== JSON.stringify(valueIn(now, name)));
+  return Object.fromEntries(changed.map((name) => [name, mergePatch(valueIn(old, name), valueIn(now, name) ?? null)]));
 }
 
 function metadataOf(fields) {
   const filled = fields.filter(({ name, text }) => name || text), names = filled.map(({ name }) => name);
   if (filled.some(({ name, saved }) => !name && saved === undefined)) throw new Error("Give each value a name.");
-  const twice = names.find((name, at) => names.indexOf(name) < at);
-  if (twice) throw new Error(`Two fields are named “${twice}”. Rename one.`);
+  const repeated = names.find((name, index) => names.indexOf(name) < index);
+  if (repeated) throw new Error(`Two fields are named “${repeated}”. Rename one.`);
   return Object.fromEntries(filled.map((field) => [field.name, valueOf(field)]));
 }
 
-// The draft notes each step, so that saving again after a failure repeats none.
+// The draft records each step, so that saving again after a failure repeats none.
 async function saveCaption(imageId, caption) {
   const { id, text, saved } = caption;
   if (!text.trim()) {

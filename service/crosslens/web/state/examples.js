@@ -1,7 +1,7 @@
-// A file that is searched by can't be in a URL, so the browser stores it, and the URL has its number.
+// Stores the files that the user searches by. A file can't be in a URL, so the URL has its id in the browser's database.
 
 import { searchFor } from "./address.js";
-import { tell } from "./curation.js";
+import { showToast } from "./curation.js";
 
 const KEPT = 20;
 const done = (request) => new Promise((resolve, reject) =>
@@ -28,6 +28,6 @@ export async function searchByFile(file) {
     for (const old of (await done(store.getAllKeys())).slice(0, -KEPT)) store.delete(old);
     searchFor({ file: id });
   } catch (error) {
-    tell(`The browser can't read or keep ${file.name}. ${error.message}`);
+    showToast(`The browser can't read or keep ${file.name}. ${error.message}`);
   }
 }

@@ -1,17 +1,17 @@
-// Asks the server how it is, again and again.
+// Polls the server for its state, and checks the user's key.
 
 import * as api from "./api.js";
 import { set, state } from "./store.js";
 
-const PATIENCE = 10_000, PAUSE = 4000;
+const TIMEOUT = 10_000, PAUSE = 4000;
 const HUNG = "The server has stopped answering. It may be overloaded, or the network may be down.";
 let timer, latest;
 
 export const isIndexing = (report) => ["listing", "indexing"].includes(report?.state);
 
-async function news() {
+async function fetchState() {
   try {
-    const info = await api.info({ signal: AbortSignal.timeout(PATIENCE) });
+    const info = await api.info({ signal: AbortSignal.timeout(TIMEOUT) });
     const keyPrompt = state.keyPrompt === "change" ? "change" : null;
     return { info, keyPrompt, trouble: null, reconnections: state.reconnections + Boolean(state.trouble) };
   } catch (error) {
@@ -21,18 +21,18 @@ async function news() {
 }
 
 export async function checkServer() {
-  const own = (latest = {});
+  const check = (latest = {});
   clearTimeout(timer);
-  const changes = await news();
-  if (own !== latest) return;
+  const changes = await fetchState();
+  if (check !== latest) return;
   set(changes);
   if (!["needed", "refused"].includes(state.keyPrompt)) timer = setTimeout(() => document.hidden || checkServer(), PAUSE);
 }
 
-/** A key is stored only once the server has taken it. */
-export async function tryKey(given) {
-  await api.info({ given });
-  api.key.set(given);
+/** Stores a key, but only after the server has accepted it. */
+export async function tryKey(apiKey) {
+  await api.info({ apiKey });
+  api.key.set(apiKey);
   set({ keyPrompt: null });
   await checkServer();
 }

@@ -1,19 +1,19 @@
-// Everything that the page is drawn from.
+// Holds the state that the page is drawn from.
 
 export const state = {
-  address: null, // The URL's fields.
+  address: null, // It holds the URL's fields.
   info: null,
-  trouble: null, // Why the server can't be used just now.
+  trouble: null, // It says why the server can't be used just now.
   isBusy: false,
   reconnections: 0,
-  keyPrompt: null, // "needed", "refused" or "change".
-  list: null, // The timeline, or a search's results.
-  selected: null, // Hits by id, while photos are being selected.
-  deleting: [], // Ids that are hidden while their deletion can be undone.
-  deleted: [], // Ids that this page has deleted, in order.
+  keyPrompt: null, // It is "needed", "refused" or "change" while the page asks for a key.
+  list: null, // It is the timeline, or a search's results.
+  selected: null, // It maps ids to hits while photos are being selected.
+  deleting: [], // These ids are hidden while their deletion can be undone.
+  deleted: [], // This page has deleted these ids, in this order.
   toast: null,
   uploads: null,
-  drafts: new Map(), // Unsaved captions and metadata, by photo.
+  drafts: new Map(), // It maps a photo's id to its unsaved captions and metadata.
 };
 
 let listener, isDue = false;

@@ -1,4 +1,4 @@
-// Adds files and folders, one file at a time. The report grows until it is dismissed.
+// Uploads files and folders, one file at a time. The report grows until it is dismissed.
 
 import * as api from "./api.js";
 import { checkServer } from "./server.js";
@@ -15,8 +15,8 @@ async function* filesIn(entry) {
   const name = entry.fullPath.slice(1);
   if (entry.isFile) return yield { name, read: () => new Promise((...ends) => entry.file(...ends)), isInFolder: name.includes("/") };
   const reader = entry.createReader();
-  for (let some; (some = await new Promise((...ends) => reader.readEntries(...ends))).length;) {
-    for (const inner of some) if (!inner.name.startsWith(".")) yield* filesIn(inner);
+  for (let entries; (entries = await new Promise((...ends) => reader.readEntries(...ends))).length;) {
+    for (const inner of entries) if (!inner.name.startsWith(".")) yield* filesIn(inner);
   }
 }
 
@@ -31,19 +31,19 @@ async function send({ name, read, isInFolder }, report) {
   }
 }
 
-/** `given` holds files, and the entries of a drop. */
-export function addPhotos(given) {
+/** Queues uploads. Each input is a File, or the file system entry of a dropped file or folder. */
+export function addPhotos(inputs) {
   const report = state.uploads ?? { total: 0, done: 0, added: 0, known: 0, failures: [], running: 0, current: "" };
   report.running++;
   set({ uploads: report });
   queue = queue.then(async () => {
     const files = [];
-    for (const own of given) {
+    for (const input of inputs) {
       try {
-        if (own instanceof File) files.push({ name: own.name, read: () => own });
-        else for await (const file of filesIn(own)) files.push(file);
+        if (input instanceof File) files.push({ name: input.name, read: () => input });
+        else for await (const file of filesIn(input)) files.push(file);
       } catch (error) {
-        report.failures.push({ path: own.name, error: `The browser can't read it. ${error.message}` });
+        report.failures.push({ path: input.name, error: `The browser can't read it. ${error.message}` });
       }
     }
     report.total += files.length;

@@ -1,6 +1,6 @@
-// What is known of a photo, and the form that changes its captions and metadata.
+// Shows what is known of a photo, and the form that edits its captions and metadata.
 
-import { dropDraft, saveDraft, spelt, startDraft } from "../state/editing.js";
+import { dropDraft, fieldText, saveDraft, startDraft } from "../state/editing.js";
 import { set, state } from "../state/store.js";
 import { html, submitted, useLayoutEffect, useRef } from "../ui.js";
 import { bytes, clock, moment, plural } from "../words.js";
@@ -24,15 +24,15 @@ function factsOf({ file, exif, date, date_source: dateSource, place, about, comp
 }
 
 function Editor({ id, draft }) {
-  const form = useRef(), wanted = useRef("textarea, input, button");
+  const form = useRef(), nextFocus = useRef("textarea, input, button");
   useLayoutEffect(() => {
-    if (wanted.current) form.current.querySelector(wanted.current).focus();
-    wanted.current = null;
+    if (nextFocus.current) form.current.querySelector(nextFocus.current).focus();
+    nextFocus.current = null;
   });
   function change(object, changes, focus) {
     Object.assign(object, changes);
     draft.isChanged = true;
-    wanted.current = focus;
+    nextFocus.current = focus;
     set();
   }
   const field = (row, name) => ({ dir: "auto", value: row[name], onInput: (event) => change(row, { [name]: event.target.value }) });
@@ -40,21 +40,21 @@ function Editor({ id, draft }) {
   return html`
     <form id="editor" ref=${form} tabindex="-1" onSubmit=${submitted(() => saveDraft(id))}>
       <ul class="captions">
-        ${captions.map((caption, at) => html`
+        ${captions.map((caption, index) => html`
           <li class="row tight">
-            <textarea aria-label="Caption ${at + 1}" placeholder="A caption" ...${field(caption, "text")} />
-            <button type="button" aria-label="Remove caption ${at + 1}" onClick=${() => change(caption, { text: "", isRemoved: true })}>×</button>
+            <textarea aria-label="Caption ${index + 1}" placeholder="A caption" ...${field(caption, "text")} />
+            <button type="button" aria-label="Remove caption ${index + 1}" onClick=${() => change(caption, { text: "", isRemoved: true })}>×</button>
           </li>`)}
       </ul>
       <button type="button" class="link"
         onClick=${() => change(draft, { captions: [...draft.captions, { text: "" }] }, ".captions li:last-child textarea")}>Add a caption</button>
       <ul class="fields">
-        ${draft.fields.map((row, at) => html`
+        ${draft.fields.map((row, index) => html`
           <li class="row tight">
-            <input aria-label="Name of field ${at + 1}" placeholder="Name" ...${field(row, "name")} />
-            <textarea aria-label="Value of ${row.name || `field ${at + 1}`}" placeholder="Value" rows="1" ...${field(row, "text")} />
-            <button type="button" aria-label="Remove ${row.name || `field ${at + 1}`}"
-              onClick=${() => change(draft, { fields: draft.fields.filter((own) => own !== row) })}>×</button>
+            <input aria-label="Name of field ${index + 1}" placeholder="Name" ...${field(row, "name")} />
+            <textarea aria-label="Value of ${row.name || `field ${index + 1}`}" placeholder="Value" rows="1" ...${field(row, "text")} />
+            <button type="button" aria-label="Remove ${row.name || `field ${index + 1}`}"
+              onClick=${() => change(draft, { fields: draft.fields.filter((other) => other !== row) })}>×</button>
           </li>`)}
       </ul>
       <button type="button" class="link"
@@ -68,10 +68,10 @@ function Editor({ id, draft }) {
 }
 
 export function Details({ image, onExplain }) {
-  const draft = state.drafts.get(image.id), metadata = Object.entries(image.metadata).map(([name, value]) => [name, spelt(value)]);
+  const draft = state.drafts.get(image.id), metadata = Object.entries(image.metadata).map(([name, value]) => [name, fieldText(value)]);
   return html`
     <${Facts} id="facts" facts=${factsOf(image)} />
-    <section id="own" aria-label="Captions and metadata" tabindex="-1">
+    <section id="editable" aria-label="Captions and metadata" tabindex="-1">
       ${draft ? html`<${Editor} id=${image.id} draft=${draft} />` : html`
         <ul id="captions">
           ${image.captions.map(({ text }) => html`

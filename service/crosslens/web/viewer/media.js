@@ -1,4 +1,4 @@
-// The picture or the video itself, in a form that the browser can show.
+// Shows the picture or the video, in a format that the browser supports.
 
 import { pictureUrl } from "../state/api.js";
 import { state } from "../state/store.js";
@@ -35,7 +35,7 @@ export function Video({ image: { id, name, file }, at, onTrouble, onMoment }) {
   }
   const noteMoment = ({ target }) => onMoment(target.paused && Math.abs(target.currentTime - at) < 0.3);
   if (fails) return html`<img id="photo" alt=${name} src=${hasFrame ? frame : pictureUrl(id, "thumbnail")} onError=${onNoFrame} />`;
-  // With only its sound understood, a video loads and has no size.
+  // If the browser can decode only the sound, the video loads but has no size.
   return html`
     <video id="photo" key=${at} controls playsinline preload="auto" aria-label=${name} src=${`${pictureUrl(id, "file")}#t=${at}`}
       onError=${fail} onLoadedMetadata=${({ target }) => target.videoWidth || fail()} onPlay=${noteMoment} onSeeked=${noteMoment} />`;

@@ -1,13 +1,42 @@
-// The photo with its boxes. Pointing lights a thing, dragging selects a part, and a swipe goes to the next.
+// Shows the photo with its boxes. Pointing highlights a thing, dragging selects a part, and a swipe goes to the next photo.
 
 import { html, useLayoutEffect, useRef, useState } from "../ui.js";
-import { markAt } from "./marks.js";
+import { markAt } from "./explanation.js";
 import { Picture, Video } from "./media.js";
-import { MIN_SIDE, Part, clamped, styleOf } from "./part.js";
 
-const LONG = 2.5, SWIPE = 60;
+export const MIDDLE = [0.3, 0.3, 0.7, 0.7];
+const MIN_SIDE = 0.02, STEP = 0.05, LONG = 2.5, SWIPE = 60;
 
 export const isVideo = ({ file }) => Boolean(file.type?.startsWith("video/"));
+const clamped = (value, low = 0, high = 1) => Math.min(high, Math.max(low, value));
+
+function styleOf([x1, y1, x2, y2]) {
+  const [left, top, width, height] = [x1, y1, x2 - x1, y2 - y1].map((side) => `${100 * side}%`);
+  return { left, top, width, height };
+}
+
+function nudged(box, axis, by, isResizing) {
+  const next = [...box], low = box[axis], high = box[axis + 2];
+  const shift = isResizing ? 0 : clamped(by, -low, 1 - high);
+  next[axis] = low + shift;
+  next[axis + 2] = isResizing ? clamped(high + by, low + MIN_SIDE) : high + shift;
+  return next;
+}
+
+/** Shows the part that is to be searched by, which the keyboard moves and resizes. */
+function Part({ box, onChange, onSearch }) {
+  const node = useRef();
+  useLayoutEffect(() => node.current.focus({ preventScroll: true }), []);
+  function onKeyDown(event) {
+    const move = { ArrowLeft: [0, -STEP], ArrowRight: [0, STEP], ArrowUp: [1, -STEP], ArrowDown: [1, STEP] }[event.key];
+    if (!move || event.altKey) return;
+    event.preventDefault();
+    onChange(nudged(box, ...move, event.shiftKey));
+  }
+  return html`
+    <button id="part" ref=${node} style=${styleOf(box)} onKeyDown=${onKeyDown} onClick=${onSearch}
+      aria-label="The selected part. Arrow keys move it, with Shift they size it, and Enter searches by it." />`;
+}
 
 const Shade = ({ boxes }) => html`
   <svg id="shade" viewBox="0 0 1 1" preserveAspectRatio="none" aria-hidden="true">
@@ -18,14 +47,14 @@ const Shade = ({ boxes }) => html`
     <rect width="1" height="1" opacity=".6" mask="url(#holes)" />
   </svg>`;
 
-/** Labels of boxes that start at about the same point stand under each other. */
+/** Draws the boxes. If several start at about the same point, their labels stand under each other. */
 function Boxes({ marks, lit }) {
   const drawn = marks.filter((mark, index) => mark.isDrawn || index === lit);
-  return drawn.map((mark, at) => {
+  return drawn.map((mark, order) => {
     const [box] = mark.boxes, isClose = ({ boxes: [[x, y]] }) => Math.abs(x - box[0]) < 0.2 && Math.abs(y - box[1]) < 0.05;
     return html`
       <div class="box ${mark.kind} ${mark === marks[lit] ? "lit" : ""}" style=${styleOf(box)}>
-        <span dir="auto" class=${box[0] > 0.6 ? "from-right" : ""} style=${{ top: `${1.5 * drawn.slice(0, at).filter(isClose).length}em` }}>${mark.label}</span>
+        <span dir="auto" class=${box[0] > 0.6 ? "from-right" : ""} style=${{ top: `${1.5 * drawn.slice(0, order).filter(isClose).length}em` }}>${mark.label}</span>
       </div>`;
   });
 }

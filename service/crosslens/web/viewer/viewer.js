@@ -1,4 +1,4 @@
-// One photo, large, with why it matched and what can be done with it.
+// Shows one photo in a dialog, with why it matched and what can be done with it.
 
 import { viewOf } from "../gallery/tile.js";
 import { sentenceOf, wordsOf } from "../search/request.js";
@@ -8,18 +8,16 @@ import { remove } from "../state/curation.js";
 import { state } from "../state/store.js";
 import { html, submitted, useEffect, useListener, useLoaded, useModal, useRef, useState } from "../ui.js";
 import { Details } from "./details.js";
-import { Explanation } from "./explanation.js";
-import { marksOf } from "./marks.js";
-import { MIDDLE } from "./part.js";
-import { Stage, isVideo } from "./stage.js";
+import { Explanation, marksOf } from "./explanation.js";
+import { MIDDLE, Stage, isVideo } from "./stage.js";
 
 const LOADED_AROUND = 10;
 
 function neighbour(list, position, step) {
-  for (let at = position + step; list?.hits.has(at); at += step) if (viewOf(list.hits.get(at)).photo) return list.hits.get(at);
+  for (let next = position + step; list?.hits.has(next); next += step) if (viewOf(list.hits.get(next)).photo) return list.hits.get(next);
 }
 
-/** A search among this one photo, since that also finds its best tile or frame. */
+/** Explains a text by a search that is filtered to this photo, since a search also finds its best tile or frame. */
 async function explain(id, text, isQuery, signal) {
   const rerank = !isQuery || state.address.rerank !== "off";
   return (await api.search({ terms: [{ text }], filter: { id }, explain: true, k: 1, rerank, keywords: isQuery }, signal)).results[0] ?? null;
@@ -33,7 +31,7 @@ function hintFor(image, marks, part) {
 }
 
 function refine(id, name) {
-  const { address } = state, others = (own) => address[own].filter((other) => other !== id);
+  const { address } = state, others = (field) => address[field].filter((other) => other !== id);
   const box = address.like[0] === id ? "" : address.box;
   go({ q: "", with: wordsOf(address), box, like: others("like"), unlike: others("unlike"), [name]: [...others(name), id] });
 }
@@ -62,15 +60,15 @@ function Actions({ image, part, isZoomed, setZoomed, on }) {
     </div>`;
 }
 
-/** It is made anew for each photo, so nothing of the last one can stay. */
-function Shown({ id, listed, step, tried, setTried }) {
+/** Fills the dialog. It is mounted anew for each photo, so nothing of the last one can stay. */
+function Photo({ id, listed, step, tried, setTried }) {
   const { address } = state, { value: image, error } = useLoaded(id, (signal) => api.image(id, signal));
   const [chosen, setChosen] = useState(null), [lit, setLit] = useState(null), [part, setPart] = useState(null);
   const [isZoomed, setZoomed] = useState(false), [trouble, setTrouble] = useState(null);
-  const caption = image?.captions.find((own) => own.id === address.caption)?.text;
+  const caption = image?.captions.find((stored) => stored.id === address.caption)?.text;
   const query = address.caption || address.view ? "" : sentenceOf(address), text = chosen ?? caption ?? query, isQuery = text === query;
-  const explained = useLoaded(text, (signal) => explain(id, text, isQuery, signal)), found = explained.value;
-  const hit = chosen ? found : listed ?? found, marks = marksOf(found);
+  const explanation = useLoaded(text, (signal) => explain(id, text, isQuery, signal)), explained = explanation.value;
+  const hit = chosen ? explained : listed ?? explained, marks = marksOf(explained);
   const on = {
     step,
     light: setLit,
@@ -78,11 +76,11 @@ function Shown({ id, listed, step, tried, setTried }) {
     trouble: setTrouble,
     searchPart: () => searchFor({ like: id, box: part.map((side) => side.toFixed(3)).join(","), target: "" }),
   };
-  const faults = [error?.message ?? explained.error?.message, trouble, found === null && "This photo isn't of the date or place that the sentence names."];
+  const faults = [error?.message ?? explanation.error?.message, trouble, explained === null && "This photo isn't of the date or place that the sentence names."];
   return html`
     <h2 id="viewer-name" dir="auto">${image?.name ?? listed?.name ?? (error ? "No photo" : "Loading…")}</h2>
     ${image
-      ? html`<${Stage} key=${state.reconnections} hit=${hit && { ...hit, at: hit.at ?? found?.at }} ...${{ image, marks, lit, part, isZoomed, on }} />`
+      ? html`<${Stage} key=${state.reconnections} hit=${hit && { ...hit, at: hit.at ?? explained?.at }} ...${{ image, marks, lit, part, isZoomed, on }} />`
       : html`<div id="stage" />`}
     <div id="about" tabindex="-1">
       <${Explanation} relevance=${isSearch(address) || chosen ? hit?.relevance : null} matches=${hit?.matches ?? []} onLight=${setLit}
@@ -124,6 +122,6 @@ export function Viewer({ list }) {
         ${stepper(-1, "Previous photo", "←")}${stepper(1, "Next photo", "→")}
         <button aria-label="Close" autofocus onClick=${closePhoto}>×</button>
       </div>
-      <${Shown} key=${`${photo} ${caption}`} id=${photo} listed=${list?.hits.get(position)} ...${{ step, tried, setTried }} />
+      <${Photo} key=${`${photo} ${caption}`} id=${photo} listed=${list?.hits.get(position)} ...${{ step, tried, setTried }} />
     </dialog>`;
 }
