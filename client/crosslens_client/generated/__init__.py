@@ -1,8 +1,1 @@
-"""A client library for accessing Crosslens"""
-
-from .client import AuthenticatedClient, Client
-
-__all__ = (
-    "AuthenticatedClient",
-    "Client",
-)
+"""The types of the answers, as scripts/generate-client writes them."""

@@ -18,10 +18,10 @@ class Copy:
         id (str):
         name (str):
         source (None | str | Unset): The name of its indexed folder.
-        path (None | str | Unset): Within that folder.
+        path (None | str | Unset): Its path within that folder.
         width (int | None | Unset):
         height (int | None | Unset):
-        size (int | None | Unset): In bytes.
+        size (int | None | Unset): The file's size in bytes.
         date (None | str | Unset):
     """
 

@@ -17,10 +17,10 @@ T = TypeVar("T", bound="DuplicateGroup")
 class DuplicateGroup:
     """
     Attributes:
-        best (str): The id of the one with most pixels, then EXIF, then bytes.
+        best (str): The best image's id. Pixels decide, then EXIF, then bytes.
         count (int):
-        identical (bool): Whether those that are listed have the same bytes.
-        images (list[Copy]): The best first, and at most 1,000.
+        identical (bool): Whether the listed images have the same bytes.
+        images (list[Copy]): At most 1,000 images, with the best first.
     """
 
     best: str

@@ -18,7 +18,7 @@ class DuplicatePage:
     """
     Attributes:
         items (list[DuplicateGroup]):
-        next_cursor (None | str): Null on the last page.
+        next_cursor (None | str): It is null on the last page.
     """
 
     items: list[DuplicateGroup]

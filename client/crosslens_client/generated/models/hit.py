@@ -11,7 +11,6 @@ from ..types import UNSET, Unset
 if TYPE_CHECKING:
     from ..models.alignment import Alignment
     from ..models.found_thing import FoundThing
-    from ..models.hit_metadata import HitMetadata
     from ..models.keyword_match import KeywordMatch
     from ..models.region_alignment import RegionAlignment
 
@@ -29,7 +28,7 @@ class Hit:
         prefilter_score (float): The cosine of the global vectors.
         reranked (bool):
         relevance (float | None): From 0 to 1. Null where it isn't calibrated.
-        metadata (HitMetadata):
+        metadata (Any):
         things (list[FoundThing] | None | Unset): The unwanted ones too.
         alignments (list[Alignment] | None | Unset):
         region_alignments (list[RegionAlignment] | None | Unset): Each region's best words, from SCAN or MMCA.
@@ -56,7 +55,7 @@ class Hit:
     prefilter_score: float
     reranked: bool
     relevance: float | None
-    metadata: HitMetadata
+    metadata: dict[str, Any]
     things: list[FoundThing] | None | Unset = UNSET
     alignments: list[Alignment] | None | Unset = UNSET
     region_alignments: list[RegionAlignment] | None | Unset = UNSET
@@ -88,7 +87,7 @@ class Hit:
         relevance: float | None
         relevance = self.relevance
 
-        metadata = self.metadata.to_dict()
+        metadata = self.metadata
 
         things: list[dict[str, Any]] | None | Unset
         if isinstance(self.things, Unset):
@@ -268,7 +267,6 @@ class Hit:
     def from_dict(cls: type[T], src_dict: Mapping[str, Any]) -> T:
         from ..models.alignment import Alignment  # noqa: PLC0415
         from ..models.found_thing import FoundThing  # noqa: PLC0415
-        from ..models.hit_metadata import HitMetadata  # noqa: PLC0415
         from ..models.keyword_match import KeywordMatch  # noqa: PLC0415
         from ..models.region_alignment import RegionAlignment  # noqa: PLC0415
 
@@ -288,7 +286,7 @@ class Hit:
 
         relevance = _parse_relevance(d.pop("relevance"))
 
-        metadata = HitMetadata.from_dict(d.pop("metadata"))
+        metadata = d.pop("metadata")
 
         def _parse_things(data: object) -> list[FoundThing] | None | Unset:
             if data is None:

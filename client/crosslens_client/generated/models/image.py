@@ -12,7 +12,6 @@ if TYPE_CHECKING:
     from ..models.about_facts import AboutFacts
     from ..models.exif_facts import ExifFacts
     from ..models.file_facts import FileFacts
-    from ..models.image_metadata import ImageMetadata
     from ..models.place_facts import PlaceFacts
     from ..models.text import Text
 
@@ -27,7 +26,7 @@ class Image:
         id (str):
         name (str):
         sha256 (str):
-        metadata (ImageMetadata):
+        metadata (Any):
         captions (list[Text]):
         file (FileFacts):
         exif (ExifFacts):
@@ -43,7 +42,7 @@ class Image:
     id: str
     name: str
     sha256: str
-    metadata: ImageMetadata
+    metadata: dict[str, Any]
     captions: list[Text]
     file: FileFacts
     exif: ExifFacts
@@ -65,7 +64,7 @@ class Image:
 
         sha256 = self.sha256
 
-        metadata = self.metadata.to_dict()
+        metadata = self.metadata
 
         captions = []
         for captions_item_data in self.captions:
@@ -147,7 +146,6 @@ class Image:
         from ..models.about_facts import AboutFacts  # noqa: PLC0415
         from ..models.exif_facts import ExifFacts  # noqa: PLC0415
         from ..models.file_facts import FileFacts  # noqa: PLC0415
-        from ..models.image_metadata import ImageMetadata  # noqa: PLC0415
         from ..models.place_facts import PlaceFacts  # noqa: PLC0415
         from ..models.text import Text  # noqa: PLC0415
 
@@ -158,7 +156,7 @@ class Image:
 
         sha256 = d.pop("sha256")
 
-        metadata = ImageMetadata.from_dict(d.pop("metadata"))
+        metadata = d.pop("metadata")
 
         captions = []
         _captions = d.pop("captions")

@@ -1,16 +1,12 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any, TypeVar, cast
+from typing import Any, TypeVar, cast
 
 from attrs import define as _attrs_define
 from attrs import field as _attrs_field
 
 from ..types import UNSET, Unset
-
-if TYPE_CHECKING:
-    from ..models.text_metadata import TextMetadata
-
 
 T = TypeVar("T", bound="Text")
 
@@ -22,14 +18,14 @@ class Text:
         id (str):
         text (str):
         image_id (None | str):
-        metadata (TextMetadata):
+        metadata (Any):
         etag (None | str | Unset): What `If-Match` takes.
     """
 
     id: str
     text: str
     image_id: None | str
-    metadata: TextMetadata
+    metadata: dict[str, Any]
     etag: None | str | Unset = UNSET
     additional_properties: dict[str, Any] = _attrs_field(init=False, factory=dict)
 
@@ -41,7 +37,7 @@ class Text:
         image_id: None | str
         image_id = self.image_id
 
-        metadata = self.metadata.to_dict()
+        metadata = self.metadata
 
         etag: None | str | Unset
         if isinstance(self.etag, Unset):
@@ -66,8 +62,6 @@ class Text:
 
     @classmethod
     def from_dict(cls: type[T], src_dict: Mapping[str, Any]) -> T:
-        from ..models.text_metadata import TextMetadata  # noqa: PLC0415
-
         d = dict(src_dict)
         id = d.pop("id")
 
@@ -80,7 +74,7 @@ class Text:
 
         image_id = _parse_image_id(d.pop("image_id"))
 
-        metadata = TextMetadata.from_dict(d.pop("metadata"))
+        metadata = d.pop("metadata")
 
         def _parse_etag(data: object) -> None | str | Unset:
             if data is None:

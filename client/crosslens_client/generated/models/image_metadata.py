@@ -1,3 +1,0 @@
-from crosslens_client._metadata import Metadata
-
-ImageMetadata = Metadata
