@@ -29,6 +29,8 @@ from tests.support.photos import blotches, photo
 from tests.support.processes import Command, Service
 from tests.support.servers import free_port, wait_until
 
+pytestmark = pytest.mark.tiny
+
 ROOT = Path(__file__).parents[2]
 
 
@@ -82,15 +84,33 @@ def test_sources(client, library, tmp_path):
     assert client.sources() == []
 
 
-def test_answers_are_python_objects_and_arguments_are_python_values(client):
+@pytest.mark.tiny(False)
+def test_every_kind_of_search(service, client):
     hits = client.search("a cat " * 40, facets=["metadata.group"], k=1)
     assert (hits.total, hits.truncated, hits.facets["metadata.group"][0].count) == (6, True, 3)
+    assert (hits[0].id, hits[0].metadata) == ("cat", {"price": 1, "group": 1})
+    assert client.search("a cat", k=1, explain=True)[0].alignments[1].text == "cat"
+    assert client.search_image(photo("cat"), target="texts", rerank=False)[0].image_id == "cat"
+    assert client.search_image(image_id="cat", box=(0, 0, 0.8, 0.8), filter={"id": "cat"})[0].box
+    wrong, right = client.match(["a dog", "a cat"], image_id="cat")
+    assert right.score > wrong.score
+    vector = np.array(client.embed(files=[photo("cat")]).results[0].vector, np.float32)
+    assert client.search_terms([{"vector": vector}, "a cat"])[0].id == "cat"
+
+    async def search_twice():
+        async with AsyncClient(service.url, api_key="key") as other:
+            await other.add(blotches(0), id="a")
+            return await asyncio.gather(other.search("a cat"), other.search_image(blotches(0)))
+
+    assert [hits[0].id for hits in asyncio.run(search_twice())] == ["cat", "a"]
+
+
+def test_answers_are_python_objects_and_arguments_are_python_values(client):
+    hits = client.search_image(image_id="cat", k=1)
     assert json.dumps(hits[0].metadata) == '{"price": 1, "group": 1}'
     assert type(hits[0].metadata) is dict
     assert Hit.from_dict(hits[0].to_dict()) == hits[0]
 
-    vector = np.array(client.embed(files=[photo("cat")]).results[0].vector, np.float32)
-    assert client.search_terms([{"vector": vector}, "a cat"])[0].id == "cat"
     with pytest.raises(TypeError, match="top_k"):
         client.search("a cat", top_k=1)
     with pytest.raises(ApiError, match="wieght"):
@@ -125,7 +145,7 @@ def test_a_long_batch_goes_on_past_a_missing_file(service, client, tmp_path):
     assert asyncio.run(count()) == 7
 
 
-def test_every_method(client, tmp_path):
+def test_every_method_for_items(client, tmp_path):
     (path := tmp_path / "a.png").write_bytes(blotches(0))
     added = client.add(path, id="a", captions="Blotches.", metadata={"n": 1, "m": 2})
     assert (added.name, added.captions[0].text) == ("a.png", "Blotches.")
@@ -138,12 +158,7 @@ def test_every_method(client, tmp_path):
     assert client.preview("a", size=64, box=(0, 0, 0.5, 0.5))[:2] == b"\xff\xd8"
     assert len(client.regions("a")) == 36
     assert ZipFile(io.BytesIO(client.export({"id": "a"}))).read("photos/a.png") == blotches(0)
-    assert client.search("a cat", k=1, explain=True)[0].alignments[1].text == "cat"
     assert [hit.id for hit in client.search("a cat", filter={"metadata.n": 1})] == ["a"]
-    assert client.search_image(photo("cat"), target="texts", rerank=False)[0].image_id == "cat"
-    assert client.search_image(image_id="cat", box=(0, 0, 0.8, 0.8), filter={"id": "cat"})[0].box
-    wrong, right = client.match(["a dog", "a cat"], image_id="cat")
-    assert right.score > wrong.score
     assert client.get_text(client.add_text("A note.", id="t").id).text == "A note."
     client.delete_text("t")
     assert len(client.texts().items) == 13
@@ -167,15 +182,6 @@ def test_jobs(postgresql, tmp_path):
         job = client.submit([{"id": "t", "text": "A note."}])
         wait_until(lambda: client.job(job.id).state == "done")
         assert client.get_text("t").text == "A note."
-
-
-def test_the_async_client(service):
-    async def main():
-        async with AsyncClient(service.url, api_key="key") as client:
-            await client.add(blotches(0), id="a")
-            return await asyncio.gather(client.search("a cat"), client.search_image(blotches(0)))
-
-    assert [hits[0].id for hits in asyncio.run(main())] == ["cat", "a"]
 
 
 def test_errors(client, service):

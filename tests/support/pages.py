@@ -5,6 +5,8 @@ from contextlib import contextmanager
 
 from playwright.sync_api import expect
 
+from tests.support.servers import wait_until
+
 HTML = "<img src=x onerror=alert(1)><b>bold"
 TIMEOUT = 60_000
 PHONE = {"viewport": {"width": 360, "height": 700}, "has_touch": True, "is_mobile": True}
@@ -12,25 +14,45 @@ PHONE = {"viewport": {"width": 360, "height": 700}, "has_touch": True, "is_mobil
 
 @contextmanager
 def opened(browser, **options):
-    """Yield a page. A console error fails the test, unless its request matches `page.may_fail`."""
-    context, errors = browser.new_context(**options), []
-    page = context.new_page()
-    page.set_default_timeout(TIMEOUT)
-    page.may_fail = None
-    page.on("pageerror", errors.append)
+    with browser.new_context(**options) as context:
+        page = context.new_page()
+        page.set_default_timeout(TIMEOUT)
+        yield page
 
-    def note(message):
+
+@contextmanager
+def checked(page):
+    """Fail on any console error, but for failed requests that match `page.may_fail`."""
+    errors, page.may_fail = [], None
+
+    def note_error(error):
+        errors.append(error)
+
+    def note_message(message):
         is_expected = page.may_fail and re.search(
             f"^Failed to load resource.*({page.may_fail})", message.text
         )
         if message.type == "error" and not is_expected:
             errors.append((message.text, message.location["url"]))
 
-    page.on("console", note)
+    page.on("pageerror", note_error)
+    page.on("console", note_message)
     yield page
     page.may_fail = f"{page.may_fail or 'net::'}|net::"  # Its server may have been stopped first.
-    context.close()
+    page.goto("about:blank")
+    page.remove_listener("pageerror", note_error)
+    page.remove_listener("console", note_message)
     assert not errors, errors
+
+
+def poll_now(page):
+    """Make the page ask the server for its state, as it does when its tab is shown again."""
+    page.evaluate("document.dispatchEvent(new Event('visibilitychange'))")
+
+
+def skip_time_until_visible(page, locator, milliseconds=4000):
+    """Move the page's clock on, until its timers have made something appear."""
+    wait_until(lambda: locator.is_visible() or page.clock.fast_forward(milliseconds))
 
 
 def names(page):
@@ -43,6 +65,14 @@ def button(page, name):
 
 def field(page, name):
     return page.get_by_label(name, exact=True)
+
+
+def facet(page, title):
+    return page.get_by_role("region", name=title, exact=True).locator("li button")
+
+
+def chips(page):
+    return page.locator(".chip > span")
 
 
 def search(page, text):

@@ -12,6 +12,8 @@ from tests.support.api import cli, cli_json, ids, metric, search, search_image
 from tests.support.photos import photo
 from tests.support.processes import Service
 
+pytestmark = pytest.mark.tiny
+
 PROGRAM = """
 import sys
 from crosslens.cli import main
@@ -82,10 +84,11 @@ def test_search_runs_by_itself_where_the_server_would_answer_otherwise(library, 
 
 
 def test_no_query_goes_to_another_server_on_a_killed_servers_port(library, tmp_path):
+    by_the_cat = "search", "--image-id", "cat", "--data-dir", library
     with Service(data_dir=library) as service:
         service.stop(signal.SIGKILL)
-        assert ids(cli_json("search", "a cat", "--data-dir", library)["results"])[0] == "cat"
+        assert ids(cli_json(*by_the_cat)["results"])[0] == "cat"
         service.environment["CROSSLENS_DATA_DIR"] = str(tmp_path / "other")
         service.start()
-        assert ids(cli_json("search", "a cat", "--data-dir", library)["results"])[0] == "cat"
+        assert ids(cli_json(*by_the_cat)["results"])[0] == "cat"
         assert searches(service) == 0

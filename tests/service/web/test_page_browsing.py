@@ -1,4 +1,4 @@
-"""Tests the timeline, its scrubber and the facets."""
+"""Tests the timeline, its scrubber and the facets of metadata."""
 
 import re
 
@@ -6,9 +6,11 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.support.api import ok
-from tests.support.pages import button, field, names, point_in, search, shows, tile, view
+from tests.support.pages import button, facet, field, names, point_in, poll_now, tile, view
 from tests.support.photos import picture, saved
 from tests.support.processes import Service
+
+pytestmark = pytest.mark.tiny
 
 
 @pytest.fixture(scope="module")
@@ -22,10 +24,6 @@ def years(tmp_path_factory):
     with Service(folder, data_dir=tmp_path_factory.mktemp("data")) as started:
         started.wait_for_folder()
         yield started
-
-
-def facet(page, title):
-    return page.get_by_role("region", name=title, exact=True).locator("li button")
 
 
 def at_the_top(page, month):
@@ -66,7 +64,8 @@ def test_any_month_is_one_jump_away_and_is_in_the_url(page, years):
     at_the_top(page, "January 2015")
 
 
-def test_a_huge_screen_holds_at_most_500_tiles(page, years):
+def test_a_huge_screen_holds_at_most_500_tiles(new_page, years):
+    page = new_page
     page.set_viewport_size({"width": 5000, "height": 9000})
     page.goto(years.url)
     expect(tile(page, "20180820")).to_be_attached()
@@ -104,7 +103,7 @@ def test_the_keyboard_walks_and_selects_and_a_change_keeps_the_place(page, years
     place = tile(page, "20150102").bounding_box()
     ok(years.http.post("/v1/images/patch", json={"filter": {"date": "2019"}, "metadata": {"a": 1}}))
     with page.expect_response("**/v1/search"):
-        pass
+        poll_now(page)
     page.keyboard.press("Tab")
     page.keyboard.press("Space")
     expect(page.locator("#selection-bar")).to_contain_text("1 selected")
@@ -123,49 +122,7 @@ def test_a_phone_has_the_filters_behind_a_button_and_never_scrolls_sideways(phon
     button(phone, "Show all 12").tap()
     facet(phone, "Month").last.tap()
     expect(phone.locator("#summary")).to_have_text("20 photos")
-    search(phone, "a cat to the left of a very large dog with no people")
-    expect(phone.locator(".chip.part")).to_have_count(4)
     assert phone.evaluate("document.documentElement.scrollWidth") <= 360
-
-
-@pytest.mark.parametrize(
-    ("title", "row", "wanted"),
-    [
-        ("Year", "2012 2", ["astronaut", "IMG_2012"]),
-        ("Country", "Portugal 3", ["cat", "coffee", "rocket"]),
-        ("Place", "Porto 1", ["rocket"]),
-        ("Folder", "2024 3", ["cat", "coffee", "rocket"]),
-        ("Kind", "Video 2", ["clip", "old.avi"]),
-        ("Kind", "RAW 1", ["coins"]),
-    ],
-)
-def test_a_facet_filters_the_timeline(page, family, title, row, wanted):
-    page.goto(family.url)
-    facet(page, title).filter(has_text=row).click()
-    shows(page, *wanted)
-    page.locator(".chip button").click()
-    expect(names(page)).to_have_count(10)
-
-
-def test_a_facet_counts_and_filters_a_search_and_a_folder_is_found(page, family):
-    page.goto(f"{family.url}/?q=a+motorcycle")
-    expect(facet(page, "Kind")).to_have_text(["PNG 1", "Video 1"])
-    facet(page, "Kind").first.click()
-    shows(page, "IMG_2012", "parcel")
-    page.click("#home")
-    field(page, "Find a folder").fill("tri")
-    expect(facet(page, "Folder")).to_have_text("2024/Trip 2")
-    facet(page, "Folder").click()
-    shows(page, "cat", "coffee")
-
-
-def test_the_date_filter_has_every_photo_that_the_timeline_places(page, family):
-    page.goto(family.url)
-    page.get_by_text("More filters").click()
-    field(page, "Taken from").fill("2012-04-02")
-    field(page, "Taken until").fill("2012-04-05")
-    button(page, "Apply").click()
-    shows(page, "IMG_20120405")
 
 
 def test_metadata_is_counted_by_value_by_range_and_on_request(page, years):

@@ -3,12 +3,15 @@
 import re
 from zipfile import ZipFile
 
+import pytest
 from playwright.sync_api import expect
 
 from tests.support.api import listed, ok, upload
 from tests.support.pages import HTML, button, drop, field, names, shows, tile, view
 from tests.support.photos import blotches, photo, picture, saved
 from tests.support.servers import wait_until
+
+pytestmark = pytest.mark.tiny
 
 
 def add(page, files):
@@ -116,7 +119,8 @@ def test_many_are_tagged_with_undo_and_exported(page, service):
     expect(page.locator(".selected, #selection-bar")).to_have_count(0)
 
 
-def test_a_deletion_can_be_undone_until_it_is_dismissed_or_left_or_old(page, service):
+def test_a_deletion_can_be_undone_until_it_is_dismissed_or_left_or_old(new_page, service):
+    page = new_page
     page.clock.install()
     page.goto(service.url)
     for name in ("cat", "coins"):
@@ -139,6 +143,7 @@ def test_a_deletion_can_be_undone_until_it_is_dismissed_or_left_or_old(page, ser
         wait_until(lambda name=name: name not in listed(service.http))
     shows(page, "astronaut", "coffee", "motorcycle")
     service.http.delete("/v1/images/coffee").raise_for_status()
+    page.clock.fast_forward(4000)
     shows(page, "astronaut", "motorcycle")
 
 

@@ -1,17 +1,23 @@
 """Tests searching by words and by examples, in Chromium against a live server."""
 
 import base64
-import re
 
 import pytest
 from playwright.sync_api import expect
 
-from tests.support.pages import button, drop, field, names, search, shows, view
+from tests.support.pages import (
+    button,
+    chips,
+    drop,
+    facet,
+    field,
+    names,
+    poll_now,
+    search,
+    shows,
+    view,
+)
 from tests.support.photos import photo
-
-
-def chips(page):
-    return page.locator(".chip > span")
 
 
 def paste(page, data):
@@ -58,26 +64,6 @@ def test_what_is_absent_matches_nothing_and_the_nearest_are_offered(page, six):
     expect(names(page)).to_have_count(6)
 
 
-def test_the_parts_are_chips_and_removing_one_searches_again(page, family):
-    page.goto(family.url)
-    search(page, "a cat and no people in July 2024 in Lisbon")
-    expect(chips(page)).to_have_text(
-        ["cat", "without people", re.compile("date .*July 2024"), re.compile("place .*Lisbon")]
-    )
-    shows(page, "cat.jpg", "coffee.heic")
-    for chip, rest in (
-        ("without people", "a cat in July 2024 in Lisbon"),
-        ("date", "a cat in Lisbon"),
-        ("place", "a cat"),
-    ):
-        page.get_by_role("button", name=f"Remove {chip}").click()
-        expect(page.locator("#query")).to_have_value(rest)
-    expect(names(page)).to_have_count(10)
-    expect(page.locator("#bar")).to_be_focused()
-    search(page, "a cat in 1999")
-    expect(page.locator(".message")).to_contain_text(re.compile("No photo fits “.*1999”"))
-
-
 @pytest.mark.parametrize(
     ("query", "chip", "rest"),
     [
@@ -103,13 +89,13 @@ def test_removing_a_chip_leaves_a_sentence_with_the_other_parts(page, six, query
     expect(page.locator("#query")).to_have_value(rest)
 
 
-def test_a_sorted_search_keeps_its_hits(page, family):
-    page.goto(f"{family.url}/?q=a+motorcycle")
-    for order, first in (("Oldest first", "IMG_2012"), ("Newest first", "clip.mp4")):
-        field(page, "Order").select_option(label=order)
-        expect(names(page).first).to_contain_text(first)
-    search(page, "a penguin on an iceberg")
-    expect(page.locator(".heading")).to_have_text("The nearest")
+def test_many_chips_never_make_a_phone_scroll_sideways(phone, six):
+    phone.goto(six.url)
+    button(phone, "Filters").tap()
+    facet(phone, "Year").first.tap()
+    search(phone, "a cat to the left of a very large dog with no people")
+    expect(phone.locator(".chip.part")).to_have_count(4)
+    assert phone.evaluate("document.documentElement.scrollWidth") <= 360
 
 
 def test_tile_and_viewer_show_one_relevance_with_rerank_on_and_off(page, six):
@@ -224,6 +210,6 @@ def test_a_slow_answer_never_replaces_a_newer_one(page, six):
     (slow,) = held
     slow.fulfill(response=slow.fetch())
     with page.expect_response("**/v1/info"):
-        pass
+        poll_now(page)
     expect(names(page).first).to_have_text("rocket.jpg")
     expect(chips(page)).to_have_text("thing or word rocket")

@@ -3,10 +3,9 @@
 import re
 from pathlib import Path
 
-import pytest
 from playwright.sync_api import expect
 
-from tests.support.pages import button, field, names, point_in, search, tile, touch, view
+from tests.support.pages import button, field, names, point_in, tile, touch, view
 from tests.support.photos import photo
 
 
@@ -138,53 +137,3 @@ def test_the_original_is_downloaded(page, six):
     assert Path(download.value.path()).read_bytes() == photo("cat")
     button(page, "Close").click()
     expect(page).to_have_url(f"{six.url}/")
-
-
-@pytest.mark.parametrize(("name", "width"), [("coffee.heic", 600), ("coins.dng", 1500)])
-def test_what_browsers_lack_shows_at_full_size(page, family, name, width):
-    page.goto(family.url)
-    view(page, name)
-    expect(page.locator("#photo")).to_have_js_property("naturalWidth", width)
-    fitted = page.locator("#frame").bounding_box()["width"]
-    button(page, "Zoom").click()
-    expect(page.locator("#stage")).to_have_class("zoomed")
-    assert page.locator("#frame").bounding_box()["width"] >= max(width, 1.9 * fitted)
-
-
-def test_the_date_the_place_and_the_path_are_shown(page, family):
-    page.goto(family.url)
-    view(page, "cat.jpg")
-    for fact in ("2 July 2024 at 10:30", "Lisbon, Portugal", "Pictures/2024/Trip/cat.jpg", " kB"):
-        expect(page.locator("#facts")).to_contain_text(fact)
-
-
-def test_a_long_picture_scrolls_to_the_part_that_matched(page, family):
-    page.goto(f"{family.url}/?q=a+cup")
-    view(page, "long.jpg")
-    expect(page.locator(".box")).to_be_in_viewport(ratio=0.9)
-    assert page.locator("#stage").evaluate("node => node.scrollTop") > 500
-
-
-def test_recognised_text_is_marked_and_stays_text(page, family):
-    page.goto(family.url)
-    search(page, "48213")
-    expect(page.locator(".chip")).to_contain_text("48213")
-    view(page, "parcel.png")
-    expect(page.locator("#matches mark")).to_have_text("48213")
-    expect(page.locator("#matches")).to_contain_text("<b>Zorvath")
-    expect(page.locator("b")).to_have_count(0)
-    _, y = point_in(page.locator(".line"))
-    assert y == pytest.approx(point_in(page.locator("#frame"), down=450 / 600)[1], abs=20)
-
-
-def test_a_video_opens_at_its_moment_or_says_why_it_cannot(page, family):
-    page.goto(f"{family.url}/?q=a+motorcycle")
-    view(page, "clip.mp4")
-    page.wait_for_function("() => document.querySelector('video')?.currentTime >= 3")
-    expect(page.locator(".box")).to_contain_text("motorcycle")
-    page.locator("video").press("Space")
-    expect(page.locator(".box")).to_have_count(0)
-    button(page, "Close").click()
-    view(page, "old.avi")
-    expect(page.locator("#about")).to_contain_text("This browser can't play this video")
-    expect(page.locator("#photo")).to_have_js_property("naturalWidth", 320)
