@@ -1,4 +1,4 @@
-"""Runs the commands that load no model, each in a fresh process."""
+"""Tests the commands that load no model, in a fresh process."""
 
 import json
 import shutil
@@ -15,20 +15,23 @@ from tests.support.processes import Service
 pytestmark = pytest.mark.tiny
 
 PROGRAM = """
-import sys
+import json, sys
 from crosslens.cli import main
-try:
-    main()
-finally:
-    assert "torch" not in sys.modules
+for arguments in json.loads(sys.argv[1]):
+    assert not main(arguments, standalone_mode=False)
+    print(end="\\0", flush=True)
+assert "torch" not in sys.modules
 """
 
 
-def without_torch(*arguments):
-    command = [sys.executable, "-c", PROGRAM, *map(str, arguments)]
-    result = subprocess.run(command, capture_output=True, text=True)
+def without_torch(*commands):
+    """Run the commands in one new process, and return what each printed."""
+    arguments = json.dumps([list(map(str, command)) for command in commands])
+    result = subprocess.run(
+        [sys.executable, "-c", PROGRAM, arguments], capture_output=True, text=True
+    )
     assert result.returncode == 0, result.stderr
-    return result.stdout
+    return result.stdout.split("\0")[:-1]
 
 
 def searches(service):
@@ -36,31 +39,35 @@ def searches(service):
 
 
 def test_help_backup_and_restore(library, tmp_path):
-    assert "serve" in without_torch("--help")
-    assert "--precision" in without_torch("train", "--help")
-    assert "Saved 6" in without_torch("backup", tmp_path / "backup", "--data-dir", library)
-    assert "Restored 6" in without_torch(
-        "restore", tmp_path / "backup", "--data-dir", tmp_path / "new"
-    )
+    expected = {
+        ("--help",): "serve",
+        ("train", "--help"): "--precision",
+        ("backup", tmp_path / "backup", "--data-dir", library): "Saved 6",
+        ("restore", tmp_path / "backup", "--data-dir", tmp_path / "new"): "Restored 6",
+    }
+    for text, printed in zip(expected.values(), without_torch(*expected), strict=True):
+        assert text in printed
 
 
 @pytest.mark.parametrize("key", ["", "secret"])
 def test_search_asks_the_running_server_even_without_its_key(library, tmp_path, key):
-    def hits(*arguments):
-        return json.loads(without_torch("search", *arguments, "--data-dir", library, "--json"))[
-            "results"
-        ]
+    def hits(*flag_lists):
+        commands = [("search", *flags, "--data-dir", library, "--json") for flags in flag_lists]
+        return [json.loads(printed)["results"] for printed in without_torch(*commands)]
 
     (tmp_path / "cat.jpg").write_bytes(photo("cat"))
     with Service(data_dir=library, api_keys=key) as service:
         http, where = service.http, {"metadata.group": 1}
         if key:
             http.headers["Authorization"] = f"Bearer {key}"
-        printed = hits("a red cup", "-k", 2, "--explain", "--filter", json.dumps(where))
-        assert printed == search(http, "a red cup", k=2, explain=True, filter=where)
-        printed = hits("--image", tmp_path / "cat.jpg", "--target", "texts", "--no-rerank")
-        assert printed == search_image(http, photo("cat"), target="texts", rerank=False)
-        assert hits("--image", tmp_path / "cat.jpg", "--box", "0,0,0.8,0.8")[0]["box"]
+        by_text, by_image, by_box = hits(
+            ("a red cup", "-k", 2, "--explain", "--filter", json.dumps(where)),
+            ("--image", tmp_path / "cat.jpg", "--target", "texts", "--no-rerank"),
+            ("--image", tmp_path / "cat.jpg", "--box", "0,0,0.8,0.8"),
+        )
+        assert by_text == search(http, "a red cup", k=2, explain=True, filter=where)
+        assert by_image == search_image(http, photo("cat"), target="texts", rerank=False)
+        assert by_box[0]["box"]
 
         announcement = library / "server.json"
         headers = {"Authorization": f"Bearer {json.loads(announcement.read_text())['key']}"}

@@ -2,7 +2,6 @@
 
 import base64
 
-import pytest
 from playwright.sync_api import expect
 
 from tests.support.pages import (
@@ -64,9 +63,9 @@ def test_what_is_absent_matches_nothing_and_the_nearest_are_offered(page, six):
     expect(names(page)).to_have_count(6)
 
 
-@pytest.mark.parametrize(
-    ("query", "chip", "rest"),
-    [
+def test_removing_a_chip_leaves_a_sentence_with_the_other_parts(page, six):
+    page.goto(six.url)
+    for query, chip, rest in (
         ("a red shirt and a blue hat", "red shirt", "a blue hat"),
         ("a red shirt and a blue hat", "blue hat", "a red shirt"),
         ("a street with no cars", "street", "no cars"),
@@ -80,13 +79,10 @@ def test_what_is_absent_matches_nothing_and_the_nearest_are_offered(page, six):
         ("a dog on the left", "position", "a dog"),
         ('🙂 a cup and "red saucer"', "words", "🙂 a cup"),
         ("a cat", "cat", ""),
-    ],
-)
-def test_removing_a_chip_leaves_a_sentence_with_the_other_parts(page, six, query, chip, rest):
-    page.goto(six.url)
-    search(page, query)
-    page.get_by_role("button", name=f"Remove {chip}").click()
-    expect(page.locator("#query")).to_have_value(rest)
+    ):
+        search(page, query)
+        page.get_by_role("button", name=f"Remove {chip}").click()
+        expect(page.locator("#query")).to_have_value(rest)
 
 
 def test_many_chips_never_make_a_phone_scroll_sideways(phone, six):

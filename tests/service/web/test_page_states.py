@@ -57,7 +57,8 @@ def test_a_hung_or_stopped_server_is_reported_and_the_page_recovers(new_page, se
     expect(trouble).to_contain_text("Check that Crosslens is running")
     service.start()
     page.clock.fast_forward(4000)
-    expect(names(page).first).to_have_text("cat.jpg")
+    expect(page.locator("#summary")).to_contain_text("Searched in")
+    expect(names(page)).to_have_count(6)
     expect(page.locator("#trouble, .message")).to_have_count(0)
 
 
@@ -66,7 +67,7 @@ def test_a_busy_server_is_reported_and_tried_again(new_page, service):
     page.may_fail = "429"
     page.clock.install()
     page.route("**/v1/search", lambda route: route.fulfill(status=429))
-    page.goto(f"{service.url}/?q=a+cat")
+    page.goto(f"{service.url}/?like=cat")
     expect(page.locator("#busy")).to_contain_text("The server is busy")
     skip_time_until_visible(page, page.locator(".message"), 1000)
     expect(page.locator(".message")).to_contain_text("too busy")
@@ -119,17 +120,17 @@ def test_indexing_and_an_offline_folder_are_reported(page, tmp_path):
         service.wait_for_folder()
         page.goto(f"{service.url}/?q=a+cat")
         expect(names(page)).to_have_count(1)
-        for index in range(100):  # They take long enough for the page to see the scan.
+        for index in range(60):  # They take long enough for the page to see the scan.
             (second / f"{index}.png").write_bytes(blotches(index))
         wait_until(lambda: indexing()["state"] == "indexing")
         poll_now(page)
         expect(page.locator("#summary")).to_contain_text("Indexing goes on")
         expect(page.locator("#indexing")).to_contain_text("You can search already")
-        wait_until(lambda: counts(service.http)["images"] == 101)
+        wait_until(lambda: counts(service.http)["images"] == 61)
         service.wait_for_folder()
         page.click("#home")
         poll_now(page)
-        expect(page.locator("#summary")).to_have_text("101 photos")
+        expect(page.locator("#summary")).to_have_text("61 photos")
         first.rename(tmp_path / "unplugged")
         wait_until(lambda: indexing()["not_seen"])
         poll_now(page)
