@@ -1,6 +1,6 @@
-"""Every error that Crosslens expects. Each message names the cause and the remedy.
+"""The errors that Crosslens expects. Each message names the cause and the remedy.
 
-The tree stands outside the packages because the models and the index both raise from it, and
+This module is outside the packages because the models and the index both raise these, and
 neither may import the other or the service.
 """
 
@@ -8,7 +8,7 @@ import importlib.util
 
 
 class CrosslensError(Exception):
-    """The root of the tree."""
+    """Every expected error derives from this one."""
 
 
 class InputError(CrosslensError, ValueError):

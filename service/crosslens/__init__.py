@@ -1,3 +1,3 @@
-"""The service and its commands: the only place where models and storage meet."""
+"""The service and its commands. This is the only package where models and storage meet."""
 
 __version__ = "0.1.0"

@@ -1,4 +1,4 @@
-"""A server leaves a note in its data folder, so that commands can ask it and load no model."""
+"""A server writes `server.json` into its data folder, so commands can ask it and load no model."""
 
 import hashlib
 import secrets
@@ -12,44 +12,43 @@ from pydantic import BaseModel, Field, ValidationError
 from crosslens.settings import Settings
 
 INSTANCE_HEADER = "X-Crosslens-Instance"
+_FILE = "server.json"
 
 
-class Announcement(BaseModel):
+class ServerFile(BaseModel):
     url: str
-    data: str  # Which collection it serves.
-    # A note outlives a killed server, so a command first checks that this is what answers.
+    data: str  # This is the `data_id` of the collection that it serves.
+    # The file outlives a killed server, so a command first checks that this instance answers.
     instance: str = Field(default_factory=lambda: secrets.token_hex(8))
-    # A key that only reads. Whoever can read the note can read the data folder anyway.
+    # This key only reads. Whoever can read the file can read the data folder anyway.
     key: str = Field(default_factory=secrets.token_urlsafe)
 
 
-def data_of(settings: Settings) -> str:
-    """With the folder's own path, since a copy of the folder takes the note along."""
-    places = settings.data_dir.resolve(), settings.database_url, settings.milvus_uri
-    return hashlib.sha256(ascii(places).encode()).hexdigest()
+def data_id(settings: Settings) -> str:
+    """Identify a collection by its location, since a copy of its folder takes the file along."""
+    location = settings.data_dir.resolve(), settings.database_url, settings.milvus_uri
+    return hashlib.sha256(ascii(location).encode()).hexdigest()
 
 
-def _path(settings: Settings) -> Path:
-    return settings.data_dir / "server.json"
-
-
-def read_announcement(settings: Settings) -> Announcement | None:
+def read_announcement(settings: Settings) -> ServerFile | None:
     with suppress(OSError, ValidationError):
-        found = Announcement.model_validate_json(_path(settings).read_bytes())
-        return found if found.data == data_of(settings) else None
+        server = ServerFile.model_validate_json((settings.data_dir / _FILE).read_bytes())
+        return server if server.data == data_id(settings) else None
     return None
 
 
 @contextmanager
-def announced(announcement: Announcement, settings: Settings) -> Iterator[None]:
+def server_file_written(server: ServerFile, settings: Settings) -> Iterator[None]:
+    path = settings.data_dir / _FILE
     with suppress(OSError):  # On a full disk, commands just load their own model.
-        with tempfile.NamedTemporaryFile(  # Only its owner can read such a file.
+        # Unlike `atomic_write`, tempfile makes a file that only its owner can ever read.
+        with tempfile.NamedTemporaryFile(
             prefix=".", suffix=".partial", dir=settings.data_dir, delete=False
         ) as file:
-            file.write(announcement.model_dump_json().encode())
-        Path(file.name).replace(_path(settings))
+            file.write(server.model_dump_json().encode())
+        Path(file.name).replace(path)
     try:
         yield
     finally:
-        if read_announcement(settings) == announcement:  # Else a later server's note is there.
-            _path(settings).unlink(missing_ok=True)
+        if read_announcement(settings) == server:  # Otherwise a later server has replaced it.
+            path.unlink(missing_ok=True)

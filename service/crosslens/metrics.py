@@ -1,4 +1,4 @@
-"""What `/metrics` reports."""
+"""The metrics that `/metrics` reports to Prometheus."""
 
 import time
 from collections.abc import Iterator, Mapping
@@ -17,30 +17,24 @@ from prometheus_client import (
 
 class Metrics:
     def __init__(self) -> None:
-        self._registry = CollectorRegistry()
-        ProcessCollector(registry=self._registry)
+        self._registry = registry = CollectorRegistry()
+        ProcessCollector(registry=registry)
         self._requests = Counter(
-            "crosslens_requests",
-            "Answers sent.",
-            ["method", "route", "status"],
-            registry=self._registry,
+            "crosslens_requests", "Answers sent.", ["method", "route", "status"], registry=registry
         )
         self._stages = Histogram(
             "crosslens_search_seconds",
             "Time in each stage of a search.",
             ["stage"],
-            registry=self._registry,
+            registry=registry,
         )
         self._encoded = Counter(
-            "crosslens_encoded", "Inputs that the model ran on.", ["kind"], registry=self._registry
+            "crosslens_encoded", "Inputs that the model ran on.", ["kind"], registry=registry
         )
         self._cache = Counter(
-            "crosslens_region_cache",
-            "Lookups of region features.",
-            ["result"],
-            registry=self._registry,
+            "crosslens_region_cache", "Lookups of region features.", ["result"], registry=registry
         )
-        self._items = Gauge("crosslens_items", "Items stored.", ["kind"], registry=self._registry)
+        self._items = Gauge("crosslens_items", "Items stored.", ["kind"], registry=registry)
         for kind in ("image", "text"):
             self._encoded.labels(kind)
 
@@ -65,7 +59,7 @@ class Metrics:
 
 @dataclass
 class Stopwatch:
-    """Adds up the time that one search spends in each stage."""
+    """A stopwatch adds up the time that one search spends in each stage."""
 
     milliseconds: dict[str, float] = field(default_factory=dict)
 

@@ -1,4 +1,4 @@
-"""The one table from an error to its status code, and the document that reports it."""
+"""Turns errors into HTTP status codes and problem documents."""
 
 from http import HTTPStatus
 
@@ -29,7 +29,7 @@ _STATUS: dict[type[Exception], int] = {
 
 
 class Problem(BaseModel):
-    """An RFC 9457 problem document."""
+    """An error is reported as an RFC 9457 problem document."""
 
     type: str = "about:blank"
     title: str
@@ -38,19 +38,18 @@ class Problem(BaseModel):
 
 
 def problem(status: int, detail: str) -> Problem:
-    # It may quote what was sent. The remedy is at its end.
+    # The detail may quote a long input. It is cut in the middle, since the remedy is at its end.
     shown = detail if len(detail) <= 1000 else f"{detail[:500]}…{detail[-499:]}"
     return Problem(title=HTTPStatus(status).phrase, status=status, detail=printable(shown))
 
 
 def problem_of(error: Exception) -> Problem:
-    return problem(
-        next(_STATUS[kind] for kind in type(error).__mro__ if kind in _STATUS), str(error)
-    )
+    status = next(_STATUS[base] for base in type(error).__mro__ if base in _STATUS)
+    return problem(status, str(error))
 
 
 def describe_invalid(errors: list[tuple[tuple[int | str, ...], str]]) -> str:
-    """One sentence for each of pydantic's places and messages."""
+    """Write a sentence for each location and message that pydantic reports, up to ten."""
     return " ".join(
-        f"{'.'.join(map(str, place)) or 'input'}: {message}." for place, message in errors[:10]
+        f"{'.'.join(map(str, path)) or 'input'}: {message}." for path, message in errors[:10]
     )

@@ -1,4 +1,4 @@
-"""Every setting. Each is also an environment variable, `CROSSLENS_` and its name in capitals."""
+"""The settings. Each is also an environment variable: `CROSSLENS_` and its name in capitals."""
 
 import re
 import sys
@@ -16,15 +16,13 @@ from pydantic import (
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
 MEGABYTE, DAY = 1024 * 1024, 24 * 3600
-ANSWER_BYTES = 200 * MEGABYTE  # The memory that building one answer may take.
+ANSWER_BYTES = 200 * MEGABYTE  # Building one answer may take this much memory.
 
 
 def _split(value: Any) -> Any:
-    return (
-        [part.strip() for part in value.split(",") if part.strip()]
-        if isinstance(value, str)
-        else value
-    )
+    if not isinstance(value, str):
+        return value
+    return [part.strip() for part in value.split(",") if part.strip()]
 
 
 def _base_path(value: str) -> str:
@@ -99,5 +97,5 @@ class Settings(BaseSettings):
         return bool(self.api_keys or self.read_keys)
 
 
-# For searches whose depth Crosslens chooses itself. It reads nothing from the environment.
+# These are for searches whose depth Crosslens chooses itself. They ignore the environment.
 UNLIMITED = Settings.model_construct(max_results=sys.maxsize, max_candidates=sys.maxsize)

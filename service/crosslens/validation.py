@@ -1,4 +1,4 @@
-"""Checks on what users send, made before any expensive work."""
+"""Checks what users send, before any expensive work."""
 
 import json
 import math
@@ -21,11 +21,11 @@ ID_RULE = "Use up to 200 letters, digits and -._~, and no dot first"
 class Sent(BaseModel, extra="forbid"):
     @model_validator(mode="before")
     @classmethod
-    def _has_few_fields(cls, given: Any) -> Any:
-        # An error for each of 400,000 unknown ones would take half a gigabyte.
-        if isinstance(given, dict) and len(given) > 100:
-            raise ValueError(f"it has {len(given):,} fields. Use {', '.join(cls.model_fields)}")
-        return given
+    def _limit_field_count(cls, data: Any) -> Any:
+        # An error for each of 400,000 unknown fields would take half a gigabyte.
+        if isinstance(data, dict) and len(data) > 100:
+            raise ValueError(f"it has {len(data):,} fields. Use {', '.join(cls.model_fields)}")
+        return data
 
 
 def check_id(item_id: str) -> None:
@@ -53,17 +53,17 @@ def check_upload_size(size: int, settings: Settings) -> None:
 
 
 def count_values(value: Any) -> int:
-    """Those inside it, at any depth.
+    """Count the values inside a JSON value, at any depth.
 
     >>> count_values({"a": [1, 2], "b": {}})
     4
     """
     inner = value.values() if isinstance(value, dict) else value if isinstance(value, list) else ()
-    return sum(1 + count_values(own) for own in inner)
+    return sum(1 + count_values(child) for child in inner)
 
 
 def check_metadata(metadata: Any, settings: Settings, values_before: int = 0) -> None:
-    """An item that was stored with more values than the limit may keep that many."""
+    """Check the limits. An item that was stored with too many values may keep `values_before`."""
 
     def check(value: Any, depth: int) -> None:
         if isinstance(value, dict | list):
@@ -104,5 +104,5 @@ def parse_json(text: str, name: str) -> Any:
 
 
 def printable(name: str) -> str:
-    """A file's name as text that can be stored and shown."""
+    """Replace the characters of a file's name that can't be stored or shown."""
     return re.sub("[\0\ud800-\udfff]", "\ufffd", name)

@@ -1,5 +1,6 @@
-"""Puts the routes together."""
+"""Builds the application from the routes, the web page and the middleware."""
 
+import mimetypes
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from functools import partial
@@ -9,55 +10,61 @@ import anyio.to_thread
 from fastapi import FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
 from fastapi.middleware.cors import CORSMiddleware
+from fastapi.staticfiles import StaticFiles
 from starlette.exceptions import HTTPException
 from starlette.types import ASGIApp
 
 from crosslens import __version__
-from crosslens.api import (
-    by_filter,
-    duplicates,
-    embed,
-    export,
-    files,
-    images,
-    manifests,
-    searches,
-    sources,
-    system,
-    texts,
-)
+from crosslens.api import batch, curation, embed, files, images, searches, sources, system, texts
 from crosslens.api.access import needs_key
-from crosslens.api.base_path import BasePath
 from crosslens.api.context import Context
-from crosslens.api.gate import Gate, problem_response
-from crosslens.api.page import add_page
-from crosslens.api.schemas import CURSOR_PATTERN, FAMILY_PATTERN
-from crosslens.maintenance.background import Background, Task, repeatedly
+from crosslens.api.middleware import BasePath, Gate, problem_response
+from crosslens.api.schemas import CURSOR_PATTERN, GROUP_CURSOR_PATTERN
+from crosslens.maintenance.background import Task, in_background, repeatedly
 from crosslens.problems import describe_invalid, problem, problem_of
 from crosslens.validation import ID_PATTERN, ID_RULE
 from crosslens_errors import CrosslensError
 
 _THREADS_FOR_READS = 16
+_PAGE_HEADERS = {
+    "Content-Security-Policy": "default-src 'self'; img-src 'self' blob:; object-src 'none'; "
+    "base-uri 'none'; form-action 'self'; frame-ancestors 'none'",
+    "Cache-Control": "no-cache",
+}
+mimetypes.add_type("text/javascript", ".js")  # Windows may have it down as plain text.
+
+
+class _PageFiles(StaticFiles):
+    def file_response(self, *arguments: Any, **options: Any) -> Response:
+        response = super().file_response(*arguments, **options)
+        response.headers.update(_PAGE_HEADERS)
+        return response
+
+
+def _add_page(app: FastAPI) -> None:
+    page_files = _PageFiles(packages=[("crosslens", "web")])
+    app.mount("/web", page_files)
+
+    @app.get("/", include_in_schema=False)
+    async def page(request: Request) -> Response:
+        return await page_files.get_response("index.html", request.scope)
 
 
 def _cause(error: dict[str, Any]) -> str:
-    """Pydantic would quote the regular expression."""
-    in_words = {
-        ID_PATTERN: f"This id isn't URL-safe. {ID_RULE}",
-        **dict.fromkeys(
-            (CURSOR_PATTERN, FAMILY_PATTERN), "Give the `next_cursor` of the page before"
-        ),
-    }
-    return in_words.get(error.get("ctx", {}).get("pattern"), error["msg"])
+    """Return pydantic's message, or a plain one where it would quote a regular expression."""
+    pattern = error.get("ctx", {}).get("pattern")
+    if pattern in (CURSOR_PATTERN, GROUP_CURSOR_PATTERN):
+        return "Give the `next_cursor` of the page before"
+    return f"This id isn't URL-safe. {ID_RULE}" if pattern == ID_PATTERN else error["msg"]
 
 
-async def _report(request: Request, error: Exception) -> Response:
+async def _handle_error(request: Request, error: Exception) -> Response:
     if isinstance(error, RequestValidationError):
-        found = [(tuple(e["loc"][1:] or e["loc"]), _cause(e)) for e in error.errors()]
+        causes = [(tuple(bad["loc"][1:] or bad["loc"]), _cause(bad)) for bad in error.errors()]
         sent_as = request.headers.get("content-type", "")
         wrong_type = isinstance(error.body, bytes) and "json" not in sent_as
         hint = " Send JSON, with 'Content-Type: application/json'." if wrong_type else ""
-        return problem_response(problem(422, describe_invalid(found) + hint))
+        return problem_response(problem(422, describe_invalid(causes) + hint))
     if isinstance(error, HTTPException):
         hint = ". /openapi.json lists the routes." if error.status_code in (404, 405) else ""
         return problem_response(
@@ -67,7 +74,7 @@ async def _report(request: Request, error: Exception) -> Response:
 
 
 def _schema(app: FastAPI) -> dict[str, Any]:
-    """FastAPI's schema, with what it can't know: the key, and the media type of problems."""
+    """Add to FastAPI's schema what it can't know: the key, and the media type of problems."""
     schema = FastAPI.openapi(app)
     schema["components"]["securitySchemes"] = {"key": {"type": "http", "scheme": "bearer"}}
     for path, operations in schema["paths"].items():
@@ -82,7 +89,7 @@ def _schema(app: FastAPI) -> dict[str, Any]:
 
 
 def create_routes(**options: Any) -> FastAPI:
-    """The API with no data behind it, which is enough for its schema."""
+    """Return the API with no data behind it, which is enough to generate its schema."""
     app = FastAPI(
         title="Crosslens",
         summary="Search images by text, and texts or images by an image.",
@@ -93,22 +100,22 @@ def create_routes(**options: Any) -> FastAPI:
         generate_unique_id_function=lambda route: route.name,
         separate_input_output_schemas=False,
         exception_handlers=dict.fromkeys(
-            [CrosslensError, RequestValidationError, HTTPException], _report
+            [CrosslensError, RequestValidationError, HTTPException], _handle_error
         ),
         **options,
     )
-    of_items = images, files, duplicates, texts, manifests, by_filter, export
-    for module in (searches, embed, *of_items, sources, system):
+    for module in (searches, embed, images, files, curation, texts, batch, sources, system):
         app.include_router(module.router)
-    add_page(app)
+    app.include_router(batch.filter_router)
+    _add_page(app)
     app.openapi = partial(_schema, app)  # type: ignore[method-assign]
     return app
 
 
 def create_command_app(context: Context) -> ASGIApp:
-    """For a command to call in its own process. It has no gate, and no work between requests."""
+    """Return the API for a command to call in its process, with no gate or background work."""
     routes = create_routes()
-    return lambda scope, *more: routes({**scope, "state": {"context": context}}, *more)
+    return lambda scope, *streams: routes({**scope, "state": {"context": context}}, *streams)
 
 
 def _tasks(context: Context) -> list[Task]:
@@ -119,7 +126,7 @@ def _tasks(context: Context) -> list[Task]:
 
 
 def create_app(context: Context) -> FastAPI:
-    settings, background = context.settings, Background(_tasks(context))
+    settings = context.settings
 
     @asynccontextmanager
     async def lifespan(_app: FastAPI) -> AsyncIterator[dict[str, Context]]:
@@ -127,11 +134,8 @@ def create_app(context: Context) -> FastAPI:
         anyio.to_thread.current_default_thread_limiter().total_tokens = (
             settings.max_waiting + _THREADS_FOR_READS
         )
-        background.start()
-        try:
+        with in_background(_tasks(context)):
             yield {"context": context}
-        finally:
-            await anyio.to_thread.run_sync(background.stop)
 
     base = settings.base_path
     app = create_routes(lifespan=lifespan, servers=[{"url": base}] if base else None)

@@ -24,7 +24,7 @@ def _token(
         str | None, Query(description="The `picture_token` of `/v1/info`, in place of a key.")
     ] = None,
 ) -> None:
-    """The gate has checked it. This puts it in the schema."""
+    """Put the token into the schema. The gate has already checked it."""
 
 
 router = APIRouter(
@@ -33,7 +33,11 @@ router = APIRouter(
 
 
 def _responses(*media_types: str) -> dict[int | str, dict[str, Any]]:
-    return {200: binary_content(*media_types), 304: {"description": "Not modified."}, **errors(404)}
+    return {
+        200: binary_content(*media_types),
+        304: {"description": "Not modified."},
+        **errors(404),
+    }
 
 
 def _response(
@@ -44,15 +48,15 @@ def _response(
         return Response(status_code=304, headers=headers)
     name = with_its_ending(name, media_type)
     headers["Content-Disposition"] = f"inline; filename*=utf-8''{quote(name, safe='')}"
-    found = read()
-    if isinstance(found, Path):
-        return FileResponse(found, 200, headers, media_type)
-    return Response(found, 200, headers, media_type)
+    content = read()
+    if isinstance(content, Path):
+        return FileResponse(content, 200, headers, media_type)
+    return Response(content, 200, headers, media_type)
 
 
 @router.get("/{id}/file", response_class=Response, responses=_responses("image/*", "video/*"))
 def get_image_file(image_id: ItemId, collection: TheCollection, request: Request) -> Response:
-    """The original, byte for byte. A file of an indexed folder can be asked for by `Range`."""
+    """Get the original, byte for byte. A file of an indexed folder also takes a `Range`."""
     item = find_image(collection, image_id)
     read, name = partial(locate_original, collection, item), item.file.get("name", "")
     return _response(request, read, item.sha256, item.file.get("type", ""), name)
@@ -62,12 +66,12 @@ def get_image_file(image_id: ItemId, collection: TheCollection, request: Request
 def get_image_thumbnail(
     image_id: ItemId, collection: TheCollection, engine: TheEngine, request: Request
 ) -> Response:
-    """An upright JPEG, at most 448 pixels a side. Of a very long picture it shows a part."""
+    """Get an upright JPEG of at most 448 pixels a side. It shows a part of a very long picture."""
     item = find_image(collection, image_id)
     read = partial(thumbnail, collection, engine, collection.bundle, item)
-    # An older long picture gets another thumbnail when it gets its facts.
-    is_cut = item.facts and tiles_of(item.file.get("width", 0), item.file.get("height", 0))
-    tag = item.sha256 + "-part" * bool(is_cut)
+    # The backfill replaces an older long picture's thumbnail with a part, so the ETag must change.
+    is_part = item.facts and tiles_of(item.file.get("width", 0), item.file.get("height", 0))
+    tag = item.sha256 + "-part" * bool(is_part)
     return _response(request, read, tag, "image/jpeg", f"{item.id}.jpg")
 
 
@@ -79,13 +83,13 @@ def get_image_preview(
     collection: TheCollection,
     settings: TheSettings,
     request: Request,
-    size: Annotated[int, Query(ge=64, le=4096, description="The longest side.")] = 2048,
+    size: Annotated[int, Query(ge=64, le=4096, description="The longest side, in pixels.")] = 2048,
     at: Annotated[
-        float | None, Query(ge=0, le=1e7, description="Of a video: the moment, in seconds.")
+        float | None, Query(ge=0, le=1e7, description="The moment in a video, in seconds.")
     ] = None,
-    box: Annotated[str | None, Query(description=f"Only this part: {BOX}")] = None,
+    box: Annotated[str | None, Query(description=f"Show only this part: {BOX}")] = None,
 ) -> Response:
-    """An upright JPEG in sRGB, for what a browser can't show. A very long one is longer."""
+    """Get an upright JPEG in sRGB, which any browser shows. A very long picture exceeds `size`."""
     item, part = find_image(collection, image_id), parse_box(box) if box else None
     read = partial(preview, collection, settings, item, size, at, part)
     tag = view_hash(f"{item.sha256}/{size}/{at}", part or (0, 0, 1, 1))

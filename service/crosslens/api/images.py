@@ -41,15 +41,15 @@ router = APIRouter(
 )
 
 
-def _described(reader: Reader, items: Sequence[ImageItem]) -> list[Image]:
+def _describe(reader: Reader, items: Sequence[ImageItem]) -> list[Image]:
     captions = reader.captions([item.pk for item in items])
-    ids = companions.ids_by_main(reader, [item.pk for item in items])
+    companion_ids = companions.ids_by_main(reader, [item.pk for item in items])
     return [
         Image(
             **vars(item),
             captions=list(map(Text.of, captions[item.pk])),
             **facts_of(item),
-            companions=ids.get(item.pk, []),
+            companions=companion_ids.get(item.pk, []),
             etag=etag(item),
         )
         for item in items
@@ -59,13 +59,16 @@ def _described(reader: Reader, items: Sequence[ImageItem]) -> list[Image]:
 def _answer(collection: Collection, item: ImageItem, response: Response) -> Image:
     response.headers["ETag"] = etag(item)
     with collection.read() as reader:
-        return _described(reader, [item])[0]
+        return _describe(reader, [item])[0]
 
 
 @router.post(
     "",
     status_code=201,
-    responses={200: {"model": Image, "description": "It existed."}, **errors(*WITH_BODY, *WRITES)},
+    responses={
+        200: {"model": Image, "description": "It existed."},
+        **errors(*WITH_BODY, *WRITES),
+    },
 )
 def add_image(
     upload: Annotated[ImageUpload, Form(media_type="multipart/form-data")],
@@ -75,7 +78,7 @@ def add_image(
     response: Response,
     if_match: IfMatch = None,
 ) -> Image:
-    """Add or replace an image. Known bytes with no `id` give the existing item."""
+    """Add or replace an image. With no `id`, a file that is already stored gives its item."""
     file, metadata = upload.file, None
     if upload.metadata:
         check_metadata(metadata := parse_json(upload.metadata, "metadata"), settings)
@@ -100,11 +103,12 @@ def list_images(collection: TheCollection, query: Annotated[ImagePageQuery, Quer
     """List images in the order that they were added."""
     with collection.read() as reader:
         items, cursor = read_page(reader, ImageItem, query, query.videos)
-        return ImagePage(items=_described(reader, items), next_cursor=cursor)
+        return ImagePage(items=_describe(reader, items), next_cursor=cursor)
 
 
 @router.get("/{id}", responses=errors(404))
 def get_image(image_id: ItemId, collection: TheCollection, response: Response) -> Image:
+    """Get an image's fields, metadata and captions."""
     return _answer(collection, find_image(collection, image_id), response)
 
 
@@ -141,6 +145,7 @@ def delete_image(image_id: ItemId, collection: TheCollection, if_match: IfMatch 
 
 @router.get("/{id}/regions", responses=errors(404))
 def get_image_regions(image_id: ItemId, collection: TheCollection) -> RegionList:
+    """List the regions that the model sees in an image."""
     with collection.read() as reader:
         encoding = read_image_encoding(reader, reader.require(ImageItem, image_id))
     return RegionList(regions=describe_regions(collection.bundle, encoding))

@@ -1,4 +1,4 @@
-"""Requests and answers, apart from those of a search's results."""
+"""The schemas of requests and answers. Those of search results are in `search.schemas`."""
 
 from typing import Annotated, Any, Self
 
@@ -19,12 +19,15 @@ from crosslens_index.catalogue.fields import FIELDS
 from crosslens_index.catalogue.records import TextItem
 
 Id = Annotated[str, Field(pattern=ID_PATTERN)]
-# Generators know a file by this mark.
+# Client generators recognise a file by this format.
 File = Annotated[UploadFile, Field(json_schema_extra={"format": "binary"})]
 FILTER = "Conditions on `id`, `metadata.*`, `date`, `file.*` and other fields, in MongoDB's style."
 CURSOR_PATTERN = r"^[0-9]{1,18}$"
-FAMILY_PATTERN = r"^[0-9a-f]{64}$"
-_ETAG = "What `If-Match` takes."
+GROUP_CURSOR_PATTERN = r"^[0-9a-f]{64}$"
+CURSOR = "The `next_cursor` of the page before."
+NEXT_CURSOR = "Give this as `cursor` for the next page. It is null on the last page."
+_ETAG = "Send this as `If-Match`, to write only if the item hasn't changed since."
+_STORED_IMAGE = "The id of a stored image, in place of `file`."
 
 
 class TextIn(Sent):
@@ -35,7 +38,7 @@ class TextIn(Sent):
 
 
 class TextPatch(Sent):
-    """A JSON merge patch: null removes a key of the metadata."""
+    """This is a JSON merge patch, so null removes a key of the metadata."""
 
     text: str | None = None
     metadata: dict[str, Any] | None = Field(None, examples=[{"checked": True}])
@@ -55,7 +58,7 @@ class Text(BaseModel):
 
 class TextPage(BaseModel):
     items: list[Text]
-    next_cursor: str | None = Field(description="Null on the last page.")
+    next_cursor: str | None = Field(description=NEXT_CURSOR)
 
 
 class ImageUpload(BaseModel, extra="forbid"):
@@ -68,42 +71,42 @@ class ImageUpload(BaseModel, extra="forbid"):
 
 
 class ImagePatch(Sent):
-    """A JSON merge patch: null removes a key of the metadata."""
+    """This is a JSON merge patch, so null removes a key of the metadata."""
 
     metadata: dict[str, Any] | None = Field(None, examples=[{"price": 18, "sale": None}])
     captions: Texts | None = Field(None, description="Replaces the image's captions.")
 
 
-def _facts(group: str) -> Any:
-    """A model with the fields that are declared under `group`."""
+def _fields_model(group: str) -> Any:
+    """Return a model with the fields that are declared under `group`."""
     fields: dict[str, Any] = {
         name.removeprefix(f"{group}."): (
-            own.type | None,
+            field.type | None,
             Field(
                 None,
-                description=own.description,
-                examples=[own.example] if own.example else None,
+                description=field.description,
+                examples=[field.example] if field.example else None,
             ),
         )
-        for name, own in FIELDS.items()
+        for name, field in FIELDS.items()
         if name.startswith(f"{group}.")
     }
     return create_model(group, **fields)
 
 
-class FileFacts(_facts("file")):  # type: ignore[misc]
+class FileFields(_fields_model("file")):  # type: ignore[misc]
     pass
 
 
-class ExifFacts(_facts("exif")):  # type: ignore[misc]
+class ExifFields(_fields_model("exif")):  # type: ignore[misc]
     pass
 
 
-class PlaceFacts(_facts("place")):  # type: ignore[misc]
+class PlaceFields(_fields_model("place")):  # type: ignore[misc]
     pass
 
 
-class AboutFacts(_facts("about")):  # type: ignore[misc]
+class AboutFields(_fields_model("about")):  # type: ignore[misc]
     pass
 
 
@@ -113,19 +116,21 @@ class Image(BaseModel):
     sha256: str
     metadata: dict[str, Any]
     captions: list[Text]
-    file: FileFacts
-    exif: ExifFacts
+    file: FileFields
+    exif: ExifFields
     date: str | None = Field(None, description="When it was taken, in local time.")
     date_source: str | None = Field(None, description=f"One of {', '.join(DATE_SOURCES)}.")
-    place: PlaceFacts | None = None
-    about: AboutFacts | None = Field(None, description="From XMP and from sidecars.")
+    place: PlaceFields | None = None
+    about: AboutFields | None = Field(
+        None, description="What XMP and sidecars say about the image."
+    )
     companions: list[str] = Field([], description=COMPANIONS)
     etag: str | None = Field(None, description=_ETAG)
 
 
 class ImagePage(BaseModel):
     items: list[Image]
-    next_cursor: str | None = Field(description="Null on the last page.")
+    next_cursor: str | None = Field(description=NEXT_CURSOR)
 
 
 class RegionList(BaseModel):
@@ -134,8 +139,8 @@ class RegionList(BaseModel):
 
 class PageQuery(BaseModel):
     limit: int = Field(100, ge=1, le=1000)
-    cursor: str | None = Field(None, pattern=CURSOR_PATTERN, description="The last `next_cursor`.")
-    filter: str | None = Field(None, description=f"As JSON. {FILTER}")
+    cursor: str | None = Field(None, pattern=CURSOR_PATTERN, description=CURSOR)
+    filter: str | None = Field(None, description=f"{FILTER} Give it as JSON.")
 
 
 class ImagePageQuery(PageQuery):
@@ -150,15 +155,15 @@ class TextSearch(SearchOptions):
 
 
 class Term(Sent):
-    """One of `text`, `image_id` and `vector`."""
+    """A term has exactly one of `text`, `image_id` and `vector`."""
 
     text: str | None = None
-    image_id: Id | None = Field(None, description="A stored image.")
+    image_id: Id | None = Field(None, description="The id of a stored image.")
     vector: list[FiniteFloat] | None = Field(None, min_length=1, max_length=16_384)
-    weight: float = Field(1, ge=-1000, le=1000, description="Under zero, the term is avoided.")
+    weight: float = Field(1, ge=-1000, le=1000, description="A negative weight avoids the term.")
 
     @model_validator(mode="after")
-    def _is_one_thing(self) -> Self:
+    def _check_has_one_kind(self) -> Self:
         if [self.text, self.image_id, self.vector].count(None) != 2:
             raise ValueError("give exactly one of `text`, `image_id` and `vector`")
         return self
@@ -169,34 +174,34 @@ class Search(SearchOptions):
     terms: list[Term] = Field(
         [],
         max_length=32,
-        description="With none, it browses by `filter` and `sort`.",
+        description="With no terms, the request browses by `filter` and `sort`.",
         examples=[[{"text": "a red bus"}]],
     )
     filter: dict[str, Any] | None = Field(None, description=FILTER)
     facets: list[Facet] | None = Field(
-        None, max_length=20, description="Fields to count. A bare name is enough for one."
+        None, max_length=20, description="The fields to count. A field's name alone is enough."
     )
 
     @field_validator("facets", mode="before", json_schema_input_type=list[str | Facet] | None)
     @classmethod
-    def _spelt_out(cls, given: Any) -> Any:
-        if not isinstance(given, list):
-            return given
-        return [{"field": own} if isinstance(own, str) else own for own in given]
+    def _expand_field_names(cls, facets: Any) -> Any:
+        if not isinstance(facets, list):
+            return facets
+        return [{"field": facet} if isinstance(facet, str) else facet for facet in facets]
 
 
 class ImageSearch(SearchOptions):
     file: File | None = None
-    image_id: Id | None = Field(None, description="A stored image, in place of `file`.")
+    image_id: Id | None = Field(None, description=_STORED_IMAGE)
     box: str | None = Field(
         None, description=f"Search by this part: {BOX}", examples=["[0.1, 0.2, 0.5, 0.9]"]
     )
-    filter: str | None = Field(None, description=f"As JSON. {FILTER}")
+    filter: str | None = Field(None, description=f"{FILTER} Give it as JSON.")
 
 
 class MatchRequest(BaseModel, extra="forbid"):
     file: File | None = None
-    image_id: Id | None = Field(None, description="A stored image, in place of `file`.")
+    image_id: Id | None = Field(None, description=_STORED_IMAGE)
     text: list[str] = Field(min_length=1, examples=[["a cat", "a dog"]])
     explain: bool = False
     interpret: bool = True
@@ -205,6 +210,21 @@ class MatchRequest(BaseModel, extra="forbid"):
 class BatchRequest(BaseModel, extra="forbid"):
     manifest: File = Field(description="JSON Lines, one operation a line.")
     files: list[File] = Field([], description="The files that the lines name.")
+
+
+class ByFilter(Sent):
+    filter: dict[str, Any] = Field(description=FILTER, examples=[{"metadata.season": 2023}])
+    dry_run: bool = Field(False, description="Only say what would change.")
+
+
+class PatchByFilter(ByFilter):
+    metadata: dict[str, Any] = Field(
+        description="A JSON merge patch: null removes a key.", examples=[{"sale": True}]
+    )
+
+
+class Export(Sent):
+    filter: dict[str, Any] = Field(description=FILTER, examples=[{"metadata.tags": "print"}])
 
 
 class ModelInfo(BaseModel):
@@ -220,14 +240,14 @@ class Devices(BaseModel):
     reranker: str
     prefilter: str
     index: str = Field(description="`exact`, `compressed` or `milvus`.")
-    precision: str = Field(description="What images are encoded in.")
+    precision: str = Field(description="The precision in which images are encoded.")
     backend: str | None = Field(None, description="What encodes images: `openvino` or `torch`.")
     text_precision: str | None = None
     text_backend: str | None = None
 
 
 class Counts(BaseModel):
-    images: int = Field(description="Without the videos.")
+    images: int = Field(description="The number of images, not counting videos.")
     texts: int
 
 
@@ -241,10 +261,10 @@ class Info(BaseModel):
     model: ModelInfo
     devices: Devices
     counts: Counts
-    videos: int = Field(0, description="How many there are.")
+    videos: int = Field(0, description="The number of videos.")
     cache: CacheInfo
     indexing: ScanReport | None = Field(
-        description="Of the folders that are served, together, if there are any."
+        description="The progress of indexing all served folders. It is null if there are none."
     )
     repair: RepairReport | None = Field(
         None, description="Of the encoding again of vectors whose precision is unknown, if any."
@@ -259,8 +279,8 @@ class Info(BaseModel):
     revision: int = Field(0, description="It changes with every write to the collection.")
     picture_token: str | None = Field(
         None,
-        description="As `token`, it stands for the caller's key on an image's file, thumbnail and "
-        "preview, for one to two days. Null if the server needs no key.",
+        description="Give this as `token` in place of the key, to get an image's file, thumbnail "
+        "or preview. It lasts one to two days, and is null if the server needs no key.",
     )
 
 

@@ -1,4 +1,4 @@
-"""What the routes have in common. They are plain functions, so they run off the event loop."""
+"""Helpers that the routes share. Routes are plain functions, so they run off the event loop."""
 
 from collections.abc import Callable, Coroutine
 from typing import Annotated, Any
@@ -27,9 +27,9 @@ MultiPartParser.spool_max_size = 64 * 1024
 
 
 class RoomyForms(APIRoute):
-    """Starlette's own limit of 1,000 fields would refuse a form before any limit of ours."""
+    """This route raises Starlette's limit of 1,000 fields, which would apply before ours."""
 
-    def most_fields(self, settings: Settings) -> int:
+    def max_fields(self, settings: Settings) -> int:
         return settings.max_match_texts + MAX_CAPTIONS + 100
 
     def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
@@ -44,7 +44,7 @@ class RoomyForms(APIRoute):
                     "field as -F name=value, and a file as -F file=@photo.jpg."
                 )
             try:
-                await request.form(max_fields=self.most_fields(settings))
+                await request.form(max_fields=self.max_fields(settings))
             except (ClientDisconnect, ValueError) as error:
                 raise HTTPException(400, "The form is cut short, or isn't well formed.") from error
             return await handle(request)
@@ -52,10 +52,10 @@ class RoomyForms(APIRoute):
         return read_form_first
 
 
-class BatchForm(RoomyForms):
-    """It has only files. Fields are kept in memory, and its body may be huge."""
+class BatchFormRoute(RoomyForms):
+    """A batch gets few fields, since they are kept in memory and its body may be huge."""
 
-    def most_fields(self, settings: Settings) -> int:
+    def max_fields(self, settings: Settings) -> int:
         return 10
 
 
@@ -71,7 +71,7 @@ IfMatch = Annotated[
 ]
 Paging = Annotated[PageQuery, Query()]
 
-_MEANINGS = {
+_DESCRIPTIONS = {
     400: "The request can't be parsed.",
     401: "The API key is missing or wrong.",
     403: "The key may only read, or another site's page sent the request.",
@@ -85,18 +85,20 @@ _MEANINGS = {
     503: "The catalogue or the model is unavailable. See `Retry-After`.",
     507: "The disk is full.",
 }
+# Any route can answer with the first statuses, and a route with a body or a write with more.
 ALWAYS = (401, 403, 422, 503)
 WITH_BODY = (400, 408, 413, 429)
 WRITES = (412, 507)
 
 
 def errors(*statuses: int) -> dict[int | str, dict[str, Any]]:
-    return {status: {"model": Problem, "description": _MEANINGS[status]} for status in statuses}
+    return {status: {"model": Problem, "description": _DESCRIPTIONS[status]} for status in statuses}
 
 
 def read_page(
     reader: Reader, item_type: type[AnItem], query: PageQuery, videos: bool = True
 ) -> tuple[list[AnItem], str | None]:
+    """Return a page of items and the next cursor. A page ends early if its items are large."""
     where = compile_filter(parse_json(query.filter or "{}", "filter"), item_type.kind)
     where = where if videos else without_videos(reader, item_type.kind, where) or where
     keys = reader.keys(item_type.kind, where.for_each, int(query.cursor or 0), query.limit + 1)

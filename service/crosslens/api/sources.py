@@ -6,7 +6,7 @@ from fastapi import APIRouter, Query
 from pydantic import BaseModel, Field
 
 from crosslens.api.context import TheCollection, TheWatch
-from crosslens.api.schemas import CURSOR_PATTERN
+from crosslens.api.schemas import CURSOR, CURSOR_PATTERN, NEXT_CURSOR
 from crosslens.api.shared import ALWAYS, errors
 from crosslens.folders.report import Failure, ScanReport
 from crosslens.folders.sources import SourceInfo, describe, forget
@@ -22,18 +22,18 @@ class SourceList(BaseModel):
 
 class FailurePage(BaseModel):
     items: list[Failure]
-    next_cursor: str | None = Field(description="Null on the last page.")
+    next_cursor: str | None = Field(description=NEXT_CURSOR)
 
 
 @router.get("")
 def list_sources(collection: TheCollection, watch: TheWatch) -> SourceList:
-    """The indexed folders, with their state and counts."""
+    """List the indexed folders, with their state and counts."""
     with collection.read() as reader:
-        found = {own.pk: describe(reader, own) for own in stored_sources(reader)}
-    for pk, own in found.items():
+        infos = {source.pk: describe(reader, source) for source in stored_sources(reader)}
+    for pk, info in infos.items():
         report = watch.report_of(pk) if watch else None
-        own.indexing = report and report.shortened()
-    return SourceList(items=list(found.values()))
+        info.indexing = report and report.shortened()
+    return SourceList(items=list(infos.values()))
 
 
 @router.get("/{name}/failures", responses=errors(404))
@@ -42,21 +42,19 @@ def list_failures(
     collection: TheCollection,
     watch: TheWatch,
     limit: Annotated[int, Query(ge=1, le=1000)] = 100,
-    cursor: Annotated[
-        str | None, Query(pattern=CURSOR_PATTERN, description="The last `next_cursor`.")
-    ] = None,
+    cursor: Annotated[str | None, Query(pattern=CURSOR_PATTERN, description=CURSOR)] = None,
     skipped: Annotated[
-        bool, Query(description="List the files and folders that it left out instead.")
+        bool, Query(description="List the files and folders that were skipped instead.")
     ] = False,
 ) -> FailurePage:
-    """Every file, folder and sidecar that this server's latest scan couldn't read."""
+    """List the files, folders and sidecars that this server's latest scan couldn't read."""
     with collection.read() as reader:
         pk = require(reader, name).pk
     report = (watch and watch.report_of(pk)) or ScanReport()
-    every = report.skipped_files if skipped else report.failures + report.bad_sidecars
+    failures = report.skipped_files if skipped else report.failures + report.bad_sidecars
     start = int(cursor or 0)
-    following = str(start + limit) if start + limit < len(every) else None
-    return FailurePage(items=every[start : start + limit], next_cursor=following)
+    next_cursor = str(start + limit) if start + limit < len(failures) else None
+    return FailurePage(items=failures[start : start + limit], next_cursor=next_cursor)
 
 
 @router.delete("/{name:path}", status_code=204, responses=errors(404, 507))

@@ -33,12 +33,10 @@ def get_info(
     repair: TheRepair,
     request: Request,
 ) -> Info:
-    """The model, what runs where, the counts, and how far the folders are indexed."""
+    """Get the model, its devices, the counts, and the progress of background work."""
     bundle, report = collection.bundle, watch.report if watch else None
-    (cache, available), (prefilter, index) = (
-        engine.describe_cache(),
-        collection.describe_prefilter(),
-    )
+    cache, available = engine.describe_cache()
+    prefilter, index = collection.describe_prefilter()
     with collection.read() as reader:
         videos, revision = count_videos(reader), reader.state.sequence
         photos = reader.count("images") - videos
@@ -76,6 +74,7 @@ def get_info(
 
 @router.get("/healthz")
 async def check_alive(request: Request, response: Response) -> Health:
+    """Check that the process is running."""
     if instance := context_of(request).instance:
         response.headers[INSTANCE_HEADER] = instance
     return Health(status="ok")
@@ -83,14 +82,14 @@ async def check_alive(request: Request, response: Response) -> Health:
 
 @router.get("/readyz", responses=errors(503))
 def check_ready(collection: TheCollection) -> Health:
-    """Whether the catalogue answers. The port opens only once the model is loaded."""
+    """Check that the catalogue answers. The port opens only once the model is loaded."""
     with collection.read():
         return Health(status="ok")
 
 
 @router.get("/metrics", response_class=PlainTextResponse, responses=errors(401, 403, 503))
 def get_metrics(collection: TheCollection, metrics: TheMetrics) -> PlainTextResponse:
-    """For Prometheus."""
+    """Get the metrics, in Prometheus's format."""
     with collection.read() as reader:
         counts: dict[str, int] = {kind: reader.count(kind) for kind in KINDS}
     return PlainTextResponse(metrics.report(counts), media_type=CONTENT_TYPE_LATEST)

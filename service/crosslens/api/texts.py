@@ -42,7 +42,7 @@ def add_text(
     response: Response,
     if_match: IfMatch = None,
 ) -> Text:
-    """Add or replace a text. With no `id`, a known text on the same image gives that item."""
+    """Add or replace a text. With no `id`, a text that its image already has gives its item."""
     item, is_new = put_text(
         collection,
         engine,
@@ -68,6 +68,7 @@ def list_texts(collection: TheCollection, query: Paging) -> TextPage:
 
 @router.get("/{id}", responses=errors(404))
 def get_text(text_id: ItemId, collection: TheCollection, response: Response) -> Text:
+    """Get a text and its metadata."""
     with collection.read() as reader:
         return _answer(reader.require(TextItem, text_id), response)
 
@@ -99,4 +100,5 @@ def patch_text(
 
 @router.delete("/{id}", status_code=204, responses=errors(404, *WRITES))
 def delete_text(text_id: ItemId, collection: TheCollection, if_match: IfMatch = None) -> None:
+    """Delete a text."""
     delete(collection, TextItem, text_id, if_match)

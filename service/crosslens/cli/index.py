@@ -66,12 +66,12 @@ def _scan(collection: "Collection", scan: "FolderScan", source: "Source") -> "Sc
 def _print_reports(reports: dict[str, "ScanReport"], settings: Settings, as_json: bool) -> None:
     from crosslens.folders.report import together
 
-    whole = together(list(reports.values()))
-    for warning in whole.warnings:
+    total = together(list(reports.values()))
+    for warning in total.warnings:
         click.echo(one_line(f"Warning: {warning} No caption was deleted."), err=True)
     if as_json:
-        each = {name: asdict(own) for name, own in reports.items()}
-        return print_json(asdict(whole) | ({"sources": each} if len(each) > 1 else {}))
+        sources = {name: asdict(report) for name, report in reports.items()}
+        return print_json(asdict(total) | ({"sources": sources} if len(sources) > 1 else {}))
     for name, report in reports.items():
         if len(reports) > 1:
             click.echo(one_line(f"{name}:"))
@@ -149,7 +149,11 @@ def _index_manifest(
     type=FILE,
     help="JSON Lines of upserts, patches and deletes. Its files are in FOLDER, or beside it.",
 )
-@option("--source", help="The folder's name in the index. A known name moves that source here.")
+@option(
+    "--source",
+    "source_name",
+    help="The folder's name in the index. A known name moves that source here.",
+)
 @option(
     "--prune-empty",
     is_flag=True,
@@ -165,18 +169,18 @@ def index(
     excludes: Sequence[str],
     reset_excludes: bool,
     manifest: Path | None,
-    source: str | None,
+    source_name: str | None,
     prune_empty: bool,
     split: str | None,
     as_json: bool,
-    **given: Any,
+    **flags: Any,
 ) -> None:
     """Index folders of photos and videos, incrementally. Also takes a manifest, or features."""
-    check_folders(folders, excludes, captions=captions, manifest=manifest, source=source)
+    check_folders(folders, excludes, captions=captions, manifest=manifest, source=source_name)
     folder = next(iter(folders), None)
-    if (named := manifest or folder) is None:
+    if (target := manifest or folder) is None:
         raise click.UsageError("Give a FOLDER, or a --manifest.")
-    if named.is_file() and named.suffix.lower() in (".csv", ".xlsx"):
+    if target.is_file() and target.suffix.lower() in (".csv", ".xlsx"):
         raise click.UsageError("That is a spreadsheet. Give it to `crosslens import`.")
     from crosslens.collection.collection import Collection
     from crosslens.folders.scan import FolderScan
@@ -185,7 +189,7 @@ def index(
     from crosslens.ingest.feature_files import is_precomputed
     from crosslens.ingest.precomputed import index_precomputed
 
-    settings = read_settings(given)
+    settings = read_settings(flags)
     with Engine(settings) as engine, Collection(settings, engine) as collection:
         status = 0
         if manifest is not None:
@@ -199,15 +203,15 @@ def index(
             else:
                 click.echo(", ".join(f"{count} {name}" for name, count in counts.items()))
         else:
-            if stray := next((own for own in folders if not own.is_dir()), None):
+            if stray := next((path for path in folders if not path.is_dir()), None):
                 raise InputError(f"{stray} is neither a folder nor a file of precomputed features.")
             scan = FolderScan(engine, settings, prune_empty)
-            # All first, so that a photo which moved between two of them is followed.
-            opened = [
-                open_source(collection, own, source, captions, excludes, reset_excludes)
-                for own in folders
+            # Open them all first, so that a photo which moved between two is followed.
+            sources = [
+                open_source(collection, path, source_name, captions, excludes, reset_excludes)
+                for path in folders
             ]
-            reports = {own.name: _scan(collection, scan, own) for own in opened}
+            reports = {source.name: _scan(collection, scan, source) for source in sources}
             _print_reports(reports, settings, as_json)
         _catch_up(collection, engine)
         read_pictures(collection, settings)

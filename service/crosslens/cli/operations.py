@@ -25,26 +25,26 @@ from crosslens.cli.shared import (
 @click.argument("folder", type=NEW_FOLDER)
 @storage_options
 @json_option
-def backup(folder: Path, as_json: bool, **given: Any) -> None:
+def backup(folder: Path, as_json: bool, **flags: Any) -> None:
     """Copy the catalogue, the model and the uploads into a new FOLDER, even while serving."""
     from crosslens.maintenance.backup import back_up, opened_for_backup
 
-    with opened_for_backup(read_settings(given), folder) as storage:
-        label = back_up(storage, folder)
+    with opened_for_backup(read_settings(flags), folder) as storage:
+        info = back_up(storage, folder)
     if as_json:
-        print_json(label.model_dump())
+        print_json(info.model_dump())
     else:
-        click.echo(f"Saved {label.images} images, {label.texts} texts and {label.uploads} uploads.")
-    if label.faults:
+        click.echo(f"Saved {info.images} images, {info.texts} texts and {info.uploads} uploads.")
+    if info.faults:
         raise click.ClickException(
             one_line(
                 "The backup is finished, but the collection has faults, which it may share. Keep "
-                f"older backups, and run `crosslens check`. The first is this: {label.faults[0]}"
+                f"older backups, and run `crosslens check`. The first is this: {info.faults[0]}"
             )
         )
-    if label.damaged_uploads:
+    if info.damaged_uploads:
         raise click.ClickException(
-            f"{len(label.damaged_uploads)} uploads were already missing or damaged, and aren't in "
+            f"{len(info.damaged_uploads)} uploads were already missing or damaged, and aren't in "
             "the backup. `crosslens check` names them."
         )
 
@@ -53,19 +53,19 @@ def backup(folder: Path, as_json: bool, **given: Any) -> None:
 @click.argument("folder", type=FOLDER)
 @storage_options
 @json_option
-def restore(folder: Path, as_json: bool, **given: Any) -> None:
+def restore(folder: Path, as_json: bool, **flags: Any) -> None:
     """Fill an empty collection from the backup in FOLDER. Nothing is encoded again."""
     from crosslens.collection.storage import Storage
     from crosslens.maintenance import backup as backups
 
-    label, settings = backups.read_label(folder), read_settings(given)
-    with Storage(settings, afresh=True) as storage:
-        backups.restore(folder, label, storage, scratch=settings.data_dir)
-    if label.faults or label.damaged_uploads:
+    info, settings = backups.read_label(folder), read_settings(flags)
+    with Storage(settings, restoring=True) as storage:
+        backups.restore(folder, info, storage, scratch=settings.data_dir)
+    if info.faults or info.damaged_uploads:
         click.echo("Warning: it had faults when it was saved. Run `crosslens check`.", err=True)
     if as_json:
-        return print_json(label.model_dump())
-    click.echo(f"Restored {label.images} images and {label.texts} texts.")
+        return print_json(info.model_dump())
+    click.echo(f"Restored {info.images} images and {info.texts} texts.")
 
 
 def _check_detector(image: Path, weights: str, device: str, as_json: bool) -> bool:
@@ -80,30 +80,27 @@ def _check_detector(image: Path, weights: str, device: str, as_json: bool) -> bo
         print_json(report.model_dump())
     else:
         rows = [
-            [r.check, r.expected, r.found, "ok" if r.passed else "DIFFERS"] for r in report.rows
+            [row.check, row.expected, row.found, "ok" if row.passed else "DIFFERS"]
+            for row in report.rows
         ]
         print_table([["check", "published", "found", ""], *rows])
         click.echo(report.verdict)
     return report.passed
 
 
-def _check_collection(given: dict[str, Any], dry_run: bool, as_json: bool) -> bool:
+def _check_collection(flags: dict[str, Any], dry_run: bool, as_json: bool) -> bool:
     from crosslens.maintenance import check as checking
 
-    settings = read_settings(given).model_copy(update={"model": None})
+    settings = read_settings(flags).model_copy(update={"model": None})
     report = checking.check(settings, mend=not dry_run)
     if as_json:
-        print_json({name: own for name, own in asdict(report).items() if own is not None})
+        print_json({name: value for name, value in asdict(report).items() if value is not None})
         return report.is_sound
     for fault in report.faults:
         click.echo(one_line(f"{'Mended' if fault.mended else 'FAULT'}: {fault.what}"))
     if report.leftovers:
-        fate = (
-            ""
-            if dry_run
-            else " Originals among them were moved to unclaimed/, and the rest deleted."
-        )
-        click.echo(f"{report.leftovers} files belong to no item.{fate}")
+        action = " Originals among them were moved to unclaimed/, and the rest deleted."
+        click.echo(f"{report.leftovers} files belong to no item.{'' if dry_run else action}")
     if (repair := report.repair) and dry_run:
         click.echo(
             f"{repair.total} pictures and texts may have inexact vectors. Without --dry-run, they "
@@ -130,7 +127,7 @@ def _check_collection(given: dict[str, Any], dry_run: bool, as_json: bool) -> bo
 @runtime_options
 @json_option
 def check(
-    image: Path | None, detector: str | None, dry_run: bool, as_json: bool, **given: Any
+    image: Path | None, detector: str | None, dry_run: bool, as_json: bool, **flags: Any
 ) -> None:
     """Find and mend damage, and differences between the catalogue, the files and the index.
 
@@ -139,11 +136,11 @@ def check(
     if image and not detector:
         raise click.UsageError("IMAGE goes with --detector. For a collection, give --data-dir.")
     if image and detector:
-        passed = _check_detector(image, detector, given["device"], as_json)
+        passed = _check_detector(image, detector, flags["device"], as_json)
     elif detector:
         raise click.UsageError("--detector needs the IMAGE that the boxes were published for.")
     else:
-        passed = _check_collection(given, dry_run, as_json)
+        passed = _check_collection(flags, dry_run, as_json)
     raise click.exceptions.Exit(int(not passed))
 
 
@@ -153,22 +150,20 @@ def check(
 @storage_options
 @runtime_options
 @json_option
-def reindex(model: str, drop_unreadable: bool, as_json: bool, **given: Any) -> None:
+def reindex(model: str, drop_unreadable: bool, as_json: bool, **flags: Any) -> None:
     """Move the collection to another model. It resumes, and a running service goes on serving."""
     from crosslens.collection.storage import Storage
     from crosslens.inference.engine import Engine
     from crosslens.maintenance import reindex as reindexing
 
-    settings = read_settings(given)
+    settings = read_settings(flags)
     with Storage(settings, must_exist=True) as storage, Engine(settings) as engine:
         report = reindexing.reindex(storage, engine, model, drop_unreadable)
     if as_json:
         print_json(asdict(report))
+    outcome = "Deleted" if report.switched else "Unreadable"
     for image_id, cause in report.unreadable.items():
-        click.echo(
-            one_line(f"{'Deleted' if report.switched else 'Unreadable'} {image_id}: {cause}"),
-            err=True,
-        )
+        click.echo(one_line(f"{outcome} {image_id}: {cause}"), err=True)
     if report.waiting:
         click.echo(
             f"{len(report.waiting)} photos are missing until their folders are indexed with their "
@@ -186,28 +181,26 @@ def reindex(model: str, drop_unreadable: bool, as_json: bool, **given: Any) -> N
 
 @click.command()
 @data_options
-def worker(**given: Any) -> None:
-    """Run queued batches, and help to read pictures and repair vectors. It needs PostgreSQL."""
-    settings = read_settings(given)
+def worker(**flags: Any) -> None:
+    """Run queued batches, and help with OCR and the repair of vectors. It needs PostgreSQL."""
+    settings = read_settings(flags)
     if not settings.database_url:
         raise click.ClickException("The queue is in PostgreSQL. Set CROSSLENS_DATABASE_URL.")
     from crosslens.collection.live import Live, warm_up
     from crosslens.inference.engine import Engine
 
-    with Engine(settings) as engine, Live(settings, engine) as live:
-        from crosslens.ingest.worker import work  # After `Live`, which names a missing extra.
-        from crosslens.maintenance.background import Background, repeatedly
+    with Engine(settings) as engine, Live(settings, engine) as reloader:
+        from crosslens.ingest.worker import work  # By now, a missing extra has been reported.
+        from crosslens.maintenance.background import in_background, repeatedly
         from crosslens.maintenance.picture_reading import BackgroundReading
         from crosslens.maintenance.repair import BackgroundRepair
 
-        warm_up(live.current(), engine, needs_detector=True)
-        chores = [BackgroundReading(live, settings, lambda: False).work] if settings.ocr else []
-        chores += [BackgroundRepair(live, engine).work] if settings.repair else []
-        background = Background([repeatedly(own) for own in (lambda _: live.refresh(), *chores)])
-        background.start()
-        try:
+        warm_up(reloader.current(), engine, needs_detector=True)
+        chores = [BackgroundReading(reloader, settings, lambda: False).work] if settings.ocr else []
+        chores += [BackgroundRepair(reloader, engine).work] if settings.repair else []
+        with (
+            in_background([repeatedly(task) for task in (lambda _: reloader.refresh(), *chores)]),
             # psycopg can't use the loop that Windows has by default.
-            with asyncio.Runner(loop_factory=asyncio.SelectorEventLoop) as runner:
-                runner.run(work(live, engine, settings))
-        finally:
-            background.stop()
+            asyncio.Runner(loop_factory=asyncio.SelectorEventLoop) as runner,
+        ):
+            runner.run(work(reloader, engine, settings))

@@ -12,7 +12,7 @@ from typing import Any
 
 import click
 
-from crosslens.announcement import Announcement, announced, data_of
+from crosslens.announcement import ServerFile, data_id, server_file_written
 from crosslens.cli.shared import (
     captions_option,
     check_folders,
@@ -27,9 +27,9 @@ from crosslens.settings import Settings
 _DRAIN_SECONDS = 50
 
 
-class _Served(click.Path):
+class _FolderPath(click.Path):
     def split_envvar_value(self, rv: str) -> Sequence[str]:
-        """One folder may have the separator in its name."""
+        """Don't split the name of one folder that has the separator in it."""
         return [rv] if os.path.isdir(rv) else super().split_envvar_value(rv)
 
 
@@ -38,7 +38,7 @@ def _url(host: str, port: int) -> str:
 
 
 def _allow_many_open_files() -> None:
-    """Each client takes one, and so does each file of a batch. The usual limit is 1,024."""
+    """Raise the usual limit of 1,024, since each client and each file of a batch takes one."""
     if sys.platform != "win32":
         import resource
 
@@ -48,7 +48,7 @@ def _allow_many_open_files() -> None:
 
 
 def _bind(settings: Settings) -> socket.socket:
-    """Before the model loads, so that a port in use is told at once."""
+    """Bind the port before the model loads, so that a port in use is reported at once."""
     from crosslens.api.access import is_loopback
 
     if not (is_loopback(settings.host) or settings.needs_key or settings.allow_no_key):
@@ -76,7 +76,7 @@ def _bind(settings: Settings) -> socket.socket:
 @click.argument(
     "folders",
     nargs=-1,
-    type=_Served(exists=True, file_okay=False, path_type=Path),
+    type=_FolderPath(exists=True, file_okay=False, path_type=Path),
     envvar="CROSSLENS_FOLDER",
 )
 @captions_option
@@ -94,14 +94,14 @@ def _bind(settings: Settings) -> socket.socket:
 @ocr_option
 @data_options
 def serve(
-    folders: Sequence[Path], captions: Path | None, excludes: Sequence[str], **given: Any
+    folders: Sequence[Path], captions: Path | None, excludes: Sequence[str], **flags: Any
 ) -> None:
     """Serve the API and the web page. FOLDERS and all other sources are kept indexed."""
     check_folders(folders, excludes, captions=captions)
-    settings = read_settings(given)
+    settings = read_settings(flags)
     _allow_many_open_files()
     with _bind(settings) as listener:
-        gc.disable()  # Imports make enough lasting objects for several long collections.
+        gc.disable()  # The imports would set off several long garbage collections.
         import uvicorn
 
         from crosslens.api.app import create_app
@@ -119,25 +119,26 @@ def serve(
         click.echo("Loading the model. The first time, it is downloaded.", err=True)
         # uvicorn drains, and then raises the signal again. By default that would skip the closing.
         signal.signal(signal.SIGTERM, lambda *_: sys.exit())
-        with Engine(settings, metrics := Metrics()) as engine, Live(settings, engine) as live:
-            warm_up(live.current(), engine, needs_detector=bool(folders))
+        with Engine(settings, metrics := Metrics()) as engine, Live(settings, engine) as reloader:
+            warm_up(reloader.current(), engine, needs_detector=bool(folders))
             address, port = listener.getsockname()[:2]
             loopback = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(address, address)
-            note = Announcement(url=_url(loopback, port), data=data_of(settings))
+            server = ServerFile(url=_url(loopback, port), data=data_id(settings))
             if settings.needs_key:
-                settings = settings.model_copy(
-                    update={"read_keys": [*settings.read_keys, note.key]}
-                )
-            watch = Watch(live, engine, settings, folders, captions, excludes)
-            repair = BackgroundRepair(live, engine) if settings.repair else None
-            reading = BackgroundReading(live, settings, watch.is_indexing) if settings.ocr else None
-            parts = settings, metrics, engine, live, watch, repair, note.instance, reading
-            catching_up = BackgroundCatchingUp(live, engine, watch.is_indexing)
+                read_keys = [*settings.read_keys, server.key]
+                settings = settings.model_copy(update={"read_keys": read_keys})
+            watch = Watch(reloader, engine, settings, folders, captions, excludes)
+            repair = BackgroundRepair(reloader, engine) if settings.repair else None
+            reading = (
+                BackgroundReading(reloader, settings, watch.is_indexing) if settings.ocr else None
+            )
+            parts = settings, metrics, engine, reloader, watch, repair, server.instance, reading
+            catching_up = BackgroundCatchingUp(reloader, engine, watch.is_indexing)
             app = create_app(Context(*parts, catching_up))
             listener.listen(2048)
             click.echo(f"Crosslens is at {_url(settings.host, port)}", err=True)
             config = uvicorn.Config(
                 app, log_config=None, access_log=False, timeout_graceful_shutdown=_DRAIN_SECONDS
             )
-            with announced(note, settings), suppress(KeyboardInterrupt):
+            with server_file_written(server, settings), suppress(KeyboardInterrupt):
                 uvicorn.Server(config).run([listener])

@@ -1,1 +1,1 @@
-"""A user's data, opened: its storage, its model and its prefilters."""
+"""Opens a user's data: its storage, its model and its prefilters."""

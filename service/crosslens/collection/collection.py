@@ -1,4 +1,4 @@
-"""An open collection: storage, with the bundle that encoded it and its prefilters."""
+"""A collection is storage together with the bundle that encoded it and its prefilters."""
 
 import time
 from collections.abc import Iterable, Iterator
@@ -6,7 +6,12 @@ from contextlib import contextmanager
 
 import numpy as np
 
-from crosslens.collection.adoption import adopt_bundle, fingerprints, is_encoded_otherwise
+from crosslens.collection.adoption import (
+    fingerprints,
+    is_encoded_by_another_model,
+    open_bundle,
+    stored_fingerprints,
+)
 from crosslens.collection.encodings import read_encodings
 from crosslens.collection.storage import Storage
 from crosslens.inference.engine import Engine
@@ -20,21 +25,21 @@ from crosslens_index.prefilters.feeds import FEEDS, FeedName
 from crosslens_index.prefilters.protocol import Prefilter
 from crosslens_models.encodings import AnEncoding
 
-_COUNTED_A_SECOND_OF_REST, _SAMPLED_VECTORS = 10_000, 512
+_COUNT_CACHE_SECONDS_PER_ITEM, _SAMPLED_VECTORS = 1e-4, 512
 
 
 class Collection(Storage):
     """Its reads and writes fail once another process has moved the data to another model."""
 
     def __init__(self, settings: Settings, engine: Engine, only_reads: bool = False) -> None:
-        """One that `only_reads` must exist, and uses the settings' model without storing it."""
+        """With `only_reads`, the data must exist, and the settings' model isn't stored in it."""
         super().__init__(settings, must_exist=only_reads)
         self._only_reads = only_reads
         self._counts: dict[Kind, tuple[float, int]] = {}
         self._samples: dict[Kind, tuple[int, np.ndarray]] = {}
         self.columns = Columns()
         try:
-            self.bundle, self._bundle_name = adopt_bundle(
+            self.bundle, self._bundle_hash = open_bundle(
                 self._catalogue, engine, settings.model, only_reads
             )
             self.feeds = [name for name in FEEDS if name != "regions" or self.bundle.finds_things]
@@ -45,17 +50,17 @@ class Collection(Storage):
             self.close()
             raise
 
-    def has_moved_on(self) -> bool:
-        """Whether the catalogue now holds another bundle."""
+    def has_bundle_changed(self) -> bool:
         with super().read() as reader:
-            return reader.state.bundle != self._bundle_name
+            return reader.state.bundle != self._bundle_hash
 
     def _check_model(self, reader: Reader) -> None:
         if self._only_reads:
-            has_changed = any(is_encoded_otherwise(reader, own, self.bundle) for own in KINDS)
+            has_changed = any(
+                is_encoded_by_another_model(reader, kind, self.bundle) for kind in KINDS
+            )
         else:
-            stored = {kind: reader.state.fingerprint(kind) for kind in KINDS}
-            has_changed = stored != fingerprints(self.bundle)
+            has_changed = stored_fingerprints(reader.state) != fingerprints(self.bundle)
         if has_changed:
             raise ModelChangedError("The data has just moved to another model. Try again shortly.")
 
@@ -79,27 +84,27 @@ class Collection(Storage):
             return read_encodings(reader, encoding_type, hashes)
 
     def prefilter(self, name: FeedName, reader: Reader) -> Prefilter:
-        """Of views, with every write that the reader sees."""
+        """Return the prefilter of views, brought up to date with every write that `reader` sees."""
         current = self._followers[name].current(reader.state.sequence)
         return ByRegion(current) if name == "regions" else current
 
     def rough_count(self, kind: Kind, reader: Reader) -> int:
-        """Counting a million takes as long as a search, so a large count is kept for a while."""
+        """Return a count that may be cached, since counting a million takes as long as a search."""
         until, count = self._counts.get(kind, (0, 0))
         if time.monotonic() > until:
             count = reader.count(kind)
-            self._counts[kind] = time.monotonic() + count / _COUNTED_A_SECOND_OF_REST, count
+            self._counts[kind] = time.monotonic() + count * _COUNT_CACHE_SECONDS_PER_ITEM, count
         return count
 
     def sample_vectors(self, kind: Kind) -> np.ndarray:
         with self.read() as reader:
-            if (kept := self._samples.get(kind)) is None or kept[0] != reader.state.sequence:
+            if (cached := self._samples.get(kind)) is None or cached[0] != reader.state.sequence:
                 sample = representations.sample_vectors(reader, kind, _SAMPLED_VECTORS)
-                kept = self._samples[kind] = reader.state.sequence, sample
-        return kept[1]
+                cached = self._samples[kind] = reader.state.sequence, sample
+        return cached[1]
 
     def describe_prefilter(self) -> tuple[str, str]:
-        """Where the images' prefilter runs, and by which method."""
+        """Return the device and the method of the images' prefilter."""
         follower = self._followers["images"]
         return follower.device, follower.method
 

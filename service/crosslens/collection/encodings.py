@@ -1,4 +1,4 @@
-"""Between the models' typed encodings and the catalogue's representations."""
+"""Converts between the models' typed encodings and the catalogue's representations."""
 
 from collections.abc import Iterable
 from contextlib import suppress
@@ -18,22 +18,20 @@ def as_representation(encoding: Encoding) -> Representation:
 def read_encodings(
     reader: Reader, encoding_type: type[AnEncoding], hashes: Iterable[str]
 ) -> dict[str, AnEncoding]:
-    """Leaves out what is damaged."""
-    found, encodings = (
-        representations.read(reader, reader.state.fingerprint(encoding_type.kind), hashes),
-        {},
-    )
-    for sha256, own in found.items():
-        with suppress(TypeError, KeyError, ValueError):  # In a row that is too old for a checksum.
-            encodings[sha256] = encoding_type.from_arrays(own.indexed() | own.parts, own.precision)
+    """Return the stored encodings by hash, without those that are damaged."""
+    fingerprint, encodings = reader.state.fingerprint(encoding_type.kind), {}
+    for sha256, stored in representations.read(reader, fingerprint, hashes).items():
+        with suppress(TypeError, KeyError, ValueError):  # An old row has no checksum to fail.
+            arrays = stored.indexed() | stored.parts
+            encodings[sha256] = encoding_type.from_arrays(arrays, stored.precision)
     return encodings
 
 
 def read_image_encoding(reader: Reader, image: ImageItem) -> ImageEncoding:
-    """That of its first view, which is the whole image."""
+    """Return the encoding of the image's first view, which is the whole image."""
     first = [view.sha256 for view in views.of_item(reader, image).values()][:1]
-    if not (found := read_encodings(reader, ImageEncoding, first)):
+    if not (encodings := read_encodings(reader, ImageEncoding, first)):
         raise StorageError(
             f"The vectors of the image {image.id!r} are damaged. `crosslens check` mends them."
         )
-    return found[first[0]]
+    return encodings[first[0]]

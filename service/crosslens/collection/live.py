@@ -1,4 +1,4 @@
-"""The collection of a long-running process, opened again when its model is changed."""
+"""Holds the collection of a long-running process, and reopens it when its model is changed."""
 
 import logging
 import threading
@@ -14,6 +14,7 @@ log = logging.getLogger(__name__)
 
 
 def warm_up(collection: Collection, engine: Engine, needs_detector: bool) -> None:
+    """Download and load the models now, so that the first request doesn't wait for them."""
     engine.prepare_texts(collection.bundle)
     try:
         engine.prepare_images(collection.bundle)
@@ -39,10 +40,10 @@ class Live:
         return self._collection
 
     def refresh(self) -> None:
-        """A whole new collection, so that no request mixes one model's vectors with another's."""
+        """Open a new collection if the model has changed, so no request mixes two models."""
         with self._lock, suppress(StorageError):
             old = self._collection
-            if not old.has_moved_on():
+            if not old.has_bundle_changed():
                 return
             log.info("The data has moved to another model. Loading it.")
             new = Collection(self._settings.model_copy(update={"model": None}), self._engine)

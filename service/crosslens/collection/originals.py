@@ -1,4 +1,4 @@
-"""Finds a stored image's file, wherever it is."""
+"""Finds a stored image's file, among the uploads or in a folder, and renders it."""
 
 import math
 import os
@@ -16,23 +16,24 @@ from crosslens_index.catalogue import locations, sources
 from crosslens_index.catalogue.records import ImageItem
 from crosslens_models.bundle import Bundle
 
-_LONG, _LONGEST_JPEG = 2, 65_000  # Past that shape, a preview grows with its picture.
+_LONG_ASPECT_RATIO = 2  # Past this, a preview is made longer than the size that was asked for.
+_MAX_JPEG_SIDE = 65_000
 
 
 def _folder_path(storage: Storage, image: ImageItem) -> tuple[Path | None, str | None]:
-    """With its stamp. None for an upload."""
+    """Return the path and the stamp of a folder's file, or two Nones for an upload."""
     with storage.read() as reader:
         if locations.is_uploaded(reader, image.pk):
             return None, None
-        if (place := locations.in_folder(reader, image.pk)) is None:
+        if (location := locations.in_folder(reader, image.pk)) is None:
             raise NotFoundError(
                 f"The image {image.id!r} came as precomputed features, with no file."
             )
-        root = sources.list_sources(reader, pk=place.source_pk)[0].root
-    path = Path(os.fsdecode(root), os.fsdecode(place.path or b""))
+        root = sources.list_sources(reader, pk=location.source_pk)[0].root
+    path = Path(os.fsdecode(root), os.fsdecode(location.path or b""))
     if not (os.path.isfile(path) and os.access(path, os.R_OK)):
         raise NotFoundError(f"The file of {image.name!r} can't be read. Is its folder mounted?")
-    return path, place.stamp
+    return path, location.stamp
 
 
 def _missing_upload(image: ImageItem) -> NotFoundError:
@@ -40,9 +41,9 @@ def _missing_upload(image: ImageItem) -> NotFoundError:
 
 
 def locate_original(storage: Storage, image: ImageItem) -> bytes | Path:
-    """An upload's bytes, or the path of a folder's file."""
-    if found := _folder_path(storage, image)[0] or storage.read_original(image.sha256):
-        return found
+    """Return an upload's bytes, or the path of a folder's file."""
+    if original := _folder_path(storage, image)[0] or storage.originals.get(image.sha256):
+        return original
     raise _missing_upload(image)
 
 
@@ -57,7 +58,7 @@ def open_original(storage: Storage, image: ImageItem) -> Iterator[Content]:
                 # Hashing a video for each of its frames would read gigabytes.
                 known = image.sha256 if image.is_video and stamp_of(status) == stamp else None
                 content = Content.of_file(file, status, image.is_video, known)
-            elif upload := storage.open_original(image.sha256):
+            elif upload := storage.originals.open(image.sha256):
                 content = Content.of_stream(opened.enter_context(upload))
             else:
                 raise _missing_upload(image)
@@ -68,8 +69,16 @@ def open_original(storage: Storage, image: ImageItem) -> Iterator[Content]:
         yield content
 
 
+@contextmanager
+def open_unchanged_original(storage: Storage, image: ImageItem) -> Iterator[Content]:
+    with open_original(storage, image) as content:
+        if content.sha256 != image.sha256:
+            raise InputError(f"The file of {image.name!r} has changed. Index its folder first.")
+        yield content
+
+
 def thumbnail(storage: Storage, engine: Engine, bundle: Bundle, image: ImageItem) -> bytes:
-    """One that is lost is made again."""
+    """Return the stored thumbnail, or make it again if it is lost."""
     if data := storage.read_thumbnail(image.sha256):
         return data
     try:
@@ -93,10 +102,10 @@ def preview(
     if at is not None and not image.is_video:
         raise InputError(f"{image.name!r} is no video. Leave out `at`.")
     x1, y1, x2, y2 = box or (0, 0, 1, 1)
-    whole = image.file.get("width", 1), image.file.get("height", 1)
-    short, long = sorted(max(1, own) for own in ((x2 - x1) * whole[0], (y2 - y1) * whole[1]))
-    size = min(max(size, int(size * long / short / _LONG)), _LONGEST_JPEG)
-    min_side = math.ceil(min(whole) * min(1, size / long))
+    width, height = image.file.get("width", 1), image.file.get("height", 1)
+    short, long = sorted([max(1, (x2 - x1) * width), max(1, (y2 - y1) * height)])
+    size = min(max(size, int(size * long / short / _LONG_ASPECT_RATIO)), _MAX_JPEG_SIDE)
+    min_side = math.ceil(min(width, height) * min(1, size / long))
     try:
         with open_original(storage, image) as content:
             picture = content.decode(min_side, settings.max_pixels, settings.max_side, at)

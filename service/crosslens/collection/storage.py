@@ -1,6 +1,7 @@
-"""Opens the catalogue, the files and the prefilters that the settings name. Loads no model."""
+"""Opens the catalogue, the files and the prefilters that the settings name. It loads no model."""
 
 import io
+import zlib
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
 from pathlib import Path
@@ -8,8 +9,7 @@ from typing import IO, TYPE_CHECKING, Self, TypeVar
 from urllib.parse import urlsplit
 from urllib.request import url2pathname
 
-from crosslens.collection import thumbnails
-from crosslens.collection.write_counter import WriteCounter
+from crosslens.collection import write_counter
 from crosslens.settings import Settings
 from crosslens_errors import InputError, StorageError, require_extra
 from crosslens_index.atomic_files import make_folder
@@ -28,7 +28,28 @@ Row = TypeVar("Row")
 
 CATALOGUE_FILE = "catalogue.sqlite"
 _EXACT_LIMIT_ON_CPU, _EXACT_LIMIT_ON_GPU = 30_000, 2_000_000
-_MOST_EXACT_REGIONS = 500_000
+_EXACT_LIMIT_FOR_REGIONS = 500_000
+
+
+def _with_checksum(jpeg: bytes) -> bytes:
+    """Append a checksum to a thumbnail, since a damaged JPEG often still decodes."""
+    return jpeg + b"%08x" % zlib.crc32(jpeg)
+
+
+def predates_checksums(thumbnail: bytes) -> bool:
+    return thumbnail.endswith(b"\xff\xd9")  # This marker ends a JPEG.
+
+
+def verified_jpeg(thumbnail: bytes) -> bytes | None:
+    """Return the JPEG of a stored thumbnail, or None if it is damaged.
+
+    >>> verified_jpeg(stored := _with_checksum(b"jpeg")), verified_jpeg(b"J" + stored[1:])
+    (b'jpeg', None)
+    """
+    if predates_checksums(thumbnail):
+        return thumbnail
+    jpeg = thumbnail[:-8]
+    return jpeg if jpeg and _with_checksum(jpeg) == thumbnail else None
 
 
 def _file_stores(settings: Settings) -> Callable[[str], FileStore]:
@@ -52,13 +73,15 @@ def _file_stores(settings: Settings) -> Callable[[str], FileStore]:
 
 
 class Storage:
-    def __init__(self, settings: Settings, must_exist: bool = False, afresh: bool = False) -> None:
-        """With `afresh`, a catalogue that is gone is no fault, since it is about to be restored."""
+    def __init__(
+        self, settings: Settings, must_exist: bool = False, restoring: bool = False
+    ) -> None:
+        """With `restoring`, a catalogue that is gone is no fault, since a backup replaces it."""
         self._settings, file = settings, settings.data_dir / CATALOGUE_FILE
-        self._tally = None if settings.database_url else WriteCounter(settings.data_dir)
-        if self._tally and not (afresh or file.exists()):
-            self._tally.require_none(file)
-        if must_exist and not (settings.database_url or file.exists()):
+        is_absent = not (settings.database_url or file.exists())
+        if is_absent and not restoring:
+            write_counter.check_folder_is_new(file)
+        if is_absent and must_exist:
             raise InputError(
                 f"{settings.data_dir} holds no index. Run `crosslens index FOLDER`, or set "
                 "--data-dir."
@@ -73,8 +96,8 @@ class Storage:
         self._catalogue = Catalogue(settings.database_url or file)
         self._opened.callback(self._catalogue.close)
         try:
-            if self._tally:
-                self._tally.compare(self._catalogue)
+            if not settings.database_url:
+                write_counter.check_no_write_is_lost(self.data_dir, self._catalogue)
         except BaseException:
             self.close()
             raise
@@ -96,14 +119,14 @@ class Storage:
         with self._catalogue.write() as writer:
             yield writer
             state = writer.state
-        if self._tally:
-            self._tally.note(state)
+        if not self._settings.database_url:
+            write_counter.save_write_count(self.data_dir, state)
         if writer.released:
             with suppress(StorageError):  # The write stands. A stray file only takes room.
                 self._delete_unused_files(writer.released)
 
     def _delete_unused_files(self, hashes: set[str]) -> None:
-        # After the commit, so a crash loses no file. Under the lock, so no upload can race it.
+        # This follows the commit, so a crash loses no file, and locks, so no upload can race it.
         with self._catalogue.write() as writer:
             for sha256 in hashes:
                 if not locations.is_upload_in_use(writer, sha256):
@@ -114,21 +137,15 @@ class Storage:
     def has_original(self, sha256: str) -> bool:
         return sha256 in self.originals
 
-    def read_original(self, sha256: str) -> bytes | None:
-        return self.originals.get(sha256)
-
-    def open_original(self, sha256: str) -> IO[bytes] | None:
-        return self.originals.open(sha256)
-
     def keep_original(self, sha256: str, stream: IO[bytes]) -> None:
         self.originals.put(sha256, stream)
 
     def read_thumbnail(self, sha256: str) -> bytes | None:
-        """None also if it is damaged."""
-        return thumbnails.unsealed(self.thumbnails.get(sha256) or b"")
+        """Return the thumbnail's JPEG, or None if it is missing or damaged."""
+        return verified_jpeg(self.thumbnails.get(sha256) or b"")
 
     def keep_thumbnail(self, sha256: str, data: bytes) -> None:
-        self.thumbnails.put(sha256, io.BytesIO(thumbnails.sealed(data)))
+        self.thumbnails.put(sha256, io.BytesIO(_with_checksum(data)))
 
     def lock(self, name: str) -> AbstractContextManager[None]:
         return self._catalogue.lock(name)
@@ -142,7 +159,7 @@ class Storage:
     def pages(
         self, read: Callable[[Reader, Key], list[Row]], after: Key, key_of: Callable[[Row], Key]
     ) -> Iterator[list[Row]]:
-        """Each page is a transaction of its own, so a long job holds no old version of the data."""
+        """Read each page in its own transaction, so a long job holds no old version of the data."""
         while True:
             with self.read() as reader:
                 page = read(reader, after)
@@ -162,6 +179,6 @@ class Storage:
         limit = settings.exact_limit or (
             _EXACT_LIMIT_ON_CPU if gpu is None else _EXACT_LIMIT_ON_GPU
         )
-        if name == "regions":  # They are many and short.
-            limit = min(3 * limit, _MOST_EXACT_REGIONS)
+        if name == "regions":  # Region vectors are many, but short.
+            limit = min(3 * limit, _EXACT_LIMIT_FOR_REGIONS)
         return Follower(self._catalogue, name, settings.data_dir / "snapshots", gpu, limit)

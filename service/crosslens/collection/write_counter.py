@@ -1,7 +1,7 @@
 """A count of the writes, kept beside the SQLite catalogue, which tells when that has lost some.
 
-SQLite silently drops the rest of a log that is damaged, and can't miss one that wasn't copied. The
-count is written after each commit and never synced, so it may be behind and is never ahead.
+SQLite silently drops the rest of a damaged log, and doesn't notice a log that wasn't copied. The
+count is written after each commit and never synced, so it may be behind but is never ahead.
 """
 
 import os
@@ -21,40 +21,40 @@ def _line(collection: str, sequence: int) -> bytes:
     return b"%b %08x\n" % (content, zlib.crc32(content))
 
 
-class WriteCounter:
-    def __init__(self, data_dir: Path) -> None:
-        self._path = data_dir / WRITE_COUNTER_FILE
+def save_write_count(data_dir: Path, state: State) -> None:
+    path = data_dir / WRITE_COUNTER_FILE
+    # The file is overwritten in place, so that this works on a full disk.
+    with suppress(OSError), open(os.open(path, os.O_WRONLY | os.O_CREAT, 0o666), "wb") as file:
+        file.write(_line(state.collection, state.sequence))
 
-    def note(self, state: State) -> None:
-        with (
-            suppress(OSError),
-            open(os.open(self._path, os.O_WRONLY | os.O_CREAT, 0o666), "wb") as file,
-        ):
-            file.write(_line(state.collection, state.sequence))  # In place, so it needs no room.
 
-    def _read(self) -> tuple[str, int] | None:
-        with suppress(OSError, ValueError), self._path.open("rb") as file:
-            collection, sequence, _ = (line := file.readline(200)).decode().split()
-            if line == _line(collection, int(sequence)):
-                return collection, int(sequence)
-        return None
+def _read_write_count(data_dir: Path) -> tuple[str, int] | None:
+    with suppress(OSError, ValueError), (data_dir / WRITE_COUNTER_FILE).open("rb") as file:
+        collection, sequence, _ = (line := file.readline(200)).decode().split()
+        if line == _line(collection, int(sequence)):
+            return collection, int(sequence)
+    return None
 
-    def compare(self, catalogue: Catalogue) -> None:
-        noted = self._read()  # First, since another process may be writing.
-        with catalogue.read() as reader:
-            state = reader.state
-        if noted and noted[0] == state.collection and (lost := noted[1] - state.sequence) > 0:
-            raise DamagedError(
-                "The catalogue",
-                f"it lacks its last {lost} writes, which were in its -wal file",
-                f"To go on without them, delete {self._path}.",
-            )
 
-    def require_none(self, catalogue: Path) -> None:
-        """For a data folder that has no catalogue, and so looks new."""
-        if any(self._path.with_name("originals").glob("??/[!.]*")) or self._read():
-            raise DamagedError(
-                f"The data in {catalogue.parent}",
-                f"{catalogue.name} is gone",
-                "If it is in PostgreSQL, set --database-url. To start anew, set --data-dir.",
-            )
+def check_no_write_is_lost(data_dir: Path, catalogue: Catalogue) -> None:
+    # The count is read first, since another process may be writing.
+    collection, sequence = _read_write_count(data_dir) or (None, 0)
+    with catalogue.read() as reader:
+        state = reader.state
+    if collection == state.collection and sequence > state.sequence:
+        raise DamagedError(
+            "The catalogue",
+            f"it lacks its last {sequence - state.sequence} writes, which were in its -wal file",
+            f"To go on without them, delete {data_dir / WRITE_COUNTER_FILE}.",
+        )
+
+
+def check_folder_is_new(absent_catalogue: Path) -> None:
+    """Raise if a data folder without a catalogue shows signs of having had one."""
+    data_dir = absent_catalogue.parent
+    if any(data_dir.glob("originals/??/[!.]*")) or _read_write_count(data_dir):
+        raise DamagedError(
+            f"The data in {data_dir}",
+            f"{absent_catalogue.name} is gone",
+            "If it is in PostgreSQL, set --database-url. To start anew, set --data-dir.",
+        )

@@ -1,1 +1,1 @@
-"""The one engine of a process, which runs every model."""
+"""Runs the models. A process has one engine, which owns them all."""

@@ -1,4 +1,4 @@
-"""Encodings that are worth keeping for a while. A miss costs only time."""
+"""Caches the encodings of images, queries and candidates. A miss costs only time."""
 
 import threading
 from collections.abc import Callable, Iterable, Mapping
@@ -12,7 +12,7 @@ from crosslens_index.cache import MemoryCache, RedisCache
 from crosslens_index.catalogue.schema import UNKNOWN_PRECISION
 from crosslens_models.encodings import AnEncoding, ImageEncoding, TextEncoding
 
-_REMEMBERED_QUERIES = 1024
+_CACHED_QUERIES = 1024
 
 
 class Caches:
@@ -22,12 +22,12 @@ class Caches:
             if settings.redis_url
             else MemoryCache(settings.memory_cache_bytes)
         )
-        self._spares_database, self._metrics = bool(settings.database_url), metrics
-        self._queries: LRUCache[tuple[str, str], TextEncoding] = LRUCache(_REMEMBERED_QUERIES)
+        self._has_shared_database, self._metrics = bool(settings.database_url), metrics
+        self._queries: LRUCache[tuple[str, str], TextEncoding] = LRUCache(_CACHED_QUERIES)
         self._queries_lock = threading.Lock()
 
     def describe(self) -> tuple[str, bool]:
-        """The region cache's kind, and whether it answers."""
+        """Return the region cache's kind, and whether it answers."""
         return self._regions.kind, self._regions.available
 
     def image(self, fingerprint: str, precision: str, key: str) -> ImageEncoding | None:
@@ -40,12 +40,12 @@ class Caches:
 
     def queries(self, fingerprint: str, texts: Iterable[str]) -> dict[str, TextEncoding]:
         with self._queries_lock:
-            found = {text: self._queries.get((fingerprint, text)) for text in texts}
-        return {text: own for text, own in found.items() if own}
+            cached = {text: self._queries.get((fingerprint, text)) for text in texts}
+        return {text: encoding for text, encoding in cached.items() if encoding}
 
     def keep_queries(self, fingerprint: str, encoded: Mapping[str, TextEncoding]) -> None:
         with self._queries_lock:
-            self._queries.update({(fingerprint, text): own for text, own in encoded.items()})
+            self._queries.update({(fingerprint, text): encoded[text] for text in encoded})
 
     def candidates(
         self,
@@ -54,20 +54,20 @@ class Caches:
         hashes: list[str],
         read: Callable[[list[str]], dict[str, AnEncoding]],
     ) -> dict[str, AnEncoding]:
-        """Stored encodings. Redis spares a shared database those that are asked for often."""
-        if not (self._spares_database and isinstance(self._regions, RedisCache)):
+        """Return stored encodings, from Redis where that spares a shared database the read."""
+        if not (self._has_shared_database and isinstance(self._regions, RedisCache)):
             return read(hashes)
         prefix, cached = f"candidate:{space}:", {}
-        for key, arrays in self._regions.get_many([prefix + own for own in hashes]).items():
+        for key, arrays in self._regions.get_many([prefix + sha256 for sha256 in hashes]).items():
             precision = arrays.pop("precision").tobytes().decode()
             cached[key.removeprefix(prefix)] = encoding_type.from_arrays(arrays, precision)
         fresh = read([sha256 for sha256 in hashes if sha256 not in cached])
         self._regions.put_many(
             {
-                prefix + sha256: own.arrays()
-                | {"precision": np.frombuffer(own.precision.encode(), np.uint8)}
-                for sha256, own in fresh.items()
-                if own.precision != UNKNOWN_PRECISION  # A repair will change that one.
+                prefix + sha256: encoding.arrays()
+                | {"precision": np.frombuffer(encoding.precision.encode(), np.uint8)}
+                for sha256, encoding in fresh.items()
+                if encoding.precision != UNKNOWN_PRECISION  # The repair will replace it.
             }
         )
         self._metrics.count_lookups("candidate_hit", len(cached))

@@ -1,4 +1,4 @@
-"""A photo's or a video's file on its way in: a stream, and the hash that it is known by."""
+"""The content of a photo or a video is a stream, with the hash that identifies it."""
 
 import hashlib
 import io
@@ -15,6 +15,7 @@ from crosslens_errors import InputError
 
 
 def stamp_of(status: os.stat_result) -> str:
+    """Return a value that changes whenever the file is written."""
     return f"{status.st_size}:{status.st_mtime_ns}"
 
 
@@ -28,6 +29,7 @@ def stream_hash(stream: IO[bytes]) -> str:
 
 
 def view_hash(sha256: str, box: Box | None = None, at: float | None = None) -> str:
+    """Return the hash of a box in a picture, or of a video's frame at `at` seconds."""
     if at is not None:
         return content_hash(f"{sha256}@{at!r}")
     return sha256 if box is None else content_hash(f"{sha256}:{','.join(map(repr, box))}")
@@ -40,7 +42,7 @@ class Content:
     stream: IO[bytes]
     sha256: str
     size: int
-    max_decoded_bytes: int | None = None  # Of what a request sent. A user's own files have none.
+    max_decoded_bytes: int | None = None  # This limits uploads, and not a folder's files.
     has_changed: Callable[[], bool] = lambda: False
     is_video: bool = False
 
@@ -52,7 +54,7 @@ class Content:
     def of_file(
         cls, file: IO[bytes], status: os.stat_result, is_video: bool, sha256: str | None = None
     ) -> Self:
-        """For a file that another program may be writing. `status` is from before any reading."""
+        """Wrap a file that another program may be writing. Take `status` before reading it."""
         return replace(
             cls(file, sha256, status.st_size) if sha256 else cls.of_stream(file),
             has_changed=lambda: stamp_of(os.fstat(file.fileno())) != stamp_of(status),

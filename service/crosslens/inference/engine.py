@@ -23,18 +23,18 @@ _TEXT_BATCH, _DETECTIONS_BATCH = 16, 32
 
 
 class Stored(Protocol):
-    """Where the engine looks before it runs a model."""
+    """The engine looks for an encoding here before it runs a model."""
 
     def encodings(
         self, encoding_type: type[AnEncoding], hashes: Iterable[str]
     ) -> dict[str, AnEncoding]: ...
 
 
-def _trusted(
+def _of_known_precision(
     stored: Stored | None, encoding_type: type[AnEncoding], hashes: list[str]
 ) -> dict[str, AnEncoding]:
-    found = stored.encodings(encoding_type, hashes) if stored and hashes else {}
-    return {sha256: own for sha256, own in found.items() if own.precision != UNKNOWN_PRECISION}
+    encodings = stored.encodings(encoding_type, hashes) if stored and hashes else {}
+    return {key: value for key, value in encodings.items() if value.precision != UNKNOWN_PRECISION}
 
 
 class Engine:
@@ -60,7 +60,6 @@ class Engine:
         return bundle
 
     def prepare_texts(self, bundle: Bundle) -> None:
-        """Download and load the frozen models now, and not during the first request."""
         self._queue.call(lambda: bundle.encode_texts(["a photo"]))
 
     def prepare_images(self, bundle: Bundle) -> None:
@@ -69,14 +68,14 @@ class Engine:
     def decode(
         self, bundle: Bundle, content: Content, box: Box | None = None, at: float | None = None
     ) -> Picture:
-        """No larger than the detector and the thumbnail need, of the whole image or of a part."""
+        """Decode a picture no larger than the detector and the thumbnail need for `box`."""
         zoom = 1 / max(min(box[2] - box[0], box[3] - box[1]), 0.01) if box else 1
         side = bundle.min_side and math.ceil(max(bundle.min_side, THUMBNAIL_SIDE) * zoom)
         return content.decode(side, self._settings.max_pixels, self._settings.max_side, at)
 
     def scenes(self, content: Content, first: float) -> list[float]:
-        own = self._settings
-        return content.scenes(first, own.max_video_frames, own.max_pixels, own.max_side)
+        limits = self._settings
+        return content.scenes(first, limits.max_video_frames, limits.max_pixels, limits.max_side)
 
     def encode_image(
         self,
@@ -86,16 +85,17 @@ class Engine:
         stored: Stored | None = None,
         box: Box | None = None,
     ) -> ImageEncoding:
-        """Of the whole image, or of the part in `box`."""
+        """Encode the whole image, or the part in `box`, unless its encoding is known."""
         key = view_hash(content.sha256, box)
-        if found := self.known_view(bundle, key, stored):
-            return found
+        if encoding := self.known_view(bundle, key, stored):
+            return encoding
         picture = self.decode(bundle, content, box)
         return self.encode_view(bundle, key, picture.part(box) if box else picture.image, priority)
 
     def known_view(self, bundle: Bundle, key: str, stored: Stored | None) -> ImageEncoding | None:
-        found, precision = _trusted(stored, ImageEncoding, [key]), bundle.precisions["images"]
-        return found.get(key) or self._caches.image(bundle.fingerprints["image"], precision, key)
+        if encoding := _of_known_precision(stored, ImageEncoding, [key]).get(key):
+            return encoding
+        return self._caches.image(bundle.fingerprints["image"], bundle.precisions["images"], key)
 
     def encode_view(
         self, bundle: Bundle, key: str, image: Image, priority: Priority
@@ -115,9 +115,10 @@ class Engine:
     ) -> list[TextEncoding]:
         fingerprint = bundle.fingerprints["text"]
         known = self._caches.queries(fingerprint, texts)
-        hashes = {content_hash(text): text for text in texts if text not in known}
-        known |= {hashes[h]: own for h, own in _trusted(stored, TextEncoding, list(hashes)).items()}
-        missing = [text for text in hashes.values() if text not in known]
+        by_hash = {content_hash(text): text for text in texts if text not in known}
+        for sha256, encoding in _of_known_precision(stored, TextEncoding, list(by_hash)).items():
+            known[by_hash[sha256]] = encoding
+        missing = [text for text in by_hash.values() if text not in known]
         encoded = self._queue.map(bundle.encode_texts, missing, priority, _TEXT_BATCH)
         self._metrics.count_encoded("text", len(missing))
         known.update(zip(missing, encoded, strict=True))

@@ -1,4 +1,4 @@
-"""The one thread that runs the models: searches first, and like work in batches."""
+"""One thread runs the models. Searches go first, and calls of one function share a batch."""
 
 import threading
 import time
@@ -15,9 +15,9 @@ from crosslens_models.backbones.preemption import preempted_by
 In = TypeVar("In")
 Out = TypeVar("Out")
 
-# Set once nobody waits for the current request's answer, so that its work is dropped.
-asker_has_left: ContextVar[threading.Event | None] = ContextVar("asker_has_left", default=None)
-_PATIENCE_SECONDS = 2  # After this, other work starts even if searches never stop coming.
+# The event is set when the current request's client has left, so that its work is dropped.
+client_left: ContextVar[threading.Event | None] = ContextVar("client_left", default=None)
+_STARVATION_SECONDS = 2  # After this, other work starts even if searches never stop coming.
 
 
 class Priority(IntEnum):
@@ -50,8 +50,8 @@ class ModelQueue:
         priority: Priority,
         batch_size: int,
     ) -> list[Out]:
-        """Items that wait for the same function share a batch, whoever sent them."""
-        jobs = [_Job(function, batch_size, item, Future(), asker_has_left.get()) for item in items]
+        """Run `function` on the items, in batches that may also hold other callers' items."""
+        jobs = [_Job(function, batch_size, item, Future(), client_left.get()) for item in items]
         with self._changed:
             if self._closed:
                 raise BusyError("The model is stopping or changing. Try again shortly.")
@@ -83,8 +83,8 @@ class ModelQueue:
         with self._changed:
             self._changed.wait_for(lambda: self._closed or any(self._waiting))
             ready = [priority for priority in Priority if self._waiting[priority]]
-            overdue = time.monotonic() - _PATIENCE_SECONDS
-            starved = [p for p in ready if self._passed_over_since[p] < overdue]
+            overdue = time.monotonic() - _STARVATION_SECONDS
+            starved = [level for level in ready if self._passed_over_since[level] < overdue]
             return next(iter(starved or ready), None)
 
     def _run_searches(self) -> None:

@@ -1,1 +1,1 @@
-"""Backs up, checks and reindexes a collection, and tends it while it serves."""
+"""Backs up, checks, reindexes and backfills a collection."""

@@ -2,39 +2,40 @@
 
 import logging
 import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 
 from crosslens_errors import CrosslensError
 
 log = logging.getLogger(__name__)
-_CHORE_SECONDS, _REST_AFTER_FAILURE_SECONDS = 1, 30
+_INTERVAL_SECONDS, _PAUSE_AFTER_FAILURE_SECONDS = 1, 30
 
-# It ends soon after the event is set.
+# A task must return soon after its event is set.
 Task = Callable[[threading.Event], None]
 
 
-def repeatedly(chore: Task) -> Task:
+def repeatedly(task: Task) -> Task:
     def repeat(stop: threading.Event) -> None:
-        while not stop.wait(_CHORE_SECONDS):
+        while not stop.wait(_INTERVAL_SECONDS):
             try:
-                chore(stop)
+                task(stop)
             except Exception as error:
                 log.error("%s", error, exc_info=not isinstance(error, CrosslensError))
-                stop.wait(_REST_AFTER_FAILURE_SECONDS)
+                stop.wait(_PAUSE_AFTER_FAILURE_SECONDS)
 
     return repeat
 
 
-class Background:
-    def __init__(self, tasks: Sequence[Task]) -> None:
-        self._stop = threading.Event()
-        self._threads = [threading.Thread(target=task, args=[self._stop]) for task in tasks]
-
-    def start(self) -> None:
-        for thread in self._threads:
-            thread.start()
-
-    def stop(self) -> None:
-        self._stop.set()
-        for thread in self._threads:
+@contextmanager
+def in_background(tasks: Sequence[Task]) -> Iterator[None]:
+    """Run each task on a thread until the block ends."""
+    stop = threading.Event()
+    threads = [threading.Thread(target=task, args=[stop]) for task in tasks]
+    for thread in threads:
+        thread.start()
+    try:
+        yield
+    finally:
+        stop.set()
+        for thread in threads:
             thread.join()

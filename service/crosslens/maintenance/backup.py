@@ -15,7 +15,7 @@ from crosslens import __version__
 from crosslens.collection.storage import CATALOGUE_FILE, Storage
 from crosslens.collection.write_counter import WRITE_COUNTER_FILE
 from crosslens.inference.content import stamp_of, stream_hash
-from crosslens.maintenance.audit import audit, file_damage
+from crosslens.maintenance.check_catalogue import file_damage, find_faults
 from crosslens.settings import Settings
 from crosslens_errors import DamagedError, InputError, StorageError
 from crosslens_index.atomic_files import atomic_write, make_folder, reported
@@ -25,22 +25,22 @@ from crosslens_index.catalogue.schema import KINDS
 from crosslens_index.catalogue.transfer import copy_catalogue, count_rows
 from crosslens_index.file_stores import FileStore, FolderStore
 
-_FORMAT, _LABEL, _FAULTS_KEPT = 1, "backup.json", 20
+_FORMAT, _INFO_FILE, _MAX_FAULTS = 1, "backup.json", 20
 
 
-class Label(BaseModel):
+class BackupInfo(BaseModel):
     format: int = _FORMAT
     version: str = __version__
     images: int
     texts: int
     uploads: int
     catalogue_sha256: str
-    damaged_uploads: list[str]  # Hashes whose files were already missing or wrong.
-    faults: list[str] = []  # The first that the catalogue had.
+    damaged_uploads: list[str]  # The files of these hashes were already missing or wrong.
+    faults: list[str] = []  # These are the first of the catalogue's faults.
 
 
 def _copy_files(hashes: Iterable[str], source: FileStore, target: FileStore) -> set[str]:
-    """Gives those that are missing or wrong."""
+    """Copy the files, and return the hashes of those that are missing or wrong."""
     bad = set()
     for sha256 in tqdm(sorted(hashes), "Copying uploads", delay=1, mininterval=1):
         with source.open(sha256) or nullcontext() as stream:
@@ -68,7 +68,7 @@ def _stamps(files: list[Path]) -> dict[Path, str]:
 
 @contextmanager
 def opened_for_backup(settings: Settings, folder: Path) -> Iterator[Storage]:
-    """SQLite needs a little room even to read. On a disk with none, a copy of it is read."""
+    """Open the storage, or a copy of it if its disk lacks the room that SQLite needs to read."""
     with ExitStack() as opened:
         try:
             storage = Storage(settings, must_exist=True)
@@ -77,7 +77,7 @@ def opened_for_backup(settings: Settings, folder: Path) -> Iterator[Storage]:
                 raise
             make_folder(folder.parent)
             copy = Path(opened.enter_context(TemporaryDirectory(dir=folder.parent)))
-            files = [settings.data_dir / own for own in (CATALOGUE_FILE, f"{CATALOGUE_FILE}-wal")]
+            files = [settings.data_dir / name for name in (CATALOGUE_FILE, f"{CATALOGUE_FILE}-wal")]
             before = _stamps(files)
             with reported(copy):
                 for file in [*before, *settings.data_dir.glob(WRITE_COUNTER_FILE)]:
@@ -89,11 +89,12 @@ def opened_for_backup(settings: Settings, folder: Path) -> Iterator[Storage]:
         yield opened.enter_context(storage)
 
 
-def back_up(storage: Storage, folder: Path) -> Label:
-    """The collection at one moment. Writes go on, but for a pause while the newest uploads copy."""
+def back_up(storage: Storage, folder: Path) -> BackupInfo:
+    """Copy the collection as of one moment. Writes pause only while the last uploads copy."""
     if folder.exists() and any(folder.iterdir()):
         raise InputError(f"{folder} isn't empty. Give a new folder for each backup.")
-    faults = [own.what for own in file_damage(storage) or islice(audit(storage), _FAULTS_KEPT)]
+    findings = file_damage(storage) or islice(find_faults(storage), _MAX_FAULTS)
+    faults = [finding.what for finding in findings]
     make_folder(folder)
     files = FolderStore(folder / "originals")
     sequence, bad = -1, set[str]()
@@ -113,25 +114,25 @@ def back_up(storage: Storage, folder: Path) -> Label:
     copied = set(files)
     for sha256 in copied - wanted:
         files.delete(sha256)
-    label = Label(
+    info = BackupInfo(
         **counts,
         uploads=len(wanted),
         catalogue_sha256=_file_hash(folder / CATALOGUE_FILE),
         damaged_uploads=sorted(wanted - copied),
         faults=faults,
     )
-    with atomic_write(folder / _LABEL) as file:
-        file.write(label.model_dump_json(indent=1).encode())
-    return label
+    with atomic_write(folder / _INFO_FILE) as file:
+        file.write(info.model_dump_json(indent=1).encode())
+    return info
 
 
-def read_label(folder: Path) -> Label:
+def read_label(folder: Path) -> BackupInfo:
     try:
-        fields = json.loads((folder / _LABEL).read_bytes())
+        fields = json.loads((folder / _INFO_FILE).read_bytes())
         if isinstance(fields, dict) and fields.get("format", _FORMAT) != _FORMAT:
             raise InputError(f"{folder} is in format {fields['format']}. Upgrade Crosslens.")
-        label = Label.model_validate(fields)
-        if _file_hash(folder / CATALOGUE_FILE) != label.catalogue_sha256:
+        info = BackupInfo.model_validate(fields)
+        if _file_hash(folder / CATALOGUE_FILE) != info.catalogue_sha256:
             raise InputError(
                 f"The catalogue in {folder} is damaged or was changed. Use another backup."
             )
@@ -139,7 +140,7 @@ def read_label(folder: Path) -> Label:
         raise
     except (OSError, ValueError, RecursionError) as error:
         raise InputError(f"{folder} isn't a finished backup: {error}") from error
-    return label
+    return info
 
 
 def _require_empty(reader: Reader) -> None:
@@ -150,26 +151,24 @@ def _require_empty(reader: Reader) -> None:
         )
 
 
-def restore(folder: Path, label: Label, storage: Storage, scratch: Path) -> None:
-    """All or nothing: the files go first, and then the catalogue in one transaction."""
+def restore(folder: Path, info: BackupInfo, storage: Storage, scratch: Path) -> None:
+    """Restore all or nothing. The files go first, and then the catalogue in one transaction."""
     with storage.read() as reader:
         _require_empty(reader)
-    # On a copy, since opening migrates it, and the backup may be on a read-only disk.
+    # Open a copy, since opening migrates it, and the backup may be on a read-only disk.
     with TemporaryDirectory(dir=scratch) as temporary:
         copy = Path(shutil.copyfile(folder / CATALOGUE_FILE, Path(temporary, CATALOGUE_FILE)))
         with closing(Catalogue(copy)) as saved, saved.read() as reader:
             uploads = uploaded_hashes(reader)
-            if (*map(reader.count, KINDS), len(uploads)) != (
-                label.images,
-                label.texts,
-                label.uploads,
-            ):
-                raise InputError(f"The counts in {folder / _LABEL} are wrong. Use another backup.")
-            wanted = uploads - set(label.damaged_uploads)
+            if (*map(reader.count, KINDS), len(uploads)) != (info.images, info.texts, info.uploads):
+                raise InputError(
+                    f"The counts in {folder / _INFO_FILE} are wrong. Use another backup."
+                )
+            wanted = uploads - set(info.damaged_uploads)
             if bad := _copy_files(wanted, FolderStore(folder / "originals"), storage.originals):
                 raise InputError(
                     f"{len(bad)} uploads in {folder} are missing or damaged, such as {min(bad)}. "
-                    f"Use another backup, or list them under damaged_uploads in {_LABEL}."
+                    f"Use another backup, or list them under damaged_uploads in {_INFO_FILE}."
                 )
             with storage.write() as writer:
                 _require_empty(writer)

@@ -1,25 +1,41 @@
 """Finds and mends damage, and differences between the catalogue, the files and the index."""
 
-from collections.abc import Iterator
-from contextlib import suppress
+import io
+import os
+import time
+from collections.abc import Callable, Iterator
+from contextlib import nullcontext, suppress
 from dataclasses import dataclass, field
+from pathlib import Path
 
 from tqdm import tqdm
 
-from crosslens.collection.adoption import fingerprints
+from crosslens.collection.adoption import bundle_hash, fingerprints, shipped_copy
 from crosslens.collection.collection import Collection
-from crosslens.collection.storage import Storage
-from crosslens.collection.stored_bundle import name_of, spare_copy
+from crosslens.collection.storage import Storage, predates_checksums, verified_jpeg
+from crosslens.folders.survey import Survey
+from crosslens.inference.content import stream_hash
 from crosslens.inference.engine import Engine
-from crosslens.maintenance import check_files
-from crosslens.maintenance.audit import Finding, audit, file_damage
-from crosslens.maintenance.encode_again import encode_again
+from crosslens.maintenance.check_catalogue import Finding, file_damage, find_faults
+from crosslens.maintenance.reencode import reencode
 from crosslens.maintenance.repair import RepairReport, repair
+from crosslens.media.images import decode
 from crosslens.settings import Settings
-from crosslens_errors import DamagedError
-from crosslens_index.catalogue import integrity, representations
+from crosslens.validation import printable
+from crosslens_errors import DamagedError, InputError
+from crosslens_index.catalogue import (
+    Reader,
+    integrity,
+    locations,
+    missing,
+    representations,
+    sources,
+)
 from crosslens_index.catalogue.keywords.full_text import rebuild_index
 from crosslens_index.catalogue.records import ITEM_TYPES, Item, Representation
+from crosslens_index.file_stores import FileStore
+
+_ABANDONED_AFTER_SECONDS = 3600
 
 
 @dataclass
@@ -31,8 +47,8 @@ class Fault:
 @dataclass
 class CheckReport:
     faults: list[Fault] = field(default_factory=list)
-    leftovers: int = 0  # Files of interrupted writes, which take room and do no harm.
-    repair: RepairReport | None = None  # If any vector's precision was unknown.
+    leftovers: int = 0  # Interrupted writes leave files, which take room but do no harm.
+    repair: RepairReport | None = None  # It is None if every vector's precision was known.
 
     @property
     def is_sound(self) -> bool:
@@ -44,17 +60,17 @@ def check(settings: Settings, mend: bool) -> CheckReport:
     try:
         with Storage(settings, must_exist=True) as storage:
             if damage := file_damage(storage):
-                return CheckReport([Fault(own.what, False) for own in damage])
+                return CheckReport([Fault(finding.what, False) for finding in damage])
         with (
             Engine(settings) as engine,
             Collection(settings, engine, only_reads=not mend) as collection,
         ):
-            report.faults.extend(_keywords(collection, mend))  # Damage there would stop writes.
-            report.faults.extend(_catalogue(collection, engine, mend))
-            report.faults.extend(_files(collection, mend))
-            report.faults.extend(_indexes(collection, mend))
+            report.faults.extend(_check_keywords(collection, mend))  # Damage there stops writes.
+            report.faults.extend(_check_catalogue(collection, engine, mend))
+            report.faults.extend(_check_files(collection, mend))
+            report.faults.extend(_check_indexes(collection, mend))
             report.repair = _repair(collection, engine, mend)
-            report.leftovers = check_files.count_leftovers(collection, mend)
+            report.leftovers = _count_leftovers(collection, mend)
     except DamagedError as error:
         report.faults.append(Fault(str(error), False))
     return report
@@ -69,7 +85,7 @@ def _repair(collection: Collection, engine: Engine, mend: bool) -> RepairReport 
     return report if report.total else None
 
 
-def _keywords(storage: Storage, mend: bool) -> Iterator[Fault]:
+def _check_keywords(storage: Storage, mend: bool) -> Iterator[Fault]:
     if not storage.is_keyword_index_sound():
         if mend:
             with storage.write() as writer:
@@ -77,9 +93,9 @@ def _keywords(storage: Storage, mend: bool) -> Iterator[Fault]:
         yield Fault("The index of keywords is damaged.", mend and storage.is_keyword_index_sound())
 
 
-def _catalogue(collection: Collection, engine: Engine, mend: bool) -> Iterator[Fault]:
-    for finding in audit(collection):
-        if mend and finding.flaw == "unreadable" and _keep_as_text(collection, finding):
+def _check_catalogue(collection: Collection, engine: Engine, mend: bool) -> Iterator[Fault]:
+    for finding in find_faults(collection):
+        if mend and finding.cause == "unreadable" and _keep_as_text(collection, finding):
             yield Fault(f"{finding.what} What is left of it is now under `damaged`.", False)
         else:
             yield Fault(finding.what, mend and _mend(collection, engine, finding))
@@ -95,46 +111,45 @@ def _keep_as_text(collection: Collection, finding: Finding) -> bool:
 
 
 def _mend(collection: Collection, engine: Engine, finding: Finding) -> bool:
-    if finding.flaw in ("lost", "unreadable"):
+    if finding.cause in ("lost", "unreadable"):
         return False
-    if finding.flaw in ("model", "count"):
+    if finding.cause in ("model", "count"):
         with collection.write() as writer:
             integrity.catch_up_count(writer)
-            if finding.flaw == "model":
-                files = spare_copy(writer.state)
-                writer.set_bundle(name_of(files), files, fingerprints(collection.bundle))
+            if finding.cause == "model":
+                files = shipped_copy(writer.state)
+                writer.set_bundle(bundle_hash(files), files, fingerprints(collection.bundle))
         return True
-    with collection.read() as reader:
-        items = reader.find(
-            ITEM_TYPES[finding.kind], pk=finding.pk
-        )  # It may just have been deleted.
-    lacking = items if finding.flaw == "vectors" else []
-    encoded = encode_again(collection, engine, collection.bundle, lacking)
+    with collection.read() as reader:  # There is no item if it has just been deleted.
+        items = reader.find(ITEM_TYPES[finding.kind], pk=finding.pk)
+    lacking = items if finding.cause == "vectors" else []
+    encoded = reencode(collection, engine, collection.bundle, lacking)
     if encoded.unreadable or (lacking and not encoded.representations):
         return False
     for item in items:
-        _relist(collection, item, encoded.representations)
+        _index_again(collection, item, encoded.representations)
     return True
 
 
-def _relist(collection: Collection, item: Item, new: dict[str, Representation]) -> None:
+def _index_again(collection: Collection, item: Item, new: dict[str, Representation]) -> None:
     with collection.write() as writer:
         if current := writer.get(type(item), pk=item.pk, sha256=item.sha256):
-            for sha256, own in new.items():
-                representations.put(writer, writer.state.fingerprint(item.kind), sha256, own)
+            for sha256, representation in new.items():
+                fingerprint = writer.state.fingerprint(item.kind)
+                representations.put(writer, fingerprint, sha256, representation)
             integrity.relist(writer, current)
 
 
-def _files(storage: Storage, mend: bool) -> Iterator[Fault]:
-    for what in (*check_files.damaged_uploads(storage), *check_files.absent_photos(storage)):
+def _check_files(storage: Storage, mend: bool) -> Iterator[Fault]:
+    for what in (*_damaged_uploads(storage), *_absent_photos(storage)):
         yield Fault(what, False)
-    if damaged := list(check_files.damaged_thumbnails(storage)):
+    if damaged := list(_damaged_thumbnails(storage)):
         for sha256 in damaged if mend else ():
             storage.thumbnails.delete(sha256)  # It is made again when it is next asked for.
         yield Fault(f"{len(damaged)} thumbnails are damaged.", mend)
 
 
-def _indexes(collection: Collection, mend: bool) -> Iterator[Fault]:
+def _check_indexes(collection: Collection, mend: bool) -> Iterator[Fault]:
     for kind in collection.feeds:
         if count := collection.prefilter_differences(kind):
             if mend:
@@ -143,3 +158,96 @@ def _indexes(collection: Collection, mend: bool) -> Iterator[Fault]:
             yield Fault(
                 f"The index of the {kind} differs from the catalogue in {count}.", is_mended
             )
+
+
+def _damaged_uploads(storage: Storage) -> Iterator[str]:
+    def is_whole(sha256: str) -> bool:
+        with storage.originals.open(sha256) or nullcontext() as stream:
+            return stream is not None and stream_hash(stream) == sha256
+
+    with storage.read() as reader:
+        hashes = locations.uploaded_hashes(reader)
+    for sha256 in tqdm(sorted(hashes), "Checking files", delay=1):
+        if is_whole(sha256):
+            continue
+        with storage.write() as writer:  # It may just have been deleted.
+            owners = {} if is_whole(sha256) else writer.ids("images", sha256=sha256)
+            lost = [name for pk, name in owners.items() if locations.is_uploaded(writer, pk)]
+        for name in lost:
+            yield f"The file of the image {name!r} is missing or damaged. Upload it again."
+
+
+def _damaged_thumbnails(storage: Storage) -> Iterator[str]:
+    """Yield the hashes of the thumbnails that are damaged."""
+    for sha256 in tqdm(storage.thumbnails, "Checking thumbnails", delay=1):
+        if (stored := storage.thumbnails.get(sha256)) is None:
+            continue
+        try:
+            if predates_checksums(stored):
+                decode(io.BytesIO(stored), 1)
+            elif verified_jpeg(stored) is None:
+                yield sha256
+        except InputError:
+            yield sha256
+
+
+def _absent_photos(storage: Storage) -> Iterator[str]:
+    with storage.read() as reader:
+        all_sources = sources.list_sources(reader)
+    for source in all_sources:
+        survey = Survey(storage, source)
+        with storage.read() as reader:
+            absent = locations.stamps_in(reader, source.pk).keys() - survey.listing.stamps.keys()
+        where = f"of the source {source.name!r}, in {printable(str(survey.root))},"
+        if offline := sum(map(survey.is_offline, absent)):
+            yield (
+                f"{offline} photos {where} are offline. Nothing is lost. Mount their folder, or "
+                "see `crosslens sources`."
+            )
+        gone = [path for path in absent if not survey.is_offline(path)]
+        if gone := [path for path in gone if not os.path.exists(survey.root / os.fsdecode(path))]:
+            yield f"{len(gone)} files {where} have left since its last scan. Index it again."
+
+
+def _count_leftovers(storage: Storage, mend: bool) -> int:
+    return (
+        _count_unused(storage, storage.originals, locations.is_upload_in_use, mend)
+        + _count_unused(storage, storage.thumbnails, _is_thumbnail_in_use, mend)
+        + _count_partial_files(storage.data_dir, mend)
+    )
+
+
+def _is_thumbnail_in_use(reader: Reader, sha256: str) -> bool:
+    return bool(reader.ids("images", sha256=sha256) or missing.get(reader, sha256=sha256))
+
+
+def _count_unused(
+    storage: Storage, store: FileStore, is_in_use: Callable[[Reader, str], bool], mend: bool
+) -> int:
+    count = 0
+    for sha256 in store:
+        with storage.read() as reader:
+            if is_in_use(reader, sha256):
+                continue
+        with storage.write() as writer:
+            if is_in_use(writer, sha256):
+                continue
+            count += 1
+            # Keep an original, since beside a wrong or older catalogue it is a real upload.
+            if mend and store is storage.originals and (stream := store.open(sha256)):
+                with stream:
+                    storage.unclaimed.put(sha256, stream)
+            if mend:
+                store.delete(sha256)
+    return count
+
+
+def _count_partial_files(data_dir: Path, mend: bool) -> int:
+    count = 0
+    for partial in data_dir.rglob(".*.partial"):
+        with suppress(FileNotFoundError):
+            if partial.stat().st_mtime < time.time() - _ABANDONED_AFTER_SECONDS:
+                count += 1
+                if mend:
+                    partial.unlink()
+    return count

@@ -8,11 +8,10 @@ from dataclasses import dataclass, field
 
 from tqdm import tqdm
 
-from crosslens.collection.adoption import fingerprints
+from crosslens.collection.adoption import bundle_hash, fingerprints
 from crosslens.collection.storage import Storage
-from crosslens.collection.stored_bundle import name_of
 from crosslens.inference.engine import Engine
-from crosslens.maintenance.encode_again import encode_again
+from crosslens.maintenance.reencode import reencode
 from crosslens_index.catalogue import Reader, Writer, locations, missing, representations
 from crosslens_index.catalogue.records import ITEM_TYPES, ImageItem, Item, Representation
 from crosslens_index.catalogue.representations import items_lacking
@@ -24,21 +23,21 @@ _PAGE = 32
 
 @dataclass
 class ReindexReport:
+    """`unreadable` and `waiting` give a cause by image id. Waiting photos have become missing."""
+
     model: str
     switched: bool = False
     encoded: int = 0
-    unreadable: dict[str, str] = field(default_factory=dict)  # The cause, by image id.
-    waiting: dict[str, str] = field(default_factory=dict)  # The same, of photos that are set aside.
+    unreadable: dict[str, str] = field(default_factory=dict)
+    waiting: dict[str, str] = field(default_factory=dict)
 
 
 class _Reindex:
     def __init__(self, storage: Storage, engine: Engine, model: str) -> None:
         self._storage, self._engine, self._files = storage, engine, read_files(model)
         self._bundle = engine.load(self._files, model)
-        self._fingerprints, self.report = (
-            fingerprints(self._bundle),
-            ReindexReport(self._bundle.name),
-        )
+        self._fingerprints = fingerprints(self._bundle)
+        self.report = ReindexReport(self._bundle.name)
         self._unreadable: set[tuple[int, str]] = set()
 
     def _lacking(
@@ -47,19 +46,22 @@ class _Reindex:
         return items_lacking(reader, ITEM_TYPES[kind], self._fingerprints[kind], after, limit)
 
     def _encode(self, page: list[Item]) -> dict[str, Representation]:
-        encoded = encode_again(self._storage, self._engine, self._bundle, page)
+        encoded = reencode(self._storage, self._engine, self._bundle, page)
         for item, cause in encoded.unreadable:
             self.report.unreadable[item.id] = cause
             self._unreadable.add((item.pk, item.sha256))
         return encoded.representations
 
+    def _is_unreadable(self, item: Item) -> bool:
+        return item.kind == "images" and (item.pk, item.sha256) in self._unreadable
+
     def _store(self, writer: Writer, kind: Kind, encoded: dict[str, Representation]) -> None:
-        for sha256, own in encoded.items():
-            representations.put(writer, self._fingerprints[kind], sha256, own)
+        for sha256, representation in encoded.items():
+            representations.put(writer, self._fingerprints[kind], sha256, representation)
         self.report.encoded += len(encoded)
 
     def encode_missing(self, kind: Kind) -> int:
-        """Gives how many it encoded."""
+        """Encode the items that lack a new encoding, and return the number of encodings."""
         before = self.report.encoded
         pages = self._storage.pages(
             lambda reader, after: self._lacking(reader, kind, after), 0, lambda item: item.pk
@@ -73,17 +75,19 @@ class _Reindex:
         return self.report.encoded - before
 
     def try_switch(self, writer: Writer, drop_unreadable: bool) -> bool:
-        """False if items have come meanwhile that are yet to be encoded."""
+        """Switch to the new model if possible. Return False if new items must be encoded first."""
         # The last few are encoded while writers wait, or a busy collection would never end.
         for kind in KINDS:
             self._store(writer, kind, self._encode(self._lacking(writer, kind)))
         lacking = [item for kind in KINDS for item in self._lacking(writer, kind, limit=None)]
-        if any(i.kind == "texts" or (i.pk, i.sha256) not in self._unreadable for i in lacking):
+        if not all(map(self._is_unreadable, lacking)):
             return False
         # A folder's file may be only away. Its photo waits, and a scan encodes it when it is back.
         away = {item.pk for item in lacking if _is_only_in_a_folder(writer, item)}
         causes = self.report.unreadable
-        self.report.unreadable = {own.id: causes[own.id] for own in lacking if own.pk not in away}
+        self.report.unreadable = {
+            item.id: causes[item.id] for item in lacking if item.pk not in away
+        }
         if drop_unreadable or not self.report.unreadable:
             for item in lacking:
                 if isinstance(item, ImageItem) and item.pk in away:
@@ -92,7 +96,7 @@ class _Reindex:
                 else:
                     writer.delete(item)
             writer.released.clear()  # An unreadable upload may yet be mended by hand.
-            writer.set_bundle(name_of(self._files), self._files, self._fingerprints)
+            writer.set_bundle(bundle_hash(self._files), self._files, self._fingerprints)
             self.report.switched = True
         return True
 
@@ -103,15 +107,14 @@ def _is_only_in_a_folder(reader: Reader, item: Item) -> bool:
 
 def reindex(storage: Storage, engine: Engine, model: str, drop_unreadable: bool) -> ReindexReport:
     work = _Reindex(storage, engine, model)
-    report = work.report
     with storage.lock("reindex"):
         while True:
             if sum(map(work.encode_missing, KINDS)) <= _PAGE:
                 with storage.write() as writer:
                     if work.try_switch(writer, drop_unreadable):
                         break
-        after: str | None = "" if report.switched else None
+        after: str | None = "" if work.report.switched else None
         while after is not None:
             with storage.write() as writer:
                 after = representations.drop_unused(writer, after)
-    return report
+    return work.report

@@ -15,7 +15,7 @@ from dataclasses import dataclass, replace
 from crosslens.collection.collection import Collection
 from crosslens.collection.live import Live
 from crosslens.inference.engine import Engine
-from crosslens.maintenance.encode_again import encode_again
+from crosslens.maintenance.reencode import reencode
 from crosslens_index.catalogue import Reader, representations
 from crosslens_index.catalogue.records import ITEM_TYPES
 from crosslens_index.catalogue.schema import Kind
@@ -62,7 +62,7 @@ def repair(collection: Collection, engine: Engine) -> Iterator[RepairReport]:
             with collection.read() as reader:
                 items = representations.items_viewing(reader, ITEM_TYPES[kind], hashes)
                 fingerprint = reader.state.fingerprint(kind)
-            new = encode_again(collection, engine, bundle, items).representations
+            new = reencode(collection, engine, bundle, items).representations
             if new:
                 with collection.write() as writer:
                     for sha256, representation in new.items():

@@ -3,7 +3,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from crosslens.inference.model_queue import ModelQueue, Priority, asker_has_left
+from crosslens.inference.model_queue import ModelQueue, Priority, client_left
 from crosslens_errors import BusyError
 from crosslens_models.backbones.preemption import give_way
 from tests.support.servers import wait_until
@@ -32,7 +32,7 @@ class Held:
 
     def send(self, item, priority, left=None):
         def send():
-            asker_has_left.set(left)
+            client_left.set(left)
             return self.queue.map(self.record, [item], priority, 4)
 
         before, future = self.queue.waiting(), self.pool.submit(send)

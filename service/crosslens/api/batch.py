@@ -1,4 +1,4 @@
-"""Routes that run a manifest of many writes, at once or as a job."""
+"""Routes that write many items: by a manifest, at once or as a job, or by a filter."""
 
 from contextlib import nullcontext
 from typing import Annotated
@@ -6,16 +6,20 @@ from typing import Annotated
 from fastapi import APIRouter, Form, Header, Response
 
 from crosslens.api.context import TheCollection, TheEngine, TheSettings
-from crosslens.api.schemas import BatchRequest
-from crosslens.api.shared import ALWAYS, WITH_BODY, BatchForm, ItemId, errors
+from crosslens.api.schemas import BatchRequest, ByFilter, PatchByFilter
+from crosslens.api.shared import ALWAYS, WITH_BODY, BatchFormRoute, ItemId, errors
 from crosslens.ingest import jobs
+from crosslens.ingest.by_filter import Outcome, delete_matching, patch_matching
 from crosslens.ingest.jobs import Job
 from crosslens.ingest.manifest_lines import manifest_lines
 from crosslens.ingest.manifests import BatchResults, find_part, run_manifest, summarise
 from crosslens.validation import check_upload_size
 from crosslens_models.text_files import decode_text
 
-router = APIRouter(prefix="/v1", tags=["batch"], route_class=BatchForm, responses=errors(*ALWAYS))
+router = APIRouter(
+    prefix="/v1", tags=["batch"], route_class=BatchFormRoute, responses=errors(*ALWAYS)
+)
+filter_router = APIRouter(prefix="/v1", tags=["batch"], responses=errors(*ALWAYS, *WITH_BODY, 507))
 Prefer = Annotated[
     str | None,
     Header(alias="Prefer", description="`respond-async` asks for a job. It needs PostgreSQL."),
@@ -27,7 +31,7 @@ Prefer = Annotated[
     response_model=None,
     responses={
         200: {"model": BatchResults},
-        202: {"model": Job, "description": "Stored, and queued for a worker."},
+        202: {"model": Job, "description": "The batch was stored, and queued for a worker."},
         **errors(*WITH_BODY, 507),
     },
 )
@@ -62,6 +66,7 @@ def run_batch(
 
 @router.get("/jobs/{id}", responses=errors(404))
 def get_job(job_id: ItemId, collection: TheCollection) -> Job:
+    """Get a job's state and its results so far."""
     return jobs.describe(collection, job_id)
 
 
@@ -69,3 +74,27 @@ def get_job(job_id: ItemId, collection: TheCollection) -> Job:
 def retry_job(job_id: ItemId, collection: TheCollection) -> Job:
     """Queue a failed job again. It goes on after its last finished line."""
     return jobs.retry(collection, job_id)
+
+
+@filter_router.post("/images/patch")
+def patch_images(body: PatchByFilter, collection: TheCollection, settings: TheSettings) -> Outcome:
+    """Change the metadata of every image that passes the filter."""
+    return patch_matching(collection, settings, "images", body.filter, body.metadata, body.dry_run)
+
+
+@filter_router.post("/texts/patch")
+def patch_texts(body: PatchByFilter, collection: TheCollection, settings: TheSettings) -> Outcome:
+    """Change the metadata of every text that passes the filter."""
+    return patch_matching(collection, settings, "texts", body.filter, body.metadata, body.dry_run)
+
+
+@filter_router.post("/images/delete")
+def delete_images(body: ByFilter, collection: TheCollection) -> Outcome:
+    """Delete every image that passes the filter, with its captions."""
+    return delete_matching(collection, "images", body.filter, body.dry_run)
+
+
+@filter_router.post("/texts/delete")
+def delete_texts(body: ByFilter, collection: TheCollection) -> Outcome:
+    """Delete every text that passes the filter."""
+    return delete_matching(collection, "texts", body.filter, body.dry_run)

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from crosslens.collection.originals import open_original
+from crosslens.collection.originals import open_unchanged_original
 from crosslens.collection.storage import Storage
 from crosslens.inference.engine import Engine
 from crosslens.inference.model_queue import Priority
@@ -16,32 +16,32 @@ from crosslens_models.bundle import Bundle
 
 @dataclass
 class Encoded:
-    representations: dict[str, Representation] = field(default_factory=dict)  # By a view's hash.
-    unreadable: list[tuple[Item, str]] = field(default_factory=list)  # Each with the cause.
+    """This has the representations by view hash, and each unreadable item with the cause."""
+
+    representations: dict[str, Representation] = field(default_factory=dict)
+    unreadable: list[tuple[Item, str]] = field(default_factory=list)
 
     def add(self, represented: Represented) -> None:
-        self.representations |= {view.sha256: own for view, own in represented.items()}
+        self.representations |= {view.sha256: represented[view] for view in represented}
 
 
-def encode_again(
-    storage: Storage, engine: Engine, bundle: Bundle, items: Sequence[Item]
-) -> Encoded:
+def reencode(storage: Storage, engine: Engine, bundle: Bundle, items: Sequence[Item]) -> Encoded:
     encoded, texts = Encoded(), [item.text for item in items if isinstance(item, TextItem)]
     for represented in prepare_texts(engine, bundle, texts, Priority.BACKGROUND).values():
         encoded.add(represented)
     for item in items:
         if isinstance(item, ImageItem) and item.sha256 not in encoded.representations:
             try:
-                encoded.add(_image_again(storage, engine, bundle, item))
+                encoded.add(_encode_image(storage, engine, bundle, item))
             except (InputError, NotFoundError) as error:
                 encoded.unreadable.append((item, str(error)))
     return encoded
 
 
-def _image_again(storage: Storage, engine: Engine, bundle: Bundle, image: ImageItem) -> Represented:
+def _encode_image(
+    storage: Storage, engine: Engine, bundle: Bundle, image: ImageItem
+) -> Represented:
     with storage.read() as reader:
-        its_views = list(views.of_item(reader, image).values())
-    with open_original(storage, image) as content:
-        if content.sha256 != image.sha256:
-            raise InputError(f"The file of {image.name!r} has changed. Index its folder first.")
-        return prepare_views(engine, bundle, content, its_views, Priority.BACKGROUND)
+        stored_views = list(views.of_item(reader, image).values())
+    with open_unchanged_original(storage, image) as content:
+        return prepare_views(engine, bundle, content, stored_views, Priority.BACKGROUND)

@@ -6,9 +6,9 @@ from typing import Literal, NamedTuple
 import sqlalchemy as sa
 from tqdm import tqdm
 
+from crosslens.collection.adoption import is_bundle_damaged
 from crosslens.collection.encodings import read_encodings
 from crosslens.collection.storage import Storage
-from crosslens.collection.stored_bundle import is_bundle_damaged
 from crosslens_errors import DamagedError
 from crosslens_index.catalogue import Reader, integrity, missing, views
 from crosslens_index.catalogue.records import ITEM_TYPES, Item
@@ -21,30 +21,30 @@ _FROM_A_BACKUP = "Write it again, or restore a backup."
 
 class Finding(NamedTuple):
     what: str
-    flaw: Literal["lost", "model", "count", "unreadable", "vectors", "unlisted"] = "lost"
+    cause: Literal["lost", "model", "count", "unreadable", "vectors", "unindexed"] = "lost"
     kind: Kind = "images"
     pk: int = 0
 
 
 def file_damage(storage: Storage) -> list[Finding]:
-    """With any of this, nothing more can be trusted."""
+    """Check the database file itself. If it is damaged, nothing in it can be trusted."""
     with storage.read() as reader:
         lines = integrity.file_faults(reader)
     return [Finding(str(DamagedError("The catalogue's file", "; ".join(lines))))] if lines else []
 
 
-def audit(storage: Storage) -> Iterator[Finding]:
+def find_faults(storage: Storage) -> Iterator[Finding]:
     with storage.read() as reader:
-        is_behind, away = integrity.is_count_behind(reader), missing.find(reader)
-        lacks_model = is_bundle_damaged(reader.state, reader.bundle_files())
+        is_behind, missing_photos = integrity.is_count_behind(reader), missing.find(reader)
+        is_model_damaged = is_bundle_damaged(reader.state, reader.bundle_files())
     if is_behind:
         yield Finding("The catalogue's count of writes is too low.", "count")
-    if lacks_model:
+    if is_model_damaged:
         yield Finding("The catalogue's copy of its model is damaged.", "model")
     for kind in KINDS:
         for page in tqdm(_keys(storage, kind), f"Checking {kind}", unit_scale=_PAGE, delay=1):
-            yield from _of_items(storage, kind, page)
-    for row in away:
+            yield from _check_items(storage, kind, page)
+    for row in missing_photos:
         try:
             with storage.read() as reader:
                 missing.kept(reader, row)
@@ -53,27 +53,27 @@ def audit(storage: Storage) -> Iterator[Finding]:
 
 
 def _keys(storage: Storage, kind: Kind) -> Iterator[list[int]]:
-    return storage.pages(lambda own, after: own.keys(kind, sa.true(), after, _PAGE), 0, int)
+    return storage.pages(lambda reader, after: reader.keys(kind, sa.true(), after, _PAGE), 0, int)
 
 
-def _of_items(storage: Storage, kind: Kind, pks: list[int]) -> list[Finding]:
+def _check_items(storage: Storage, kind: Kind, pks: list[int]) -> list[Finding]:
     try:
         with storage.read() as reader:
-            return list(_compared(reader, kind, list(reader.by_pk(ITEM_TYPES[kind], pks).values())))
-    except (DamagedError, TypeError, AttributeError, ValueError):  # A value may be of any type now.
+            return list(_compare(reader, kind, list(reader.by_pk(ITEM_TYPES[kind], pks).values())))
+    except (DamagedError, TypeError, AttributeError, ValueError):  # Damage can change any type.
         if len(pks) > 1:
-            return [own for pk in pks for own in _of_items(storage, kind, [pk])]
+            return [finding for pk in pks for finding in _check_items(storage, kind, [pk])]
     with storage.read() as reader:
         name = integrity.stored_id(reader, kind, pks[0])
     return [Finding(f"{name!r} can't be read. {_FROM_A_BACKUP}", "unreadable", kind, pks[0])]
 
 
-def _compared(reader: Reader, kind: Kind, items: list[Item]) -> Iterator[Finding]:
-    changed, unlisted = integrity.compare_copies(reader, kind, items)
+def _compare(reader: Reader, kind: Kind, items: list[Item]) -> Iterator[Finding]:
+    changed, unindexed = integrity.compare_copies(reader, kind, items)
     for item in changed:
         yield Finding(f"The name, text or metadata of {item.id!r} is damaged. {_FROM_A_BACKUP}")
     hashes = {
-        item.pk: {own.sha256 for own in views.of_item(reader, item).values()} for item in items
+        item.pk: {view.sha256 for view in views.of_item(reader, item).values()} for item in items
     }
     wanted = set[str]().union(*hashes.values())
     if kind == "images":
@@ -83,5 +83,5 @@ def _compared(reader: Reader, kind: Kind, items: list[Item]) -> Iterator[Finding
     for item in items:
         if item not in changed and not (hashes[item.pk] and hashes[item.pk] <= intact):
             yield Finding(f"{item.id!r} has no vectors, or damaged ones.", "vectors", kind, item.pk)
-    for item in unlisted:
-        yield Finding(f"{item.id!r} can't be found.", "unlisted", kind, item.pk)
+    for item in unindexed:
+        yield Finding(f"{item.id!r} can't be found.", "unindexed", kind, item.pk)

@@ -1,0 +1,50 @@
+"""Routes that list duplicates and export originals."""
+
+from typing import Annotated
+
+from fastapi import APIRouter, Query
+from fastapi.responses import StreamingResponse
+
+from crosslens.api.context import TheCollection, TheSettings
+from crosslens.api.schemas import CURSOR, GROUP_CURSOR_PATTERN, Export
+from crosslens.api.shared import ALWAYS, WITH_BODY, binary_content, errors
+from crosslens.curation.archive import zipped
+from crosslens.curation.duplicates import DuplicatePage, page_of_duplicates
+from crosslens_errors import TooLargeError
+from crosslens_index.catalogue import companions
+from crosslens_index.catalogue.filters import compile_filter, matching_items
+
+router = APIRouter(prefix="/v1", tags=["images"], responses=errors(*ALWAYS))
+
+
+@router.get("/duplicates")
+def list_duplicates(
+    collection: TheCollection,
+    limit: Annotated[int, Query(ge=1, le=1000, description="The most groups on a page.")] = 100,
+    cursor: Annotated[str | None, Query(pattern=GROUP_CURSOR_PATTERN, description=CURSOR)] = None,
+) -> DuplicatePage:
+    """List groups of identical, resized and recompressed copies. Nothing is deleted."""
+    with collection.read() as reader:
+        return page_of_duplicates(reader, cursor, limit)
+
+
+@router.post(
+    "/export",
+    response_class=StreamingResponse,
+    responses={200: binary_content("application/zip"), **errors(*WITH_BODY)},
+)
+def export_images(
+    body: Export, collection: TheCollection, settings: TheSettings
+) -> StreamingResponse:
+    """Download the originals that pass the filter as a ZIP, with their companions and a table."""
+    where = compile_filter(body.filter, "images")
+    with collection.read() as reader:
+        pks = set(matching_items(reader, where).tolist())
+        if len(pks) > settings.max_results:
+            raise TooLargeError(
+                f"{len(pks):,} images pass the filter, and an archive holds "
+                f"{settings.max_results:,}. Narrow it, or raise CROSSLENS_MAX_RESULTS."
+            )
+        pks |= {companion for companion, main in companions.mains_of(reader).items() if main in pks}
+    headers = {"Content-Disposition": 'attachment; filename="photos.zip"'}
+    return StreamingResponse(zipped(collection, sorted(pks)), 200, headers, "application/zip")
