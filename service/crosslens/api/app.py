@@ -118,11 +118,14 @@ def create_command_app(context: Context) -> ASGIApp:
     return lambda scope, *streams: routes({**scope, "state": {"context": context}}, *streams)
 
 
-def _tasks(context: Context) -> list[Task]:
-    live, watch = context.live, context.watch
-    chores: list[Task] = [lambda _: live.refresh(), lambda _: live.current().maintain_prefilters()]
-    chores += [own.work for own in (context.repair, context.reading, context.catching_up) if own]
-    return [*map(repeatedly, chores), *([watch.run] if watch else [])]
+def _background_tasks(context: Context) -> list[Task]:
+    reloader, watch = context.live, context.watch
+    repeated: list[Task] = [
+        lambda _: reloader.refresh(),
+        lambda _: reloader.current().maintain_prefilters(),
+        *(worker.work for worker in context.backfills),
+    ]
+    return [*map(repeatedly, repeated), *([watch.run] if watch else [])]
 
 
 def create_app(context: Context) -> FastAPI:
@@ -134,7 +137,7 @@ def create_app(context: Context) -> FastAPI:
         anyio.to_thread.current_default_thread_limiter().total_tokens = (
             settings.max_waiting + _THREADS_FOR_READS
         )
-        with in_background(_tasks(context)):
+        with in_background(_background_tasks(context)):
             yield {"context": context}
 
     base = settings.base_path

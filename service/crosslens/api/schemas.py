@@ -8,9 +8,7 @@ from pydantic import BaseModel, Field, FiniteFloat, create_model, field_validato
 from crosslens.folders.report import ScanReport
 from crosslens.ingest.items import etag
 from crosslens.ingest.manifest_lines import Texts
-from crosslens.maintenance.catching_up import CatchingUpReport
-from crosslens.maintenance.picture_reading import ReadingReport
-from crosslens.maintenance.repair import RepairReport
+from crosslens.maintenance.backfill import BackfillReport
 from crosslens.media.evidence import DATE_SOURCES
 from crosslens.search.facets.schemas import Facet
 from crosslens.search.schemas import BOX, COMPANIONS, Region, SearchOptions
@@ -266,14 +264,14 @@ class Info(BaseModel):
     indexing: ScanReport | None = Field(
         description="The progress of indexing all served folders. It is null if there are none."
     )
-    repair: RepairReport | None = Field(
-        None, description="Of the encoding again of vectors whose precision is unknown, if any."
+    repair: BackfillReport | None = Field(
+        None, description="The progress of encoding again any vectors of unknown precision."
     )
-    ocr: ReadingReport | None = Field(
-        None, description="Of the reading of text in pictures, unless that is turned off."
+    ocr: BackfillReport | None = Field(
+        None, description="The progress of reading the text in pictures, unless OCR is off."
     )
-    catching_up: CatchingUpReport | None = Field(
-        None, description="Of the reading of older images' dates, places and likenesses, if any."
+    catching_up: BackfillReport | None = Field(
+        None, description="The progress of reading any older images' dates, places and hashes."
     )
     can_write: bool = Field(description="Whether the caller may change data.")
     revision: int = Field(0, description="It changes with every write to the collection.")

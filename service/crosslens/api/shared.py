@@ -37,7 +37,7 @@ class RoomyForms(APIRoute):
         takes_a_form = self.body_field and isinstance(self.body_field.field_info, params.Form)
 
         async def read_form_first(request: Request) -> Response:
-            settings = context_of(request).settings
+            settings = (await context_of(request)).settings
             if takes_a_form and "json" in request.headers.get("content-type", ""):
                 raise InputError(
                     "This route takes multipart/form-data, and not JSON. With curl, give each "

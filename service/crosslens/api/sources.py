@@ -5,7 +5,7 @@ from typing import Annotated
 from fastapi import APIRouter, Query
 from pydantic import BaseModel, Field
 
-from crosslens.api.context import TheCollection, TheWatch
+from crosslens.api.context import TheCollection, TheContext
 from crosslens.api.schemas import CURSOR, CURSOR_PATTERN, NEXT_CURSOR
 from crosslens.api.shared import ALWAYS, errors
 from crosslens.folders.report import Failure, ScanReport
@@ -26,12 +26,12 @@ class FailurePage(BaseModel):
 
 
 @router.get("")
-def list_sources(collection: TheCollection, watch: TheWatch) -> SourceList:
+def list_sources(collection: TheCollection, context: TheContext) -> SourceList:
     """List the indexed folders, with their state and counts."""
     with collection.read() as reader:
         infos = {source.pk: describe(reader, source) for source in stored_sources(reader)}
     for pk, info in infos.items():
-        report = watch.report_of(pk) if watch else None
+        report = context.watch.report_of(pk) if context.watch else None
         info.indexing = report and report.shortened()
     return SourceList(items=list(infos.values()))
 
@@ -40,7 +40,7 @@ def list_sources(collection: TheCollection, watch: TheWatch) -> SourceList:
 def list_failures(
     name: str,
     collection: TheCollection,
-    watch: TheWatch,
+    context: TheContext,
     limit: Annotated[int, Query(ge=1, le=1000)] = 100,
     cursor: Annotated[str | None, Query(pattern=CURSOR_PATTERN, description=CURSOR)] = None,
     skipped: Annotated[
@@ -50,7 +50,7 @@ def list_failures(
     """List the files, folders and sidecars that this server's latest scan couldn't read."""
     with collection.read() as reader:
         pk = require(reader, name).pk
-    report = (watch and watch.report_of(pk)) or ScanReport()
+    report = (context.watch and context.watch.report_of(pk)) or ScanReport()
     failures = report.skipped_files if skipped else report.failures + report.bad_sidecars
     start = int(cursor or 0)
     next_cursor = str(start + limit) if start + limit < len(failures) else None

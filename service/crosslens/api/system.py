@@ -7,15 +7,7 @@ from prometheus_client import CONTENT_TYPE_LATEST
 from crosslens import __version__
 from crosslens.announcement import INSTANCE_HEADER
 from crosslens.api.access import can_write, picture_token
-from crosslens.api.context import (
-    TheCollection,
-    TheEngine,
-    TheMetrics,
-    TheRepair,
-    TheSettings,
-    TheWatch,
-    context_of,
-)
+from crosslens.api.context import TheCollection, TheContext, TheMetrics
 from crosslens.api.schemas import CacheInfo, Counts, Devices, Health, Info, ModelInfo
 from crosslens.api.shared import errors
 from crosslens_index.catalogue.filters import count_videos
@@ -25,17 +17,16 @@ router = APIRouter(tags=["service"])
 
 
 @router.get("/v1/info", responses=errors(401, 403, 503))
-def get_info(
-    collection: TheCollection,
-    engine: TheEngine,
-    settings: TheSettings,
-    watch: TheWatch,
-    repair: TheRepair,
-    request: Request,
-) -> Info:
+def get_info(collection: TheCollection, context: TheContext, request: Request) -> Info:
     """Get the model, its devices, the counts, and the progress of background work."""
-    bundle, report = collection.bundle, watch.report if watch else None
-    cache, available = engine.describe_cache()
+    bundle, settings = collection.bundle, context.settings
+    indexing = context.watch.report if context.watch else None
+    backfills = {
+        worker.backfill.field: worker.report
+        for worker in context.backfills
+        if worker.report.total or worker.backfill.field == "ocr"  # Others are for older data only.
+    }
+    cache, available = context.engine.describe_cache()
     prefilter, index = collection.describe_prefilter()
     with collection.read() as reader:
         videos, revision = count_videos(reader), reader.state.sequence
@@ -62,10 +53,10 @@ def get_info(
         counts=counts,
         videos=videos,
         cache=CacheInfo(kind=cache, available=available),
-        indexing=report and report.shortened(),
-        repair=repair.report if repair else None,
-        ocr=reading.report if (reading := context_of(request).reading) else None,
-        catching_up=own.report if (own := context_of(request).catching_up) else None,
+        indexing=indexing and indexing.shortened(),
+        repair=backfills.get("repair"),
+        ocr=backfills.get("ocr"),
+        catching_up=backfills.get("catching_up"),
         can_write=can_write(request.headers, settings),
         revision=revision,
         picture_token=picture_token(request.headers, settings),
@@ -73,10 +64,10 @@ def get_info(
 
 
 @router.get("/healthz")
-async def check_alive(request: Request, response: Response) -> Health:
+async def check_alive(context: TheContext, response: Response) -> Health:
     """Check that the process is running."""
-    if instance := context_of(request).instance:
-        response.headers[INSTANCE_HEADER] = instance
+    if context.instance:
+        response.headers[INSTANCE_HEADER] = context.instance
     return Health(status="ok")
 
 

@@ -35,22 +35,11 @@ _UNCOUNTED_SHOWN = 5
 
 
 def read_pictures(collection: "Collection", settings: Settings) -> None:
-    """Everything is already searchable, so this may be interrupted. A later run goes on."""
+    """Run OCR, if it is on. It may be interrupted, since a later run goes on."""
     from crosslens.maintenance.picture_reading import Reading
 
-    with tqdm(desc="Reading the text in pictures", delay=1, mininterval=1) as progress:
-        for report in Reading(settings).run(collection) if settings.ocr else ():
-            progress.total = report.total
-            progress.update(report.done + report.waiting - progress.n)
-
-
-def _catch_up(collection: "Collection", engine: "Engine") -> None:
-    from crosslens.maintenance.catching_up import CatchingUp
-
-    with tqdm(desc="Reading older photos' dates and places", delay=1, mininterval=1) as progress:
-        for _, report in CatchingUp(collection, engine).run():
-            progress.total = report.total
-            progress.update(report.done + report.waiting - progress.n)
+    if settings.ocr:
+        Reading(settings).run_with_progress_bar(collection)
 
 
 def _scan(collection: "Collection", scan: "FolderScan", source: "Source") -> "ScanReport":
@@ -188,6 +177,7 @@ def index(
     from crosslens.inference.engine import Engine
     from crosslens.ingest.feature_files import is_precomputed
     from crosslens.ingest.precomputed import index_precomputed
+    from crosslens.maintenance.facts_backfill import FactsBackfill
 
     settings = read_settings(flags)
     with Engine(settings) as engine, Collection(settings, engine) as collection:
@@ -213,6 +203,6 @@ def index(
             ]
             reports = {source.name: _scan(collection, scan, source) for source in sources}
             _print_reports(reports, settings, as_json)
-        _catch_up(collection, engine)
+        FactsBackfill(engine).run_with_progress_bar(collection)
         read_pictures(collection, settings)
     raise click.exceptions.Exit(status)

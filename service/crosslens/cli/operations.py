@@ -191,15 +191,19 @@ def worker(**flags: Any) -> None:
 
     with Engine(settings) as engine, Live(settings, engine) as reloader:
         from crosslens.ingest.worker import work  # By now, a missing extra has been reported.
-        from crosslens.maintenance.background import in_background, repeatedly
-        from crosslens.maintenance.picture_reading import BackgroundReading
-        from crosslens.maintenance.repair import BackgroundRepair
+        from crosslens.maintenance.backfill import BackfillWorker
+        from crosslens.maintenance.background import Task, in_background, repeatedly
+        from crosslens.maintenance.picture_reading import Reading
+        from crosslens.maintenance.repair_backfill import RepairBackfill
 
         warm_up(reloader.current(), engine, needs_detector=True)
-        chores = [BackgroundReading(reloader, settings, lambda: False).work] if settings.ocr else []
-        chores += [BackgroundRepair(reloader, engine).work] if settings.repair else []
+        tasks: list[Task] = [lambda _: reloader.refresh()]
+        if settings.ocr:
+            tasks.append(BackfillWorker(Reading(settings), reloader).work)
+        if settings.repair:
+            tasks.append(BackfillWorker(RepairBackfill(engine, in_background=True), reloader).work)
         with (
-            in_background([repeatedly(task) for task in (lambda _: reloader.refresh(), *chores)]),
+            in_background([repeatedly(task) for task in tasks]),
             # psycopg can't use the loop that Windows has by default.
             asyncio.Runner(loop_factory=asyncio.SelectorEventLoop) as runner,
         ):

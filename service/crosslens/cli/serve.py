@@ -109,9 +109,10 @@ def serve(
         from crosslens.collection.live import Live, warm_up
         from crosslens.folders.watch import Watch
         from crosslens.inference.engine import Engine
-        from crosslens.maintenance.catching_up import BackgroundCatchingUp
-        from crosslens.maintenance.picture_reading import BackgroundReading
-        from crosslens.maintenance.repair import BackgroundRepair
+        from crosslens.maintenance.backfill import BackfillWorker
+        from crosslens.maintenance.facts_backfill import FactsBackfill
+        from crosslens.maintenance.picture_reading import Reading
+        from crosslens.maintenance.repair_backfill import RepairBackfill
         from crosslens.metrics import Metrics
 
         gc.freeze()
@@ -128,13 +129,14 @@ def serve(
                 read_keys = [*settings.read_keys, server.key]
                 settings = settings.model_copy(update={"read_keys": read_keys})
             watch = Watch(reloader, engine, settings, folders, captions, excludes)
-            repair = BackgroundRepair(reloader, engine) if settings.repair else None
-            reading = (
-                BackgroundReading(reloader, settings, watch.is_indexing) if settings.ocr else None
-            )
-            parts = settings, metrics, engine, reloader, watch, repair, server.instance, reading
-            catching_up = BackgroundCatchingUp(reloader, engine, watch.is_indexing)
-            app = create_app(Context(*parts, catching_up))
+            # These two wait while a folder is being indexed, so that its vectors come first.
+            workers = [BackfillWorker(FactsBackfill(engine), reloader, watch.is_indexing)]
+            if settings.ocr:
+                workers.append(BackfillWorker(Reading(settings), reloader, watch.is_indexing))
+            if settings.repair:
+                workers.append(BackfillWorker(RepairBackfill(engine, in_background=True), reloader))
+            context = Context(settings, metrics, engine, reloader, watch, workers, server.instance)
+            app = create_app(context)
             listener.listen(2048)
             click.echo(f"Crosslens is at {_url(settings.host, port)}", err=True)
             config = uvicorn.Config(

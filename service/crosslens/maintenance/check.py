@@ -16,9 +16,10 @@ from crosslens.collection.storage import Storage, predates_checksums, verified_j
 from crosslens.folders.survey import Survey
 from crosslens.inference.content import stream_hash
 from crosslens.inference.engine import Engine
+from crosslens.maintenance.backfill import BackfillReport
 from crosslens.maintenance.check_catalogue import Finding, file_damage, find_faults
 from crosslens.maintenance.reencode import reencode
-from crosslens.maintenance.repair import RepairReport, repair
+from crosslens.maintenance.repair_backfill import RepairBackfill
 from crosslens.media.images import decode
 from crosslens.settings import Settings
 from crosslens.validation import printable
@@ -48,7 +49,7 @@ class Fault:
 class CheckReport:
     faults: list[Fault] = field(default_factory=list)
     leftovers: int = 0  # Interrupted writes leave files, which take room but do no harm.
-    repair: RepairReport | None = None  # It is None if every vector's precision was known.
+    repair: BackfillReport | None = None  # It is None if all precisions were known.
 
     @property
     def is_sound(self) -> bool:
@@ -76,12 +77,12 @@ def check(settings: Settings, mend: bool) -> CheckReport:
     return report
 
 
-def _repair(collection: Collection, engine: Engine, mend: bool) -> RepairReport | None:
-    reports = repair(collection, engine)
-    report = next(reports)
-    with tqdm(desc="Encoding again", total=report.total, delay=1, mininterval=1) as progress:
-        for report in reports if mend else ():
-            progress.update(report.done + report.waiting - progress.n)
+def _repair(collection: Collection, engine: Engine, mend: bool) -> BackfillReport | None:
+    repair = RepairBackfill(engine)
+    if mend:
+        report = repair.run_with_progress_bar(collection)
+    else:
+        report = BackfillReport(repair.due(collection).total)
     return report if report.total else None
 
 

@@ -42,7 +42,7 @@ def test_a_receipt_that_lies_in_a_photo_is_read(light):
 
 
 def test_onnx_runtime_makes_no_id_to_report_under(tmp_path):
-    program = "from models.ocr.reader import PictureReader; PictureReader()"
+    program = "from crosslens_models.ocr import OcrReader; OcrReader()"
     subprocess.run([sys.executable, "-c", program], env={"HOME": str(tmp_path)}, check=True)
     assert not list(tmp_path.rglob("Microsoft"))
 

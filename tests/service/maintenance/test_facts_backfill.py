@@ -4,7 +4,7 @@ from dataclasses import replace
 import numpy as np
 from PIL import Image, PngImagePlugin
 
-from crosslens.maintenance.catching_up import CatchingUp
+from crosslens.maintenance.facts_backfill import FactsBackfill
 from crosslens_index.catalogue.records import ImageItem
 from tests.support.api import cli, metric, ok, search, search_image, upload
 from tests.support.library import hdr_levels
@@ -28,7 +28,7 @@ def test_a_long_picture_gains_tiles_and_a_misread_one_its_colours(empty, monkeyp
     before = search_image(empty, photo("coffee"))[0]["score"]
     encoded = metric(empty, "crosslens_encoded_total", kind="image")
 
-    *_, (_, report) = CatchingUp(collection, context.engine).run()
+    *_, report = FactsBackfill(context.engine).run(collection)
     assert report.done == 3
     assert metric(empty, "crosslens_encoded_total", kind="image") == encoded + 1 + 3
     assert search(empty, "a cat")[0]["tile"][2] == 1
