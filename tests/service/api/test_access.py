@@ -6,8 +6,10 @@ import pytest
 from tests.support.api import cli, counts, ok, refused, serving, upload
 from tests.support.photos import blotches
 
-READING = {"/v1/search", "/v1/search/text", "/v1/search/image", "/v1/match", "/v1/embed"}
-READING |= {"/v1/export"}
+pytestmark = pytest.mark.tiny
+
+SEARCHES = {"/v1/search", "/v1/search/text", "/v1/search/image"}
+READ_ONLY_POSTS = SEARCHES | {"/v1/match", "/v1/embed", "/v1/export"}
 
 
 def test_every_route_with_data_needs_the_right_key(library):
@@ -24,9 +26,10 @@ def test_every_route_with_data_needs_the_right_key(library):
                 http.request(method, path, headers={"Authorization": f"Bearer {key}"}).status_code
                 for key in ("", "wrong", "r", "w2")
             ]
-            writes = method != "get" and path not in READING
+            writes = method != "get" and path not in READ_ONLY_POSTS
             assert statuses[:2] == [401, 401] and (statuses[2] == 403) == writes, (method, path)
             assert statuses[3] not in (401, 403)
+        refused(http.get("/v1/info", headers={"X-Api-Key": "w1"}), 401)
         assert all(http.get(path).is_success for path in ("/", "/healthz", "/readyz"))
 
 
@@ -41,24 +44,22 @@ def test_every_route_with_data_needs_the_right_key(library):
     ],
     ids=str,
 )
-def test_another_site_can_neither_read_nor_write(http, headers):
+def test_another_site_can_neither_read_nor_write(shared_http, headers):
     for response in (
-        http.get("/v1/images/cat/thumbnail", headers=headers),
-        upload(http, blotches(0), headers=headers),
+        shared_http.get("/v1/images/cat/thumbnail", headers=headers),
+        upload(shared_http, blotches(0), headers=headers),
     ):
         assert "CROSSLENS_" in refused(response, 403)
         assert "access-control-allow-origin" not in response.headers
-    assert counts(http)["images"] == 6
+    assert counts(shared_http)["images"] == 6
 
 
-def test_a_listed_origin_may(library):
+def test_a_listed_origin_may_read(library):
     origin = {"Origin": "https://shop.example", "Sec-Fetch-Site": "cross-site"}
     with serving(library, cors_origins="https://shop.example") as http:
         response = http.get("/v1/images", headers=origin)
-        assert (response.status_code, response.headers["access-control-allow-origin"]) == (
-            200,
-            origin["Origin"],
-        )
+        assert response.status_code == 200
+        assert response.headers["access-control-allow-origin"] == origin["Origin"]
 
 
 def test_listening_beyond_loopback_needs_a_key_or_a_flag(tmp_path):
@@ -76,12 +77,10 @@ def test_a_picture_token_opens_only_pictures_for_a_day_or_two_while_its_key_last
 
     with serving(library, api_keys="w", read_keys="r") as http:
         token = ok(http.get("/v1/info", headers={"Authorization": "Bearer r"}))["picture_token"]
-        assert [status(f"/cat/{own}", token) for own in ("file", "thumbnail", "preview")] == [
-            200
-        ] * 3
+        assert {status(f"/cat/{part}", token) for part in ("file", "thumbnail", "preview")} == {200}
         assert {status(path, token) for path in ("", "/cat", "/cat/regions")} == {401}
         assert status("/cat/file", token, "DELETE") == 401
-        assert {status("/cat/file", own) for own in ("", "r", "é", token[:-1])} == {401}
+        assert {status("/cat/file", wrong) for wrong in ("", "r", "é", token[:-1])} == {401}
         now = time.time
         for days, wanted in ((1, 200), (2, 401), (0, 200)):
             monkeypatch.setattr(time, "time", lambda days=days: now() + days * 86_400)

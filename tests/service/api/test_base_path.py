@@ -5,6 +5,8 @@ from crosslens.settings import Settings
 from tests.support.api import ok, refused, serving, upload
 from tests.support.photos import photo
 
+pytestmark = pytest.mark.tiny
+
 
 @pytest.mark.parametrize("passed_on", ["", "/my/photos"])
 def test_a_proxy_may_strip_the_path_or_pass_it_on(library, passed_on):
@@ -23,7 +25,7 @@ def test_a_proxy_may_strip_the_path_or_pass_it_on(library, passed_on):
         assert moved.headers["location"] == "/my/photos/?q=a%20cat"
 
 
-def test_without_one_a_location_starts_at_the_root(empty):
+def test_without_a_base_path_a_location_starts_at_the_root(empty):
     assert upload(empty, photo("cat"), id="cat").headers["location"] == "/v1/images/cat"
 
 

@@ -2,9 +2,13 @@ import csv
 import io
 from zipfile import ZipFile
 
+import pytest
+
 from tests.support.api import cli, ok, refused, serving, upload
 from tests.support.library import dng
 from tests.support.photos import blotches, photo, picture, write_folder
+
+pytestmark = pytest.mark.tiny
 
 
 def exported(http, where):
@@ -23,12 +27,12 @@ def test_an_archive_has_the_originals_and_what_is_known_of_them(http):
 
 
 def test_no_name_collides_leaves_the_folder_or_is_a_formula(empty):
-    given = ["a.png", "A.PNG", "..\\..\\a.png", "=1+1.png", "run.exe", "x" * 200 + ".png"]
-    for at, name in enumerate(given):
-        ok(upload(empty, blotches(at), name))
+    names = ["a.png", "A.PNG", "..\\..\\a.png", "=1+1.png", "run.exe", "x" * 200 + ".png"]
+    for seed, name in enumerate(names):
+        ok(upload(empty, blotches(seed), name))
     files, rows = exported(empty, {})
-    assert sorted(files.values()) == sorted(map(blotches, range(len(given))))
-    assert len({name.lower() for name in files}) == len(given)
+    assert sorted(files.values()) == sorted(map(blotches, range(len(names))))
+    assert len({name.lower() for name in files}) == len(names)
     for name in files:
         assert name.count("/") == 1 and "\\" not in name and len(name) < 100
         assert name.lower().endswith(".png")

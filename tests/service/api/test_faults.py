@@ -1,4 +1,4 @@
-"""Live servers, with things going wrong around them."""
+"""Tests of real server processes, with things going wrong around them."""
 
 import itertools
 import resource
@@ -18,6 +18,7 @@ from PIL import Image
 from tests.support.api import (
     cli_json,
     counts,
+    ids,
     listed,
     metric,
     ok,
@@ -29,6 +30,8 @@ from tests.support.api import (
 from tests.support.photos import blotches, photo, picture, saved
 from tests.support.processes import Service
 from tests.support.servers import wait_until
+
+pytestmark = pytest.mark.tiny
 
 
 def test_redis_spares_the_detector_after_a_restart_and_is_never_needed(library, redis_server):
@@ -52,7 +55,14 @@ def test_redis_spares_the_detector_after_a_restart_and_is_never_needed(library, 
         assert http.get("/readyz").is_success
 
 
+def cat_ranking(http):
+    ranking = ids(search(http, "a cat"))
+    assert len(ranking) >= 6
+    return ranking
+
+
 def begin(service, path, headers):
+    """Send the head of a POST, and return the open connection."""
     connection = socket.create_connection(("127.0.0.1", service.port), timeout=60)
     lines = [f"POST {path} HTTP/1.1", "Host: localhost", *(f"{k}: {v}" for k, v in headers.items())]
     connection.sendall("\r\n".join([*lines, "", ""]).encode())
@@ -77,15 +87,17 @@ def test_a_large_upload_is_refused_before_its_end(library):
 
 def test_clients_that_leave_store_nothing_and_hold_no_place(library):
     with Service(data_dir=library, max_waiting=2) as service:
+        ranking = cat_ranking(service.http)
         for _ in range(2):
             with begin(service, "/v1/images", MULTIPART | {"Content-Length": 10**6}) as connection:
                 connection.sendall(FILE_PART + photo("cat"))
-        wait_until(lambda: metric(service.http, "crosslens_requests_total", method="POST") == 2)
-        assert search(service.http, "a cat")[0]["id"] == "cat"
+        wait_until(lambda: metric(service.http, "crosslens_requests_total", method="POST") == 3)
+        assert cat_ranking(service.http) == ranking
         assert counts(service.http)["images"] == 6
         assert "Traceback" not in service.log
 
 
+@pytest.mark.tiny(False)  # Searches must wait for the model.
 def test_searches_of_clients_that_have_left_are_not_run(library):
     with Service(data_dir=library) as service:
         before = metric(service.http, "crosslens_encoded_total")
@@ -120,10 +132,11 @@ def test_a_full_disk_refuses_writes_loses_nothing_and_passes(library, room):
     with Service(data_dir=library) as service:
         http, unlimited = service.http, resource.RLIM_INFINITY
         ok(upload(http, blotches(1), id="before"))
+        ranking = cat_ranking(http)
         resource.prlimit(service.process.pid, resource.RLIMIT_FSIZE, (room, unlimited))
         assert upload(http, blotches(0), id="cat").status_code in (503, 507)
         assert http.get("/v1/images/cat/file").content == photo("cat")
-        assert search(http, "a cat")[0]["id"] == "cat"
+        assert cat_ranking(http) == ranking
         resource.prlimit(service.process.pid, resource.RLIMIT_FSIZE, (unlimited, unlimited))
         ok(upload(http, blotches(0), id="after"))
         assert len(listed(http)) == 8
@@ -148,7 +161,7 @@ def test_input_past_the_limits_is_refused_under_a_memory_cap(library):
     bomb = saved(Image.fromarray(np.zeros((16_000, 16_000), bool)), "PNG")
     with Service(data_dir=library) as service:
         http = service.http
-        search(http, "a cat")
+        ranking = cat_ranking(http)
         cap = psutil.Process(service.process.pid).memory_info().data + 200 * 2**20
         resource.prlimit(service.process.pid, resource.RLIMIT_DATA, (cap, cap))
         assert "CROSSLENS_MAX_PIXELS" in refused(upload(http, bomb), 413)
@@ -158,7 +171,7 @@ def test_input_past_the_limits_is_refused_under_a_memory_cap(library):
             "/v1/texts", content="[" * 10**6, headers={"content-type": "application/json"}
         )
         assert nested.status_code in (400, 422)
-        assert search(http, "a cat")[0]["id"] == "cat"
+        assert cat_ranking(http) == ranking
 
 
 def test_logs_carry_request_ids_and_no_keys(library, redis_server):
@@ -183,7 +196,7 @@ def test_logs_carry_request_ids_and_no_keys(library, redis_server):
 def test_stalled_clients_hold_no_place_and_are_sent_away(library):
     as_json = {"Content-Type": "application/json", "Content-Length": 100}
     with Service(data_dir=library, max_waiting=2, body_seconds=5) as service, ExitStack() as opened:
-        stalled = []
+        ranking, stalled = cat_ranking(service.http), []
         for _ in range(20):
             for path, headers, start in (
                 ("/v1/search/text", as_json, b'{"query'),
@@ -192,12 +205,12 @@ def test_stalled_clients_hold_no_place_and_are_sent_away(library):
             ):
                 stalled.append(opened.enter_context(begin(service, path, headers)))
                 stalled[-1].sendall(start)
-        assert search(service.http, "a cat")[0]["id"] == "cat"
+        assert cat_ranking(service.http) == ranking
         with begin(service, "/v1/texts", as_json | {"Content-Length": 10**5}) as dripping:
             while not select.select([dripping], [], [], 0.3)[0]:
                 dripping.sendall(b" ")
             assert b" 408 " in dripping.recv(100)
         for connection in stalled:
-            answer = b"".join(iter(partial(connection.recv, 4096), b""))  # Until it is closed.
+            answer = b"".join(iter(partial(connection.recv, 4096), b""))  # The server closes it.
             assert b" 408 " in answer and b"CROSSLENS_BODY_SECONDS" in answer
         assert "Traceback" not in service.log

@@ -1,4 +1,4 @@
-"""What a request may cost."""
+"""Tests of the limits on what a request may cost."""
 
 import json
 import struct
@@ -9,15 +9,18 @@ from PIL import Image
 
 from crosslens.api import shared
 from crosslens.search import presenting
-from tests.support.api import batch, cli_json, listed, ok, refused, search, serving, upload
+from tests.support.api import batch, cli_json, ids, listed, ok, refused, search, serving, upload
 from tests.support.photos import blotches, saved
+
+pytestmark = pytest.mark.tiny
 
 
 def png_header(width, height, colour=2):
-    """It has no pixels, so only a refusal from its header names its size."""
+    """Return a PNG with no pixels, so that only a check of its header can name its size."""
     chunks = b"IHDR" + struct.pack(">IIBBBBB", width, height, 8, colour, 0, 0, 0), b"IDAT"
     return b"\x89PNG\r\n\x1a\n" + b"".join(
-        struct.pack(">I", len(own) - 4) + own + struct.pack(">I", zlib.crc32(own)) for own in chunks
+        struct.pack(">I", len(data) - 4) + data + struct.pack(">I", zlib.crc32(data))
+        for data in chunks
     )
 
 
@@ -25,9 +28,10 @@ def png_header(width, height, colour=2):
     ("size", "setting"),
     [((40_000_000, 1), "SIDE"), ((1, 40_000_000), "SIDE"), ((12_000, 12_000), "DECODED_BYTES")],
 )
-def test_a_costly_image_is_refused_from_its_header(empty, size, setting):
+def test_a_costly_image_is_refused_from_its_header(shared_http, size, setting):
     file = png_header(*size)
-    for answer in (upload(empty, file), empty.post("/v1/search/image", files={"file": file})):
+    searched = shared_http.post("/v1/search/image", files={"file": file})
+    for answer in (upload(shared_http, file), searched):
         assert f"CROSSLENS_MAX_{setting}" in refused(answer, 413)
 
 
@@ -55,13 +59,13 @@ def test_metadata_has_a_limit_on_values_that_spares_what_is_stored(library):
 
 
 @pytest.mark.parametrize("where", [{"$and": [{}] * 1100}, {"$or": [{"$not": {}}] * 1100}])
-def test_empty_filters_count(http, where):
-    answer = http.post("/v1/search/text", json={"query": "a", "filter": where})
+def test_empty_filters_count(shared_http, where):
+    answer = shared_http.post("/v1/search/text", json={"query": "a", "filter": where})
     assert "100 conditions" in refused(answer, 422)
 
 
-def test_a_flood_of_unknown_fields_is_one_error(http):
-    answer = http.post("/v1/search/text", json=dict.fromkeys(map(str, range(1000)), 0))
+def test_a_flood_of_unknown_fields_is_one_error(shared_http):
+    answer = shared_http.post("/v1/search/text", json=dict.fromkeys(map(str, range(1000)), 0))
     assert "1,000 fields" in refused(answer, 422)
 
 
@@ -70,11 +74,11 @@ def test_a_heavy_answer_is_paged_or_refused(empty, monkeypatch):
     assert ok(batch(empty, lines))["failed"] == 0
     for module in (shared, presenting):
         monkeypatch.setattr(module, "ANSWER_BYTES", 2_000_000)
-    found, cursor, pages = [], "0", 0
+    items, cursor, pages = [], "0", 0
     while cursor:
         page = ok(empty.get(f"/v1/texts?cursor={cursor}"))
-        found, cursor, pages = found + page["items"], page["next_cursor"], pages + 1
-    assert ([own["id"] for own in found], pages) == ([own["id"] for own in lines], 3)
+        items, cursor, pages = items + page["items"], page["next_cursor"], pages + 1
+    assert (ids(items), pages) == (ids(lines), 3)
     answer = empty.post("/v1/search/text", json={"query": "a cat", "target": "texts", "k": 30})
     assert "at most 13 hits" in refused(answer, 413)
     assert len(search(empty, "a cat", target="texts", k=13)) == 13

@@ -3,9 +3,14 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pytest
+
 from crosslens.api.app import create_routes
+from tests.support.api import ids, search
 from tests.support.processes import Service
 from tests.support.servers import program
+
+pytestmark = pytest.mark.tiny
 
 ROOT = Path(__file__).parents[3]
 
@@ -18,22 +23,10 @@ def test_schemathesis_finds_no_server_error_and_no_answer_outside_the_schema(lib
     kinds = ("status_code", "content_type", "response_schema")
     checks = ",".join(["not_a_server_error", *(f"{kind}_conformance" for kind in kinds)])
     with Service(data_dir=library) as service:
-        command = [
-            Path(sys.executable).with_name("schemathesis"),
-            "run",
-            f"{service.url}/openapi.json",
-        ]
-        options = [
-            "--checks",
-            checks,
-            "--max-examples",
-            "15",
-            "--seed",
-            "0",
-            "--request-timeout",
-            "60",
-        ]
-        options += ["--suppress-health-check", "all", "--phases", "examples,coverage,fuzzing"]
+        schemathesis = Path(sys.executable).with_name("schemathesis")
+        command = [schemathesis, "run", f"{service.url}/openapi.json"]
+        options = [f"--checks={checks}", "--max-examples=15", "--seed=0", "--request-timeout=60"]
+        options += ["--suppress-health-check=all", "--phases=examples,coverage,fuzzing"]
         result = subprocess.run([*command, *options], cwd=tmp_path, capture_output=True, text=True)
         assert result.returncode == 0, result.stdout + result.stderr
 
@@ -72,4 +65,4 @@ def test_a_generated_typescript_client_searches(library, tmp_path):
     with Service(data_dir=library) as service:
         (tmp_path / "call.ts").write_text(CALL.replace("URL", service.url))
         run("npx", "tsc", "call.ts", "--strict", "--module", "nodenext", "--target", "es2022")
-        assert run("node", "call.js") == "cat\n"
+        assert run("node", "call.js").split() == ids(search(service.http, "a cat", k=1)) != []

@@ -1,4 +1,4 @@
-"""kill -9 during concurrent writes. `scripts/test -k crashes --kills 100` is the long form."""
+"""Kills a server during concurrent writes. For a longer run, give `--kills 100`."""
 
 import hashlib
 import itertools
@@ -8,23 +8,23 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 
 import httpx
+import pytest
 
 from tests.support.api import cli_json, ids, listed, search_image, upload
 from tests.support.photos import blotches
 from tests.support.processes import Service
 
-PICTURES = [blotches(seed) for seed in range(8)]  # Few, so that writers share and free files.
+pytestmark = pytest.mark.tiny
+
+PICTURES = [blotches(seed) for seed in range(8)]  # They are few, so that writers share files.
 HASHES = [hashlib.sha256(data).hexdigest() for data in PICTURES]
 
 
 def write_until_killed(http, rng, possible, numbers):
     """`possible` has, for each id, the states that it may be found in."""
     for acknowledged in itertools.count():
-        name, choice, number = (
-            rng.choice(sorted(possible)),
-            rng.randrange(len(PICTURES)),
-            next(numbers),
-        )
+        name, choice = rng.choice(sorted(possible)), rng.randrange(len(PICTURES))
+        number = next(numbers)
         caption = f"caption {number % 3}"
         wanted = None if rng.random() < 0.3 else (HASHES[choice], number, caption)
         possible[name].add(wanted)
@@ -44,16 +44,16 @@ def assert_nothing_is_lost(http, writers):
     for possible in writers:
         for name in possible:
             item = items.get(name)
-            found = item and (
+            state = item and (
                 item["sha256"],
                 item["metadata"]["n"],
-                *(c["text"] for c in item["captions"]),
+                *(caption["text"] for caption in item["captions"]),
             )
-            assert found in possible[name]
-            possible[name] = {found}
+            assert state in possible[name]
+            possible[name] = {state}
             if item:
                 assert (
-                    http.get(f"/v1/images/{name}/file").content == PICTURES[HASHES.index(found[0])]
+                    http.get(f"/v1/images/{name}/file").content == PICTURES[HASHES.index(state[0])]
                 )
     assert sorted(ids(search_image(http, PICTURES[0], k=100))) == sorted(items)
 
@@ -70,9 +70,13 @@ def test_no_acknowledged_write_is_lost(tmp_path, redis_server, pytestconfig):
             with ThreadPoolExecutor() as pool:
                 runs = [
                     pool.submit(
-                        write_until_killed, service.http, random.Random(rng.random()), own, numbers
+                        write_until_killed,
+                        service.http,
+                        random.Random(rng.random()),
+                        states,
+                        numbers,
                     )
-                    for own in writers
+                    for states in writers
                 ]
                 time.sleep(rng.uniform(0.3, 1.5))
                 service.stop(signal.SIGKILL)

@@ -1,4 +1,4 @@
-"""Any sequence of writes, searches and restarts, against a dictionary and brute force."""
+"""Compares random writes, searches and restarts with a dictionary and brute force."""
 
 import io
 import itertools
@@ -26,9 +26,12 @@ from crosslens.search.steps import search
 from crosslens.settings import Settings
 from crosslens_errors import NotFoundError
 from crosslens_index.catalogue.records import ImageItem
+from crosslens_models.loading import load_bundle
 from tests.support.photos import blotches
 
-QUERY = "red blotches spreading across a wall"  # A sentence, which uses no region retriever.
+pytestmark = pytest.mark.tiny
+
+QUERY = "red blotches spreading across a wall"  # A sentence uses no region retriever.
 names, sizes = st.sampled_from("abcdef"), st.integers(0, 2)
 
 
@@ -38,20 +41,19 @@ def engine():
         yield opened
 
 
-def test_the_collection_is_its_model(default_bundle, engine, tmp_path):
-    images = default_bundle.encode_images(
-        [decode(io.BytesIO(blotches(seed))).image for seed in range(4)]
-    )
-    (text,) = default_bundle.encode_texts([QUERY])
+def test_a_collection_behaves_like_a_dictionary(runtime, engine, tmp_path):
+    bundle = load_bundle("default", runtime)
+    images = bundle.encode_images([decode(io.BytesIO(blotches(seed))).image for seed in range(4)])
+    (text,) = bundle.encode_texts([QUERY])
     cosines = [image.vector.astype(float) @ text.vector for image in images]
-    scores, runs = default_bundle.score(images, [text])[:, 0], itertools.count()
+    scores, runs = bundle.score(images, [text])[:, 0], itertools.count()
 
     class Machine(RuleBasedStateMachine):
         @initialize(exact_limit=st.sampled_from([2, 100]))
         def open(self, exact_limit):
             folder = tmp_path / str(next(runs))
             self.settings = Settings(data_dir=folder, exact_limit=exact_limit)
-            self.collection, self.model = Collection(self.settings, engine), {}
+            self.collection, self.expected = Collection(self.settings, engine), {}
 
         def teardown(self):
             if hasattr(self, "collection"):
@@ -68,12 +70,12 @@ def test_the_collection_is_its_model(default_bundle, engine, tmp_path):
                 image_id=name,
                 metadata={"size": size},
             )
-            assert is_new == (name not in self.model)
-            self.model[name] = seed, size
+            assert is_new == (name not in self.expected)
+            self.expected[name] = seed, size
 
         @rule(name=names)
         def delete(self, name):
-            if self.model.pop(name, None):
+            if self.expected.pop(name, None):
                 items.delete(self.collection, ImageItem, name)
             else:
                 with pytest.raises(NotFoundError):
@@ -92,7 +94,7 @@ def test_the_collection_is_its_model(default_bundle, engine, tmp_path):
             least=sizes, candidates=st.integers(1, 7), offset=st.integers(0, 2), k=st.integers(1, 7)
         )
         def search(self, least, candidates, offset, k):
-            kept = {name: seed for name, (seed, size) in self.model.items() if size >= least}
+            kept = {name: seed for name, (seed, size) in self.expected.items() if size >= least}
             order = sorted(kept, key=lambda name: (-cosines[kept[name]], name))
             order[:candidates] = sorted(
                 order[:candidates], key=lambda name: (-scores[kept[name]], name)
@@ -103,15 +105,15 @@ def test_the_collection_is_its_model(default_bundle, engine, tmp_path):
                 StoredCorpus(self.collection, engine, self.settings),
                 Request(TextQuery(QUERY), options, where),
             )
-            found = search(request, corpus, engine, self.settings).results
-            assert [hit.id for hit in found] == order[offset : offset + k]
+            hits = search(request, corpus, engine, self.settings).results
+            assert [hit.id for hit in hits] == order[offset : offset + k]
 
         @invariant()
         def every_image_and_file_is_there_and_no_other(self):
             self.search(least=0, candidates=3, offset=0, k=7)
             originals = self.collection.originals
             assert {originals.get(key) for key in originals} == {
-                blotches(s) for s, _ in self.model.values()
+                blotches(seed) for seed, _ in self.expected.values()
             }
 
     run_state_machine_as_test(Machine, settings=settings(max_examples=12, stateful_step_count=25))

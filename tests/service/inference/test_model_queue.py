@@ -9,19 +9,19 @@ from crosslens_models.backbones.preemption import give_way
 from tests.support.servers import wait_until
 
 
-class Held:
-    """A queue whose thread is busy with background work until the block ends."""
+class BlockedQueue:
+    """The queue's thread is busy with background work until the `with` block ends."""
 
     def __init__(self, gives_way=False):
         self.queue, self.pool, self.ran = ModelQueue(), ThreadPoolExecutor(8), []
         self.started, self.release, self.gives_way = threading.Event(), threading.Event(), gives_way
 
-    def _hold(self, items):
+    def _block(self, items):
         self.started.set()
         self.release.wait()
         if self.gives_way:
             give_way()
-        self.ran.append("held")
+        self.ran.append("blocked")
         return items
 
     def record(self, items):
@@ -40,7 +40,7 @@ class Held:
         return future
 
     def __enter__(self):
-        self.pool.submit(self.queue.map, self._hold, [0], Priority.BACKGROUND, 1)
+        self.pool.submit(self.queue.map, self._block, [0], Priority.BACKGROUND, 1)
         self.started.wait()
         return self
 
@@ -52,24 +52,24 @@ class Held:
 
 @pytest.mark.parametrize("gives_way", [False, True])
 def test_searches_go_first_in_one_batch_even_between_layers(gives_way):
-    with Held(gives_way) as held:
+    with BlockedQueue(gives_way) as blocked:
         for item, priority in (
             ("w", Priority.WRITE),
             ("s1", Priority.SEARCH),
             ("s2", Priority.SEARCH),
         ):
-            held.send(item, priority)
-    assert held.ran == [*["held", ["s1", "s2"]][:: -1 if gives_way else 1], ["w"]]
+            blocked.send(item, priority)
+    assert blocked.ran == [*["blocked", ["s1", "s2"]][:: -1 if gives_way else 1], ["w"]]
 
 
 def test_one_bad_item_fails_alone():
-    with Held() as held:
-        good, bad = (held.send(item, Priority.SEARCH) for item in ("good", "bad"))
+    with BlockedQueue() as blocked:
+        good, bad = (blocked.send(item, Priority.SEARCH) for item in ("good", "bad"))
     assert (good.result(), type(bad.exception())) == (["good"], ValueError)
 
 
 def test_work_whose_client_has_left_is_dropped():
-    with Held() as held:
-        dropped = held.send("s", Priority.SEARCH, left := threading.Event())
+    with BlockedQueue() as blocked:
+        dropped = blocked.send("s", Priority.SEARCH, left := threading.Event())
         left.set()
-    assert (held.ran, type(dropped.exception())) == (["held"], BusyError)
+    assert (blocked.ran, type(dropped.exception())) == (["blocked"], BusyError)

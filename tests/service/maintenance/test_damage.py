@@ -1,6 +1,5 @@
-"""Damage to a stored file is mended or named. `--damages 100` is the long form."""
+"""Damage to a stored file is mended or named. For a longer run, give `--damages 100`."""
 
-import json
 import random
 import shutil
 import sqlite3
@@ -8,19 +7,25 @@ from contextlib import closing
 
 import pytest
 
-from crosslens_models.bundle_files import find_bundle
 from tests.support.api import cli, cli_json, ids, listed, ok, refused, search, serving, upload
 from tests.support.catalogues import sql
 from tests.support.photos import blotches
+
+pytestmark = pytest.mark.tiny
 
 OF_THE_CAT = "sha256 = (SELECT sha256 FROM images WHERE id = 'cat')"
 HEALTHY = {"faults": [], "leftovers": 0}
 
 
-def flip(library, table, column, where, at=-1):
+def flip(library, table, column, where, offset=-1):
     ((data,),) = sql(library, f"SELECT {column} FROM {table} WHERE {where}")
-    (changed := bytearray(data))[at] ^= 1
+    (changed := bytearray(data))[offset] ^= 1
     sql(library, f"UPDATE {table} SET {column} = x'{changed.hex()}' WHERE {where}")
+
+
+def ranking(library, **settings):
+    with serving(library, **settings) as http:
+        return ids(search(http, "a cat"))
 
 
 def is_named(library, tmp_path, words, mended):
@@ -33,7 +38,7 @@ def is_named(library, tmp_path, words, mended):
 
 @pytest.mark.parametrize("size", [None, 0, 100, 4096, 50_000])
 def test_no_command_takes_a_cut_catalogue_for_an_empty_one(library, tmp_path, size):
-    (library / "catalogue.tally").unlink()  # As in a folder that a release wrote.
+    (library / "catalogue.tally").unlink()  # The first release wrote no such file.
     whole = (path := library / "catalogue.sqlite").read_bytes()
     path.unlink() if size is None else path.write_bytes(whole[:size])
     for command in (["serve", "--port", 0], ["check"], ["backup", tmp_path / "b"], ["search", "a"]):
@@ -50,36 +55,34 @@ def test_a_catalogue_without_its_log_is_noticed(http, library, tmp_path):
     assert cli_json("check", "--data-dir", copy)["leftovers"] == 2
 
 
-@pytest.mark.parametrize(("column", "at"), [("parts", -1), ("parts", 12), ("vector", -1)])
-def test_a_damaged_encoding_spoils_no_search(library, tmp_path, column, at):
-    flip(library, "representations", column, OF_THE_CAT, at)
+@pytest.mark.parametrize(("column", "offset"), [("parts", -1), ("parts", 12), ("vector", -1)])
+def test_a_damaged_encoding_spoils_no_search(library, tmp_path, column, offset):
+    expected = ranking(library)
+    flip(library, "representations", column, OF_THE_CAT, offset)
     with serving(library) as http:
         for query in ("a cat", "a cup and no cat", "the face of a tabby cat, seen from close by"):
             assert len(search(http, query, explain=True)) == 5
         assert "crosslens check" in refused(http.get("/v1/images/cat/regions"), 503)
     assert is_named(library, tmp_path, "'cat'", mended=True)
-    with serving(library) as http:
-        assert ids(search(http, "a cat"))[0] == "cat"
+    assert ranking(library) == expected and len(expected) == 6
 
 
 def test_a_damaged_model_is_mended_from_the_one_that_ships(library, tmp_path):
+    expected = ranking(library)
     flip(library, "bundle_files", "data", "name = 'config.json'", 0)
-    with serving(library) as http:
-        assert ids(search(http, "a cat"))[0] == "cat"
+    assert ranking(library) == expected and len(expected) == 6
     assert is_named(library, tmp_path, "its model is damaged", mended=True)
 
 
 @pytest.mark.parametrize("remedy", ["serve", "reindex"])
-def test_a_damaged_model_of_ones_own_has_a_remedy(library, tmp_path, remedy):
-    own, data = shutil.copytree(find_bundle("default"), tmp_path / "own"), ("--data-dir", library)
-    config = json.loads((own / "config.json").read_text()) | {"name": "own"}
-    (own / "config.json").write_text(json.dumps(config))
-    cli("reindex", "--model", own, *data)
+def test_a_damaged_custom_model_has_a_remedy(library, other_model, remedy):
+    data = "--data-dir", library
+    cli("reindex", "--model", other_model, *data)
+    expected = ranking(library)
     flip(library, "bundle_files", "data", "name = 'config.json'", 0)
     assert "reindex --model default" in cli("check", *data, status=1).output
     if remedy == "serve":
-        with serving(library, model=str(own)) as http:
-            assert ids(search(http, "a cat"))[0] == "cat"
+        assert ranking(library, model=str(other_model)) == expected and len(expected) == 6
     else:
         cli("reindex", "--model", "default", *data)
     assert cli_json("check", *data) == HEALTHY
@@ -125,19 +128,19 @@ def test_a_backup_writes_nothing_to_the_catalogue(http, library, tmp_path):
 def seen_by_users(folder):
     with serving(folder) as http:
         images, hits = listed(http), search(http, "a red cup", filter={"metadata.group": 0})
-        routes = [f"/v1/images/{own}/{part}" for own in images for part in ("file", "thumbnail")]
-        return images, listed(http, "texts"), ids(hits), [http.get(own).content for own in routes]
+        routes = [f"/v1/images/{name}/{part}" for name in images for part in ("file", "thumbnail")]
+        return images, listed(http, "texts"), ids(hits), [http.get(path).content for path in routes]
 
 
-def places_in_use(catalogue):
-    """By table or index, since the model alone is nearly all of the file."""
+def offsets_in_use(catalogue):
+    """Return the offsets of each table and index apart, since the model fills most of the file."""
     with closing(sqlite3.connect(catalogue)) as connection:
         pages = connection.execute("SELECT name, pgoffset, pgsize FROM dbstat").fetchall()
-    data, found = catalogue.read_bytes(), {}
+    data, by_table = catalogue.read_bytes(), {}
     for name, start, size in pages:
-        if len(own := found.setdefault(name, [])) < 200_000:
-            own += [at for at in range(start, start + size) if data[at]]
-    return list(found.values())
+        if len(offsets := by_table.setdefault(name, [])) < 200_000:
+            offsets += [offset for offset in range(start, start + size) if data[offset]]
+    return list(by_table.values())
 
 
 @pytest.mark.parametrize(
@@ -145,20 +148,20 @@ def places_in_use(catalogue):
 )
 def test_seeded_damage_is_mended_or_named(library, tmp_path, pytestconfig, pattern):
     expected, rng, named = seen_by_users(library), random.Random(pattern), 0
-    used = places_in_use(library / "catalogue.sqlite")
+    used = offsets_in_use(library / "catalogue.sqlite")
     rounds = pytestconfig.getoption("damages") * (8 if pattern == "*.sqlite" else 1)
     for _ in range(rounds):
         shutil.rmtree(folder := tmp_path / "damaged", ignore_errors=True)
         path = rng.choice(sorted(shutil.copytree(library, folder).glob(pattern)))
         data = bytearray(path.read_bytes())
-        at = rng.choice(rng.choice(used)) if pattern == "*.sqlite" else rng.randrange(len(data))
+        offset = rng.choice(rng.choice(used)) if pattern == "*.sqlite" else rng.randrange(len(data))
         match how := rng.choice(["flip", "flip", "flip", "zero", "cut"]):
             case "flip":
-                data[at] ^= 1 << rng.randrange(8)
+                data[offset] ^= 1 << rng.randrange(8)
             case "zero":
-                data[at : at + 512] = bytes(len(data[at : at + 512]))
+                data[offset : offset + 512] = bytes(len(data[offset : offset + 512]))
             case "cut":
-                del data[at:]
+                del data[offset:]
         path.write_bytes(data)
         result = cli("check", "--data-dir", folder, status=None)
         if result.exit_code:
@@ -166,5 +169,5 @@ def test_seeded_damage_is_mended_or_named(library, tmp_path, pytestconfig, patte
             assert "agree" not in result.output
             named += 1
         else:
-            assert seen_by_users(folder) == expected, (how, at)
+            assert seen_by_users(folder) == expected, (how, offset)
     print(f"{pattern}: {named} of {rounds} named, and the rest mended or harmless")

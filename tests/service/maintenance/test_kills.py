@@ -1,4 +1,4 @@
-"""Commands that are killed in the middle of their work. `--kills 50` is the long form."""
+"""Kills commands in the middle of their work. For a longer run, give `--kills 50`."""
 
 import itertools
 import json
@@ -20,30 +20,35 @@ from tests.support.catalogues import sql
 from tests.support.photos import blotches
 from tests.support.processes import Command
 
+pytestmark = pytest.mark.tiny
+
 PHOTOS = 6
 
 
-def given(data):
-    """By id, also of missing photos."""
+def user_data(data):
+    """Return what users gave for each item, by id, including the missing photos."""
     with Storage(Settings(data_dir=data)) as storage, storage.read() as reader:
         items = [*reader.find(ImageItem), *reader.find(TextItem)]
         for image, _, captions in filter(
-            None, (missing.kept(reader, own) for own in missing.find(reader))
+            None, (missing.kept(reader, row) for row in missing.find(reader))
         ):
             items += [image, *captions]
-    return {own.id: (own.sha256, own.metadata, getattr(own, "image_id", None)) for own in items}
+    return {
+        item.id: (item.sha256, item.metadata, getattr(item, "image_id", None)) for item in items
+    }
 
 
-def acknowledge(data, number):
+def write_metadata(data, number):
     with Storage(Settings(data_dir=data)) as storage, storage.write() as writer:
         for image in writer.find(ImageItem):
             writer.put(replace(image, metadata={"write": number, "of": image.id}))
 
 
 class Work:
-    """Each method readies a command, and gives it with about how many statements it runs."""
+    """Each method prepares a command, and returns it with about how many statements it runs."""
 
-    def __init__(self, folder):
+    def __init__(self, folder, other_model):
+        self.other_model = other_model
         self.folder, self.data, self.rng = folder, folder / "data", random.Random(0)
         self.seeds = itertools.count(PHOTOS)
         (folder / "photos").mkdir()
@@ -56,9 +61,9 @@ class Work:
         files = (self.folder / "photos").glob("*.png")
         numbers = {blotches(number): number for number in range(PHOTOS)}
         rows = [
-            f"{own.name}\tNumber {numbers[data]}\n"
-            for own in files
-            if (data := own.read_bytes()) in numbers
+            f"{file.name}\tNumber {numbers[data]}\n"
+            for file in files
+            if (data := file.read_bytes()) in numbers
         ]
         (self.folder / "photos/captions.tsv").write_text("".join(rows))
 
@@ -80,7 +85,7 @@ class Work:
 
     def reindex(self):
         ((config,),) = sql(self.data, "SELECT data FROM bundle_files WHERE name = 'config.json'")
-        other = "scan" if json.loads(config)["name"] == "default" else "default"
+        other = self.other_model if json.loads(config)["name"] == "default" else "default"
         return ["reindex", "--model", other], 90
 
     def backup(self):
@@ -97,22 +102,22 @@ def killed(arguments, data, statements, rng):
 
 
 @pytest.mark.parametrize("name", ["scan", "repair", "reindex", "backup"])
-def test_no_acknowledged_write_is_lost(tmp_path, pytestconfig, name):
-    work, kills, new = Work(tmp_path), 0, tmp_path / "restored"
+def test_no_acknowledged_write_is_lost(tmp_path, pytestconfig, other_model, name):
+    work, kills, new = Work(tmp_path, other_model), 0, tmp_path / "restored"
     while kills < pytestconfig.getoption("kills"):
-        acknowledge(work.data, work.rng.random())
-        before, (arguments, statements) = given(work.data), getattr(work, name)()
+        write_metadata(work.data, work.rng.random())
+        before, (arguments, statements) = user_data(work.data), getattr(work, name)()
         kills += killed(arguments, work.data, statements, work.rng)
-        assert before.items() <= given(work.data).items()
+        assert before.items() <= user_data(work.data).items()
         if name == "backup":  # It is whole, or it is refused.
             shutil.rmtree(new, ignore_errors=True)
             result = cli("restore", tmp_path / "backup", "--data-dir", new, status=None)
-            assert result.exit_code or given(new) == before
+            assert result.exit_code or user_data(new) == before
         elif name != "scan":
             assert cli_json("check", "--dry-run", "--data-dir", work.data)["faults"] == []
-    before = given(work.data)
+    before = user_data(work.data)
     cli(*getattr(work, name)()[0], "--data-dir", work.data)
-    after = given(work.data)
+    after = user_data(work.data)
     assert before.items() <= after.items()
     assert len({sha256 for sha256, *_ in after.values()}) == len(after)  # None came back as new.
     assert cli_json("check", "--data-dir", work.data)["faults"] == []
@@ -120,9 +125,9 @@ def test_no_acknowledged_write_is_lost(tmp_path, pytestconfig, name):
 
 def test_a_killed_migration_loses_nothing(tmp_path, pytestconfig):
     extract(Path(__file__).parents[2] / "releases/47fe1e5/library.tar.xz", tmp_path)
-    expected = given(shutil.copytree(tmp_path / "data", tmp_path / "whole"))
+    expected = user_data(shutil.copytree(tmp_path / "data", tmp_path / "whole"))
     rng, kills, data = random.Random(0), 0, tmp_path / "killed"
     while kills < pytestconfig.getoption("kills"):
         shutil.rmtree(data, ignore_errors=True)
         kills += killed(["sources"], shutil.copytree(tmp_path / "data", data), 70, rng)
-        assert given(data) == expected
+        assert user_data(data) == expected

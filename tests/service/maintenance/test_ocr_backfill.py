@@ -12,11 +12,13 @@ from tests.support.photos import photo, saved, write_folder
 from tests.support.processes import Service
 from tests.support.servers import wait_until
 
+pytestmark = pytest.mark.tiny
+
 
 def receipt(number):
     draw = ImageDraw.Draw(sheet := Image.new("RGB", (400, 300), "white"))
-    for at, line in enumerate(["Okonkwo Bakery", f"Order {number}", "Total 12.50"]):
-        draw.text((40, 30 + 90 * at), line, "black", ImageFont.load_default(30))
+    for row, line in enumerate(["Okonkwo Bakery", f"Order {number}", "Total 12.50"]):
+        draw.text((40, 30 + 90 * row), line, "black", ImageFont.load_default(30))
     return saved(sheet, "PNG")
 
 
@@ -47,9 +49,9 @@ def test_onnx_runtime_makes_no_id_to_report_under(tmp_path):
     assert not list(tmp_path.rglob("Microsoft"))
 
 
-def test_index_reads_them_and_a_match_has_its_box(folder, tmp_path):
-    def index(*more):
-        cli("index", folder, "--data-dir", tmp_path / "data", *more)
+def test_index_runs_ocr_and_a_match_has_its_box(folder, tmp_path):
+    def index(*flags):
+        cli("index", folder, "--data-dir", tmp_path / "data", *flags)
         return sql(tmp_path / "data", "SELECT count(*) FROM picture_text")[0][0]
 
     assert (index("--no-ocr"), index("--ocr")) == (0, 3)
@@ -57,9 +59,9 @@ def test_index_reads_them_and_a_match_has_its_box(folder, tmp_path):
         for name, query in (("a.png", "48213"), ("b.png", "the order 48231 from okonkwo")):
             hit = search(http, query)[0]
             assert hit["name"] == name
-        found = next(own for own in hit["matches"] if own["text"] == "48231")
-        assert found["field"] == "picture"
-        assert found["box"] == pytest.approx([0.1, 0.41, 0.53, 0.52], abs=0.05)
+        match = next(match for match in hit["matches"] if match["text"] == "48231")
+        assert match["field"] == "picture"
+        assert match["box"] == pytest.approx([0.1, 0.41, 0.53, 0.52], abs=0.05)
 
         (folder / "a.png").rename(away := tmp_path / "away.png")
         index("--no-ocr")
@@ -71,7 +73,8 @@ def test_index_reads_them_and_a_match_has_its_box(folder, tmp_path):
     cli("check", "--data-dir", tmp_path / "data")
 
 
-def test_a_server_reads_them_in_the_background(tmp_path):
+@pytest.mark.tiny(False)
+def test_a_server_runs_ocr_in_the_background(tmp_path):
     with Service(data_dir=tmp_path / "data", ocr=True) as service:
         for name, data in (("bill", receipt(48213)), ("cat", photo("cat"))):
             ok(upload(service.http, data, id=name))

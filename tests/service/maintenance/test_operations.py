@@ -24,6 +24,8 @@ from tests.support.photos import blotches, photo, write_folder
 from tests.support.processes import Service
 from tests.support.servers import wait_until
 
+pytestmark = pytest.mark.tiny
+
 
 def original(folder, name):
     key = hashlib.sha256(photo(name)).hexdigest()
@@ -32,8 +34,8 @@ def original(folder, name):
 
 @contextmanager
 def writing(http):
-    """Adds images and deletes every other one, as a client that retries. Gives those that stand."""
-    stop, standing = threading.Event(), set()
+    """Keep adding images and deleting every other one. Yield the ids of those that remain."""
+    stop, remaining = threading.Event(), set()
 
     def send(request):
         wait_until(
@@ -46,17 +48,17 @@ def writing(http):
     def write():
         for n in itertools.takewhile(lambda _: not stop.is_set(), itertools.count()):
             send(lambda n=n: upload(http, blotches(n), id=f"n{n}", caption=[f"Number {n}."]))
-            standing.add(f"n{n}")
+            remaining.add(f"n{n}")
             if n % 2:
                 send(lambda n=n: http.delete(f"/v1/images/n{n}"))
-                standing.remove(f"n{n}")
+                remaining.remove(f"n{n}")
             stop.wait(0.2)
 
     with ThreadPoolExecutor() as pool:
         run = pool.submit(write)
         try:
-            wait_until(lambda: standing or run.done())
-            yield standing
+            wait_until(lambda: remaining or run.done())
+            yield remaining
         finally:
             stop.set()
         run.result()
@@ -67,15 +69,15 @@ def test_a_backup_of_a_busy_service_restores_whole(library, tmp_path):
         where = {"metadata.price": {"$exists": True}}
         expected = search(service.http, "a red cup", filter=where)
         with writing(service.http):
-            label = cli_json("backup", tmp_path / "backup", "--data-dir", library)
+            info = cli_json("backup", tmp_path / "backup", "--data-dir", library)
     shutil.rmtree(library)
     cli("restore", tmp_path / "backup", "--data-dir", library)
     assert cli_json("check", "--data-dir", library) == {"faults": [], "leftovers": 0}
     with serving(library) as http:
-        assert len(listed(http)) == label["images"] > 6
-        found = search(http, "a red cup", filter=where)
-        assert [(h["id"], h["score"]) for h in found] == [
-            (h["id"], pytest.approx(h["score"], abs=1e-4)) for h in expected
+        assert len(listed(http)) == info["images"] > 6
+        hits = search(http, "a red cup", filter=where)
+        assert [(hit["id"], hit["score"]) for hit in hits] == [
+            (hit["id"], pytest.approx(hit["score"], abs=1e-4)) for hit in expected
         ]
         assert http.get("/v1/images/cat/thumbnail").is_success
 
@@ -104,6 +106,8 @@ def test_neither_command_overwrites_and_a_damaged_backup_is_refused(library, tmp
 
 
 def test_check_mends_vectors_and_filters_and_sets_strays_aside(library):
+    with serving(library) as http:
+        expected = ids(search(http, "a cat"))
     sql(
         library,
         "DELETE FROM representations WHERE sha256 IN (SELECT sha256 FROM images WHERE id = 'cat')",
@@ -118,10 +122,8 @@ def test_check_mends_vectors_and_filters_and_sets_strays_aside(library):
     assert cli_json("check", "--data-dir", library) == {"faults": [], "leftovers": 0}
     assert (library / "unclaimed/ab/abc").read_bytes() == b"a stray"
     with serving(library) as http:
-        assert (
-            search(http, "a cat")[0]["id"],
-            ids(search(http, "a cat", filter={"metadata.price": 2})),
-        ) == ("cat", ["coffee"])
+        assert ids(search(http, "a cat")) == expected and len(expected) == 6
+        assert ids(search(http, "a cat", filter={"metadata.price": 2})) == ["coffee"]
 
 
 def test_check_names_a_damaged_upload_and_uploading_it_again_mends_it(http, library, tmp_path):
@@ -135,50 +137,51 @@ def test_check_names_a_damaged_upload_and_uploading_it_again_mends_it(http, libr
 def test_reindex_loses_no_write_and_the_server_follows(library):
     with Service(data_dir=library) as service:
         http = service.http
-        with writing(http) as standing:
+        with writing(http) as remaining:
             assert cli_json("reindex", "--model", "scan", "--data-dir", library)["switched"]
             wait_until(lambda: http.get("/v1/info").json().get("model", {}).get("name") == "scan")
-        assert {name for name in listed(http) if name.startswith("n")} == standing
+        assert {name for name in listed(http) if name.startswith("n")} == remaining
         assert set(ids(search_image(http, image_id="cat", k=100))) == set(listed(http))
         assert search(http, "a red motorcycle")[0]["id"] == "motorcycle"
     assert cli_json("check", "--data-dir", library)["faults"] == []
     assert len(sql(library, "SELECT DISTINCT fingerprint FROM representations")) == 2
 
 
-def test_reindex_keeps_the_old_model_until_the_new_is_whole_and_resumes(tmp_path):
+def test_reindex_keeps_the_old_model_until_the_new_is_whole_and_resumes(tmp_path, other_model):
     folder, data = write_folder(tmp_path / "photos", ["coffee", "rocket"]), tmp_path / "data"
     reindex = "reindex", "--data-dir", data, "--model"
     cli("index", folder, "--data-dir", data)
     with serving(data) as http:
         ok(upload(http, photo("cat"), id="cat"))
+        expected = ids(search(http, "a cat"))
     original(data, "cat").unlink()
-    first = cli_json(*reindex, "scan", status=1)
+    first = cli_json(*reindex, other_model, status=1)
     assert (first["encoded"], list(first["unreadable"])) == (6, ["cat"])
-    assert (
-        ids(cli_json("search", "a cat", "--model", "default", "--data-dir", data)["results"])[0]
-        == "cat"
-    )
+    hits = cli_json("search", "a cat", "--model", "default", "--data-dir", data)["results"]
+    assert ids(hits) == expected and len(expected) == 3
     original(data, "cat").write_bytes(photo("cat"))
-    assert cli_json(*reindex, "scan")["encoded"] == 1
+    assert cli_json(*reindex, other_model)["encoded"] == 1
     original(data, "cat").write_bytes(photo("coins"))
     assert cli_json(*reindex, "default", "--drop-unreadable")["switched"]
     assert len(cli_json("search", "a cat", "--data-dir", data)["results"]) == 2
 
 
-def test_reindex_sets_aside_the_photos_whose_files_are_away_and_they_return_whole(tmp_path):
+def test_reindex_sets_aside_the_photos_whose_files_are_away_and_they_return_whole(
+    tmp_path, other_model
+):
     folder, data = write_folder(tmp_path / "photos", ["cat", "coffee"]), tmp_path / "data"
     cli("index", folder, "--data-dir", data)
     with serving(data) as http:
         ok(http.patch(f"/v1/images/{by_name(http)['cat.jpg']['id']}", json={"metadata": {"a": 1}}))
         before = listed(http)
     folder.rename(tmp_path / "unplugged")
-    report = cli_json("reindex", "--data-dir", data, "--model", "scan", "--drop-unreadable")
+    report = cli_json("reindex", "--data-dir", data, "--model", other_model, "--drop-unreadable")
     assert (report["switched"], set(report["waiting"])) == (True, set(before))
     (tmp_path / "unplugged").rename(folder)
     cli("index", folder, "--data-dir", data)
     with serving(data) as http:
         assert listed(http) == before
-        assert search(http, "a tabby cat")[0]["name"] == "cat.jpg"
+        assert search_image(http, photo("cat"))[0]["name"] == "cat.jpg"
     cli("check", "--data-dir", data)
 
 

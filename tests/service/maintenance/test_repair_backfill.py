@@ -1,14 +1,16 @@
-"""Vectors whose precision is unknown, as a migrated catalogue's are, and which are wrong."""
+"""Repairs vectors that are wrong and of unknown precision, as a migrated catalogue's may be."""
 
 import signal
 
 import pytest
 
-from tests.support.api import cli, cli_json, listed, ok, search, search_image, serving, upload
+from tests.support.api import cli, cli_json, ids, listed, ok, search, search_image, serving, upload
 from tests.support.catalogues import sql
 from tests.support.photos import PHOTOS, blotches, photo, write_folder
 from tests.support.processes import Command, Service
 from tests.support.servers import wait_until
+
+pytestmark = pytest.mark.tiny
 
 # Every picture gets the coins' encoding, and every text that of one caption.
 RUIN = """
@@ -28,13 +30,18 @@ def ruin(data_dir):
 
 
 def answers(http):
-    found = search(http, "a cat", k=99) + search_image(http, photo("rocket"), target="texts", k=99)
-    return {hit["id"]: hit["score"] for hit in found}
+    hits = search(http, "a cat", k=99) + search_image(http, photo("rocket"), target="texts", k=99)
+    return {hit["id"]: hit["score"] for hit in hits}
 
 
 def state(http):
     tags = [http.get(f"/v1/images/{name}").headers["etag"] for name in listed(http)]
     return listed(http), listed(http, "texts"), tags
+
+
+def assert_finds_the_cat(http):
+    hit = search_image(http, photo("cat"))[0]
+    assert (hit["name"], hit["score"]) == ("cat.jpg", pytest.approx(1, abs=1e-3))
 
 
 def unknown(data_dir):
@@ -51,6 +58,7 @@ def indexed(tmp_path):
 def test_check_restores_the_true_vectors_beside_a_server_and_changes_no_item(library):
     with serving(library) as http:
         true, before = answers(http), state(http)
+        prefiltered = ids(search(http, "a cat", rerank=False))
     ruin(library)
     with serving(library) as http:
         assert answers(http) != pytest.approx(true, abs=0.02)
@@ -58,7 +66,7 @@ def test_check_restores_the_true_vectors_beside_a_server_and_changes_no_item(lib
         report = cli_json("check", "--data-dir", library)
         assert report["repair"] == {"total": 18, "done": 18, "waiting": 0}
         assert (answers(http), state(http)) == (pytest.approx(true, abs=1e-4), before)
-        assert search(http, "a cat", rerank=False)[0]["id"] == "cat"
+        assert ids(search(http, "a cat", rerank=False)) == prefiltered
     assert cli_json("check", "--data-dir", library) == {"faults": [], "leftovers": 0}
 
 
@@ -71,7 +79,8 @@ def test_an_image_whose_file_is_away_or_changed_waits(indexed):
     write_folder(folder, ["cat", "rocket"], captions=False)
     report = cli_json("check", "--data-dir", data_dir)
     assert report["repair"] == {"total": 2, "done": 2, "waiting": 0}
-    assert cli_json("search", "a cat", "--data-dir", data_dir)["results"][0]["name"] == "cat.jpg"
+    with serving(data_dir) as http:
+        assert_finds_the_cat(http)
 
 
 def test_a_server_repairs_in_the_background_and_comes_back_for_a_file(indexed):
@@ -86,7 +95,7 @@ def test_a_server_repairs_in_the_background_and_comes_back_for_a_file(indexed):
         wait_until(lambda: shows(total=9, done=6, waiting=3))
         away.rename(folder)
         wait_until(lambda: shows(total=9, done=9, waiting=0))
-        assert search(service.http, "a cat")[0]["name"] == "cat.jpg"
+        assert_finds_the_cat(service.http)
 
 
 def test_a_killed_repair_resumes(library):
@@ -123,6 +132,5 @@ def test_info_and_the_catalogue_say_what_really_ran(tmp_path):
     stored = sql(tmp_path, "SELECT precision FROM representations ORDER BY rowid")
     assert stored == [(devices["precision"],), ("float32",)]
     sql(tmp_path, "UPDATE representations SET precision = 'unknown'")
-    assert (
-        cli_json("check", "--data-dir", tmp_path)["repair"]["done"] == 1
-    )  # The text never was int8.
+    repair = cli_json("check", "--data-dir", tmp_path)["repair"]
+    assert repair["done"] == 1  # This bundle's text encoder never ran in int8.
