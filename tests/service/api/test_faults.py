@@ -195,7 +195,7 @@ def test_logs_carry_request_ids_and_no_keys(library, redis_server):
 
 def test_stalled_clients_hold_no_place_and_are_sent_away(library):
     as_json = {"Content-Type": "application/json", "Content-Length": 100}
-    with Service(data_dir=library, max_waiting=2, body_seconds=5) as service, ExitStack() as opened:
+    with Service(data_dir=library, max_waiting=2, body_seconds=3) as service, ExitStack() as opened:
         ranking, stalled = cat_ranking(service.http), []
         for _ in range(20):
             for path, headers, start in (

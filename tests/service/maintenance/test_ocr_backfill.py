@@ -73,7 +73,7 @@ def test_index_runs_ocr_and_a_match_has_its_box(folder, tmp_path):
     cli("check", "--data-dir", tmp_path / "data")
 
 
-@pytest.mark.tiny(False)
+@pytest.mark.tiny(False)  # Without its number, the query must find the cat.
 def test_a_server_runs_ocr_in_the_background(tmp_path):
     with Service(data_dir=tmp_path / "data", ocr=True) as service:
         for name, data in (("bill", receipt(48213)), ("cat", photo("cat"))):

@@ -1,9 +1,13 @@
 """Repairs vectors that are wrong and of unknown precision, as a migrated catalogue's may be."""
 
+import itertools
 import signal
 
 import pytest
 
+from crosslens.maintenance import repair_backfill
+from crosslens.maintenance.backfill import BackfillReport, BackfillWorker
+from crosslens.maintenance.background import in_background, repeatedly
 from tests.support.api import cli, cli_json, ids, listed, ok, search, search_image, serving, upload
 from tests.support.catalogues import sql
 from tests.support.photos import PHOTOS, blotches, photo, write_folder
@@ -83,19 +87,29 @@ def test_an_image_whose_file_is_away_or_changed_waits(indexed):
         assert_finds_the_cat(http)
 
 
-def test_a_server_repairs_in_the_background_and_comes_back_for_a_file(indexed):
+def test_a_server_repairs_in_the_background(indexed):
+    folder, data_dir = indexed
+    ruin(data_dir)
+    folder.rename(folder.with_name("away"))
+    with Service(data_dir=data_dir) as service:
+        expected = {"total": 9, "done": 6, "waiting": 3}
+        wait_until(lambda: ok(service.http.get("/v1/info"))["repair"] == expected)
+        assert service.log.count("Encoding 9 pictures and texts again") == 1
+
+
+def test_the_background_repair_comes_back_for_a_file(indexed, monkeypatch):
+    monkeypatch.setattr(repair_backfill, "_MIN_RETRY_SECONDS", 0)
     folder, data_dir = indexed
     ruin(data_dir)
     away = folder.rename(folder.with_name("away"))
-    with Service(data_dir=data_dir) as service:
-
-        def shows(**expected):
-            return ok(service.http.get("/v1/info"))["repair"] == expected
-
-        wait_until(lambda: shows(total=9, done=6, waiting=3))
-        away.rename(folder)
-        wait_until(lambda: shows(total=9, done=9, waiting=0))
-        assert_finds_the_cat(service.http)
+    with serving(data_dir) as http:
+        backfill = repair_backfill.RepairBackfill(http.context.engine)
+        worker = BackfillWorker(backfill, http.context.live)
+        with in_background([repeatedly(worker.work)]):
+            wait_until(lambda: worker.report == BackfillReport(total=9, done=6, waiting=3))
+            away.rename(folder)
+            wait_until(lambda: worker.report == BackfillReport(total=9, done=9, waiting=0))
+        assert_finds_the_cat(http)
 
 
 def test_a_killed_repair_resumes(library):
@@ -104,9 +118,11 @@ def test_a_killed_repair_resumes(library):
             ok(upload(http, blotches(seed)))
     ruin(library)
     total = unknown(library)
-    with Command("check", data_dir=library) as command:
-        wait_until(lambda: unknown(library) < total)
-        command.stop(signal.SIGKILL)
+    for statements in itertools.count(100, 50):  # Kill it ever later, until it dies in the repair.
+        with Command("check", data_dir=library, dies=(statements, 1e-5)) as command:
+            assert command.wait() == -signal.SIGALRM
+        if unknown(library) < total:
+            break
     assert 0 < (left := unknown(library)) < total
     report = cli_json("check", "--data-dir", library)
     assert (report["repair"]["done"], report["faults"], unknown(library)) == (left, [], 0)
