@@ -1,4 +1,5 @@
 import io
+import os
 import subprocess
 import sys
 
@@ -45,7 +46,8 @@ def test_a_receipt_that_lies_in_a_photo_is_read(light):
 
 def test_onnx_runtime_makes_no_id_to_report_under(tmp_path):
     program = "from crosslens_models.ocr import OcrReader; OcrReader()"
-    subprocess.run([sys.executable, "-c", program], env={"HOME": str(tmp_path)}, check=True)
+    environment = {"HOME": str(tmp_path), "PYTHONPATH": os.pathsep.join(sys.path)}
+    subprocess.run([sys.executable, "-c", program], env=environment, check=True)
     assert not list(tmp_path.rglob("Microsoft"))
 
 

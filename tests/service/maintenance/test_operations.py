@@ -52,7 +52,7 @@ def writing(http):
             if n % 2:
                 send(lambda n=n: http.delete(f"/v1/images/n{n}"))
                 remaining.remove(f"n{n}")
-            stop.wait(0.2)
+            stop.wait(0.05)
 
     with ThreadPoolExecutor() as pool:
         run = pool.submit(write)
@@ -134,15 +134,25 @@ def test_check_names_a_damaged_upload_and_uploading_it_again_mends_it(http, libr
     cli("check", "--data-dir", library)
 
 
-def test_reindex_loses_no_write_and_the_server_follows(library):
+def wait_for_model(http, name):
+    wait_until(lambda: http.get("/v1/info").json().get("model", {}).get("name") == name)
+
+
+def test_a_server_follows_a_reindex_to_a_model_of_another_design(http, library):
+    assert cli_json("reindex", "--model", "scan", "--data-dir", library)["switched"]
+    wait_for_model(http, "scan")
+    assert search(http, "a red motorcycle")[0]["id"] == "motorcycle"
+    assert cli_json("check", "--data-dir", library)["faults"] == []
+
+
+def test_reindex_loses_no_write_and_the_server_follows(library, other_model):
     with Service(data_dir=library) as service:
         http = service.http
         with writing(http) as remaining:
-            assert cli_json("reindex", "--model", "scan", "--data-dir", library)["switched"]
-            wait_until(lambda: http.get("/v1/info").json().get("model", {}).get("name") == "scan")
+            assert cli_json("reindex", "--model", other_model, "--data-dir", library)["switched"]
+            wait_for_model(http, "other")
         assert {name for name in listed(http) if name.startswith("n")} == remaining
         assert set(ids(search_image(http, image_id="cat", k=100))) == set(listed(http))
-        assert search(http, "a red motorcycle")[0]["id"] == "motorcycle"
     assert cli_json("check", "--data-dir", library)["faults"] == []
     assert len(sql(library, "SELECT DISTINCT fingerprint FROM representations")) == 2
 
