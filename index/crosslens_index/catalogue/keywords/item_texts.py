@@ -1,57 +1,74 @@
-"""The texts of an item that keywords can match."""
+"""The texts of an item that keywords can match, and where in them a query's keywords are."""
 
 from collections.abc import Iterator, Sequence
 from pathlib import PurePosixPath
 from typing import Any, NamedTuple
 
 from crosslens_index.catalogue.fields import facts_of
-from crosslens_index.catalogue.keywords.words import document
+from crosslens_index.catalogue.keywords.words import Phrase, document, first_span, words_in
 from crosslens_index.catalogue.records import ImageItem, Item, OcrLine, TextItem
 
 
-class Wording(NamedTuple):
+class ItemText(NamedTuple):
     field: str
     text: str
     whole_values: tuple[str, ...]  # A query that equals one of these names the item.
-    box: Sequence[float] | None = None
+    box: Sequence[float] | None = None  # Only a line in the picture has one.
+    caption_id: str | None = None
 
 
-def _values(field: str, value: Any) -> Iterator[Wording]:
+def _texts_of_field(field: str, value: Any) -> Iterator[ItemText]:
     if isinstance(value, dict):
         for key, inner in value.items():
-            yield from _values(f"{field}.{key}", inner)
+            yield from _texts_of_field(f"{field}.{key}", inner)
     elif isinstance(value, list):
         for inner in value:
-            yield from _values(field, inner)
+            yield from _texts_of_field(field, inner)
     elif value is not None and not isinstance(value, bool):
-        yield Wording(field, str(value), (str(value),))
+        yield ItemText(field, str(value), (str(value),))
 
 
-def wordings(item: Item, lines: Sequence[OcrLine] = ()) -> Iterator[Wording]:
-    yield from _values("id", item.id)
+def _texts_of(
+    item: Item, lines: Sequence[OcrLine] = (), captions: Sequence[TextItem] = ()
+) -> Iterator[ItemText]:
+    yield from _texts_of_field("id", item.id)
     if isinstance(item, TextItem):
-        yield from _values("text", item.text)
+        yield from _texts_of_field("text", item.text)
     elif isinstance(item, ImageItem):
         path = PurePosixPath(item.name)
-        yield Wording("name", item.name, (item.name, *path.parts, path.stem))
-        yield from _values("file.source", item.file.get("source"))
+        yield ItemText("name", item.name, (item.name, *path.parts, path.stem))
+        yield from _texts_of_field("file.source", item.file.get("source"))
         facts = facts_of(item)
-        yield from _values("about", facts.get("about"))
+        yield from _texts_of_field("about", facts.get("about"))
         if isinstance(place := facts.get("place"), dict):
-            yield from _values(
-                "place", {n: own for n, own in place.items() if isinstance(own, str)}
-            )
-    yield from _values("metadata", item.metadata)
+            names = {key: name for key, name in place.items() if isinstance(name, str)}
+            yield from _texts_of_field("place", names)
+    yield from _texts_of_field("metadata", item.metadata)
     # A sign that says "PIZZA" isn't what that query asks for, so no line is a whole value.
-    yield from (Wording("picture", line.text, (), line.box) for line in lines)
+    yield from (ItemText("picture", line.text, (), line.box) for line in lines)
+    for caption in captions:
+        for text in _texts_of(caption):
+            field = "captions" if text.field == "text" else f"captions.{text.field}"
+            yield text._replace(field=field, caption_id=caption.id)
 
 
 def keywords_row(item: Item, lines: Sequence[OcrLine] = ()) -> dict[str, Any]:
-    found = list(wordings(item, lines))
-    whole_values = (value for own in found for value in own.whole_values)
+    """Return the item's row of the `keywords` table. Each caption has a row of its own."""
+    texts = list(_texts_of(item, lines))
+    whole_values = (value for text in texts for value in text.whole_values)
     return {
         "kind": item.kind,
         "item_pk": item.pk,
         "image_pk": item.image_pk if isinstance(item, TextItem) else item.pk,
-        "words": document((own.text for own in found), whole_values),
+        "words": document((text.text for text in texts), whole_values),
     }
+
+
+def locate(
+    phrases: Sequence[Phrase], item: Item, lines: Sequence[OcrLine], captions: Sequence[TextItem]
+) -> Iterator[tuple[ItemText, int, int]]:
+    """Yield a text, a start and an end for the first occurrence of each phrase in each text."""
+    for text in _texts_of(item, lines, captions):
+        words = words_in(text.text)
+        for start, end in sorted(filter(None, (first_span(phrase, words) for phrase in phrases))):
+            yield text, start, end
