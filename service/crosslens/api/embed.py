@@ -1,6 +1,5 @@
 """The route that gives vectors."""
 
-from collections.abc import Iterator
 from typing import Annotated
 
 from fastapi import APIRouter, Form
@@ -9,7 +8,7 @@ from pydantic import BaseModel, Field
 from crosslens.api.context import TheCollection, TheEngine, TheSettings
 from crosslens.api.schemas import File, Id
 from crosslens.api.shared import ALWAYS, WITH_BODY, RoomyForms, errors
-from crosslens.search.corpora.stored import StoredCorpus
+from crosslens.search.encoding import encode_image, encode_stored_text, encode_texts
 from crosslens.search.queries import ImageQuery
 from crosslens.validation import printable
 from crosslens_errors import InputError
@@ -18,7 +17,7 @@ from crosslens_models.encodings import Encoding
 router = APIRouter(
     prefix="/v1", tags=["search"], route_class=RoomyForms, responses=errors(*ALWAYS, *WITH_BODY)
 )
-_MOST_FILES = 32
+_MAX_FILES = 32
 
 
 class EmbedRequest(BaseModel, extra="forbid"):
@@ -40,17 +39,6 @@ class Embeddings(BaseModel):
     results: list[Embedding] = Field(description="By kind, and in the order asked.")
 
 
-def _encoded(request: EmbedRequest, corpus: StoredCorpus) -> Iterator[tuple[str, str, Encoding]]:
-    for text, encoding in zip(request.text, corpus.encode_texts(request.text), strict=True):
-        yield "text", text, encoding
-    for part in request.file:
-        yield "file", printable(part.filename or ""), corpus.encode_image(ImageQuery(part.file))
-    for image_id in request.image_id:
-        yield "image_id", image_id, corpus.encode_image(ImageQuery(image_id=image_id))
-    for text_id in request.text_id:
-        yield "text_id", text_id, corpus.encode_stored_text(text_id)
-
-
 @router.post("/embed", responses=errors(404))
 def embed(
     request: Annotated[EmbedRequest, Form(media_type="multipart/form-data")],
@@ -61,16 +49,25 @@ def embed(
     """The global vectors of texts and images. Stores nothing."""
     if not (count := sum(len(inputs) for _, inputs in request)):
         raise InputError("Give at least one `text`, `file`, `image_id` or `text_id`.")
-    if count > (limit := settings.max_match_texts) or len(request.file) > _MOST_FILES:
+    if count > (limit := settings.max_match_texts) or len(request.file) > _MAX_FILES:
         raise InputError(
-            f"A request takes {limit:,} inputs, of which {_MOST_FILES} may be files. Split it."
+            f"A request takes {limit:,} inputs, of which {_MAX_FILES} may be files. Split it."
         )
-    found, bundle = _encoded(request, StoredCorpus(collection, engine, settings)), collection.bundle
-    return Embeddings(
-        model=bundle.name,
-        fingerprint=f"{bundle.fingerprints['image']}-{bundle.fingerprints['text']}",
-        results=[
-            Embedding(kind=kind, input=given, vector=own.vector.tolist())
-            for kind, given, own in found
-        ],
-    )
+    bundle, results = collection.bundle, []
+
+    def add(kind: str, name: str, encoding: Encoding) -> None:
+        results.append(Embedding(kind=kind, input=name, vector=encoding.vector.tolist()))
+
+    texts = encode_texts(request.text, collection, engine, settings)
+    for text, encoding in zip(request.text, texts, strict=True):
+        add("text", text, encoding)
+    for upload in request.file:
+        image = encode_image(ImageQuery(upload.file), collection, engine, settings)
+        add("file", printable(upload.filename or ""), image)
+    for image_id in request.image_id:
+        image = encode_image(ImageQuery(image_id=image_id), collection, engine, settings)
+        add("image_id", image_id, image)
+    for text_id in request.text_id:
+        add("text_id", text_id, encode_stored_text(text_id, collection, engine))
+    fingerprint = f"{bundle.fingerprints['image']}-{bundle.fingerprints['text']}"
+    return Embeddings(model=bundle.name, fingerprint=fingerprint, results=results)

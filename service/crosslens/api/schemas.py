@@ -10,8 +10,7 @@ from crosslens.ingest.items import etag
 from crosslens.ingest.manifest_lines import Texts
 from crosslens.maintenance.backfill import BackfillReport
 from crosslens.media.evidence import DATE_SOURCES
-from crosslens.search.facets.schemas import Facet
-from crosslens.search.schemas import BOX, COMPANIONS, Region, SearchOptions
+from crosslens.search.schemas import BOX, COMPANIONS, Facet, Region, SearchOptions
 from crosslens.validation import ID_PATTERN, Sent
 from crosslens_index.catalogue.fields import FIELDS
 from crosslens_index.catalogue.records import TextItem

@@ -10,7 +10,7 @@ from crosslens.api.shared import ALWAYS, WITH_BODY, RoomyForms, errors
 from crosslens.collection.collection import Collection
 from crosslens.inference.engine import Engine
 from crosslens.metrics import Metrics
-from crosslens.search.corpora.stored import StoredCorpus
+from crosslens.search.encoding import encode_image, encode_texts
 from crosslens.search.matching import match
 from crosslens.search.queries import ImageQuery, Request, Terms, TextQuery, VectorQuery, parse_box
 from crosslens.search.schemas import MatchResults, SearchResults
@@ -27,9 +27,9 @@ router = APIRouter(
 def _search(
     request: Request, collection: Collection, engine: Engine, settings: Settings, metrics: Metrics
 ) -> SearchResults:
-    found = search(request, StoredCorpus(collection, engine, settings), engine, settings)
-    metrics.time_search(found.timings_ms)
-    return found
+    results = search(request, collection, engine, settings)
+    metrics.time_search(results.timings_ms)
+    return results
 
 
 def _stream(upload: UploadFile | None) -> IO[bytes] | None:
@@ -51,7 +51,7 @@ def search_by_terms(
     metrics: TheMetrics,
 ) -> SearchResults:
     """Find images, or texts, by weighted texts, images and vectors. It also browses and counts."""
-    terms = Terms([(_query(own), own.weight) for own in request.terms if own.weight])
+    terms = Terms([(_query(term), term.weight) for term in request.terms if term.weight])
     if request.terms and not terms.weighted:
         raise InputError("Every term has the weight 0. To browse, give no terms.")
     asked = Request(terms, request, request.filter, request.facets)
@@ -94,6 +94,13 @@ def match_texts(
     settings: TheSettings,
 ) -> MatchResults:
     """Score one image against the given texts. Stores nothing."""
+    texts, explain, interpret = request.text, request.explain, request.interpret
+    if len(texts) > (limit := settings.max_match_texts):
+        raise InputError(
+            f"A match takes {limit:,} texts. Split it, or raise CROSSLENS_MAX_MATCH_TEXTS."
+        )
     query = ImageQuery(_stream(request.file), request.image_id)
-    corpus = StoredCorpus(collection, engine, settings)
-    return match(query, request.text, request.explain, request.interpret, corpus, engine, settings)
+    image = encode_image(query, collection, engine, settings)
+    encodings = encode_texts(texts, collection, engine, settings)
+    matches = match(engine, collection.bundle, image, texts, encodings, explain, interpret)
+    return MatchResults(results=matches)

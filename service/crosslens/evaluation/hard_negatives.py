@@ -7,7 +7,7 @@ import numpy as np
 
 from crosslens.evaluation.measures import paired_gain
 from crosslens.inference.engine import Engine
-from crosslens.search.matching import match_encoded
+from crosslens.search.matching import match
 from crosslens_models.bundle import Bundle
 from crosslens_models.data.datasets import Dataset
 from crosslens_models.data.feature_cache import FeatureCache
@@ -21,7 +21,7 @@ def evaluate_hard_negatives(
     pairs: Sequence[HardNegative],
     cache: FeatureCache,
 ) -> dict[str, Any]:
-    """How often the right caption wins, by kind. A tie loses.
+    """Report how often the right caption wins, for each kind of pair. A tie loses.
 
     `blind` scores each pair against another photo. Far from 50, the text alone gives it away.
     """
@@ -33,24 +33,18 @@ def evaluate_hard_negatives(
     for row, photo in enumerate(photos):
         rows, other = slice(2 * row, 2 * row + 2), (photo + max(1, len(images) // 2)) % len(images)
         (right, wrong), blind = (
-            match_encoded(engine, bundle, images[own], texts[rows], encodings[rows])
-            for own in (photo, other)
+            match(engine, bundle, images[shown], texts[rows], encodings[rows])
+            for shown in (photo, other)
         )
-        plainly = right.prefilter_score > wrong.prefilter_score
-        wins.append([plainly, right.score > wrong.score, blind[0].score > blind[1].score])
+        by_cosine = right.prefilter_score > wrong.prefilter_score
+        wins.append([by_cosine, right.score > wrong.score, blind[0].score > blind[1].score])
     kinds, report = np.array([pair.kind for pair in pairs]), {}
     for kind in sorted(set(kinds.tolist())):
-        own = np.array(wins)[kinds == kind]
-        accuracy = dict(
-            zip(
-                ("prefilter", "reranked", "blind"),
-                (100 * own.mean(0)).round(1).tolist(),
-                strict=True,
-            )
-        )
+        of_kind = np.array(wins)[kinds == kind]
+        accuracies = (100 * of_kind.mean(0)).round(1).tolist()
         report[kind] = {
-            "pairs": len(own),
-            **accuracy,
-            "change": paired_gain(own[:, 1], own[:, 0], photos[kinds == kind]),
+            "pairs": len(of_kind),
+            **dict(zip(("prefilter", "reranked", "blind"), accuracies, strict=True)),
+            "change": paired_gain(of_kind[:, 1], of_kind[:, 0], photos[kinds == kind]),
         }
     return report

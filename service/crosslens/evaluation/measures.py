@@ -5,18 +5,18 @@ from numpy.typing import ArrayLike
 
 
 def percent(shares: ArrayLike) -> float | None:
-    """Their mean, if there are any."""
+    """Return the mean as a percentage, or None if there are no shares."""
     return round(100 * float(np.mean(np.asarray(shares))), 1) if np.size(shares) else None
 
 
 def average_precision(is_right: np.ndarray) -> float:
-    """Of a whole ranking.
+    """Return the average precision of a whole ranking.
 
     >>> average_precision(np.array([True, False, False, True]))
     0.75
     """
-    places = np.flatnonzero(is_right) + 1
-    return float(np.mean(np.arange(1, len(places) + 1) / places))
+    ranks = np.flatnonzero(is_right) + 1
+    return float(np.mean(np.arange(1, len(ranks) + 1) / ranks))
 
 
 def summarise_ranks(ranks: np.ndarray) -> dict[str, float]:
@@ -29,7 +29,7 @@ def summarise_ranks(ranks: np.ndarray) -> dict[str, float]:
 
 
 def paired_gain(after: np.ndarray, before: np.ndarray, groups: np.ndarray) -> dict[str, float]:
-    """The mean gain in points, with a 95% bootstrap interval.
+    """Return the mean gain in points, with a 95% bootstrap interval.
 
     Whole groups are resampled, since the captions of one photo succeed or fail together.
 

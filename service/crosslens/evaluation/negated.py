@@ -16,10 +16,10 @@ from crosslens_models.data.feature_cache import FeatureCache
 from crosslens_models.data.hard_negatives import Negated
 
 
-def _plain(negated: str, captions: Sequence[str]) -> str:
-    """The caption that it was reworded from, which is taken to be the most alike."""
+def _original(negated: str, captions: Sequence[str]) -> str:
+    """Return the caption that it was reworded from, which is taken to be the most similar."""
     return max(
-        captions, key=lambda own: SequenceMatcher(None, own.lower(), negated.lower()).ratio()
+        captions, key=lambda text: SequenceMatcher(None, text.lower(), negated.lower()).ratio()
     )
 
 
@@ -31,20 +31,20 @@ def evaluate_negated(
     cache: FeatureCache,
     candidates: int | None,
 ) -> dict[str, Any]:
-    """Recall@1 from text to image."""
+    """Report Recall@1 from text to image, with the clause and without it."""
     photos = np.array(dataset.photos_named([row.image for row in rows], "negated captions"))
     images = Side(cache.encoded_images(dataset, bundle), np.arange(len(dataset)))
     negated = [row.caption for row in rows]
-    plain = [_plain(text, dataset.captions[at]) for text, at in zip(negated, photos, strict=True)]
+    plain = list(map(_original, negated, (dataset.captions[photo] for photo in photos)))
 
-    def found(texts: list[str], rerank: bool) -> np.ndarray:
-        asking = Side(cache.encoded_texts(texts, bundle), photos, texts)
-        return ranks_of(engine, asking, images, Stage(bundle, candidates, rerank)) == 0
+    def is_first(texts: list[str], rerank: bool) -> np.ndarray:
+        queries = Side(cache.encoded_texts(texts, bundle), photos, texts)
+        return ranks_of(engine, queries, images, Stage(bundle, candidates, rerank)) == 0
 
-    with_clause, without = found(negated, True), found(plain, True)
+    with_clause, without = is_first(negated, True), is_first(plain, True)
     return {
         "queries": len(rows),
-        "prefilter": percent(found(negated, False)),
+        "prefilter": percent(is_first(negated, False)),
         "reranked": percent(with_clause),
         "plain_captions": percent(without),
         "change": {"against": "plain captions", **paired_gain(with_clause, without, photos)},

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from operator import indexOf
 from typing import Any
 
 import numpy as np
@@ -22,7 +23,7 @@ DIRECTIONS: dict[str, Kind] = {"text_to_image": "images", "image_to_text": "text
 
 @dataclass(frozen=True)
 class Stage:
-    """One way to rank."""
+    """A stage is one way to rank."""
 
     bundle: Bundle
     candidates: int | None = None  # None scores every pair.
@@ -30,20 +31,19 @@ class Stage:
 
 
 def without_terms(bundle: Bundle, terms: str) -> Bundle:
-    """The same model with the named weights of its score at zero."""
-    own = bundle.scorer
-    settings = own.settings()
+    """Return the same model with the named weights of its score at zero."""
+    settings = bundle.scorer.settings()
     for term in terms.split(","):
         if not isinstance(settings.get(term), float):
             raise InputError(f"The scorer of {bundle.name!r} has no weight named {term!r}.")
         settings[term] = 0.0
     scorer = build_part("scorer", settings, bundle.runtime)
-    scorer.load_state_dict(own.state_dict())
+    scorer.load_state_dict(bundle.scorer.state_dict())
     return Bundle(bundle.name, bundle.detector, bundle.image_encoder, bundle.text_encoder, scorer)
 
 
 def encoded_sides(bundle: Bundle, dataset: Dataset, cache: FeatureCache) -> tuple[Side, Side]:
-    """The photos, and the captions."""
+    """Return the photos and the captions."""
     return (
         Side(cache.encoded_images(dataset, bundle), np.arange(len(dataset))),
         Side(cache.encoded_texts(dataset.texts, bundle), np.array(dataset.owners), dataset.texts),
@@ -52,19 +52,19 @@ def encoded_sides(bundle: Bundle, dataset: Dataset, cache: FeatureCache) -> tupl
 
 def ranks_of(
     engine: Engine,
-    asking: Side,
-    asked: Side,
+    queries: Side,
+    items: Side,
     stage: Stage,
     rows: Sequence[int] | None = None,
     label: str = "Ranking",
 ) -> np.ndarray:
-    """For each query, the place of its first right answer, counted from 0."""
-    searcher = Searcher(engine, stage.bundle, asking, asked, stage.rerank, stage.candidates)
-    found = []
-    for row in with_progress(rows or range(len(asking.photos)), label):
-        photos = (asked.photos[hit] for hit in searcher.ranking(row))
-        found.append(next(at for at, photo in enumerate(photos) if photo == asking.photos[row]))
-    return np.array(found)
+    """Return the rank of each query's first right answer, counted from 0."""
+    searcher = Searcher(engine, stage.bundle, queries, items, stage.rerank, stage.candidates)
+    ranks = []
+    for row in with_progress(rows or range(len(queries.photos)), label):
+        photos = (items.photos[hit] for hit in searcher.ranking(row))
+        ranks.append(indexOf(photos, queries.photos[row]))
+    return np.array(ranks)
 
 
 def evaluate_retrieval(
@@ -91,19 +91,20 @@ def evaluate_retrieval(
         photos = []
         for start in range(0, len(dataset), size):
             sides = [side.within(range(start, start + size)) for side in (texts, images)]
-            asking, asked = sides if target == "images" else sides[::-1]
-            rows = np.random.default_rng(0).permutation(len(asking.photos))[:sample].tolist()
-            photos.append(asking.photos[rows])
+            queries, items = sides if target == "images" else sides[::-1]
+            rows = np.random.default_rng(0).permutation(len(queries.photos))[:sample].tolist()
+            photos.append(queries.photos[rows])
             for name, stage in stages.items():
                 ranks[name].append(
-                    ranks_of(engine, asking, asked, stage, rows, f"{direction}, {name}")
+                    ranks_of(engine, queries, items, stage, rows, f"{direction}, {name}")
                 )
-        first = {name: np.concatenate(own) == 0 for name, own in ranks.items()}
+        first = {name: np.concatenate(by_fold) == 0 for name, by_fold in ranks.items()}
         report[direction] = {}
-        for name, own in ranks.items():
-            by_fold = [summarise_ranks(fold) for fold in own]
+        for name, by_fold in ranks.items():
+            summaries = [summarise_ranks(fold) for fold in by_fold]
             figures: dict[str, Any] = {
-                key: round(float(np.mean([f[key] for f in by_fold])), 2) for key in by_fold[0]
+                key: round(float(np.mean([summary[key] for summary in summaries])), 2)
+                for key in summaries[0]
             }
             if name != "prefilter":
                 against = "prefilter" if name == "reranked" else "reranked"

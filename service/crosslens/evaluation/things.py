@@ -9,7 +9,7 @@ import numpy as np
 from crosslens.evaluation.measures import average_precision, paired_gain, percent
 from crosslens.evaluation.sides import Searcher, Side
 from crosslens.inference.engine import Engine
-from crosslens.search.matching import match_encoded
+from crosslens.search.matching import match
 from crosslens.search.schemas import Match
 from crosslens_models.bundle import Bundle
 from crosslens_models.data.datasets import Dataset
@@ -17,10 +17,10 @@ from crosslens_models.data.feature_cache import FeatureCache
 from crosslens_models.data.objects import Objects, overlaps
 from crosslens_models.data.sequences import with_progress
 
-_LEAST_PHOTOS, _SMALL, _PLACEABLE = 3, 0.02, 0.01  # The last two are shares of a photo.
+_MIN_PHOTOS, _SMALL, _PLACEABLE = 3, 0.02, 0.01  # The last two are shares of a photo.
 
 
-def _a(name: str) -> str:
+def _with_article(name: str) -> str:
     return name if name.endswith("s") and name != "bus" else f"a{'n' * (name[0] in 'aeiou')} {name}"
 
 
@@ -36,7 +36,7 @@ def _gain(plain_and_reranked: Sequence[Sequence[float]], groups: Sequence[int]) 
     }
 
 
-class _Trial:
+class _Evaluation:
     def __init__(
         self,
         engine: Engine,
@@ -49,62 +49,60 @@ class _Trial:
         self._engine, self._bundle, self._cache = engine, bundle, cache
         self._images, self._candidates = cache.encoded_images(dataset, bundle), candidates
         self._names, self._boxes = objects.classes, objects.boxes
+        self._nouns = [_with_article(name) for name in self._names]
         self._shown, self._areas = objects.shown, objects.areas
 
     def _searchers(self, queries: Sequence[str]) -> list[Searcher]:
-        """By the plain cosine, and reranked."""
+        """Return a searcher by the plain cosine, and one that reranks."""
         encodings = self._cache.encoded_texts(queries, self._bundle)
-        asking = Side(encodings, np.arange(len(queries)), queries)
-        asked = Side(self._images, np.arange(len(self._images)))
+        texts = Side(encodings, np.arange(len(queries)), queries)
+        images = Side(self._images, np.arange(len(self._images)))
         return [
-            Searcher(self._engine, self._bundle, asking, asked, rerank, self._candidates)
+            Searcher(self._engine, self._bundle, texts, images, rerank, self._candidates)
             for rerank in (False, True)
         ]
 
     def _rankings(self, queries: Sequence[str]) -> Iterator[list[np.ndarray]]:
         searchers = self._searchers(queries)
         for row in with_progress(range(len(queries)), "Ranking"):
-            yield [np.array([int(hit.id) for hit in own.every_hit(row)]) for own in searchers]
+            yield [np.fromiter(searcher.ranking(row), int) for searcher in searchers]
 
     def _matches(self, cases: Sequence[tuple[int, list[str]]], explain: bool) -> list[list[Match]]:
-        texts = sorted({text for _, own in cases for text in own})
-        known = dict(zip(texts, self._cache.encoded_texts(texts, self._bundle), strict=True))
+        engine, bundle = self._engine, self._bundle
+        distinct = sorted({text for _, texts in cases for text in texts})
+        encoded = dict(zip(distinct, self._cache.encoded_texts(distinct, bundle), strict=True))
         return [
-            match_encoded(
-                self._engine,
-                self._bundle,
-                self._images[photo],
-                own,
-                [known[t] for t in own],
-                explain,
-            )
-            for photo, own in with_progress(cases, "Matching")
+            match(engine, bundle, self._images[photo], texts, [encoded[t] for t in texts], explain)
+            for photo, texts in with_progress(cases, "Matching")
         ]
 
     def names(self) -> dict[str, Any]:
-        """For small things, the photos that show a larger one of the class are left out."""
+        """Measure bare names. For small things, photos that show a larger one are left out."""
         rankings, report = list(self._rankings(self._names)), {}
         for title, counted in (
             ("things", self._areas <= 1),
             ("small_things", self._areas < _SMALL),
         ):
-            enough = np.flatnonzero((self._shown & counted).sum(0) >= _LEAST_PHOTOS).tolist()
+            enough = np.flatnonzero((self._shown & counted).sum(0) >= _MIN_PHOTOS).tolist()
             precisions = [
-                [average_precision(self._shown[o[counted[o, name]], name]) for o in rankings[name]]
+                [
+                    average_precision(self._shown[order[counted[order, name]], name])
+                    for order in rankings[name]
+                ]
                 for name in enough
             ]
             report[title] = _gain(precisions, enough)
         return report
 
     def compounds(self) -> dict[str, Any]:
-        """Every two classes that enough photos show together, and for "without" apart too."""
+        """Measure pairs of classes that enough photos show together, and for "without" apart."""
         shown, report = self._shown.T, {}
         for word, pairs in (("without", permutations), ("and", combinations)):
             cases = [
-                (f"{_a(self._names[a])} {word} {_a(self._names[b])}", right)
+                (f"{self._nouns[a]} {word} {self._nouns[b]}", right)
                 for a, b in pairs(range(len(shown)), 2)
                 for right in [shown[a] & (shown[b] if word == "and" else ~shown[b])]
-                if min(right.sum(), (shown[a] & shown[b]).sum()) >= _LEAST_PHOTOS
+                if min(right.sum(), (shown[a] & shown[b]).sum()) >= _MIN_PHOTOS
             ]
             queries, truths = [query for query, _ in cases], [right for _, right in cases]
             precisions = [
@@ -119,13 +117,16 @@ class _Trial:
     def _cut_off(
         self, queries: Sequence[str], right: np.ndarray, due: np.ndarray
     ) -> dict[str, Any]:
-        """Of the hits with a relevance of 0.5: over all queries at once, and as their mean."""
+        """Measure the hits with a relevance of 0.5, over all queries at once and as their mean.
+
+        Both arrays are (photos, queries). A hit may be `right`, and only a `due` one is missed.
+        """
         if self._bundle.curve("plain") is None:
             return {}
         searcher, passed = self._searchers(queries)[1], np.zeros_like(right)
         for row in with_progress(range(len(queries)), "Cutting off"):
-            passed[[int(hit.id) for hit in searcher.every_hit(row, min_relevance=0.5)], row] = True
-        counted = np.flatnonzero(due.sum(0) >= _LEAST_PHOTOS)
+            passed[list(searcher.ranking(row, min_relevance=0.5)), row] = True
+        counted = np.flatnonzero(due.sum(0) >= _MIN_PHOTOS)
         return {
             "recall": percent(passed[due]),
             "precision": percent(right[passed]),
@@ -139,7 +140,7 @@ class _Trial:
         return self._cut_off(self._names, self._shown, self._areas >= _SMALL)
 
     def sides(self) -> dict[str, Any]:
-        """Two things, each the only one of its class, whose boxes share no column of the photo."""
+        """Measure left and right, on things that are alone in their class and share no column."""
         alone = [
             (photo, name, boxes[0])
             for (photo, name), boxes in sorted(self._boxes.items())
@@ -149,7 +150,7 @@ class _Trial:
         for (photo, a, one), (its_photo, b, other) in combinations(alone, 2):
             if photo == its_photo and (one[2] <= other[0] or other[2] <= one[0]):
                 sides = ("left", "right") if one[0] < other[0] else ("right", "left")
-                first, second = _a(self._names[a]), _a(self._names[b])
+                first, second = self._nouns[a], self._nouns[b]
                 cases.append((photo, [f"{first} to the {side} of {second}" for side in sides]))
         wins = [
             [right.prefilter_score > wrong.prefilter_score, right.score > wrong.score]
@@ -158,13 +159,12 @@ class _Trial:
         return _gain(wins, [photo for photo, _ in cases])
 
     def boxes(self) -> dict[str, Any]:
-        """How often the box of a bare name has an IoU of 0.5 with a thing of that class."""
+        """Measure how often a bare name's box has an IoU of 0.5 with a thing of that class."""
         keys = sorted(self._boxes)
         cases, hits = [(photo, [self._names[name]]) for photo, name in keys], []
-        for key, (match,) in zip(keys, self._matches(cases, explain=True), strict=True):
-            box = (
-                match.things[0].box if match.things else (match.alignments or [])[-1].regions[0].box
-            )
+        for key, (result,) in zip(keys, self._matches(cases, explain=True), strict=True):
+            things, words = result.things, result.alignments or []
+            box = things[0].box if things else words[-1].regions[0].box
             hits.append(box is not None and overlaps(np.array([box]), self._boxes[key])[0] >= 0.5)
         large = np.array([self._areas[key] >= _SMALL for key in keys])
         return {"cases": len(keys), "all": percent(hits), "large": percent(np.array(hits)[large])}
@@ -178,11 +178,11 @@ def evaluate_things(
     cache: FeatureCache,
     candidates: int | None,
 ) -> dict[str, Any]:
-    trial = _Trial(engine, bundle, dataset, objects, cache, candidates)
+    evaluation = _Evaluation(engine, bundle, dataset, objects, cache, candidates)
     return {
-        **trial.names(),
-        **trial.compounds(),
-        "left_or_right": trial.sides(),
-        "bare_names": trial.relevance(),
-        "boxes": trial.boxes(),
+        **evaluation.names(),
+        **evaluation.compounds(),
+        "left_or_right": evaluation.sides(),
+        "bare_names": evaluation.relevance(),
+        "boxes": evaluation.boxes(),
     }

@@ -1,1 +1,1 @@
-"""Searching. `steps` has the five steps, and each step has a module."""
+"""Searching. Start at `steps.search`, which calls the rest in order."""

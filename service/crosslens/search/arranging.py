@@ -1,72 +1,123 @@
-"""Step 4: the cut-off, the counts, one hit for each item and group, the order, and the page."""
+"""Makes a page from rounds of hits: it keeps one hit for each item and group, and sorts them."""
 
-from collections.abc import Iterator
-from itertools import chain, islice
-from typing import Any
+from collections.abc import Generator, Iterator, Mapping
+from typing import Any, NamedTuple
 
-import numpy as np
+from crosslens.search.corpus import Candidate
+from crosslens_index.catalogue import Reader, companions, duplicates, views
+from crosslens_index.catalogue.filters import Filter, passing_items
+from crosslens_index.catalogue.schema import Kind
+from crosslens_index.catalogue.values import Value, read_values, without
 
-from crosslens.metrics import Stopwatch
-from crosslens.search.corpora.protocol import Shelf
-from crosslens.search.facets.counting import count_facets
-from crosslens.search.narrowing.folding import folded, folded_away
-from crosslens.search.plan import Candidate, Comparison, Plan
-from crosslens.search.scoring import most_relevance_after, relevance
-from crosslens_index.catalogue.values import Value
+# Each round after the first is asked for by sending the filter that its hits must pass.
+Rounds = Generator[list[Candidate], Filter | None, None]
 
-_REPEATS, _MOST_SKIPPED = 200, 10_000
+_REPEATS_BEFORE_NARROWING, _MAX_EXCLUDED_GROUPS = 200, 10_000
 
 
-def cut_off(plan: Plan, hits: Iterator[Candidate], shelf: Shelf) -> Iterator[Candidate]:
+class Arrangement(NamedTuple):
+    kind: Kind
+    offset: int
+    k: int
+    collapse_duplicates: bool
+    group_by: str | None
+    sort: str | None
+    sort_depth: int  # So many of the best hits are sorted.
+    max_counted: int | None  # Under a cut-off, facets count up to so many of the best hits.
+
+
+def arrange(
+    rounds: Rounds, reader: Reader, where: Filter | None, arrangement: Arrangement
+) -> tuple[list[Candidate], list[int] | None]:
+    """Return the page and, with `max_counted`, the ungrouped items to count and one more."""
+    kind, offset, k, collapse_duplicates, group_by, sort, sort_depth, max_counted = arrangement
+    listed = 0 if max_counted is None else max_counted + 1
+    needed = sort_depth if sort else offset + k
+    kept, item_pks, seen = list[Candidate](), list[int](), set[int | str]()
+    groups = _Groups(reader, kind, where, group_by) if group_by else None
+    hits = next(rounds, None)
+    while hits is not None:
+        copies: Mapping[int, str] = {}
+        if kind == "images":
+            hits = _as_main_photos(hits, reader, where)
+            if collapse_duplicates:
+                copies = duplicates.groups_of(reader, [hit.item_pk for hit in hits])
+        hits = list(_unseen(hits, copies, seen))
+        item_pks += [hit.item_pk for hit in hits[: listed - len(item_pks)]]
+        kept += groups.first_of_each(hits) if groups else hits
+        is_listed = len(item_pks) >= listed
+        if is_listed and len(kept) >= needed:
+            break
+        try:
+            hits = rounds.send(groups.remaining if groups and is_listed else where)
+        except StopIteration:
+            break
+    if sort:
+        kept = _sorted(kept[:sort_depth], reader, kind, sort)
+    return kept[offset : offset + k], item_pks if listed else None
+
+
+def main_photos(reader: Reader, where: Filter | None, pks: list[int] | None) -> dict[int, int]:
+    """Map the companions among these images, or all, to their photos if those pass the filter."""
+    mains = companions.mains_of(reader, pks)
+    if where is None:
+        return mains
+    passing = set(passing_items(reader, where, list(set(mains.values()))))
+    return {companion: main for companion, main in mains.items() if main in passing}
+
+
+def _as_main_photos(hits: list[Candidate], reader: Reader, where: Filter | None) -> list[Candidate]:
+    """Put its photo in the place of a RAW file or of a Live Photo's video."""
+    mains = main_photos(reader, where, [hit.item_pk for hit in hits])
+    photos = dict(zip(mains, views.wholes(reader, "images", list(mains.values())), strict=True))
+    return [
+        hit._replace(**photos[hit.item_pk]._asdict()) if hit.item_pk in photos else hit
+        for hit in hits
+    ]
+
+
+def _unseen(
+    hits: list[Candidate], copies: Mapping[int, str], seen: set[int | str]
+) -> Iterator[Candidate]:
+    """Yield the first hit of each item, or of each group of `copies`, and add that to `seen`."""
     for hit in hits:
-        if not plan.min_relevance or (relevance(plan, hit, shelf) or 0) >= plan.min_relevance:
+        if (key := copies.get(hit.item_pk, hit.item_pk)) not in seen:
+            seen.add(key)
             yield hit
-        elif most_relevance_after(plan, hit) < plan.min_relevance:
-            return
 
 
-def count(
-    plan: Plan, hits: Iterator[Candidate], shelf: Shelf, timed: Stopwatch
-) -> tuple[Iterator[Candidate], dict[str, Any]]:
-    """The folded hits, and the answer's fields that count them."""
-    hits = folded(plan, hits, shelf)
-    if plan.facets is None or (lookup := shelf.lookup) is None:
-        return hits, {}
-    relevant = list(islice(hits, plan.scored_at_most + 1)) if plan.min_relevance else []
-    with timed("facets"):
-        pks = [hit.item_pk for hit in relevant[: plan.scored_at_most]]
-        items = np.array(pks, np.int64) if plan.min_relevance else lookup.passing()
-        left_out = folded_away(plan, lookup, items)
-        counts = count_facets(plan.facets, lookup, items, left_out, plan.group_by)
-    return chain(relevant, hits), counts._asdict() | {"counted_all": len(pks) == len(relevant)}
+class _Groups:
+    """Keeps the first hit for each value of a field.
+
+    One huge group would make a search read the whole collection. So after many hits of known
+    groups, `remaining` becomes a filter that leaves those groups out.
+    """
+
+    def __init__(self, reader: Reader, kind: Kind, where: Filter | None, field: str) -> None:
+        self._reader, self._kind, self._where, self._field = reader, kind, where, field
+        self._seen, self._repeats, self._excluded = set[Value](), 0, 0
+        self.remaining = where
+
+    def first_of_each(self, hits: list[Candidate]) -> Iterator[Candidate]:
+        values = read_values(self._reader, self._kind, self._field, [hit.item_pk for hit in hits])
+        for hit in hits:
+            if (value := values.get(hit.item_pk)) not in self._seen:
+                self._seen.update([value] if value else [])
+                yield hit
+                continue
+            self._repeats += 1
+            can_exclude_more = self._excluded < len(self._seen) <= _MAX_EXCLUDED_GROUPS
+            if self._repeats >= _REPEATS_BEFORE_NARROWING and can_exclude_more:
+                self.remaining = without(self._where, self._kind, self._field, self._seen)
+                self._repeats, self._excluded = 0, len(self._seen)
 
 
-def arrange(plan: Plan, hits: Iterator[Candidate], shelf: Shelf) -> list[Candidate]:
-    if plan.group_by:
-        hits = _first_of_each(hits, shelf, plan.group_by)
-    if plan.sort and plan.comparison is not Comparison.NONE:  # Browsing gives them in order.
-        hits = _sorted(list(islice(hits, plan.sort_depth)), shelf, plan.sort)
-    return list(islice(hits, plan.offset, plan.offset + plan.k))
-
-
-def _first_of_each(hits: Iterator[Candidate], shelf: Shelf, field: str) -> Iterator[Candidate]:
-    """Where hit after hit is of a known group, the retrievers are told to pass over those."""
-    seen, repeats, skipped = set[Value](), 0, 0
-    for hit in hits:
-        value = shelf.value(hit.item_pk, field)
-        if value is None or value not in seen:
-            seen.update([value] if value else [])
-            yield hit
-        elif (repeats := repeats + 1) >= _REPEATS and skipped < len(seen) <= _MOST_SKIPPED:
-            shelf.skip(field, seen)
-            repeats, skipped = 0, len(seen)
-
-
-def _sorted(hits: list[Candidate], shelf: Shelf, sort: str) -> Iterator[Candidate]:
-    """Numbers, then strings. Hits without either come last, and ties keep their rank."""
-    found = {hit: shelf.value(hit.item_pk, sort.removeprefix("-")) for hit in hits}
-    values: dict[Candidate, Any] = {hit: own and own.order() for hit, own in found.items()}
-    for kind in (int | float, str):
-        typed = [hit for hit in hits if isinstance(values[hit], kind)]
-        yield from sorted(typed, key=values.__getitem__, reverse=sort.startswith("-"))
-    yield from (hit for hit in hits if values[hit] is None)
+def _sorted(hits: list[Candidate], reader: Reader, kind: Kind, sort: str) -> list[Candidate]:
+    """Put numbers first, then strings, and then hits with neither. Ties keep their rank."""
+    values = read_values(reader, kind, sort.removeprefix("-"), [hit.item_pk for hit in hits])
+    keys: dict[int, Any] = {pk: value.order() for pk, value in values.items()}
+    ordered = []
+    for key_type in (int | float, str):
+        of_type = [hit for hit in hits if isinstance(keys.get(hit.item_pk), key_type)]
+        ordered += sorted(of_type, key=lambda hit: keys[hit.item_pk], reverse=sort.startswith("-"))
+    return ordered + [hit for hit in hits if keys.get(hit.item_pk) is None]

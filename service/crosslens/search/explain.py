@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 
 from crosslens.inference.engine import Engine
+from crosslens.search.queries import EncodedQuery
 from crosslens.search.schemas import (
     Alignment,
     AttendedRegion,
@@ -15,14 +16,15 @@ from crosslens.search.schemas import (
     RegionAlignment,
 )
 from crosslens_models.bundle import Bundle
-from crosslens_models.encodings import ImageEncoding, TextEncoding
+from crosslens_models.encodings import Encoding, ImageEncoding, TextEncoding
+from crosslens_models.language.parsed_query import ParsedQuery
 from crosslens_models.text import Span
 
 _BEST_REGIONS, _BEST_WORDS = 5, 3
 
 
 def describe_regions(bundle: Bundle, image: ImageEncoding) -> list[dict[str, Any]]:
-    """The fields of a `Region`, for each of the image's."""
+    """Return the fields of a `Region` for each of the image's regions."""
     described, boxes, scores, labels = [], image.boxes, image.scores, image.labels
     for index in range(len(image.regions)):
         label, attribute = (None, None) if labels is None else bundle.label(labels[index])
@@ -32,35 +34,40 @@ def describe_regions(bundle: Bundle, image: ImageEncoding) -> list[dict[str, Any
     return described
 
 
-def interpretation(text: TextEncoding, original: str) -> list[Part]:
-    if text.parsed is None:
+def part_of(text: str, span: Span, role: str, **fields: Any) -> Part:
+    return Part(text=text[slice(*span)], span=list(span), role=role, **fields)
+
+
+def interpretation(parsed: ParsedQuery | None, text: str) -> list[Part]:
+    """Return the things of a parsed text, and then its relations."""
+    if parsed is None:
         return []
-
-    def part(span: Span, role: str, **more: Any) -> Part:
-        return Part(text=original[slice(*span)], span=list(span), role=role, **more)
-
     things = [
-        part(own.span, "wanted", phrase=own.phrase, group=own.group)
-        if own.wanted
-        else part(own.span, "unwanted", phrase=own.phrase)
-        for own in text.parsed.things
+        part_of(text, thing.span, "wanted", phrase=thing.phrase, group=thing.group)
+        if thing.wanted
+        else part_of(text, thing.span, "unwanted", phrase=thing.phrase)
+        for thing in parsed.things
     ]
     return things + [
-        part(own.span, own.direction, subject=own.subject, other=own.other)
-        for own in text.parsed.relations
+        part_of(text, rel.span, rel.direction, subject=rel.subject, other=rel.other)
+        for rel in parsed.relations
     ]
 
 
-def _best(weights: np.ndarray, count: int) -> list[tuple[int, float]]:
-    order = np.argsort(-weights, kind="stable")[:count].tolist()
-    return [(index, round(float(weights[index]), 4)) for index in order]
+def explain_hit(query: EncodedQuery, hit: Encoding, original: str, engine: Engine) -> Explained:
+    """Explain a hit of the other modality. `original` is the text of whichever is one."""
+    image, text = (hit, query.encoding) if query.target == "images" else (query.encoding, hit)
+    assert isinstance(image, ImageEncoding) and isinstance(text, TextEncoding)
+    text = text if query.interpret else query.bundle.literal(text)
+    return explain(engine, query.bundle, image, text, original)
 
 
 def explain(
     engine: Engine, bundle: Bundle, image: ImageEncoding, text: TextEncoding, original: str
 ) -> Explained:
     attention, regions = engine.attention(bundle, image, text), describe_regions(bundle, image)
-    shown = [index for index, (start, end) in enumerate(text.spans) if start < end]  # No markers.
+    # Markers such as <start> have empty spans, and aren't shown.
+    shown = [index for index, (start, end) in enumerate(text.spans) if start < end]
     words = [
         {"text": original[start:end], "span": [start, end]} for start, end in text.spans.tolist()
     ]
@@ -76,12 +83,10 @@ def explain(
         for word in shown
     ]
     if attention.found_things is not None:
-        things = [
-            FoundThing(**dict(part), box=[round(side, 4) for side in box], chance=round(chance, 4))
-            for (box, chance), part in zip(
-                attention.found_things, interpretation(text, original), strict=False
-            )
-        ]
+        parts, things = interpretation(text.parsed, original), []
+        for (box, probability), part in zip(attention.found_things, parts, strict=False):
+            box = [round(side, 4) for side in box]
+            things.append(FoundThing(**dict(part), box=box, chance=round(probability, 4)))
         return Explained(things=things, alignments=alignments)
     if attention.region_to_words is None:
         return Explained(alignments=alignments)
@@ -90,10 +95,15 @@ def explain(
             **regions[index],
             index=index,
             words=[
-                AttendedWord(**words[shown[at]], weight=w)
-                for at, w in _best(row[shown], _BEST_WORDS)
+                AttendedWord(**words[shown[word]], weight=weight)
+                for word, weight in _best(row[shown], _BEST_WORDS)
             ],
         )
         for index, row in enumerate(attention.region_to_words.numpy())
     ]
     return Explained(alignments=alignments, region_alignments=region_alignments)
+
+
+def _best(weights: np.ndarray, count: int) -> list[tuple[int, float]]:
+    order = np.argsort(-weights, kind="stable")[:count].tolist()
+    return [(index, round(float(weights[index]), 4)) for index in order]

@@ -1,55 +1,86 @@
-"""Step 5: the hits as users get them, with what was understood and where it was found."""
+"""Turns a page of candidates into the hits that users get."""
 
-from typing import Any
+from collections.abc import Iterable, Iterator
+from itertools import islice
+from typing import Any, TypeVar
 
-from crosslens.inference.engine import Engine
-from crosslens.search.corpora.protocol import Lookup, Shelf
-from crosslens.search.explain import describe_regions, explain, interpretation
-from crosslens.search.keywords.matches import matches_in
-from crosslens.search.plan import Candidate, Comparison, Plan
-from crosslens.search.schemas import Hit, Part
-from crosslens.search.scoring import relevance
+from crosslens.search.corpus import Candidate, StoredCorpus
+from crosslens.search.explain import describe_regions, explain_hit
+from crosslens.search.queries import Comparison, EncodedQuery
+from crosslens.search.relevance import with_relevance
+from crosslens.search.schemas import Explained, Hit, KeywordMatch
 from crosslens.settings import ANSWER_BYTES
 from crosslens_errors import TooLargeError
+from crosslens_index.catalogue import Reader, companions, ocr_text, views
+from crosslens_index.catalogue.answer_sizes import count_fitting
 from crosslens_index.catalogue.fields import facts_of
-from crosslens_index.catalogue.records import ImageItem, Item, TextItem, View
-from crosslens_models.bundle import Bundle
-from crosslens_models.encodings import ImageEncoding, TextEncoding
+from crosslens_index.catalogue.keywords.item_texts import locate
+from crosslens_index.catalogue.records import ITEM_TYPES, ImageItem, Item, TextItem, View
+from crosslens_models.encodings import ImageEncoding
 from crosslens_models.matchers.region_match import best_region
 
-_BYTES_AN_ALIGNMENT = 6000
+Result = TypeVar("Result", bound=Explained)
+
+_BYTES_PER_ALIGNMENT, _HITS_THAT_ALWAYS_FIT = 6000, 20
+_MAX_KEYWORD_MATCHES, _CONTEXT_LENGTH = 10, 60
 
 
 def present(
-    plan: Plan, page: list[Candidate], shelf: Shelf, engine: Engine, bundle: Bundle
+    page: list[Candidate],
+    corpus: StoredCorpus,
+    query: EncodedQuery | None,
+    text: str,
+    explain: bool,
 ) -> list[Hit]:
-    pks = [hit.item_pk for hit in page]
-    budget = ANSWER_BYTES // 2 if plan.explain else ANSWER_BYTES  # Explanations get the rest.
-    if (fitting := shelf.count_fitting(pks, budget)) < len(pks):
-        raise _too_large(fitting)
-    hits, lookup = list[Hit](), shelf.lookup
-    companions = lookup.companion_ids(pks) if lookup and plan.target == "images" else {}
-    for hit, item in zip(page, shelf.items(pks), strict=True):
-        own = Hit(
-            id=hit.id,
-            score=plan.stretch * hit.score + plan.shift,
-            prefilter_score=hit.prefilter_score,
-            reranked=hit.reranked,
-            relevance=relevance(plan, hit, shelf),
-            matches=matches_in(item, hit.phrases, lookup) if hit.phrases and lookup else [],
-            companions=companions.get(item.pk, []),
-            **_about(item, lookup),
-            **_where(plan, hit, item, shelf, engine, bundle),
+    """Return the hits. `text` is the query as it was typed, and browsing has no `query`."""
+    reader, kind, pks = corpus.reader, corpus.kind, [hit.item_pk for hit in page]
+    explain = explain and query is not None and query.comparison is Comparison.CROSS_MODAL
+    if len(pks) > _HITS_THAT_ALWAYS_FIT:
+        fitting = count_fitting(reader, kind, pks, _budget(explain))
+        if fitting < len(pks):
+            raise _too_large(fitting)
+    items = reader.by_pk(ITEM_TYPES[kind], pks)
+    companion_ids = companions.ids_by_main(reader, pks) if kind == "images" else {}
+
+    def as_hit(candidate: Candidate) -> Hit:
+        item, score = items[candidate.item_pk], candidate.score
+        hit = Hit(
+            id=candidate.id,
+            score=query.score_scale * score + query.score_shift if query else score,
+            prefilter_score=candidate.prefilter_score,
+            reranked=candidate.reranked,
+            relevance=candidate.relevance,
+            matches=list(islice(_keyword_matches(reader, item, candidate), _MAX_KEYWORD_MATCHES)),
+            companions=companion_ids.get(item.pk, []),
+            **_item_fields(reader, item),
+            **(_region_fields(query, candidate, item, corpus, text, explain) if query else {}),
         )
-        if lookup and isinstance(item, ImageItem) and (item.is_video or hit.sha256 != item.sha256):
-            _place_in_whole(own, lookup.view(item, hit.sha256))
-        budget -= _BYTES_AN_ALIGNMENT * len(
-            [*(own.alignments or ()), *(own.region_alignments or ()), *own.matches[::3]]
-        )
+        if isinstance(item, ImageItem) and (item.is_video or candidate.sha256 != item.sha256):
+            item_views = views.of_item(reader, item).values()
+            if view := next((view for view in item_views if view.sha256 == candidate.sha256), None):
+                _place_in_whole(hit, view)
+        return hit
+
+    rated = with_relevance(query, page, corpus) if query else page
+    return within_budget(map(as_hit, rated), explain)
+
+
+def within_budget(results: Iterable[Result], explain: bool) -> list[Result]:
+    """Collect the results, and refuse them once their explanations take too much memory."""
+    kept, budget = list[Result](), _budget(explain)
+    for result in results:
+        matches = result.matches[::3] if isinstance(result, Hit) else []  # These are smaller.
+        parts = result.alignments, result.region_alignments, matches
+        budget -= _BYTES_PER_ALIGNMENT * sum(len(part or ()) for part in parts)
         if budget < 0:
-            raise _too_large(len(hits))
-        hits.append(own)
-    return hits
+            raise _too_large(len(kept))
+        kept.append(result)
+    return kept
+
+
+def _budget(explain: bool) -> int:
+    """Items and their explanations each get half of an answer's memory."""
+    return ANSWER_BYTES // 2 if explain else ANSWER_BYTES
 
 
 def _too_large(fitting: int) -> TooLargeError:
@@ -59,53 +90,63 @@ def _too_large(fitting: int) -> TooLargeError:
     )
 
 
-def understood(plan: Plan) -> list[Part]:
-    text = plan.text or ""
-    parts = interpretation(plan.query, text) if isinstance(plan.query, TextEncoding) else []
-    return parts + plan.circumstances.parts(text)
-
-
-def _about(item: Item, lookup: Lookup | None) -> dict[str, Any]:
+def _item_fields(reader: Reader, item: Item) -> dict[str, Any]:
     if isinstance(item, TextItem):
-        own = {"metadata": item.metadata, "text": item.text, "image_id": item.image_id}
-        its_image = lookup.images([item.image_pk]).values() if lookup and item.image_pk else ()
-        return own | next(map(_origin, its_image), {})
+        fields = {"metadata": item.metadata, "text": item.text, "image_id": item.image_id}
+        image = item.image_pk and reader.by_pk(ImageItem, [item.image_pk]).get(item.image_pk)
+        return fields | _file_fields(image) if image else fields
     assert isinstance(item, ImageItem)
-    return {"metadata": item.metadata, "name": item.name, **_origin(item)}
+    return {"metadata": item.metadata, "name": item.name, **_file_fields(item)}
 
 
-def _origin(image: ImageItem) -> dict[str, Any]:
+def _file_fields(image: ImageItem) -> dict[str, Any]:
     names = "source", "path", "width", "height", "duration"
     return {"date": facts_of(image).get("date"), **{name: image.file.get(name) for name in names}}
 
 
-def _place_in_whole(hit: Hit, view: View | None) -> None:
-    """A tile's boxes become those of the whole picture."""
-    hit.at = view.at if view else None
-    if view is None or view.box is None:
+def _keyword_matches(reader: Reader, item: Item, hit: Candidate) -> Iterator[KeywordMatch]:
+    if not hit.phrases:
+        return
+    lines, captions = [], []
+    if isinstance(item, ImageItem):
+        lines = ocr_text.read(reader, [item.sha256]).get(item.sha256, [])
+        captions = reader.captions([item.pk])[item.pk]
+    for source, start, end in locate(hit.phrases, item, lines, captions):
+        context = source.text[max(0, start - _CONTEXT_LENGTH) : end + _CONTEXT_LENGTH]
+        yield KeywordMatch(
+            field=source.field,
+            text=source.text[start:end][: 4 * _CONTEXT_LENGTH],
+            span=[start, end],
+            context=context[: 6 * _CONTEXT_LENGTH],
+            box=source.box,
+            text_id=source.caption_id,
+        )
+
+
+def _region_fields(
+    query: EncodedQuery, hit: Candidate, item: Item, corpus: StoredCorpus, text: str, explain: bool
+) -> dict[str, Any]:
+    """Return the best region of a search by box, or else the explanation if one is asked for."""
+    if not (explain or query.comparison is Comparison.BY_REGION):
+        return {}
+    if (encoding := corpus.encodings([hit.sha256]).get(hit.sha256)) is None:
+        return {}
+    if isinstance(query.encoding, ImageEncoding) and isinstance(encoding, ImageEncoding):
+        index, _ = best_region(query.encoding, encoding)
+        return {"box": describe_regions(query.bundle, encoding)[index]["box"]}
+    typed = item.text if isinstance(item, TextItem) else text
+    return dict(explain_hit(query, encoding, typed, corpus.engine))
+
+
+def _place_in_whole(hit: Hit, view: View) -> None:
+    """Give the hit its frame's time, or turn its tile's boxes into those of the whole picture."""
+    hit.at = view.at
+    if view.box is None:
         return
     hit.tile, (left, top, right, bottom) = list(view.box), view.box
     regions = (region for word in hit.alignments or () for region in word.regions)
     boxed: list[Any] = [hit, *(hit.things or ()), *regions, *(hit.region_alignments or ())]
-    for own in boxed:
-        if own.box:
-            sides = zip(own.box, 2 * [(left, right), (top, bottom)], strict=True)
-            own.box = [round(low + side * (high - low), 5) for side, (low, high) in sides]
-
-
-def _where(
-    plan: Plan, hit: Candidate, item: Item, shelf: Shelf, engine: Engine, bundle: Bundle
-) -> dict[str, Any]:
-    if not (plan.explain or plan.comparison is Comparison.BY_REGION):
-        return {}
-    match plan.query, shelf.encodings([hit.sha256]).get(hit.sha256):
-        case ImageEncoding() as part, ImageEncoding() as image:
-            return {"box": describe_regions(bundle, image)[best_region(part, image)[0]]["box"]}
-        case (ImageEncoding() as image, TextEncoding() as text) | (
-            TextEncoding() as text,
-            ImageEncoding() as image,
-        ):
-            original = item.text if isinstance(item, TextItem) else plan.text or ""
-            read = text if plan.interpret else bundle.literal(text)
-            return dict(explain(engine, bundle, image, read, original))
-    return {}
+    for part in boxed:
+        if part.box:
+            sides = zip(part.box, 2 * [(left, right), (top, bottom)], strict=True)
+            part.box = [round(low + side * (high - low), 5) for side, (low, high) in sides]

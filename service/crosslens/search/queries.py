@@ -1,14 +1,20 @@
-"""What a user searches by, and with which options."""
+"""What a user searches by, as it is asked and once it is encoded."""
 
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from enum import Enum, auto
 from typing import IO, Any
 
+import numpy as np
+
 from crosslens.media.images import Box
-from crosslens.search.facets.schemas import Facet
-from crosslens.search.schemas import SearchOptions
+from crosslens.search.schemas import Facet, SearchOptions
 from crosslens_errors import InputError
+from crosslens_index.catalogue.schema import Kind
+from crosslens_models.bundle import Bundle
+from crosslens_models.encodings import Encoding, TextEncoding
+from crosslens_models.language.parsed_query import ParsedQuery
 
 
 @dataclass(frozen=True)
@@ -32,7 +38,7 @@ class VectorQuery:
 
 @dataclass(frozen=True)
 class Terms:
-    """With none, it browses."""
+    """Queries with their weights. A request with none browses."""
 
     weighted: Sequence[tuple[TextQuery | ImageQuery | VectorQuery, float]] = ()
 
@@ -44,8 +50,71 @@ Query = TextQuery | ImageQuery | Terms
 class Request:
     query: Query
     options: SearchOptions
-    filter: Any = None  # As the user's JSON.
+    filter: Any = None  # This is the user's JSON, not yet checked.
     facets: Sequence[Facet] | None = None
+
+
+class Comparison(Enum):
+    CROSS_MODAL = auto()  # An image is compared with a text.
+    SAME_MODALITY = auto()  # Two images are compared, or two texts.
+    BY_REGION = auto()  # A part of an image is compared with the regions of others.
+    BY_VECTOR = auto()  # The query is a vector, or several terms that were joined into one.
+
+
+@dataclass(frozen=True)
+class EncodedQuery:
+    """A query, with the model that encoded it and the way in which it is compared with items."""
+
+    bundle: Bundle
+    target: Kind
+    comparison: Comparison
+    vector: np.ndarray  # The global retriever searches by this.
+    encoding: Encoding | None = None  # Only one text or one image has one.
+    rerank: bool = False
+    interpret: bool = False
+    # These two turn a cosine with the vector of joined terms into the terms' weighted sum.
+    score_scale: float = 1.0
+    score_shift: float = 0.0
+
+    @property
+    def parsed(self) -> ParsedQuery | None:
+        return self.encoding.parsed if isinstance(self.encoding, TextEncoding) else None
+
+    @property
+    def is_truncated(self) -> bool:
+        return isinstance(self.encoding, TextEncoding) and self.encoding.truncated
+
+    @property
+    def thing_vectors(self) -> Sequence[np.ndarray]:
+        """The region retriever searches images by these."""
+        if self.target == "images" and isinstance(self.encoding, TextEncoding):
+            vectors = self.encoding.region_vectors
+            return [] if vectors is None else list(vectors)
+        return []
+
+
+def encoded_query(
+    bundle: Bundle, encoding: Encoding, comparison: Comparison, options: SearchOptions
+) -> EncodedQuery:
+    """Return the query for one text or one image, with the options that can apply to it."""
+    can_rerank = comparison is not Comparison.SAME_MODALITY or (
+        options.target == "texts" and bundle.finds_things
+    )
+    rerank = options.rerank and can_rerank
+    interpret = options.interpret and rerank
+    if isinstance(encoding, TextEncoding) and not interpret:
+        encoding = bundle.literal(encoding)
+    vector = retrieval_vector(encoding)
+    return EncodedQuery(bundle, options.target, comparison, vector, encoding, rerank, interpret)
+
+
+def retrieval_vector(encoding: Encoding) -> np.ndarray:
+    """Return the global vector, without whatever a text denies."""
+    if isinstance(encoding, TextEncoding) and encoding.parsed and encoding.parsed.denies:
+        assert encoding.description is not None
+        # With nothing but unwanted things, the best guess is what lies farthest from their names.
+        return encoding.description if encoding.description.any() else -encoding.vector
+    return encoding.vector
 
 
 def parse_box(text: Any) -> Box:

@@ -1,10 +1,10 @@
-"""What a search takes and gives."""
+"""The options of a search and the fields of its answer, as the API shows them."""
 
-from typing import Any, Literal
+from itertools import pairwise
+from typing import Any, Literal, Self
 
-from pydantic import BaseModel, Field
+from pydantic import BaseModel, Field, FiniteFloat, model_validator
 
-from crosslens.search.facets.schemas import Bucket
 from crosslens.validation import Sent
 
 BOX = "`[x1, y1, x2, y2]`, from 0 to 1 on the upright image."
@@ -53,6 +53,37 @@ class SearchOptions(Sent):
     )
 
 
+class Facet(Sent):
+    field: str = Field(examples=["metadata.colour"])
+    by: Literal["value", "year", "month"] | None = Field(
+        None, description="Left out, a field of dates is counted by year, and any other by value."
+    )
+    ranges: list[FiniteFloat] | None = Field(
+        None,
+        min_length=1,
+        max_length=1000,
+        description="Count numbers by the ranges that these bounds part.",
+        examples=[[10, 50]],
+    )
+    limit: int = Field(20, ge=1, le=1000, description="How many of the most frequent values.")
+    name: str | None = Field(None, description="Its key in the answer, if not the field's name.")
+
+    @model_validator(mode="after")
+    def _check_ranges(self) -> Self:
+        if self.ranges and self.by:
+            raise ValueError("give `ranges` or `by`, and not both")
+        if any(low >= high for low, high in pairwise(self.ranges or ())):
+            raise ValueError("each bound of `ranges` must be over the one before it")
+        return self
+
+
+class Bucket(BaseModel):
+    value: Any = Field(description="A value, a year, a month, or a range such as `10..50`.")
+    count: int
+    min: float | None = Field(None, description="Of a range, which includes it.")
+    max: float | None = Field(None, description="Of a range, which ends just under it.")
+
+
 class Region(BaseModel):
     box: list[float] | None = Field(description=f"{BOX} Null for features that came without boxes.")
     score: float | None = Field(description="The detector's confidence. 0 for a fixed box.")
@@ -87,7 +118,7 @@ class RegionAlignment(Region):
 
 
 class Part(Word):
-    # Not an enumeration, on whose new values a generated client would fail.
+    # This is no enumeration, because a generated client would fail on a new value.
     role: str = Field(
         description="`wanted` or `unwanted` for a thing, and `left`, `right`, `above` or `below` "
         "for a relation, `date` and `place`. Later releases may add roles."

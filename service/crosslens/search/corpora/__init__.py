@@ -1,1 +1,0 @@
-"""What a search looks through: a stored collection, or items in memory."""

@@ -1,0 +1,183 @@
+"""The data that is ranked: a stored collection, or encodings in memory."""
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import NamedTuple, Protocol, Self
+
+import numpy as np
+import sqlalchemy as sa
+from more_itertools import divide
+
+from crosslens.collection.collection import Collection
+from crosslens.collection.encodings import read_encodings
+from crosslens.collection.storage import Key, Row
+from crosslens.inference.engine import Engine
+from crosslens_index.catalogue import Reader, views
+from crosslens_index.catalogue.filters import Filter, views_of_passing
+from crosslens_index.catalogue.keywords.words import Phrase
+from crosslens_index.catalogue.records import ViewOfItem
+from crosslens_index.catalogue.schema import Kind
+from crosslens_index.prefilters.by_region import ByRegion
+from crosslens_index.prefilters.exact import ExactIndex
+from crosslens_index.prefilters.feeds import SLOTS, FeedName
+from crosslens_index.prefilters.filtered import FilteredSearch
+from crosslens_index.prefilters.protocol import Found
+from crosslens_models.encodings import AnEncoding, Encoding, ImageEncoding, TextEncoding
+
+# In a larger catalogue, candidates mostly come from the disk, which serves several reads at once.
+_LIKELY_CACHED_ITEMS, _READERS = 250_000, 6
+_CACHED_ENCODINGS = 500
+_readers = ThreadPoolExecutor(_READERS, "read")
+
+
+class Candidate(NamedTuple):
+    """One view of an item, with its scores."""
+
+    sha256: str  # This is the view's hash.
+    item_pk: int
+    id: str
+    score: float
+    prefilter_score: float
+    reranked: bool = False
+    relevance: float | None = None  # `relevance.with_relevance` fills in those that are missing.
+    phrases: Sequence[Phrase] = ()  # These keywords put it first.
+
+
+class Corpus(Protocol):
+    """All that ranking needs of its data, which is items of one kind."""
+
+    def nearest(self, vector: np.ndarray, count: int) -> Found:
+        """Return the keys of the views with the nearest global vectors, and their cosines."""
+
+    def nearest_by_region(self, vector: np.ndarray, count: int) -> Found:
+        """Return the same, by each view's best region."""
+
+    def views(self, keys: list[int]) -> Mapping[int, ViewOfItem]:
+        """Map keys to their items, leaving out any that have just been deleted."""
+
+    def encodings(self, hashes: list[str]) -> Mapping[str, Encoding]:
+        """Return the views' encodings, leaving out any that are damaged."""
+
+    def size(self) -> int:
+        """Return about how many items there are, whether or not they pass a filter."""
+
+
+class InMemoryCorpus:
+    """Encodings that aren't stored, as in a match or an evaluation. An `item_pk` is a row."""
+
+    def __init__(self, encodings: Sequence[Encoding], texts: Sequence[str] | None = None) -> None:
+        """Rows with equal `texts` are scored once, so they tie exactly."""
+        ids = [f"{row:09}" for row in range(len(encodings))]  # Ties go by id, and so by row.
+        hashes = texts or ids
+        self._views = [ViewOfItem(hashes[row], row, name) for row, name in enumerate(ids)]
+        self._by_hash = dict(zip(hashes, encodings, strict=True))
+        self._rows = [self._by_hash[sha256] for sha256 in hashes]
+        self._index = ExactIndex()
+        self._index.apply([(row, encoding.vector) for row, encoding in enumerate(self._rows)])
+
+    @cached_property
+    def _regions(self) -> ByRegion:
+        vectors = [
+            (row * SLOTS + slot, vector)
+            for row, encoding in enumerate(self._rows)
+            if encoding.region_vectors is not None
+            for slot, vector in enumerate(encoding.region_vectors)
+        ]
+        index = ExactIndex()
+        index.apply(vectors)
+        return ByRegion(index)
+
+    def nearest(self, vector: np.ndarray, count: int) -> Found:
+        return self._index.search(vector, count)
+
+    def nearest_by_region(self, vector: np.ndarray, count: int) -> Found:
+        return self._regions.search(vector, count)
+
+    def views(self, keys: list[int]) -> dict[int, ViewOfItem]:
+        return {key: self._views[key] for key in keys}
+
+    def encodings(self, hashes: list[str]) -> dict[str, Encoding]:
+        return {sha256: self._by_hash[sha256] for sha256 in hashes}
+
+    def size(self) -> int:
+        return len(self._views)
+
+
+@dataclass(frozen=True)
+class StoredCorpus:
+    """A collection's items as one reader sees them. Its filtered views share what was read."""
+
+    collection: Collection
+    reader: Reader
+    engine: Engine
+    kind: Kind
+    _filtered: FilteredSearch | None = None
+    _cache: dict[str, Encoding] = field(default_factory=dict)
+
+    def filtered(self, where: Filter | None, item_pks: Iterable[int] | None = None) -> Self:
+        """Return the view of the collection's items, or of the listed ones, that pass a filter."""
+        keys = None
+        if item_pks is not None:
+            where = where or Filter(self.kind, sa.true(), sa.true())
+            keys = views_of_passing(self.reader, where, list(item_pks))
+        return replace(self, _filtered=FilteredSearch(self.reader, where, keys) if where else None)
+
+    def nearest(self, vector: np.ndarray, count: int) -> Found:
+        return self._search(self.kind, vector, count)
+
+    def nearest_by_region(self, vector: np.ndarray, count: int) -> Found:
+        return self._search("regions", vector, count)
+
+    def views(self, keys: list[int]) -> dict[int, ViewOfItem]:
+        # This only warms the system's cache, since views must come from the search's own reader.
+        self._read_in_parallel(lambda reader, share: views.resolve(reader, self.kind, share), keys)
+        return views.resolve(self.reader, self.kind, keys)
+
+    def encodings(self, hashes: list[str]) -> dict[str, Encoding]:
+        encodings = {sha256: self._cache[sha256] for sha256 in hashes if sha256 in self._cache}
+        if missing := [sha256 for sha256 in hashes if sha256 not in encodings]:
+            if self.kind == "images":
+                encodings |= self._read_encodings(ImageEncoding, missing)
+            else:
+                encodings |= self._read_encodings(TextEncoding, missing)
+            if len(self._cache) < _CACHED_ENCODINGS:
+                self._cache.update(encodings)
+        return encodings
+
+    def size(self) -> int:
+        return self.collection.rough_count(self.kind, self.reader)
+
+    def _search(self, feed: FeedName, vector: np.ndarray, count: int) -> Found:
+        prefilter = self.collection.prefilter(feed, self.reader)
+        if self._filtered:
+            return self._filtered.search(prefilter, vector, count)
+        return prefilter.search(vector, count)
+
+    def _read_encodings(
+        self, encoding_type: type[AnEncoding], hashes: list[str]
+    ) -> Mapping[str, AnEncoding]:
+        def read_with(reader: Reader, wanted: Iterable[str]) -> dict[str, AnEncoding]:
+            return read_encodings(reader, encoding_type, wanted)
+
+        def read(wanted: list[str]) -> dict[str, AnEncoding]:
+            encodings = self._read_in_parallel(read_with, wanted)
+            return encodings | read_with(self.reader, set(wanted) - set(encodings))
+
+        space = self.reader.state.vector_space(self.kind)
+        return self.engine.candidates(encoding_type, space, hashes, read)
+
+    def _read_in_parallel(
+        self, read: Callable[[Reader, list[Key]], dict[Key, Row]], keys: list[Key]
+    ) -> dict[Key, Row]:
+        """Read with several readers, which may see later writes. Skip a small catalogue."""
+
+        def read_share(share: Iterable[Key]) -> dict[Key, Row]:
+            with self.collection.read() as reader:
+                return read(reader, list(share))
+
+        if not self.reader.on_sqlite or self.size() <= _LIKELY_CACHED_ITEMS:
+            return {}
+        shares = _readers.map(read_share, divide(_READERS, keys))
+        return {key: row for share in shares for key, row in share.items()}

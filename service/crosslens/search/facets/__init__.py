@@ -1,1 +1,0 @@
-"""Counts the items of a search by the values of their fields."""

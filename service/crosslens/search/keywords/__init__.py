@@ -1,1 +1,0 @@
-"""Keywords in a search: which words to look for, which items they lift, and where they are."""

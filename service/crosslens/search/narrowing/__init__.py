@@ -1,1 +1,0 @@
-"""What narrows the hits beside a user's filter: dates, places, companions and copies."""
