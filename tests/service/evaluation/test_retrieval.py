@@ -1,4 +1,4 @@
-"""`crosslens evaluate`, against ranks that are worked out here from the model's own scores."""
+"""Tests `crosslens evaluate` against ranks that are computed here from the model's own scores."""
 
 import numpy as np
 import pytest
@@ -25,20 +25,20 @@ def test_each_stage_gives_the_ranks_of_its_own_scores(tmp_path, feature_cache, r
     report = cli_json("evaluate", tmp_path / "data", "--against-all", *options)["text_to_image"]
 
     model = load_bundle(bundle, runtime)
-    images = model.encode_detections([Detections(features=own) for own in features])
+    images = model.encode_detections([Detections(features=rows) for rows in features])
     texts = model.encode_texts(captions)
     cosines = np.array([t.vector for t in texts]) @ np.array([i.vector for i in images]).T
     scores, plain = model.score(images, texts).T, np.argsort(-cosines)
     reranked = plain.copy()
-    for order, own in zip(reranked, scores, strict=True):
-        order[:CANDIDATES] = sorted(order[:CANDIDATES], key=lambda photo: -own[photo])
+    for order, row in zip(reranked, scores, strict=True):
+        order[:CANDIDATES] = sorted(order[:CANDIDATES], key=lambda photo: -row[photo])
     orders = {"prefilter": plain, "reranked": reranked, "every pair": np.argsort(-scores)}
     for stage, order in orders.items():
         ranks = (order == np.arange(len(texts))[:, None] // 5).argmax(1)
         expected = {f"r{k}": 100 * (ranks < k).mean() for k in (1, 5, 10)}
         expected["median_rank"] = np.floor(np.median(ranks)) + 1
         assert {name: report[stage][name] for name in expected} == pytest.approx(expected, abs=0.01)
-    assert len({(own["r1"], own["r10"]) for own in report.values()}) == 3
+    assert len({(figures["r1"], figures["r10"]) for figures in report.values()}) == 3
 
 
 def test_hard_negatives_are_counted_by_kind(photo_folder, feature_cache, tmp_path):
@@ -53,7 +53,7 @@ def test_hard_negatives_are_counted_by_kind(photo_folder, feature_cache, tmp_pat
     options = "--hard-negatives", tmp_path / "pairs.tsv", "--cache-dir", feature_cache
     report = cli_json("evaluate", photo_folder, *options)["hard_negatives"]
     assert {
-        kind: (own["pairs"], own["prefilter"], own["reranked"]) for kind, own in report.items()
+        kind: (row["pairs"], row["prefilter"], row["reranked"]) for kind, row in report.items()
     } == {
         "easy": (2, 100, 100),
         "mislabelled": (1, 0, 0),
@@ -71,8 +71,8 @@ def test_things_are_measured_against_their_boxes(feature_cache, tmp_path):
         (tmp_path / f"{number}.jpg").write_bytes(collage(*names))
         captions.append(f"{number}.jpg\ta {' near a '.join(names)}")
         boxes += [
-            f"{number}.jpg\t{labels[name]}\t{at / len(names)}\t0\t{(at + 1) / len(names)}\t1"
-            for at, name in enumerate(names)
+            f"{number}.jpg\t{labels[name]}\t{n / len(names)}\t0\t{(n + 1) / len(names)}\t1"
+            for n, name in enumerate(names)
             if name in labels
         ]
     for name, lines in {"captions.tsv": captions, "boxes": boxes, "negated": negated}.items():

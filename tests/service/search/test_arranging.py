@@ -1,4 +1,4 @@
-"""Groups, order and the cut-off, against the whole ranking."""
+"""Tests grouping, sorting and the cut-off against the whole ranking."""
 
 import hashlib
 import json
@@ -12,14 +12,14 @@ from crosslens_index.catalogue import Reader, views
 from crosslens_index.catalogue.records import ImageItem, View
 from tests.support.api import batch, ids, ok, search, search_image, serving
 
-COUNT = 3000
+COUNT = 1200  # With or without the filter, this is more than a grouped search may read.
 ODD = [None, True, 1, 2.5, 10**30, "1", "x" * 300, "x" * 300 + "y", [1, 2], {"a": 1}, []]
 
 
 @pytest.fixture(scope="module", params=["sqlite", "postgresql"])
-def large(request, _library, tmp_path_factory):
-    """The cat under many ids, each with a vector of its own."""
-    with serving(_library) as http, http.context.live.current().read() as reader:
+def large(request, shared_http, tmp_path_factory):
+    """Serve the cat under many ids, each with a slightly different vector."""
+    with shared_http.context.live.current().read() as reader:
         cat = read_image_encoding(reader, reader.require(ImageItem, "cat"))
     is_shared = request.param == "postgresql"
     url = request.getfixturevalue("postgresql").new_database() if is_shared else None
@@ -54,24 +54,34 @@ def test_groups_are_those_of_the_whole_ranking_without_reading_it(large, monkeyp
     assert len(read) < 600 and len(parsed) < 30
 
 
+@pytest.mark.parametrize("where", [None, {"metadata.few": {"$gte": 1}}])
+def test_browsing_passes_over_a_huge_group(large, monkeypatch, where):
+    read, wholes = [], views.wholes
+    monkeypatch.setattr(views, "wholes", lambda *a: (read.extend(a[-1]), wholes(*a))[1])
+    body = {"group_by": "metadata.rare", "filter": where}
+    hits = ok(large.post("/v1/search", json=body))["results"]
+    assert ids(hits) == ["i1" if where else "i0", f"i{COUNT - 2}", f"i{COUNT - 1}"]
+    assert len(read) < 600
+
+
 def test_numbers_come_before_strings_and_the_rest_last(large):
     where = {"id": {"$in": [f"i{n}" for n in range(len(ODD))]}}
     hits = search(large, "a cat", k=20, filter=where, sort="-metadata.odd.in", min_relevance=0)
     values = [hit["metadata"]["odd"]["in"] for hit in hits]
     assert values[:4] == [10**30, 2.5, 1, 1]
-    assert [len(own) > 1 for own in values[4:7]] == [True, True, False]
-    assert all(own in (None, [1, 2], {"a": 1}, []) for own in values[7:])
+    assert [len(value) > 1 for value in values[4:7]] == [True, True, False]
+    assert all(value in (None, [1, 2], {"a": 1}, []) for value in values[7:])
 
 
 @pytest.mark.parametrize("options", [{"rerank": False}, {"candidates": 2}])
 def test_the_cut_off_drops_no_relevant_text(http, options):
     things = "cat kitten tabby eyes fur whiskers pet animal dog nose".split()
     forms = "{}", "a {}", "A close photo of the {} that lives in our old house."
-    ok(batch(http, [{"text": form.format(own)} for own in things for form in forms]))
+    ok(batch(http, [{"text": form.format(thing)} for thing in things for form in forms]))
     options = {"image_id": "cat", "target": "texts", "k": 100, **options}
     every = search_image(http, **options)
     relevances = [hit["relevance"] for hit in every]
     assert relevances[2:] != sorted(relevances[2:], reverse=True)
-    for least in filter(None, relevances[:25]):
-        expected = [hit for hit in every if hit["relevance"] >= least]
-        assert search_image(http, min_relevance=least, **options) == expected
+    for cut_off in filter(None, relevances[:25]):
+        expected = [hit for hit in every if hit["relevance"] >= cut_off]
+        assert search_image(http, min_relevance=cut_off, **options) == expected

@@ -48,10 +48,10 @@ def test_quotes_ask_for_a_phrase(http):
     patch(http, "coins", note="the old cup")
     patch(http, "rocket", note="the cup, old")
     assert ids(search(http, '"old cup"'))[:2] == ["coins", "coffee"]
-    (found,) = search(http, "a cat “dark cloth”")[0]["matches"]
-    assert (found["field"], found["context"]) == ("captions", PHOTOS["coins"][1][1])
-    assert ok(http.get(f"/v1/texts/{found['text_id']}"))["image_id"] == "coins"
-    assert search(http, 'a cat "dark cloth"', target="texts")[0]["id"] == found["text_id"]
+    (match,) = search(http, "a cat “dark cloth”")[0]["matches"]
+    assert (match["field"], match["context"]) == ("captions", PHOTOS["coins"][1][1])
+    assert ok(http.get(f"/v1/texts/{match['text_id']}"))["image_id"] == "coins"
+    assert search(http, 'a cat "dark cloth"', target="texts")[0]["id"] == match["text_id"]
 
 
 def test_pages_neither_overlap_nor_skip(http):
@@ -62,7 +62,7 @@ def test_pages_neither_overlap_nor_skip(http):
     assert [search(http, "a cat in krakow", k=1, offset=n)[0]["id"] for n in range(6)] == whole
 
 
-def test_a_backup_has_them_and_check_mends_them(library, tmp_path):
+def test_a_backup_has_them_and_check_repairs_them(library, tmp_path):
     with serving(library) as http:
         ok(upload(http, photo("coins"), "Rechnung 4711.jpg", id="bill"))
     cli("backup", tmp_path / "backup", "--data-dir", library)

@@ -22,7 +22,7 @@ from tests.support.resavings import RESAVINGS, turned
 
 
 def add_copies(http, count, metadata=lambda n: {}):
-    """Items that share the photos' bytes, and so tie with them."""
+    """Add items that share the photos' bytes, and so tie with them."""
     with http.context.live.current().write() as writer:
         originals = writer.find(ImageItem)
         stored = stored_views(writer, originals)
@@ -38,8 +38,8 @@ def stored_views(reader, images):
 
 def test_an_item_with_several_views_is_one_hit_at_its_best_view(http):
     with http.context.live.current().write() as writer:
-        seen = [writer.get(ImageItem, id=name) for name in ("cat", "rocket")]
-        both = {View(sha256): own for sha256, own in stored_views(writer, seen).items()}
+        photos = [writer.get(ImageItem, id=name) for name in ("cat", "rocket")]
+        both = {View(sha256): view for sha256, view in stored_views(writer, photos).items()}
         writer.put(ImageItem(id="both", sha256="both", name="both"), both)
     for name in ("cat", "rocket"):
         hits = search(http, f"a {name}", k=100, keywords=False)
@@ -47,18 +47,20 @@ def test_an_item_with_several_views_is_one_hit_at_its_best_view(http):
         assert hits[0]["score"] == hits[1]["score"]
 
 
-def test_all_four_directions(http):
+def test_all_four_directions(shared_http):
     for name, query in {"cat": "a kitten", "coffee": "eine Tasse Kaffee", "rocket": "火箭"}.items():
-        assert search(http, query)[0]["id"] == name
-        assert search(http, query, target="texts")[0]["image_id"] == name
+        assert search(shared_http, query)[0]["id"] == name
+        assert search(shared_http, query, target="texts")[0]["image_id"] == name
         smaller = saved(picture(name).reduce(2))
-        assert search_image(http, smaller)[0]["id"] == name
-        assert search_image(http, smaller, target="texts")[0]["text"] in PHOTOS[name][1]
-    assert counts(http) == {"images": 6, "texts": 12}
+        assert search_image(shared_http, smaller)[0]["id"] == name
+        assert search_image(shared_http, smaller, target="texts")[0]["text"] in PHOTOS[name][1]
+    assert counts(shared_http) == {"images": 6, "texts": 12}
 
 
-def test_reranking_changes_scores_only_as_deep_as_asked(http):
-    plain, reranked = (search(http, "a red cup", rerank=on, candidates=3) for on in (False, True))
+def test_reranking_changes_scores_only_as_deep_as_asked(shared_http):
+    plain, reranked = (
+        search(shared_http, "a red cup", rerank=on, candidates=3) for on in (False, True)
+    )
     assert [hit["score"] for hit in plain] == sorted(
         (hit["prefilter_score"] for hit in plain), reverse=True
     )
@@ -67,25 +69,26 @@ def test_reranking_changes_scores_only_as_deep_as_asked(http):
     assert (set(ids(reranked[:3])), ids(reranked[3:])) == (set(ids(plain[:3])), ids(plain[3:]))
 
 
-def test_match_gives_a_searchs_scores_in_the_order_asked(http):
+def test_match_gives_a_searchs_scores_in_the_order_asked(shared_http):
     texts = ["a rocket", "a cat", "a rocket"]
-    found = ok(http.post("/v1/match", data={"image_id": "cat", "text": texts}))["results"]
-    assert [result["text"] for result in found] == texts
-    hit = search(http, "a cat")[0]
+    matches = ok(shared_http.post("/v1/match", data={"image_id": "cat", "text": texts}))["results"]
+    assert [result["text"] for result in matches] == texts
+    hit = search(shared_http, "a cat")[0]
     for name in ("score", "prefilter_score"):
-        assert found[1][name] == pytest.approx(hit[name], abs=1e-4)
-        assert found[1][name] > found[0][name] == found[2][name]
+        assert matches[1][name] == pytest.approx(hit[name], abs=1e-4)
+        assert matches[1][name] > matches[0][name] == matches[2][name]
 
 
-def test_explain_points_at_the_thing_and_counts_code_points(http):
+def test_explain_points_at_the_thing_and_counts_code_points(shared_http):
     query = "😀 A  Face and a helmet"
-    (hit,) = search(http, query, explain=True, filter={"id": "astronaut"})
+    (hit,) = search(shared_http, query, explain=True, filter={"id": "astronaut"})
     words = {word["text"]: word for word in hit["alignments"]}
     assert all(query[slice(*word["span"])] == text for text, word in words.items())
     face, helmet = (words[text]["regions"][0]["box"] for text in ("Face", "helmet"))
     assert (face[1] + face[3]) / 2 < 0.4 and (helmet[1] + helmet[3]) / 2 > 0.6
 
 
+@pytest.mark.tiny
 def test_stored_texts_and_repeated_queries_are_encoded_once(http):
     search_image(http, image_id="cat", target="texts", explain=True)
     for _ in range(2):
@@ -99,31 +102,32 @@ def test_pages_neither_repeat_nor_skip(library, exact_limit):
         add_copies(http, 90)
     with serving(library, exact_limit=exact_limit) as http:
         whole = ids(search(http, "a cat", k=200, candidates=5))
-        pages = [
-            ids(search(http, "a cat", k=7, offset=at, candidates=5)) for at in range(0, 105, 7)
-        ]
+        pages = [ids(search(http, "a cat", k=7, offset=n, candidates=5)) for n in range(0, 105, 7)]
     assert len(set(whole)) == 96
-    assert [own for page in pages for own in page] == whole
+    assert [name for page in pages for name in page] == whole
 
 
+@pytest.mark.tiny
 def test_a_filter_that_matches_5_of_10000_returns_all_5(http):
     add_copies(http, 10_000, lambda n: {"rare": n % 2001 == 3})
     hits = search(http, "a cat", filter={"metadata.rare": True})
     assert sorted(ids(hits)) == sorted(f"c{n}" for n in range(3, 10_000, 2001))
 
 
-def test_own_fields_filter_images_and_their_captions(http):
+def test_built_in_fields_filter_images_and_their_captions(shared_http):
     where = {"file.width": 451, "file.type": "image/jpeg"}
-    assert ids(search(http, "a rocket", filter=where)) == ["cat"]
-    assert {hit["image_id"] for hit in search(http, "a rocket", filter=where, target="texts")} == {
-        "cat"
-    }
-    assert ids(ok(http.get("/v1/images", params={"filter": json.dumps(where)}))["items"]) == ["cat"]
+    assert ids(search(shared_http, "a rocket", filter=where)) == ["cat"]
+    assert {
+        hit["image_id"] for hit in search(shared_http, "a rocket", filter=where, target="texts")
+    } == {"cat"}
+    assert ids(
+        ok(shared_http.get("/v1/images", params={"filter": json.dumps(where)}))["items"]
+    ) == ["cat"]
 
 
-def test_relevance_lets_a_search_come_back_empty(http):
-    assert search(http, "a giraffe standing in a field", min_relevance=0.5) == []
-    assert ids(search(http, "a tabby cat with green eyes", min_relevance=0.5)) == ["cat"]
+def test_relevance_lets_a_search_come_back_empty(shared_http):
+    assert search(shared_http, "a giraffe standing in a field", min_relevance=0.5) == []
+    assert ids(search(shared_http, "a tabby cat with green eyes", min_relevance=0.5)) == ["cat"]
 
 
 def test_sorting_and_grouping(http):
@@ -140,12 +144,12 @@ def test_sorting_and_grouping(http):
     assert prices == [55, 49, 43]
 
 
-def test_a_box_finds_the_photo_of_that_part(http):
+def test_a_box_finds_the_photo_of_that_part(shared_http):
     collage = picture("cat").resize((600, 300))
     collage.paste(picture("coffee").resize((300, 300)), (300, 0))
     collage.paste(picture("rocket").resize((300, 300)), (0, 0))
     for box, name in (("[0, 0, 0.5, 1]", "rocket"), ("[0.5, 0, 1, 1]", "coffee")):
-        best = search_image(http, saved(collage), box=box)[0]
+        best = search_image(shared_http, saved(collage), box=box)[0]
         assert (best["id"], len(best["box"]), best["reranked"]) == (name, 4, True)
 
 
@@ -157,6 +161,7 @@ def test_each_resaving_finds_its_original_first(http):
         assert search_image(http, resave(small), k=1)[0]["id"] == "motorcycle", name
 
 
+@pytest.mark.tiny
 def test_boxes_are_on_the_upright_picture(http):
     for orientation in (1, 6):
         ok(upload(http, turned(picture("coffee"), orientation, "PNG"), id=f"o{orientation}"))
@@ -179,21 +184,23 @@ def test_boxes_are_on_the_upright_picture(http):
     ],
     ids=lambda q: ascii(q)[:20],
 )
-def test_odd_text_never_gives_a_500(http, query):
+def test_odd_text_never_gives_a_500(shared_http, query):
     body = json.dumps({"query": query, "explain": True})
-    response = http.post(
+    response = shared_http.post(
         "/v1/search/text", content=body, headers={"content-type": "application/json"}
     )
     assert response.status_code == (422 if query in ("\u202e", "\0", "\ud800", " ") else 200)
 
 
-def test_a_long_query_is_cut_and_says_so(http):
+def test_a_long_query_is_cut_and_says_so(shared_http):
     for words, is_cut in ((10, False), (200, True)):
         assert (
-            ok(http.post("/v1/search/text", json={"query": "cat " * words}))["truncated"] is is_cut
+            ok(shared_http.post("/v1/search/text", json={"query": "cat " * words}))["truncated"]
+            is is_cut
         )
 
 
+@pytest.mark.tiny
 @pytest.mark.parametrize(
     ("options", "status", "cause"),
     [
@@ -212,19 +219,19 @@ def test_a_bad_search_is_refused_before_the_model_runs(http, options, status, ca
     assert metric(http, "crosslens_encoded_total") == 0
 
 
-def test_a_bad_image_search_is_refused(http):
+def test_a_bad_image_search_is_refused(shared_http):
     for fields, status, cause in (
         ({"k": 1}, 422, "either"),
         ({"image_id": "nobody"}, 404, "nobody"),
         ({"image_id": "cat", "box": "[0.5, 0, 0.5, 1]"}, 422, "x1 < x2"),
         ({"image_id": "cat", "filter": "{"}, 422, "not valid JSON"),
     ):
-        assert cause in refused(http.post("/v1/search/image", data=form(**fields)), status)
+        assert cause in refused(shared_http.post("/v1/search/image", data=form(**fields)), status)
 
 
-def test_a_match_takes_a_thousand_texts_and_no_more(http):
+def test_a_match_takes_a_thousand_texts_and_no_more(shared_http):
     def match(count):
-        return http.post(
+        return shared_http.post(
             "/v1/match", files={"file": photo("cat")}, data={"text": ["a cat"] * count}
         )
 

@@ -1,3 +1,5 @@
+import shutil
+
 import numpy as np
 import pytest
 from PIL import Image
@@ -12,57 +14,70 @@ def ask(http, *terms, **options):
 
 
 def vectors(http, files=None, **inputs):
-    return np.array(
-        [own["vector"] for own in ok(http.post("/v1/embed", data=inputs, files=files))["results"]]
-    )
+    results = ok(http.post("/v1/embed", data=inputs, files=files))["results"]
+    return np.array([result["vector"] for result in results])
 
 
 def counted(http, facet, *terms, **options):
     answer = ask(http, *terms, facets=[facet], **options)
     (buckets,) = answer["facets"].values()
-    return answer["total"], [(own["value"], own["count"]) for own in buckets]
+    return answer["total"], [(bucket["value"], bucket["count"]) for bucket in buckets]
+
+
+@pytest.fixture(scope="module")
+def dated_library(copy_library, tmp_path_factory):
+    dates = "2012:04:30", "2012:04:01", "2012:05:01", "2019:04:10", "2019:12:31", "2020:01:01"
+    folder = copy_library(tmp_path_factory.mktemp("dated") / "library")
+    with serving(folder) as http:
+        for name, day in zip(PHOTOS, dates, strict=True):
+            (exif := Image.Exif()).get_ifd(0x8769)[0x9003] = f"{day} 23:30:00"
+            ok(upload(http, saved(picture(name), exif=exif), f"{name}.jpg", id=name))
+    return folder
 
 
 @pytest.fixture
-def dated(http):
-    dates = "2012:04:30", "2012:04:01", "2012:05:01", "2019:04:10", "2019:12:31", "2020:01:01"
-    for name, day in zip(PHOTOS, dates, strict=True):
-        (exif := Image.Exif()).get_ifd(0x8769)[0x9003] = f"{day} 23:30:00"
-        ok(upload(http, saved(picture(name), exif=exif), f"{name}.jpg", id=name))
-    return http
+def dated(dated_library, tmp_path):
+    with serving(shutil.copytree(dated_library, tmp_path / "library")) as http:
+        yield http
 
 
-def test_one_term_is_the_released_search(http):
-    assert ask(http, {"text": "a cup with no cat"})["results"] == search(http, "a cup with no cat")
-    assert ask(http, {"image_id": "cat"})["results"] == search_image(http, image_id="cat")
-    by_vector = ask(http, {"vector": (3 * vectors(http, text="a cup")[0]).tolist()})["results"]
-    plain = search(http, "a cup", rerank=False)
-    assert [own["score"] for own in by_vector] == pytest.approx(
-        [h["score"] for h in plain], abs=1e-3
+def test_one_term_is_searched_as_on_the_other_routes(shared_http):
+    assert ask(shared_http, {"text": "a cup with no cat"})["results"] == search(
+        shared_http, "a cup with no cat"
+    )
+    assert ask(shared_http, {"image_id": "cat"})["results"] == search_image(
+        shared_http, image_id="cat"
+    )
+    by_vector = ask(shared_http, {"vector": (3 * vectors(shared_http, text="a cup")[0]).tolist()})[
+        "results"
+    ]
+    plain = search(shared_http, "a cup", rerank=False)
+    assert [hit["score"] for hit in by_vector] == pytest.approx(
+        [hit["score"] for hit in plain], abs=1e-3
     )
 
 
-def test_terms_are_standardised_and_then_summed(http):
-    stored = vectors(http, image_id=list(PHOTOS))
-    cosines = stored @ vectors(http, text=["a cup", "a flag"], image_id="cat").T
+def test_terms_are_standardised_and_then_summed(shared_http):
+    stored = vectors(shared_http, image_id=list(PHOTOS))
+    cosines = stored @ vectors(shared_http, text=["a cup", "a flag"], image_id="cat").T
     expected = (cosines - cosines.mean(0)) / cosines.std(0) @ [1, -2, 0.5]
     terms = {"text": "a cup"}, {"text": "a flag", "weight": -2}, {"image_id": "cat", "weight": 0.5}
-    hits = ask(http, *terms)["results"]
-    assert ids(hits) == [list(PHOTOS)[at] for at in np.argsort(-expected)]
+    hits = ask(shared_http, *terms)["results"]
+    assert ids(hits) == [list(PHOTOS)[row] for row in np.argsort(-expected)]
     assert [hit["score"] for hit in hits] == pytest.approx(sorted(expected)[::-1], abs=0.02)
-    others = ids(ask(http, *terms, exclude_examples=True)["results"])
-    assert others == [own for own in ids(hits) if own != "cat"]
-    assert "cat" not in ids(search_image(http, photo("cat"), exclude_examples=True))
-    np.testing.assert_equal(vectors(http, {"file": photo("cat")})[0], stored[1])
+    others = ids(ask(shared_http, *terms, exclude_examples=True)["results"])
+    assert others == [name for name in ids(hits) if name != "cat"]
+    assert "cat" not in ids(search_image(shared_http, photo("cat"), exclude_examples=True))
+    np.testing.assert_equal(vectors(shared_http, {"file": photo("cat")})[0], stored[1])
 
 
 @pytest.mark.parametrize(("text", "stress"), [("a red saucer", 2), ("a saucer with no red", 0)])
-def test_beside_an_example_a_colour_is_set_against_the_others(http, text, stress):
+def test_beside_an_example_a_colour_is_set_against_the_others(shared_http, text, stress):
     def scores(*terms, **options):
-        hits = ask(http, *terms, {"image_id": "cat"}, **options)["results"]
-        return {own["id"]: own["score"] for own in hits}
+        hits = ask(shared_http, *terms, {"image_id": "cat"}, **options)["results"]
+        return {hit["id"]: hit["score"] for hit in hits}
 
-    whole, red, *others = vectors(http, text=[text, "red", *BASIC_COLOURS])
+    whole, red, *others = vectors(shared_http, text=[text, "red", *BASIC_COLOURS])
     stressed = scores({"vector": (whole + 2 * (red - np.mean(others, 0))).tolist()})
     assert (scores({"text": text}) == pytest.approx(stressed, abs=0.02)) == bool(stress)
     plain = scores({"vector": whole.tolist()})
@@ -84,13 +99,13 @@ def test_beside_an_example_a_colour_is_set_against_the_others(http, text, stress
         ({"facets": [{"field": "file.size", "ranges": [2, 1]}]}, "over the one before"),
     ],
 )
-def test_a_refusal_names_its_cause(http, body, cause):
-    assert cause in refused(http.post("/v1/search", json=body), 422)
+def test_a_refusal_names_its_cause(shared_http, body, cause):
+    assert cause in refused(shared_http.post("/v1/search", json=body), 422)
 
 
 def test_a_read_key_may_search_and_embed(library):
     with serving(library, read_keys=["r"], api_keys=["w"]) as http:
-        http.headers["X-Api-Key"] = "r"
+        http.headers["Authorization"] = "Bearer r"
         assert (len(ask(http)["results"]), vectors(http, text="a").shape) == (6, (1, 768))
         assert "multipart/form-data" in refused(http.post("/v1/embed", json={"text": ["a"]}), 422)
         refused(http.post("/v1/images/delete", json={"filter": {"id": "cat"}}), 403)
@@ -99,7 +114,7 @@ def test_a_read_key_may_search_and_embed(library):
 def test_browsing(dated):
     assert ids(ask(dated)["results"]) == list(PHOTOS)
     page = ask(dated, sort="-date", k=2, offset=1, filter={"date": {"$lte": "2019-12-31"}})
-    assert [(own["id"], own["date"][:10]) for own in page["results"]] == [
+    assert [(hit["id"], hit["date"][:10]) for hit in page["results"]] == [
         ("rocket", "2019-04-10"),
         ("coffee", "2012-05-01"),
     ]
@@ -111,7 +126,7 @@ def test_browsing(dated):
     texts = ask(
         dated, target="texts", sort="-image.metadata.price", group_by="image.metadata.group"
     )
-    assert [(own["image_id"], own["date"][:4]) for own in texts["results"]] == [
+    assert [(hit["image_id"], hit["date"][:4]) for hit in texts["results"]] == [
         ("coins", "2020"),
         ("motorcycle", "2019"),
     ]
@@ -147,8 +162,8 @@ def test_dates_in_a_query(dated):
     answer = ask(dated, {"text": "in April 2012, a cat"}, explain=True)
     assert ids(answer["results"]) == ["cat", "astronaut"]
     parts = [
-        (own["role"], own["span"], own["first_day"], own["last_day"])
-        for own in answer["interpretation"]
+        (part["role"], part["span"], part["first_day"], part["last_day"])
+        for part in answer["interpretation"]
     ]
     assert parts == [
         ("wanted", [17, 20], None, None),
@@ -165,6 +180,7 @@ def test_dates_in_a_query(dated):
     assert search(dated, "summer 2012")[0]["id"] == "coins"
 
 
+@pytest.mark.tiny
 @pytest.mark.parametrize("where", [None, {"metadata.price": {"$gt": 0}}])
 def test_browsing_goes_past_the_limit_on_results(library, where):
     def ask(**options):

@@ -1,4 +1,4 @@
-"""Things, negation and relations, on collages of real photos."""
+"""Tests things, negation and relations on collages of real photos."""
 
 import io
 
@@ -54,7 +54,7 @@ def test_the_logic_reaches_past_the_candidates_and_pages_agree(http):
     query = "a cat without a cup"
     assert ids(search(http, query, candidates=2, min_relevance=0.5)) == ["cat"]
     whole = search(http, query, candidates=1)
-    pages = [search(http, query, candidates=1, k=2, offset=at) for at in range(0, 8, 2)]
+    pages = [search(http, query, candidates=1, k=2, offset=n) for n in range(0, 8, 2)]
     assert [hit for page in pages for hit in page] == whole and len(set(ids(whole))) == 7
     plain = {hit["id"]: hit["score"] for hit in search(http, query, rerank=False)}
     assert {hit["id"]: hit["prefilter_score"] for hit in whole} == pytest.approx(plain)
@@ -99,22 +99,24 @@ def test_a_text_can_be_searched_whole(http, option):
     assert {"cat-coffee", "coffee-cat"} <= set(ids(answer["results"][:3]))
 
 
-def test_a_match_and_an_image_search_use_the_same_reading(http):
+def test_a_match_and_an_image_search_parse_texts_alike(http):
     texts = ["a cat without a cup", "a cat and a cup", "a cat to the right of a cup"]
     form = {"image_id": "cat-coffee", "text": texts}
     matches = ok(http.post("/v1/match", data=form))["results"]
-    assert [own["relevance"] > 0.5 for own in matches] == [False, True, False]
-    for text, own in zip(texts, matches, strict=True):
+    assert [match["relevance"] > 0.5 for match in matches] == [False, True, False]
+    for text, match in zip(texts, matches, strict=True):
         (hit,) = search(http, text, filter={"id": "cat-coffee"})
-        assert (own["score"], own["relevance"]) == pytest.approx(
+        assert (match["score"], match["relevance"]) == pytest.approx(
             (hit["score"], hit["relevance"]), abs=1e-3
         )
     assert matches[0]["interpretation"][1]["role"] == "unwanted"
     whole = ok(http.post("/v1/match", data=form | {"interpret": False}))["results"][0]
     assert whole["interpretation"] == [] and whole["score"] > matches[0]["score"]
 
-    found = {hit["text"]: hit for hit in search_image(http, image_id="cat", target="texts")}
-    denying, naming = (found[own] for own in ("A bed with no cat on it.", "A cat sleeps on a bed."))
+    hits = {hit["text"]: hit for hit in search_image(http, image_id="cat", target="texts")}
+    denying, naming = (
+        hits[text] for text in ("A bed with no cat on it.", "A cat sleeps on a bed.")
+    )
     assert denying["score"] < naming["score"] and denying["relevance"] < 0.05
 
 
@@ -128,27 +130,28 @@ def test_captions_are_found_by_their_things(http):
 
 
 @pytest.mark.parametrize("exact_limit", [1000, 2])
-def test_a_small_thing_is_found_though_its_photo_is_not_among_the_nearest(tmp_path, exact_limit):
+def test_a_small_thing_is_found_though_its_photo_is_not_among_the_nearest(library, exact_limit):
     scene = picture("motorcycle").resize((600, 400))
     scene.paste(picture("coffee").resize((150, 120)), (20, 20))
-    with serving(tmp_path, exact_limit=exact_limit) as client:
+    with serving(library, exact_limit=exact_limit) as client:
         ok(upload(client, saved(scene), id="scene"))
-        for name in ("cat", "coins", "rocket", "astronaut"):
-            ok(upload(client, photo(name), id=name))
-    with serving(tmp_path, exact_limit=exact_limit) as client:
+        for name in ("coffee", "motorcycle"):
+            assert client.delete(f"/v1/images/{name}").is_success
+    with serving(library, exact_limit=exact_limit) as client:
         assert ids(search(client, "a cup", k=1, rerank=False)) != ["scene"]
         assert ids(search(client, "a cup", k=1, candidates=1)) == ["scene"]
         client.delete("/v1/images/scene")
         assert "scene" not in ids(search(client, "a cup", candidates=1))
 
 
+@pytest.mark.tiny
 def test_a_large_collections_parallel_reads_change_no_hit(library, monkeypatch):
     def hits():
         with serving(library) as client:
             return [search(client, "a cat", target=kind) for kind in ("images", "texts")]
 
     alone = hits()
-    monkeypatch.setattr("crosslens.search.corpora.stored._LIKELY_CACHED_ITEMS", 0)
+    monkeypatch.setattr("crosslens.search.corpus._LIKELY_CACHED_ITEMS", 0)
     assert all(alone) and hits() == alone
 
 
