@@ -1,5 +1,6 @@
 """Time a search for a new caption, and the encoding of a photo, with two bundles in turn."""
 
+import sys
 from pathlib import Path
 
 import click
@@ -8,13 +9,12 @@ import numpy as np
 from benchmarks.shared import cache_option, hardware, milliseconds, plain_engine
 from crosslens.cli.output import print_json
 from crosslens.cli.shared import FOLDER
-from crosslens.evaluation.sides import Side
 from crosslens.folders.datasets import load_dataset
-from crosslens.search.corpora.given import GivenCorpus
-from crosslens.search.queries import Request, TextQuery
+from crosslens.metrics import Stopwatch
+from crosslens.search.corpus import InMemoryCorpus
+from crosslens.search.queries import Comparison, encoded_query
+from crosslens.search.ranking import Limits, rank
 from crosslens.search.schemas import SearchOptions
-from crosslens.search.steps import search
-from crosslens.settings import UNLIMITED
 from crosslens_models.backbones.runtime import choose_runtime
 from crosslens_models.data.feature_cache import FeatureCache
 from crosslens_models.loading import load_bundle
@@ -24,18 +24,17 @@ class _Timer:
     def __init__(self, name: str, folder: Path, photos: int, cache: FeatureCache) -> None:
         self.dataset, self.engine = load_dataset(folder).first(photos), plain_engine()
         self.bundle = bundle = load_bundle(name, choose_runtime())
-        side = Side(cache.encoded_images(self.dataset, bundle), np.arange(len(self.dataset)))
-        items = list(map(side.item, range(len(self.dataset))))
-        self.corpus = GivenCorpus(
-            bundle,
-            items,
-            side.encodings,
-            lambda query: bundle.encode_texts([getattr(query, "text", "")])[0],
-        )
+        self.corpus = InMemoryCorpus(cache.encoded_images(self.dataset, bundle))
 
     def search(self, photo: int) -> float:
-        request = Request(TextQuery(self.dataset.captions[photo][0]), SearchOptions())
-        return milliseconds(lambda: search(request, self.corpus, self.engine, UNLIMITED))
+        def first_round() -> object:
+            (text,), options = self.bundle.encode_texts([caption]), SearchOptions()
+            query = encoded_query(self.bundle, text, Comparison.CROSS_MODAL, options)
+            limits = Limits(options.candidates, sys.maxsize)
+            return next(rank(query, limits, self.corpus, self.engine, Stopwatch()))
+
+        caption = self.dataset.captions[photo][0]
+        return milliseconds(first_round)
 
     def encode(self, photo: int) -> float:
         image = self.dataset.image(photo, self.bundle.min_side)

@@ -15,13 +15,8 @@ from crosslens.cli.datasets import half_option
 from crosslens.cli.output import print_json
 from crosslens.cli.shared import FILE, FOLDER
 from crosslens.evaluation.measures import average_precision, percent
-from crosslens.evaluation.sides import Side
+from crosslens.evaluation.sides import Searcher, Side
 from crosslens.folders.datasets import load_dataset
-from crosslens.search.corpora.given import GivenCorpus
-from crosslens.search.queries import Request
-from crosslens.search.schemas import SearchOptions
-from crosslens.search.steps import search
-from crosslens.settings import UNLIMITED
 from crosslens_index.prefilters import compressed
 from crosslens_index.prefilters.by_region import ByRegion
 from crosslens_index.prefilters.feeds import SLOTS
@@ -57,28 +52,23 @@ def main(folder: Path, objects: Path, half: str | None, cache: FeatureCache) -> 
     truth = objects_in(dataset.names, read_objects(objects))
     images = cache.encoded_images(dataset, bundle)
     names = Side(cache.encoded_texts(truth.classes, bundle), np.arange(0), truth.classes)
-    encoded = {names.query(row): encoding for row, encoding in enumerate(names.encodings)}
-    items = list(map(Side(images, np.arange(0)).item, range(len(images))))
-    corpus = GivenCorpus(bundle, items, images, encoded.__getitem__)
-    engine, report = plain_engine(), {}
+    photos, engine, report = Side(images, np.arange(0)), plain_engine(), {}
+    counted = np.flatnonzero(truth.shown.sum(0) >= 3).tolist()
     retrievers = {
         "none": lambda vector, count: NOTHING,
-        "exact": corpus.nearest_by_region,
+        "exact": None,
         "compressed": _compressed(images).search,
     }
 
-    def precision(name: int, candidates: int) -> float:
-        options = SearchOptions(k=len(images), candidates=candidates)
-        hits = search(Request(names.query(name), options), corpus, engine, UNLIMITED).results
-        return average_precision(truth.shown[[int(hit.id) for hit in hits], name])
+    def mean_precision(title: str, candidates: int) -> float | None:
+        searcher = Searcher(engine, bundle, names, photos, candidates=candidates)
+        if retrievers[title]:
+            vars(searcher.corpus)["nearest_by_region"] = retrievers[title]
+        orders = {name: list(searcher.ranking(name)) for name in counted}
+        return percent([average_precision(truth.shown[orders[name], name]) for name in counted])
 
-    for title, retriever in retrievers.items():
-        vars(corpus)["nearest_by_region"] = retriever
-        counted = np.flatnonzero(truth.shown.sum(0) >= 3).tolist()
-        report[title] = {
-            f"{count}_candidates": percent([precision(name, count) for name in counted])
-            for count in (100, 20)
-        }
+    for title in retrievers:
+        report[title] = {f"{count}_candidates": mean_precision(title, count) for count in (100, 20)}
     print_json(report)
 
 
