@@ -18,7 +18,7 @@ def main(name, seconds, folder, *more):
             (corpus / f"seed-{number}").write_bytes(seed)
         flags = f"-max_total_time={seconds}", f"-artifact_prefix={corpus}-", "-print_final_stats=1"
         escaped = ("".join(f"\\x{byte:02x}" for byte in word) for word in WORDS)
-        (words := Path(scratch, "words")).write_text("".join(f'"{own}"\n' for own in escaped))
+        (words := Path(scratch, "words")).write_text("".join(f'"{word}"\n' for word in escaped))
         atheris.Setup([sys.argv[0], str(corpus), f"-dict={words}", *flags, *more], run)
         atheris.Fuzz()
 

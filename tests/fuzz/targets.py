@@ -1,6 +1,6 @@
-"""Our own parsers. Each takes any bytes, and must give a sound result or one of our errors.
+"""Defines a fuzz target for each parser, which must give a sound result or one of our errors.
 
-A target is made from a scratch folder, and gives its function and some good inputs to start from.
+A target takes a scratch folder, and returns a function of any bytes, and good inputs to start from.
 """
 
 import base64
@@ -39,7 +39,7 @@ SETTINGS = Settings.model_construct()
 METADATA = [{}, {"a": 1, "b": "xy"}, {"a": [1, "x", None], "b": {"c": 2.5}}, {"a": True, "b": None}]
 
 
-def _spelt(*values):
+def _as_json(*values):
     return [json.dumps(value).encode() for value in values]
 
 
@@ -47,9 +47,9 @@ def _fill(writer):
     writer.set_bundle("none", {"config.json": b""}, {"images": "i", "texts": "t"})
     for number, metadata in enumerate(METADATA):
         sha256 = hashlib.sha256(name := b"%d" % number).hexdigest()
-        own = {"id": name.decode(), "sha256": sha256, "metadata": metadata}
-        image = put(writer, ImageItem(**own, name="a", file={"size": number}), [1.0])
-        put(writer, TextItem(**own, text=name.decode(), image_pk=image.pk), [1.0])
+        fields = {"id": name.decode(), "sha256": sha256, "metadata": metadata}
+        image = put(writer, ImageItem(**fields, name="a", file={"size": number}), [1.0])
+        put(writer, TextItem(**fields, text=name.decode(), image_pk=image.pk), [1.0])
         locations.put(writer, Location(image.pk))
 
 
@@ -63,10 +63,10 @@ def filters(folder):
             query = parse_json(data.decode(errors="replace"), "filter")
             where = compile_filter(query, "texts" if len(data) % 2 else "images")
             with catalogue.read() as reader:
-                found = sorted(matching_views(reader, where))
-                assert found == sorted(passing_views(reader, where, keys))
+                matches = sorted(matching_views(reader, where))
+                assert matches == sorted(passing_views(reader, where, keys))
 
-    return run, _spelt(
+    return run, _as_json(
         {"metadata.a": {"$gte": 1, "$lt": 2.5e3}, "id": {"$in": ["1", 2, None, True]}},
         {"$or": [{"metadata.b": {"$prefix": "x"}}, {"$not": {"file.size": {"$exists": True}}}]},
         {"$and": [{}, {"image_id": "\ud7ff"}, {"metadata.b.c": {"$not": {"$eq": 2.5}}}]},
@@ -79,7 +79,7 @@ def captions(folder):
         with suppress(InputError):
             file = read_caption_file(path, lambda text: check_text(text, SETTINGS))
             assert all(fault.startswith("line ") for fault in file.faults)
-            assert all(own.text.strip() and own.text.encode() for own in file.captions)
+            assert all(caption.text.strip() and caption.text.encode() for caption in file.captions)
             grouped, rest = match_captions(file.captions, ["a.jpg", "trip/a.jpg", "b.png"])
             assert sum(map(len, grouped.values())) + len(rest) == len(file.captions)
 
@@ -88,7 +88,7 @@ def captions(folder):
         b"a.jpg#0\tA bus .\r\nb.png#1\tA cat\r\n",
         "\ufefffile_name; text\ntrip\\a.jpg; Caf\u00e9\n".encode("utf-16-le"),
         b'{"image": "a.jpg", "caption": ["One", "Two"]}\n{"image": "b.png", "text": "x"}\n',
-        *_spelt(
+        *_as_json(
             {
                 "images": [{"id": 1, "file_name": "a.jpg"}],
                 "annotations": [{"image_id": 1, "caption": "x"}],
@@ -118,17 +118,21 @@ def manifests(_folder):
         {"text": "Caf\u00e9", "image_id": "a"},
         {"op": "delete", "id": "a"},
     ]
-    return run, [b"\n".join(_spelt(*lines)), *_spelt(lines), json.dumps(lines, indent=1).encode()]
+    return run, [
+        b"\n".join(_as_json(*lines)),
+        *_as_json(lines),
+        json.dumps(lines, indent=1).encode(),
+    ]
 
 
 def features(folder):
     def run(data):
         (path := folder / "features.tsv").write_bytes(data)
         with suppress(InputError):
-            for found in read_tsv(path).detections:
-                assert found.features.size and np.isfinite(found.features).all()
-                assert found.boxes.shape == (len(found.features), 4)
-                assert found.boxes.min() >= 0 and found.boxes.max() <= 1
+            for regions in read_tsv(path).detections:
+                assert regions.features.size and np.isfinite(regions.features).all()
+                assert regions.boxes.shape == (len(regions.features), 4)
+                assert regions.boxes.min() >= 0 and regions.boxes.max() <= 1
 
     def cell(dtype, *shape):
         return base64.b64encode(np.ones(shape, dtype).tobytes())
@@ -158,22 +162,22 @@ def backups(folder):
         if not data.startswith(b"{"):
             for place, value in edit.iter_unpack(data[: min(len(data) // 3, 4) * 3]):
                 catalogue[used[place % len(used)]] = value
-            (data,) = _spelt(label | {"catalogue_sha256": hashlib.sha256(catalogue).hexdigest()})
+            (data,) = _as_json(label | {"catalogue_sha256": hashlib.sha256(catalogue).hexdigest()})
         (backup / "catalogue.sqlite").write_bytes(catalogue)
         (backup / "backup.json").write_bytes(data)
         with suppress(InputError):
-            found = read_label(backup)
+            parsed = read_label(backup)
             shutil.rmtree(target := folder / "restored", ignore_errors=True)
             with Storage(Settings(data_dir=shutil.copytree(folder / "empty", target))) as storage:
                 try:
-                    restore(backup, found, storage, target)
-                    expected = found.images
+                    restore(backup, parsed, storage, target)
+                    expected = parsed.images
                 except (InputError, DamagedError, StorageError):
                     expected = 0
                 with storage.read() as reader:
                     assert reader.count("images") == expected
 
-    return run, [*_spelt(label), b"\x00\x10\x01", bytes(range(1, 13))]
+    return run, [*_as_json(label), b"\x00\x10\x01", bytes(range(1, 13))]
 
 
-TARGETS = {own.__name__: own for own in (filters, captions, manifests, features, backups)}
+TARGETS = {target.__name__: target for target in (filters, captions, manifests, features, backups)}

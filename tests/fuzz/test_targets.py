@@ -1,4 +1,4 @@
-"""A few seeded mutations of each good input. `scripts/fuzz` is the long form."""
+"""Runs a few seeded mutations of each good input. `scripts/fuzz` is the long form."""
 
 import gc
 import random
@@ -7,8 +7,8 @@ import pytest
 
 from tests.fuzz.targets import TARGETS, WORDS
 
-# What long runs have found.
-FOUND = {
+# Long runs found these inputs.
+REGRESSIONS = {
     "backups": [b"\x0b\xa3\x81b\x81`"],
     "features": [b"7\t64\t48\t1\tAAAAAAAAAAAAAAAAAAAAAA==\t"],
 }
@@ -28,7 +28,7 @@ def mutated(data, rng):
 @pytest.mark.parametrize("name", TARGETS)
 def test_any_input_gives_a_result_or_a_clear_error(name, tmp_path):
     (run, seeds), rng = TARGETS[name](tmp_path), random.Random(0)
-    for data in [*seeds, *FOUND.get(name, [])]:
+    for data in [*seeds, *REGRESSIONS.get(name, [])]:
         run(data)
     for _ in range(100 if name == "backups" else 3000):
         run(mutated(rng.choice(seeds), rng))

@@ -1,15 +1,16 @@
-"""One picture, saved faithfully in the ways that phones, scanners and editors save."""
+"""Saves one picture in the ways that phones, scanners and editors do."""
 
 import io
 
 import numpy as np
+import pillow_heif
 from PIL import Image, ImageCms
 
-import crosslens.media.formats  # noqa: F401  (It registers HEIC.)
 from tests.support.photos import saved
 
+pillow_heif.register_heif_opener()
 T = Image.Transpose
-# What a camera stores, so that a viewer that obeys the tag shows the picture upright.
+# A camera stores the pixels turned like this, and the orientation tag turns them back.
 STORED = {
     2: T.FLIP_LEFT_RIGHT,
     3: T.ROTATE_180,

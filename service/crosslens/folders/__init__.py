@@ -1,1 +1,1 @@
-"""Keeps the catalogue in line with folders of photos."""
+"""Keeps the catalogue in sync with folders of photos."""

@@ -7,18 +7,19 @@ from pathlib import Path, PurePosixPath
 
 from crosslens.ingest.caption_files import Caption
 
-CAPTION_FILES = tuple(f"captions.{suffix}" for suffix in ("tsv", "csv", "jsonl", "json", "txt"))
+_FILE_NAMES = tuple(f"captions.{suffix}" for suffix in ("tsv", "csv", "jsonl", "json", "txt"))
 
 
 def find_caption_file(folder: Path) -> Path | None:
-    return next((folder / name for name in CAPTION_FILES if (folder / name).is_file()), None)
+    return next((folder / name for name in _FILE_NAMES if (folder / name).is_file()), None)
 
 
 def match_captions(
     captions: Iterable[Caption], paths: Iterable[str]
 ) -> tuple[dict[str, list[str]], list[Caption]]:
+    """Return each photo's texts, and the captions whose photo is missing."""
     grouped, missing = group_captions(captions, paths)
-    return {path: [caption.text for caption in own] for path, own in grouped.items()}, missing
+    return {path: [caption.text for caption in group] for path, group in grouped.items()}, missing
 
 
 def group_captions(
@@ -27,30 +28,30 @@ def group_captions(
     """Group captions by relative path, and list those whose photo is missing.
 
     A name that matches no path exactly may differ in case, Unicode form or folder, if only one
-    photo then fits. A photo that is named exactly takes no caption of another folder.
+    photo then fits. A photo that is named_exactly exactly takes no caption of another folder.
     """
 
-    def loose(name: str) -> str:
+    def fold(name: str) -> str:
         return unicodedata.normalize("NFC", name).casefold()
 
     exact, captions = set(paths), list(captions)
-    named = exact & {caption.image for caption in captions}
+    named_exactly = exact & {caption.image for caption in captions}
     by_path, by_name = defaultdict(list), defaultdict(list)
     for path in exact:
-        by_path[loose(path)].append(path)
-        by_name[loose(PurePosixPath(path).name)].append(path)
+        by_path[fold(path)].append(path)
+        by_name[fold(PurePosixPath(path).name)].append(path)
     grouped: dict[str, list[Caption]] = defaultdict(list)
     missing = []
     for caption in captions:
-        name = loose(caption.image)
-        # "a/1.jpg" may be "1.jpg", and the reverse, but is never "b/1.jpg".
+        name = fold(caption.image)
+        # "a/1.jpg" may mean "1.jpg", and the reverse, but never "b/1.jpg".
         nested = (
             path
             for path in by_name.get(PurePosixPath(name).name, [])
-            if f"/{name}".endswith(f"/{loose(path)}") or loose(path).endswith(f"/{name}")
+            if f"/{name}".endswith(f"/{fold(path)}") or fold(path).endswith(f"/{name}")
         )
         fits = [caption.image] if caption.image in exact else by_path.get(name) or list(nested)
-        if len(fits) == 1 and (fits[0] not in named or loose(fits[0]) == name):
+        if len(fits) == 1 and (fits[0] not in named_exactly or fold(fits[0]) == name):
             grouped[fits[0]].append(caption)
         else:
             missing.append(caption)

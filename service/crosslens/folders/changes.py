@@ -1,34 +1,28 @@
-"""Makes a scan's changes, each as a write of its own that first checks that it still holds.
+"""Writes a scan's changes, each in a transaction that first checks that it still holds.
 
 Other scans and the API write meanwhile. A change that they have overtaken is left to the next scan.
 """
 
 import os
 import time
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import PurePosixPath
 from typing import Literal
 
 from crosslens.collection.collection import Collection
 from crosslens.folders.folder_captions import FolderCaptions
-from crosslens.folders.listing import is_video
-from crosslens.folders.reconcile import Arrival, Known, Seen
-from crosslens.folders.sidecars import FolderSidecars, Read
+from crosslens.folders.listing import Listing, is_video
+from crosslens.folders.reconcile import Arrival, KnownPhoto, SeenFile
 from crosslens.folders.survey import root_of, size_of
 from crosslens.inference.content import Content, stamp_of
 from crosslens.inference.engine import Engine
 from crosslens.inference.model_queue import Priority
-from crosslens.ingest.captions import (
-    Captions,
-    given_columns,
-    prepare_captions,
-    prepare_kept,
-    set_captions,
-    set_columns,
-)
+from crosslens.ingest.captions import Captions, prepare_captions, prepare_missing_captions
 from crosslens.ingest.facts import with_facts
 from crosslens.ingest.items import new_id
-from crosslens.ingest.prepare import PreparedImage, modified_field, prepare_image
+from crosslens.ingest.prepare import PreparedImage, iso_time, prepare_image
+from crosslens.media.evidence import Evidence
+from crosslens.media.sidecars import read_sidecar
 from crosslens.validation import printable
 from crosslens_errors import ConflictError, InputError, TooLargeError
 from crosslens_index.catalogue import Writer, duplicates, locations, missing, sources, tombstones
@@ -43,165 +37,163 @@ from crosslens_index.catalogue.records import (
 
 Outcome = Literal["added", "updated", "renamed", "returned", "unchanged", "failed"]
 _MAX_FILE_BYTES = 2 * 1024**3
-_CHANGED = "The file is still being written. The next scan picks it up."
+_STILL_WRITTEN = "The file is still being written. The next scan picks it up."
 
 
-def shown(path: bytes) -> str:
+def printable_path(path: bytes) -> str:
     return printable(os.fsdecode(path))
 
 
-def _whereabouts(writer: Writer, was: Known) -> Location | Missing | None:
-    """None if it has been deleted, changed or moved since the scan looked."""
-    now = locations.in_folder(writer, was.pk) or missing.get(writer, pk=was.pk)
-    content = now if isinstance(now, Missing) else writer.get(ImageItem, pk=was.pk)
-    is_there = now and (now.source_pk, now.path) == (was.source, was.path)
-    return now if is_there and content and content.sha256 == was.sha256 else None
+def _current_row(writer: Writer, known: KnownPhoto) -> Location | Missing | None:
+    """Return None if the photo has been deleted, changed or moved since the scan read it."""
+    row = locations.in_folder(writer, known.pk) or missing.get(writer, pk=known.pk)
+    content = row if isinstance(row, Missing) else writer.get(ImageItem, pk=known.pk)
+    is_in_place = row and (row.source_pk, row.path) == (known.source_pk, known.path)
+    return row if is_in_place and content and content.sha256 == known.sha256 else None
 
 
 @dataclass
-class Changer:
+class ChangeWriter:
     collection: Collection
     engine: Engine
     source: Source
+    listing: Listing
     captions: FolderCaptions
-    sidecars: FolderSidecars
+    bad_sidecars: dict[bytes, str] = field(default_factory=dict)
 
-    def depart(self, was: Known, reason: Reason) -> bool:
-        """Gives whether a photo has thereby left the collection."""
+    def depart(self, known: KnownPhoto, reason: Reason) -> bool:
+        """Record that a file has left, and return whether its photo has left the collection."""
         with self.collection.write() as writer:
-            if was.is_deleted:
-                for own in tombstones.find(writer, pk=was.pk, source_pk=was.source, path=was.path):
-                    tombstones.put(writer, replace(own, since=time.time()))
-            elif isinstance(now := _whereabouts(writer, was), Location):
-                missing.set_aside(writer, writer.by_pk(ImageItem, [was.pk])[was.pk], reason)
-                return writer.get(ImageItem, pk=was.pk) is None
-            elif now:
-                missing.mark_gone(writer, now, reason)
+            if known.is_deleted:
+                place = {"source_pk": known.source_pk, "path": known.path}
+                for tombstone in tombstones.find(writer, pk=known.pk, **place):
+                    tombstones.put(writer, replace(tombstone, since=time.time()))
+            elif isinstance(row := _current_row(writer, known), Location):
+                missing.set_aside(writer, writer.by_pk(ImageItem, [known.pk])[known.pk], reason)
+                return writer.get(ImageItem, pk=known.pk) is None
+            elif row:
+                missing.mark_gone(writer, row, reason)
         return False
 
     def arrive(self, arrival: Arrival) -> Outcome:
-        (seen, was), collection, engine = arrival, self.collection, self.engine
-        if was and was.is_deleted:
-            return self._stay_deleted(seen, was)
+        (file, known), collection, engine = arrival, self.collection, self.engine
+        if known and known.is_deleted:
+            return self._move_tombstone(file, known)
         with collection.read() as reader:
-            place = was and locations.in_folder(reader, was.pk)
-        is_same = place and (place.source_pk, place.path, place.stamp) == (
-            self.source.pk,
-            *seen[:2],
-        )
-        beside = self.sidecars.read(seen.path)
+            old = known and locations.in_folder(reader, known.pk)
+        sidecars = self._read_sidecars(file.path)
         if (
-            place
-            and is_same
-            and not (arrival.is_edit or self.captions.differ(seen.path, place.captions_hash))
-            and (place.sidecars == self.sidecars.mark(seen.path) or not beside.is_whole)
+            old
+            and (old.source_pk, old.path, old.stamp) == (self.source.pk, file.path, file.stamp)
+            and not (arrival.is_edit or self.captions.differ(file.path, old.captions_hash))
+            and (old.sidecars == self.listing.sidecars_hash(file.path) or None in sidecars)
         ):
             return "unchanged"
-        prepared = self._prepare(seen) if arrival.is_edit or not place else None
-        kept = prepare_kept(collection, engine, Priority.BACKGROUND, pk=was.pk) if was else {}
-        texts = self.captions.texts(seen.path)
-        captions = prepare_captions(collection, engine, texts, Priority.BACKGROUND)
+        prepared = self._prepare(file) if arrival.is_edit or not old else None
+        priority = Priority.BACKGROUND
+        kept = prepare_missing_captions(collection, engine, priority, pk=known.pk) if known else {}
+        captions = prepare_captions(collection, engine, self.captions.texts(file.path), priority)
         with collection.write() as writer:
-            outcome = self._place(writer, arrival, prepared, kept, captions, beside)
+            outcome = self._write(writer, arrival, prepared, kept, captions, sidecars)
         if prepared and outcome != "unchanged":
             collection.keep_thumbnail(prepared.sha256, prepared.thumbnail)
         return outcome
 
-    def _prepare(self, seen: Seen) -> PreparedImage:
-        if size_of(seen.stamp) > _MAX_FILE_BYTES and not is_video(seen.path):
-            raise TooLargeError("The file is over 2 GB. Save a smaller copy.")
-        collection = self.collection
-        with (root_of(self.source) / os.fsdecode(seen.path)).open("rb") as file:
-            status = os.fstat(file.fileno())
-            content = Content.of_file(file, status, is_video(seen.path))
-            if stamp_of(status) != seen.stamp or seen.sha256 not in (None, content.sha256):
-                raise InputError(_CHANGED)
-            return prepare_image(
-                self.engine, collection.bundle, content, Priority.BACKGROUND, collection
-            )
+    def _read_sidecars(self, path: bytes) -> list[Evidence | None]:
+        """Read a photo's sidecars. One that can't be read gives None, and takes nothing away."""
+        sidecars: list[Evidence | None] = []
+        for sidecar in self.listing.sidecars.get(path, {}):
+            try:
+                sidecars.append(read_sidecar(root_of(self.source) / os.fsdecode(sidecar)))
+            except InputError as error:
+                sidecars.append(None)
+                self.bad_sidecars[sidecar] = str(error)
+        return sidecars
 
-    def _make_room(self, writer: Writer, seen: Seen, sha256: str, was: Known | None) -> bool:
-        """Sets aside the photo that had this path. False if another scan has been here first."""
+    def _prepare(self, file: SeenFile) -> PreparedImage:
+        if size_of(file.stamp) > _MAX_FILE_BYTES and not is_video(file.path):
+            raise TooLargeError("The file is over 2 GB. Save a smaller copy.")
+        with (root_of(self.source) / os.fsdecode(file.path)).open("rb") as stream:
+            status, bundle = os.fstat(stream.fileno()), self.collection.bundle
+            content = Content.of_file(stream, status, is_video(file.path))
+            if stamp_of(status) != file.stamp or file.sha256 not in (None, content.sha256):
+                raise InputError(_STILL_WRITTEN)
+            return prepare_image(self.engine, bundle, content, Priority.BACKGROUND, self.collection)
+
+    def _claim(self, writer: Writer, file: SeenFile, sha256: str, known: KnownPhoto | None) -> bool:
+        """Set aside the photo that had this path. Return False if another scan came first."""
         if not sources.list_sources(writer, pk=self.source.pk, root=self.source.root):
             raise ConflictError(f"The source {self.source.name!r} was just moved or forgotten.")
-        if stamp_of((root_of(self.source) / os.fsdecode(seen.path)).stat()) != seen.stamp:
-            raise InputError(_CHANGED)
-        here = {"source_pk": self.source.pk, "path": seen.path}
-        if was is None and tombstones.find(writer, **here, sha256=sha256, since=None):
+        if stamp_of((root_of(self.source) / os.fsdecode(file.path)).stat()) != file.stamp:
+            raise InputError(_STILL_WRITTEN)
+        place = {"source_pk": self.source.pk, "path": file.path}
+        if known is None and tombstones.find(writer, **place, sha256=sha256, since=None):
             return False
-        for own in locations.at_paths(writer, self.source.pk, [seen.path]):
-            if was is None or was.is_deleted or own.image_pk != was.pk:
-                if own.sha256 == sha256:
+        for row in locations.at_paths(writer, self.source.pk, [file.path]):
+            if known is None or known.is_deleted or row.image_pk != known.pk:
+                if row.sha256 == sha256:
                     return False
-                missing.set_aside(writer, writer.by_pk(ImageItem, [own.image_pk])[own.image_pk])
+                missing.set_aside(writer, writer.by_pk(ImageItem, [row.image_pk])[row.image_pk])
         return True
 
-    def _stay_deleted(self, seen: Seen, was: Known) -> Outcome:
+    def _move_tombstone(self, file: SeenFile, known: KnownPhoto) -> Outcome:
         with self.collection.write() as writer:
-            if self._make_room(writer, seen, was.sha256, was):
-                moved = Tombstone(self.source.pk, seen.path, was.sha256, seen.stamp, pk=was.pk)
+            if self._claim(writer, file, known.sha256, known):
+                moved = Tombstone(self.source.pk, file.path, known.sha256, file.stamp, pk=known.pk)
                 tombstones.put(writer, moved)
         return "unchanged"
 
-    def _place(
+    def _with_file(
+        self, image: ImageItem, file: SeenFile, prepared: PreparedImage | None
+    ) -> ImageItem:
+        path = PurePosixPath(printable_path(file.path))
+        folder, source = "/".join(path.parts[:-1]), self.source.name
+        place = {"path": str(path), "name": path.name, "folder": folder, "source": source}
+        modified = iso_time(int(file.stamp.partition(":")[2]) // 10**9)
+        content = prepared or image
+        others = {name: value for name, value in content.file.items() if name not in place}
+        fields = place | others | {"modified": modified}
+        return replace(image, name=str(path), file=fields, exif=content.exif)
+
+    def _write(
         self,
         writer: Writer,
         arrival: Arrival,
         prepared: PreparedImage | None,
-        kept: Captions,
+        kept_captions: Captions,
         captions: Captions | None,
-        beside: Read,
+        sidecars: list[Evidence | None],
     ) -> Outcome:
-        (seen, was), path = arrival, PurePosixPath(shown(arrival.seen.path))
-        sha256, old = (
-            prepared.sha256 if prepared else seen.sha256 or "",
-            was and _whereabouts(writer, was),
-        )
-        is_now_an_upload = was and arrival.is_edit and locations.is_uploaded(writer, was.pk)
-        if (was and not old) or is_now_an_upload or not self._make_room(writer, seen, sha256, was):
+        file, known = arrival
+        sha256 = prepared.sha256 if prepared else file.sha256 or ""
+        old = known and _current_row(writer, known)
+        if known and (not old or (arrival.is_edit and locations.is_uploaded(writer, known.pk))):
+            return "unchanged"
+        if not self._claim(writer, file, sha256, known):
             return "unchanged"
         views = prepared.views if prepared else None
         if isinstance(old, Missing):
-            image = missing.bring_back(writer, old, views, kept)
+            image = missing.bring_back(writer, old, views, kept_captions)
             missing.forget(writer, old)
         elif old:
             image = writer.by_pk(ImageItem, [old.image_pk])[old.image_pk]
         else:
             image = ImageItem(id=new_id(), sha256=sha256, name="")
-        file = {
-            "path": str(path),
-            "name": path.name,
-            "folder": "/".join(path.parts[:-1]),
-            "source": self.source.name,
-        }
-        its_own = {name: own for name, own in image.file.items() if name not in file}
-        file |= (prepared.file if prepared else its_own) | modified_field(
-            int(seen.stamp.partition(":")[2]) // 10**9
-        )
-        exif = prepared.exif if prepared else image.exif
-        image = replace(image, sha256=sha256, name=str(path), file=file, exif=exif)
-        if beside.is_whole or image.facts is None or arrival.is_edit:
-            image = with_facts(image, prepared.evidence if prepared else None, beside.evidence)
+        image = self._with_file(replace(image, sha256=sha256), file, prepared)
+        if None not in sidecars or image.facts is None or arrival.is_edit:
+            embedded = prepared.evidence if prepared else None
+            image = with_facts(image, embedded, list(filter(None, sidecars)))
         image = writer.put(image, views)
         if prepared:
             duplicates.put(writer, sha256, prepared.perceptual_hash)
 
-        has_moved = bool(old) and (was and (was.source, was.path)) != (self.source.pk, seen.path)
-        given = old.captions_hash if old else None
-        if self.captions.differ(seen.path, given):
-            before = given_columns(writer, image)
-            # A renamed photo keeps its captions while the caption file has only its old name.
-            if self.captions.texts_differ(seen.path, given) and (captions or not has_moved):
-                set_captions(writer, image, captions, True, self.captions.only_adds)
-            if columns := self.captions.columns(seen.path):
-                set_columns(writer, image.pk, columns, before)
-            given = self.captions.hash(seen.path)
-        elif has_moved and not captions:
-            given = None
-        mark = self.sidecars.mark(seen.path) if beside.is_whole else None
-        place = Location(image.pk, self.source.pk, seen.path, seen.stamp, given, mark)
-        locations.put(writer, place)
-        if was is None:
+        place = self.source.pk, file.path
+        has_moved = old is not None and (old.source_pk, old.path) != place
+        old_hash = old.captions_hash if old else None
+        captions_hash = self.captions.write(writer, image, file.path, captions, old_hash, has_moved)
+        sidecars_hash = None if None in sidecars else self.listing.sidecars_hash(file.path)
+        locations.put(writer, Location(image.pk, *place, file.stamp, captions_hash, sidecars_hash))
+        if known is None:
             return "added"
-        was_away = isinstance(old, Missing) and not was.is_expected
-        return "returned" if was_away else "renamed" if has_moved else "updated"
+        has_returned = isinstance(old, Missing) and not known.is_expected
+        return "returned" if has_returned else "renamed" if has_moved else "updated"

@@ -1,17 +1,16 @@
-"""What a scan leaves out: hidden names, the system's own folders, and what a user has excluded."""
+"""Decides what a scan leaves out: hidden names, system folders, and what a user has excluded."""
 
 import os
 import unicodedata
-from collections.abc import Iterable
-from dataclasses import dataclass
-from typing import Self
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple, Self
 
 from pathspec import GitIgnoreSpec
 
 from crosslens_errors import InputError
 
 IGNORE_FILE = b".crosslensignore"
-# Bins, snapshots and thumbnails. Those of macOS and Linux are hidden, as are some of QNAP's.
+# These hold bins, snapshots and thumbnails. Those of macOS and Linux are hidden anyway.
 _SYSTEM_FOLDERS = frozenset(
     b"@eadir|#recycle|#snapshot|@sharesnap|@tmp|@synoresource|@synologydrive|@recycle|"
     b"@recently-snapshot|@__thumb|@transcode|$recycle.bin|recycler|system volume information|"
@@ -19,40 +18,39 @@ _SYSTEM_FOLDERS = frozenset(
 )
 
 
-def is_skipped(name: bytes) -> bool:
+def is_hidden_or_system(name: bytes) -> bool:
     return name[:1] == b"." or name.lower() in _SYSTEM_FOLDERS
 
 
-def composed(text: str | bytes) -> str:
+def to_nfc(text: str | bytes) -> str:
     """macOS keeps an accent apart from its letter, and other systems don't."""
     return unicodedata.normalize("NFC", os.fsdecode(text))
 
 
 def patterns_of(lines: Iterable[str]) -> GitIgnoreSpec:
     try:
-        return GitIgnoreSpec.from_lines(map(composed, lines))
+        return GitIgnoreSpec.from_lines(map(to_nfc, lines))
     except ValueError as error:
         raise InputError(f"A pattern isn't in gitignore's syntax. {error}.") from error
 
 
-@dataclass(frozen=True)
-class Exclusion:
-    """Patterns in gitignore's syntax, each with the folder that they are for. The first decide."""
+class IgnoreRules(NamedTuple):
+    """Holds gitignore patterns with the folders that they apply to. The first match decides."""
 
-    rules: tuple[tuple[bytes, GitIgnoreSpec], ...] = ()
-    _given: int = 0  # How many of them a command gave, which no file overrules.
+    specs: tuple[tuple[bytes, GitIgnoreSpec], ...] = ()
+    from_command: int = 0  # This many come from --exclude, which no file overrules.
 
     @classmethod
-    def of(cls, patterns: list[str]) -> Self:
+    def of(cls, patterns: Sequence[str]) -> Self:
         return cls(((b"", patterns_of(patterns)),), 1) if patterns else cls()
 
-    def below(self, prefix: bytes, ignore_file: str) -> "Exclusion":
-        own, at = (prefix, patterns_of(ignore_file.splitlines())), self._given
-        return Exclusion((*self.rules[:at], own, *self.rules[at:]), at)
+    def with_file(self, prefix: bytes, text: str) -> "IgnoreRules":
+        spec, position = (prefix, patterns_of(text.splitlines())), self.from_command
+        return IgnoreRules((*self.specs[:position], spec, *self.specs[position:]), position)
 
     def excludes(self, path: bytes, is_folder: bool) -> bool:
-        for prefix, patterns in self.rules:
-            verdict = patterns.check_file(composed(path[len(prefix) :]) + "/" * is_folder).include
-            if verdict is not None:
-                return verdict
+        for prefix, patterns in self.specs:
+            match = patterns.check_file(to_nfc(path[len(prefix) :]) + "/" * is_folder)
+            if match.include is not None:
+                return match.include
         return False

@@ -1,5 +1,6 @@
-"""Lists the photos under a folder, counts the other files, and says what couldn't be seen."""
+"""Lists the photos under a folder, counts the other files, and says what couldn't be read."""
 
+import math
 import os
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -7,30 +8,30 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from crosslens.folders.exclusion import IGNORE_FILE, Exclusion, is_skipped
-from crosslens.inference.content import stamp_of
+from crosslens.folders.exclusion import IGNORE_FILE, IgnoreRules, is_hidden_or_system
+from crosslens.inference.content import content_hash, stamp_of
 from crosslens.media.formats import SUFFIXES, VIDEO_SUFFIXES
-from crosslens.media.sidecars import SIDECAR_SUFFIXES, folded, sidecars_of
+from crosslens.media.sidecars import SIDECAR_SUFFIXES, normalised, sidecars_of
 from crosslens_errors import InputError
 from crosslens_models.text_files import read_text
 
 _PHOTOS, _VIDEOS, _SIDECARS = (
-    tuple(map(os.fsencode, own)) for own in (SUFFIXES, VIDEO_SUFFIXES, SIDECAR_SUFFIXES)
+    tuple(map(os.fsencode, suffixes)) for suffixes in (SUFFIXES, VIDEO_SUFFIXES, SIDECAR_SUFFIXES)
 )
-_MOST_COUNTED = 20_000  # In folders that are left out. Snapshots may hold millions.
-_MOST_NAMED = 10_000
+_MAX_COUNTED = 20_000  # An excluded folder of snapshots may hold millions of files.
+_MAX_NAMED = 10_000
 _EXCLUDED = f"A pattern of --exclude or of a {IGNORE_FILE.decode()} leaves it out."
-_OF_ANOTHER_KIND = "It is no file of a kind that Crosslens reads."
-Entry = os.DirEntry[bytes]
+_Entry = os.DirEntry[bytes]
 
 
 def is_video(path: bytes) -> bool:
     return path.lower().endswith(_VIDEOS)
 
 
-def _down_to(path: bytes) -> Iterator[bytes]:
-    """
-    >>> list(_down_to(b"a/b"))
+def _lineage(path: bytes) -> Iterator[bytes]:
+    """Yield the root, each folder down to the path, and the path itself.
+
+    >>> list(_lineage(b"a/b"))
     [b'', b'a', b'a/b']
     """
     parts = path.split(b"/")
@@ -39,97 +40,108 @@ def _down_to(path: bytes) -> Iterator[bytes]:
 
 @dataclass
 class Listing:
-    """Paths are relative, with "/". The root's is empty."""
+    """Paths are relative and use "/", and the root's is empty. A stamp is a size and an mtime."""
 
     stamps: dict[bytes, str] = field(default_factory=dict)
-    sidecars: dict[bytes, dict[bytes, str]] = field(default_factory=dict)  # With their stamps.
-    unreadable: dict[bytes, str] = field(default_factory=dict)  # Files and folders, with the cause.
-    without_photos: set[bytes] = field(default_factory=set)  # Folders with none at any depth.
-    # Moved or rewritten lately, which the stamp needn't show.
+    sidecars: dict[bytes, dict[bytes, str]] = field(default_factory=dict)  # They have stamps too.
+    unreadable: dict[bytes, str] = field(default_factory=dict)  # The values are the causes.
+    without_photos: set[bytes] = field(default_factory=set)  # These folders have none at any depth.
+    # These files were moved or rewritten lately, which a stamp needn't show.
     touched: set[bytes] = field(default_factory=set)
-    left_out: set[bytes] = field(default_factory=set)  # Photos and folders, on purpose.
-    skipped: Counter[bytes] = field(default_factory=Counter)  # All other files, by ending.
-    skipped_files: dict[bytes, str] = field(default_factory=dict)  # The first, with the cause.
-    uncounted: list[bytes] = field(default_factory=list)  # Left out, and too large to count.
+    excluded: set[bytes] = field(default_factory=set)
+    skipped: Counter[bytes] = field(default_factory=Counter)  # It counts other files by suffix.
+    skipped_files: dict[bytes, str] = field(default_factory=dict)  # The values are the causes.
+    uncounted: list[bytes] = field(default_factory=list)  # These excluded folders are too large.
 
     def names(self) -> list[str]:
         return list(map(os.fsdecode, self.stamps))
 
     def is_unreadable(self, path: bytes) -> bool:
-        return any(place in self.unreadable for place in _down_to(path))
+        return any(place in self.unreadable for place in _lineage(path))
 
-    def emptied(self, path: bytes) -> bytes | None:
-        """The folder above it that has no photos, and so may be a bare mount point."""
-        if not self.left_out.isdisjoint(_down_to(path)):
+    def emptied_folder(self, path: bytes) -> bytes | None:
+        """Return the highest folder above the path with no photos. It may be a bare mount point."""
+        if not self.excluded.isdisjoint(_lineage(path)):
             return None
-        return next((place for place in _down_to(path) if place in self.without_photos), None)
+        return next((folder for folder in _lineage(path) if folder in self.without_photos), None)
+
+    def sidecars_hash(self, path: bytes) -> str | None:
+        return content_hash(ascii(stamps))[:16] if (stamps := self.sidecars.get(path)) else None
+
+    def with_changed_sidecars(self, old_hashes: dict[bytes, str]) -> list[bytes]:
+        paths = (self.sidecars.keys() | old_hashes.keys()) & self.stamps.keys()
+        return [path for path in paths if self.sidecars_hash(path) != old_hashes.get(path)]
 
 
 class _Walk:
-    def __init__(self, endings: tuple[bytes, ...], touched_since: float) -> None:
-        self.listing, self._endings, self._lately = Listing(), endings, touched_since
-        self._countable = _MOST_COUNTED
+    def __init__(self, suffixes: tuple[bytes, ...], touched_since: float) -> None:
+        self.listing, self._suffixes, self._touched_since = Listing(), suffixes, touched_since
+        self._counted = 0
 
-    def _skip(self, name: bytes) -> None:
+    def _count_skipped(self, name: bytes) -> None:
         self.listing.skipped[os.path.splitext(name)[1].lower()] += 1
 
-    def _name(self, path: bytes, cause: str) -> None:
-        if len(self.listing.skipped_files) < _MOST_NAMED and not path.endswith(IGNORE_FILE):
+    def _name_skipped(self, path: bytes, cause: str) -> None:
+        if len(self.listing.skipped_files) < _MAX_NAMED and not path.endswith(IGNORE_FILE):
             self.listing.skipped_files[path] = cause
 
-    def leave_out(self, folder: bytes, relative: bytes) -> None:
-        self.listing.left_out.add(relative)
+    def exclude_folder(self, folder: bytes, relative: bytes) -> None:
+        self.listing.excluded.add(relative)
         for _, folders, names in os.walk(folder):
-            if self._countable <= 0:
+            if self._counted >= _MAX_COUNTED:
                 self.listing.uncounted.append(relative)
                 return
-            self._countable -= len(folders) + len(names)
+            self._counted += len(folders) + len(names)
             for name in names:
-                self._skip(name)
+                self._count_skipped(name)
 
-    def folders_among(self, entries: list[Entry], prefix: bytes, rules: Exclusion) -> list[Entry]:
-        """It takes in the files."""
-        listing, folders, photos, beside = self.listing, [], [], {}
+    def _exclude(self, entry: _Entry, path: bytes, cause: str) -> None:
+        if os.path.isdir(entry):
+            self._name_skipped(path + b"/", cause)
+            return self.exclude_folder(entry.path, path)
+        self._name_skipped(path, cause)
+        self._count_skipped(entry.name)
+        if path.lower().endswith(self._suffixes):
+            self.listing.excluded.add(path)
+
+    def add_entries(self, entries: list[_Entry], prefix: bytes, rules: IgnoreRules) -> list[_Entry]:
+        """Add one folder's files to the listing, and return its subfolders."""
+        listing, folders, photos, sidecars = self.listing, [], [], {}
         for entry in entries:
             name, path = entry.name, prefix + entry.name
+            if is_hidden_or_system(name):
+                self._exclude(entry, path, "It is hidden, or the system's.")
+                continue
+            if rules.specs and rules.excludes(path, os.path.isdir(entry)):
+                self._exclude(entry, path, _EXCLUDED)
+                continue
             try:
-                is_photo = (lower := name.lower()).endswith(self._endings)
-                if is_skipped(name) or (rules.rules and rules.excludes(path, os.path.isdir(entry))):
-                    cause = "It is hidden, or the system's." if is_skipped(name) else _EXCLUDED
-                    if os.path.isdir(entry):
-                        self._name(path + b"/", cause)
-                        self.leave_out(entry.path, path)
-                    else:
-                        self._name(path, cause)
-                        self._skip(name)
-                        listing.left_out.update([path] * is_photo)
-                    continue
                 if entry.is_symlink():
-                    entry.stat()  # A link to an unmounted disk says nothing of what is on it.
-                if is_photo and entry.is_file():
+                    entry.stat()  # A link to an unmounted disk must count as unreadable.
+                if name.lower().endswith(self._suffixes) and entry.is_file():
                     listing.stamps[path] = stamp_of(status := entry.stat())
                     photos.append(name)
-                    if status.st_ctime >= self._lately:
+                    if status.st_ctime >= self._touched_since:
                         listing.touched.add(path)
                 elif entry.is_dir():
                     folders.append(entry)
                 else:
-                    self._skip(name)
-                    if lower.endswith(_SIDECARS) and entry.is_file():
+                    self._count_skipped(name)
+                    if name.lower().endswith(_SIDECARS) and entry.is_file():
                         with suppress(OSError):
-                            beside[folded(os.fsdecode(name))] = path, stamp_of(entry.stat())
+                            sidecars[normalised(os.fsdecode(name))] = path, stamp_of(entry.stat())
                     else:
-                        self._name(path, _OF_ANOTHER_KIND)
+                        self._name_skipped(path, "It is no file of a kind that Crosslens reads.")
             except OSError as error:
                 listing.unreadable[path] = f"It can't be read: {error.strerror}."
-        read = set[bytes]()
-        for name in photos if beside else ():
-            if found := sidecars_of(os.fsdecode(name), beside):
-                listing.sidecars[prefix + name] = dict(found)
-                read.update(dict(found))
-        for path, _ in beside.values():
-            if path not in read:
-                self._name(path, "It is the sidecar of no picture or video in its folder.")
+        used = set[bytes]()
+        for name in photos if sidecars else ():
+            if stamps := dict(sidecars_of(os.fsdecode(name), sidecars)):
+                listing.sidecars[prefix + name] = stamps
+                used.update(stamps)
+        for path, _ in sidecars.values():
+            if path not in used:
+                self._name_skipped(path, "It is the sidecar of no picture or video in its folder.")
         return folders
 
 
@@ -140,14 +152,14 @@ def list_images(
     excludes: Sequence[str] = (),
     videos: bool = False,
 ) -> Listing:
-    """Follows links, and visits each folder once. Leaves out the folder `skip`."""
+    """Follow links, visit each folder once, and leave out the folder `skip`."""
     if not os.path.isdir(root):
         raise InputError(f"The folder {root} doesn't exist. Nothing was removed from the index.")
-    walk = _Walk(_PHOTOS + _VIDEOS * videos, touched_since or float("inf"))
+    walk = _Walk(_PHOTOS + _VIDEOS if videos else _PHOTOS, touched_since or math.inf)
     listing, with_photos, visited = walk.listing, set[bytes](), set[bytes]()
     skipped = skip and bytes(skip.resolve())
     # Linked folders go last, so that a photo is known by its real path where it has one.
-    real = [(bytes(root), b"", Exclusion.of(list(excludes)))]
+    real = [(bytes(root), b"", IgnoreRules.of(excludes))]
     linked = real[:0]
     while real or linked:
         folder, relative, rules = (real or linked).pop()
@@ -155,23 +167,25 @@ def list_images(
             continue
         visited.add(resolved)
         if relative and resolved == skipped:
-            walk.leave_out(folder, relative)
+            walk.exclude_folder(folder, relative)
             continue
         prefix, count = relative and relative + b"/", len(listing.stamps)
         try:
             with os.scandir(folder) as scan:
                 entries = list(scan)
             if os.path.lexists(ignore_file := os.path.join(folder, IGNORE_FILE)):
-                rules = rules.below(prefix, read_text(Path(os.fsdecode(ignore_file))))
+                rules = rules.with_file(prefix, read_text(Path(os.fsdecode(ignore_file))))
         except OSError as error:
             listing.unreadable[relative] = f"The folder can't be read: {error.strerror}."
             continue
         except InputError as error:  # Going on would index what its owner wants left out.
             listing.unreadable[relative] = f"Its {IGNORE_FILE.decode()} is at fault. {error}"
             continue
-        for own in sorted(walk.folders_among(entries, prefix, rules), key=lambda own: own.name):
-            (linked if own.is_symlink() else real).append((own.path, prefix + own.name, rules))
+        for child in sorted(walk.add_entries(entries, prefix, rules), key=lambda entry: entry.name):
+            (linked if child.is_symlink() else real).append(
+                (child.path, prefix + child.name, rules)
+            )
         listing.without_photos.add(relative)
-        with_photos.update(_down_to(relative) if len(listing.stamps) > count else ())
+        with_photos.update(_lineage(relative) if len(listing.stamps) > count else ())
     listing.without_photos -= with_photos
     return listing

@@ -1,4 +1,4 @@
-"""From what is known and what is seen to a list of changes. It reads and writes nothing.
+"""Turns what is known and what is seen into a list of changes. It reads and writes nothing.
 
 A file is matched by path and bytes, then by bytes that have left their place, and then by path
 alone, as an edit. No change destroys anything: a photo that leaves is only set aside.
@@ -10,139 +10,139 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 
-class Emptied(NamedTuple):
-    """A folder that has lost all its photos. They may have been moved, or only unmounted."""
+class EmptiedFolder(NamedTuple):
+    """This folder has lost all its photos. They may have been moved, or only unmounted."""
 
-    source: int
+    source_pk: int
     path: bytes
-    photos: int
+    photo_count: int
 
 
 @dataclass(frozen=True, eq=False)
-class Known:
-    """A photo, or the memory of a deleted one, whose file may not be where it last was."""
+class KnownPhoto:
+    """The catalogue has this photo or its tombstone, but its file may have moved or changed."""
 
     pk: int
-    source: int | None
+    source_pk: int | None
     path: bytes
     sha256: str
     stamp: str
     is_deleted: bool = False
-    is_expected: bool = True  # Otherwise it has left already, or is another source's.
+    is_expected: bool = True  # It is false if the photo has already left, or is another source's.
     is_editable: bool = True  # An upload's bytes are never replaced by a folder's.
-    emptied: Emptied | None = None
+    emptied: EmptiedFolder | None = None
 
 
-class Seen(NamedTuple):
+class SeenFile(NamedTuple):
     path: bytes
     stamp: str
-    sha256: str | None  # None if no known photo has its size, and so it wasn't read.
+    sha256: str | None  # A file is hashed only if a known photo has its size.
 
 
 class Arrival(NamedTuple):
-    seen: Seen
-    was: Known | None
+    file: SeenFile
+    known: KnownPhoto | None
 
     @property
     def is_edit(self) -> bool:
-        return self.was is not None and self.was.sha256 != self.seen.sha256
+        return self.known is not None and self.known.sha256 != self.file.sha256
 
 
 class Changes(NamedTuple):
     arrivals: list[Arrival]
-    departures: list[Known]
-    is_another_folder: bool  # Then the old photos may well be safe on some other disk.
+    departures: list[KnownPhoto]
+    is_another_folder: bool  # If so, the old photos may well be safe on some other disk.
 
 
-# Among twins, each goes to the file that looks most like its own.
-_LIKENESSES: list[Callable[[Known | Seen], Hashable]] = [
-    lambda own: own.path,
-    lambda own: tuple(own.path.split(b"/")[-2:]),
-    lambda own: own.path.rpartition(b"/")[2],
-    lambda own: own.stamp,
-    lambda own: None,
+_Key = Callable[[KnownPhoto | SeenFile], Hashable]
+# Where several files have a photo's bytes, these keys choose among them, in this order.
+_MOVE_KEYS: list[_Key] = [
+    lambda file: (file.sha256, file.path),
+    lambda file: (file.sha256, *file.path.split(b"/")[-2:]),
+    lambda file: (file.sha256, file.path.rpartition(b"/")[2]),
+    lambda file: (file.sha256, file.stamp),
+    lambda file: file.sha256,
 ]
 
 
 class _Matching:
-    def __init__(self, seen: Iterable[Seen]) -> None:
-        self.found: dict[Seen, Known] = {}
-        self._seen, self._taken = sorted(seen), set[Known]()
+    def __init__(self, files: Iterable[SeenFile]) -> None:
+        self.pairs: dict[SeenFile, KnownPhoto] = {}
+        self._files, self._matched = sorted(files), set[KnownPhoto]()
 
-    def left(self) -> list[Seen]:
-        return [own for own in self._seen if own not in self.found]
+    def unmatched_files(self) -> list[SeenFile]:
+        return [file for file in self._files if file not in self.pairs]
 
-    def untaken(self, known: Iterable[Known]) -> list[Known]:
-        return [own for own in known if own not in self._taken]
+    def unmatched(self, photos: Iterable[KnownPhoto]) -> list[KnownPhoto]:
+        return [photo for photo in photos if photo not in self._matched]
 
     def match(
         self,
-        known: Iterable[Known],
-        key: Callable[[Known | Seen], Hashable],
-        allows: Callable[[Known], bool] = lambda known: True,
+        photos: Iterable[KnownPhoto],
+        key: _Key,
+        allows: Callable[[KnownPhoto], bool] = lambda photo: True,
     ) -> None:
-        waiting = defaultdict[Hashable, deque[Known]](deque)
-        for own in self.untaken(known):
-            waiting[key(own)].append(own)
-        for seen in self.left():
-            queue = waiting.get(key(seen), deque())
-            if was := next((own for own in queue if allows(own)), None):
-                queue.remove(was)
-                self.found[seen] = was
-                self._taken.add(was)
+        waiting = defaultdict[Hashable, deque[KnownPhoto]](deque)
+        for photo in self.unmatched(photos):
+            waiting[key(photo)].append(photo)
+        for file in self.unmatched_files():
+            queue = waiting.get(key(file), deque())
+            if chosen := next(filter(allows, queue), None):
+                queue.remove(chosen)
+                self.pairs[file] = chosen
+                self._matched.add(chosen)
 
 
-def _match_moved(matching: _Matching, known: Sequence[Known]) -> None:
-    """By bytes alone. A deletion takes only a file that no kept twin needs."""
-    spare = Counter(seen.sha256 for seen in matching.left())
-    # With the bytes gone from an emptied folder, a move is sure if all its photos have turned up.
-    # If only some have, they may be copies from a disk that is now unplugged.
-    found = Counter(own.emptied for own in known if spare[own.sha256] and not own.is_deleted)
+def _match_moved(matching: _Matching, photos: Sequence[KnownPhoto]) -> None:
+    """Match by bytes. A tombstone takes only a file that no live photo with those bytes needs."""
+    files = matching.unmatched_files()
+    spare, stamps = Counter(file.sha256 for file in files), {file.stamp for file in files}
+    # An emptied folder has surely moved if all its photos have turned up. If only some have, they
+    # may be copies from a disk that is now unplugged.
+    turned_up = Counter(p.emptied for p in photos if spare[p.sha256] and not p.is_deleted)
 
-    def may_move(own: Known, stamps: Collection[str]) -> bool:
-        folder = own.emptied
-        has_its_time = folder and folder.path and own.stamp in stamps  # As `mv` leaves a file.
-        return bool(not folder or has_its_time or found[folder] >= folder.photos)
+    def may_move(photo: KnownPhoto) -> bool:
+        if (folder := photo.emptied) is None:
+            return True
+        kept_its_stamp = bool(folder.path) and photo.stamp in stamps  # `mv` keeps the stamp.
+        return kept_its_stamp or turned_up[folder] >= folder.photo_count
 
-    stamps = {seen.stamp for seen in matching.left()}
-    known = [own for own in known if may_move(own, stamps)]
-    spare.subtract(own.sha256 for own in known if not own.is_deleted)
+    def allows(photo: KnownPhoto) -> bool:
+        spare[photo.sha256] -= photo.is_deleted
+        return not photo.is_deleted or spare[photo.sha256] >= 0
 
-    def allows(own: Known) -> bool:
-        spare[own.sha256] -= own.is_deleted
-        return not own.is_deleted or spare[own.sha256] >= 0
-
-    for likeness in _LIKENESSES:
-        matching.match(known, lambda own, like=likeness: (own.sha256, like(own)), allows)  # type: ignore[misc]
+    movable = list(filter(may_move, photos))
+    spare.subtract(photo.sha256 for photo in movable if not photo.is_deleted)
+    for key in _MOVE_KEYS:
+        matching.match(movable, key, allows)
 
 
 def reconcile(
-    source: int,
-    known: Sequence[Known],
-    seen: Sequence[Seen],
-    settled: int = 0,
-    elsewhere: Collection[str] = (),
+    source_pk: int,
+    known: Sequence[KnownPhoto],
+    seen: Sequence[SeenFile],
+    unchanged_count: int = 0,
+    new_elsewhere: Collection[str] = (),
 ) -> Changes:
-    """`settled` files are as they were, and in neither list. `elsewhere` has the hashes of files
-    that are new in other sources.
-    """
-    known = sorted(known, key=lambda own: (not own.is_expected, own.is_deleted))
-    expected, matching = [own for own in known if own.is_expected], _Matching(seen)
-    here = [own for own in known if own.source == source]
-    # A missing photo's old place says less than a present twin that has just left its own.
-    leaving = {own.sha256 for own in expected if not own.is_deleted}
-    placed = (own for own in here if own.is_expected or own.sha256 not in leaving)
-    matching.match(placed, lambda own: (own.path, own.sha256))
-    _match_moved(matching, matching.untaken(known))
+    """Neither list holds the unchanged files. `new_elsewhere` has hashes from other sources."""
+    known = sorted(known, key=lambda photo: (not photo.is_expected, photo.is_deleted))
+    expected, matching = [photo for photo in known if photo.is_expected], _Matching(seen)
+    live = [photo for photo in expected if not photo.is_deleted]
+    # A live photo that has just moved has a better claim than a missing one with the same bytes.
+    live_hashes = {photo.sha256 for photo in live}
+    here = (photo for photo in known if photo.source_pk == source_pk)
+    claimants = (photo for photo in here if photo.is_expected or photo.sha256 not in live_hashes)
+    matching.match(claimants, lambda file: (file.path, file.sha256))
+    _match_moved(matching, matching.unmatched(known))
 
-    paths, old_paths = {own.path for own in seen}, {own.path for own in expected}
-    has_survivors = settled or any(own.is_expected for own in matching.found.values())
-    is_another = bool(not has_survivors and paths - old_paths and old_paths - paths)
-    if not is_another:
-        editable = (own for own in expected if own.is_editable and not own.is_deleted)
-        matching.match((own for own in editable if own.sha256 not in elsewhere), lambda o: o.path)
+    paths, old_paths = {file.path for file in seen}, {photo.path for photo in expected}
+    has_survivors = unchanged_count or any(photo.is_expected for photo in matching.pairs.values())
+    is_another_folder = bool(not has_survivors and paths - old_paths and old_paths - paths)
+    if not is_another_folder:
+        editable = (p for p in live if p.is_editable and p.sha256 not in new_elsewhere)
+        matching.match(editable, lambda file: file.path)
     return Changes(
-        [Arrival(own, matching.found.get(own)) for own in sorted(seen)],
-        [own for own in matching.untaken(expected) if not own.emptied],
-        is_another,
+        [Arrival(file, matching.pairs.get(file)) for file in sorted(seen)],
+        [photo for photo in matching.unmatched(expected) if not photo.emptied],
+        is_another_folder,
     )

@@ -1,12 +1,12 @@
-"""What a scan tells its user."""
+"""Holds the counts and failures that a scan reports."""
 
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from typing import Literal, Self
 
-_FAILURES_SHOWN = 100
-_STATES = "indexing", "listing", "failed", "done"  # Of several scans, the first here is shown.
+_MAX_LISTED = 100
+_STATES = "indexing", "listing", "failed", "done"  # Several scans report the earliest of these.
 
 
 @dataclass
@@ -24,17 +24,17 @@ class ScanReport:
     updated: int = 0
     renamed: int = 0
     unchanged: int = 0
-    returned: int = 0  # They were missing.
-    removed: int = 0  # They are now missing.
+    returned: int = 0  # These photos were missing.
+    removed: int = 0  # These photos are now missing.
     failed: int = 0
-    not_seen: int = 0  # Kept, since their folder is offline.
+    not_seen: int = 0  # These photos are kept, since their folder is offline.
     captions_without_photo: int = 0
     failures: list[Failure] = field(default_factory=list)
-    warnings: list[str] = field(default_factory=list)  # Of the caption file.
+    warnings: list[str] = field(default_factory=list)  # They concern the caption file.
     error: str | None = None
-    skipped: dict[str, int] = field(default_factory=dict)  # The files beside `total`, by ending.
-    skipped_files: list[Failure] = field(default_factory=list)  # The first 10,000 of them.
-    uncounted: list[str] = field(default_factory=list)  # Left-out folders too large to count.
+    skipped: dict[str, int] = field(default_factory=dict)  # It counts the other files by suffix.
+    skipped_files: list[Failure] = field(default_factory=list)  # It names the first 10,000.
+    uncounted: list[str] = field(default_factory=list)  # These excluded folders are too large.
     bad_sidecars: list[Failure] = field(default_factory=list)
 
     def count_changes(self) -> int:
@@ -42,15 +42,17 @@ class ScanReport:
 
     def shortened(self) -> Self:
         lists = "failures", "bad_sidecars", "skipped_files", "uncounted"
-        return replace(self, **{name: getattr(self, name)[:_FAILURES_SHOWN] for name in lists})
+        return replace(self, **{name: getattr(self, name)[:_MAX_LISTED] for name in lists})
 
 
 def together(reports: Sequence[ScanReport]) -> ScanReport:
-    whole = ScanReport(state=min((own.state for own in reports), key=_STATES.index))
-    for name, zero in vars(whole).items():
-        parts = [getattr(own, name) for own in reports]
+    total = ScanReport(state=min((report.state for report in reports), key=_STATES.index))
+    for name, zero in vars(total).items():
+        parts = [getattr(report, name) for report in reports]
         if isinstance(zero, int | list):
-            setattr(whole, name, sum(parts, zero))
-    whole.skipped = dict(sum((Counter(own.skipped) for own in reports), Counter()).most_common())
-    whole.error = next(filter(None, (own.error for own in reports)), None)
-    return whole
+            setattr(total, name, sum(parts, zero))
+    total.skipped = dict(
+        sum((Counter(report.skipped) for report in reports), Counter()).most_common()
+    )
+    total.error = next(filter(None, (report.error for report in reports)), None)
+    return total

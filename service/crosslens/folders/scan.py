@@ -1,34 +1,34 @@
-"""Brings the catalogue in line with a folder. Each file is its own write, so a scan resumes."""
+"""Syncs the catalogue with a folder. Each file is a separate write, so a scan can resume."""
 
 import os
 import sys
 import threading
 import time
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import partial
 
-from more_itertools import chunked
+from more_itertools import chunked, partition
 
 from crosslens.collection.collection import Collection
-from crosslens.folders.changes import Changer, Outcome, shown
+from crosslens.folders.changes import ChangeWriter, Outcome, printable_path
 from crosslens.folders.folder_captions import FolderCaptions
-from crosslens.folders.reconcile import Arrival, Known, Seen
+from crosslens.folders.reconcile import Arrival, KnownPhoto, SeenFile
 from crosslens.folders.report import Failure, ScanReport
-from crosslens.folders.sidecars import FolderSidecars
-from crosslens.folders.survey import Survey, as_known, plan
+from crosslens.folders.survey import Survey, as_known, plan_changes
 from crosslens.inference.engine import Engine
 from crosslens.settings import DAY, Settings
 from crosslens.validation import printable
 from crosslens_errors import InputError
 from crosslens_index.catalogue import locations, missing, sources, tombstones
-from crosslens_index.catalogue.records import Source
+from crosslens_index.catalogue.records import Reason, Source
 
 
-def _step_back() -> None:
-    """Decoding gets only the processor time that searches leave. Linux sets this by thread."""
+def _lower_priority() -> None:
+    """Give decoding only the processor time that searches leave. Linux sets this per thread."""
     if sys.platform == "linux":
         with suppress(OSError):
             os.nice(10)
@@ -41,63 +41,67 @@ class FolderScan:
     prune_empty: bool = False
     stop: threading.Event = field(default_factory=threading.Event)
     on_progress: Callable[[ScanReport], None] = lambda _: None
-    # A bad file is read again only once it has changed.
+    # This holds each bad file's stamp and error, so that it is read again only once it has changed.
     _bad_files: dict[bytes, tuple[str, str]] = field(default_factory=dict)
 
     def run(self, collection: Collection, source: Source) -> ScanReport:
-        began, survey = time.time(), Survey(collection, source, self.prune_empty)
-        captions = FolderCaptions(collection, survey, self.settings, self.prune_empty)
-        arrivals, departures, is_another = plan(collection, survey)
-        sidecars = FolderSidecars(survey.root, survey.listing)
-        arrivals += _redescribed(collection, survey, captions, sidecars)
-        report = _first_report(survey, captions, arrivals)
-        changer = Changer(collection, self.engine, source, captions, sidecars)
+        began, diff = time.time(), Survey(collection, source, self.prune_empty)
+        captions = FolderCaptions(collection, diff, self.settings, self.prune_empty)
+        arrivals, departures, is_another_folder = plan_changes(collection, diff)
+        arrivals += _with_changed_captions_or_sidecars(collection, diff, captions)
+        report = _initial_report(diff, captions, arrivals)
+        changes = ChangeWriter(collection, self.engine, source, diff.listing, captions)
 
-        def depart(known: Sequence[Known]) -> None:
-            for own in known:
+        def depart(photos: Iterable[KnownPhoto]) -> None:
+            for photo in photos:
                 if not self.stop.is_set():
-                    report.removed += changer.depart(own, "replaced" if is_another else "gone")
+                    reason: Reason = "replaced" if is_another_folder else "gone"
+                    report.removed += changes.depart(photo, reason)
 
-        # The others go last, so that a photo which is being moved by hand can still be found.
-        first = {own for own in departures if is_another or own.path in survey.unsettled}
-        depart([own for own in departures if own in first])
-        # Known photos first, so that a scan which is cut short leaves no copy in one's stead.
-        self._arrive(changer, [own for own in arrivals if own.was], report)
-        self._arrive(changer, [own for own in arrivals if not own.was], report)
-        depart([own for own in departures if own not in first])
+        # A photo departs last unless its path is needed, so one that is being moved can be found.
+        late, early = partition(
+            lambda photo: is_another_folder or photo.path in diff.changed_paths, departures
+        )
+        depart(early)
+        # Known photos go first, so that a scan which is cut short leaves no copy in one's place.
+        self._arrive(changes, [arrival for arrival in arrivals if arrival.known], report)
+        self._arrive(changes, [arrival for arrival in arrivals if not arrival.known], report)
+        depart(late)
         report.bad_sidecars = [
-            Failure(shown(path), printable(why)) for path, why in sorted(sidecars.faults.items())
+            Failure(printable_path(path), printable(cause))
+            for path, cause in sorted(changes.bad_sidecars.items())
         ]
         if not self.stop.is_set():
-            self._finish(collection, survey, began, report)
+            self._finish(collection, diff, began, report)
         self.on_progress(report)
         return report
 
-    def _arrive(self, changer: Changer, arrivals: Sequence[Arrival], report: ScanReport) -> None:
-        # Enough threads to decode the next batch while the model runs this one.
-        with ThreadPoolExecutor(2 * self.engine.image_batch, "scan", _step_back) as pool:
+    def _arrive(self, changes: ChangeWriter, arrivals: list[Arrival], report: ScanReport) -> None:
+        # These are enough threads to decode the next batch while the model runs this one.
+        with ThreadPoolExecutor(2 * self.engine.image_batch, "scan", _lower_priority) as pool:
             try:
-                for some in chunked(arrivals, 256):
-                    outcomes = pool.map(lambda own: self._try(changer, own), some)
-                    for ((path, *_), _), outcome in zip(some, outcomes, strict=True):
+                for batch in chunked(arrivals, 256):
+                    outcomes = pool.map(partial(self._try_arrival, changes), batch)
+                    for (file, _), outcome in zip(batch, outcomes, strict=True):
                         if self.stop.is_set():
                             return
                         if outcome == "failed":
-                            report.failures.append(Failure(shown(path), self._bad_files[path][1]))
+                            _, error = self._bad_files[file.path]
+                            report.failures.append(Failure(printable_path(file.path), error))
                         setattr(report, outcome, getattr(report, outcome) + 1)
                         report.done += 1
                         self.on_progress(report)
             finally:
                 pool.shutdown(cancel_futures=True)
 
-    def _try(self, changer: Changer, arrival: Arrival) -> Outcome:
-        path, stamp, _ = arrival.seen
+    def _try_arrival(self, changes: ChangeWriter, arrival: Arrival) -> Outcome:
+        path, stamp, _ = arrival.file
         if self.stop.is_set():
             return "unchanged"
         if self._bad_files.get(path, ("", ""))[0] == stamp:
             return "failed"
         try:
-            return changer.arrive(arrival)
+            return changes.arrive(arrival)
         except InputError as error:
             self._bad_files[path] = (stamp, str(error))
         except OSError as error:  # Mending a permission doesn't change the stamp.
@@ -105,49 +109,50 @@ class FolderScan:
         return "failed"
 
     def _finish(
-        self, collection: Collection, survey: Survey, began: float, report: ScanReport
+        self, collection: Collection, diff: Survey, began: float, report: ScanReport
     ) -> None:
-        source, long_ago = survey.source, time.time() - self.settings.missing_days * DAY
+        """Drop the missing photos and the tombstones that have expired, and record the scan."""
+        source, expiry = diff.source, time.time() - self.settings.missing_days * DAY
         with collection.read() as reader:
-            gone = missing.gone_before(reader, source.pk, long_ago)
-            gone = [own for own in gone if not survey.is_offline(own.path)]
-            gone += missing.gone_before(reader, None, long_ago)
-        for some in chunked(gone, 256):
+            expired = missing.gone_before(reader, source.pk, expiry)
+            expired = [row for row in expired if not diff.is_offline(row.path)]
+            expired += missing.gone_before(reader, None, expiry)
+        for batch in chunked(expired, 256):
             with collection.write() as writer:
-                for own in some:
-                    if missing.get(writer, pk=own.pk) == own:
-                        missing.forget(writer, own)
+                for row in batch:
+                    if missing.get(writer, pk=row.pk) == row:
+                        missing.forget(writer, row)
         with collection.write() as writer:
-            for old in tombstones.left_before(writer, source.pk, long_ago):
-                if not survey.is_offline(old.path):
-                    tombstones.remove(writer, old)
+            for tombstone in tombstones.left_before(writer, source.pk, expiry):
+                if not diff.is_offline(tombstone.path):
+                    tombstones.remove(writer, tombstone)
             sources.note_scan(writer, source, began, report.not_seen)
         report.state = "done"
 
 
-def _redescribed(
-    collection: Collection, survey: Survey, captions: FolderCaptions, sidecars: FolderSidecars
+def _with_changed_captions_or_sidecars(
+    collection: Collection, diff: Survey, captions: FolderCaptions
 ) -> list[Arrival]:
     with collection.read() as reader:
-        paths = {*captions.changed_paths(), *sidecars.changed_paths(reader, survey.source.pk)}
-        rows = locations.at_paths(reader, survey.source.pk, sorted(paths - survey.unsettled))
-    return [Arrival(Seen(own.path, own.stamp, own.sha256), as_known(own)) for own in rows]
+        sidecars = diff.listing.with_changed_sidecars(locations.sidecars_in(reader, diff.source.pk))
+        paths = {*captions.changed_paths(), *sidecars} - diff.changed_paths
+        rows = locations.at_paths(reader, diff.source.pk, sorted(paths))
+    return [Arrival(SeenFile(row.path, row.stamp, row.sha256), as_known(row)) for row in rows]
 
 
-def _first_report(
-    survey: Survey, captions: FolderCaptions, arrivals: Sequence[Arrival]
+def _initial_report(
+    diff: Survey, captions: FolderCaptions, arrivals: Sequence[Arrival]
 ) -> ScanReport:
-    listing, found = (
-        survey.listing,
-        {own.was.pk for own in arrivals if own.was and not own.was.is_deleted},
-    )
+    listing = diff.listing
+    moved_pks = {known.pk for _, known in arrivals if known and not known.is_deleted}
     failures = [
-        Failure(shown(path) or ".", printable(why)) for path, why in listing.unreadable.items()
+        Failure(printable_path(path) or ".", printable(cause))
+        for path, cause in listing.unreadable.items()
     ]
     done = len(listing.stamps) - len(arrivals)
     skipped = Counter[str]()
-    for ending, count in sorted(listing.skipped.items()):
-        skipped[shown(ending)] += count
+    for suffix, count in sorted(listing.skipped.items()):
+        skipped[printable_path(suffix)] += count
     return ScanReport(
         state="indexing",
         total=len(listing.stamps),
@@ -157,12 +162,12 @@ def _first_report(
         failures=failures,
         skipped=dict(skipped.most_common()),
         skipped_files=[
-            Failure(shown(path), cause)
+            Failure(printable_path(path), cause)
             for path, cause in sorted(listing.skipped_files.items())
-            if survey.root / os.fsdecode(path) != captions.file
+            if diff.root / os.fsdecode(path) != captions.file
         ],
-        uncounted=sorted(map(shown, listing.uncounted)),
-        not_seen=survey.count_offline(found),
+        uncounted=sorted(map(printable_path, listing.uncounted)),
+        not_seen=diff.count_offline(moved_pks),
         captions_without_photo=captions.without_photo,
         warnings=list(map(printable, captions.warnings)),
     )

@@ -11,7 +11,7 @@ from pathlib import Path
 from pydantic import BaseModel, Field
 
 from crosslens.collection.storage import Storage
-from crosslens.folders.exclusion import composed, patterns_of
+from crosslens.folders.exclusion import patterns_of, to_nfc
 from crosslens.folders.report import ScanReport
 from crosslens.folders.survey import file_hash, root_of
 from crosslens.validation import printable
@@ -20,7 +20,7 @@ from crosslens_index.catalogue import Reader, locations, missing, sources, tombs
 from crosslens_index.catalogue.records import ImageItem, Source
 
 log = logging.getLogger(__name__)
-_SAMPLE, _IMAGES_A_WRITE = 20, 100
+_SAMPLE_SIZE, _IMAGES_PER_WRITE = 20, 100
 
 
 class SourceInfo(BaseModel):
@@ -37,9 +37,9 @@ class SourceInfo(BaseModel):
 
 
 def describe(reader: Reader, source: Source) -> SourceInfo:
-    counts, is_there = sources.counts(reader, source), os.path.isdir(root_of(source))
-    not_seen = min(source.not_seen or 0, counts["images"]) if is_there else counts["images"]
-    is_offline = not is_there or 0 < not_seen == counts["images"]
+    counts, exists = sources.counts(reader, source), os.path.isdir(root_of(source))
+    not_seen = min(source.not_seen or 0, counts["images"]) if exists else counts["images"]
+    is_offline = not exists or 0 < not_seen == counts["images"]
     scanned = source.scanned and time.strftime("%Y-%m-%dT%H:%M:%S", time.gmtime(source.scanned))
     return SourceInfo(
         name=source.name,
@@ -60,8 +60,8 @@ def open_source(
     excludes: Sequence[str] = (),
     reset_excludes: bool = False,
 ) -> Source:
-    """The source with this root or this name, or whose files have moved here, or a new one."""
-    patterns_of(excludes)
+    """Return the source with this root or name, or whose files have moved here, or a new one."""
+    patterns_of(excludes)  # This refuses a bad pattern.
     if name is not None and (printable(name) != name or "/" in name or not name.strip(".")):
         raise InputError(f"{name!r} can't be a source's name. Use text with no slash.")
     location = bytes(root.resolve())
@@ -74,28 +74,28 @@ def open_source(
                     f"run `crosslens sources forget {known.name}`."
                 )
             name = known.name
-        moved = (own.name for own in sources.list_sources(reader) if _has_moved(reader, own, root))
+        moved = (old.name for old in sources.list_sources(reader) if _has_moved(reader, old, root))
         name = name or next(moved, None)
     with storage.write() as writer:
-        taken = {own.name for own in sources.list_sources(writer) if own.root != location}
+        taken = {other.name for other in sources.list_sources(writer) if other.root != location}
         base = printable(root.resolve().name) or "root"
         names = itertools.chain([base], (f"{base}-{number}" for number in itertools.count(2)))
         name = name or next(free for free in names if free not in taken)
         source = sources.put_source(writer, name, location, captions)
         kept = [] if reset_excludes else source.excludes or []
         # The last pattern that matches decides, so one that is given again moves to the end.
-        patterns = [own for own in kept if own not in excludes] + list(dict.fromkeys(excludes))
+        patterns = [old for old in kept if old not in excludes] + list(dict.fromkeys(excludes))
         return sources.set_excludes(writer, source, patterns)
 
 
 def _has_moved(reader: Reader, source: Source, root: Path) -> bool:
-    """Only if every photo is here: part of them may be a copy from a disk that is unplugged."""
+    """Require every photo to be here, since a part may be a copy from an unplugged disk."""
     stamps = locations.stamps_in(reader, source.pk)
-    paths = list(stamps)[:: max(1, len(stamps) // _SAMPLE)]
+    paths = list(stamps)[:: max(1, len(stamps) // _SAMPLE_SIZE)]
     if any(os.path.exists(root_of(source) / os.fsdecode(path)) for path in paths):
         return False
     sample = locations.at_paths(reader, source.pk, paths)
-    if 2 * sum(_holds(root, own.path, own.sha256) for own in sample) <= len(sample):
+    if 2 * sum(_has_file(root, row.path, row.sha256) for row in sample) <= len(sample):
         return False
     if lacking := sum(not os.path.exists(root / os.fsdecode(path)) for path in stamps):
         log.warning(
@@ -106,19 +106,19 @@ def _has_moved(reader: Reader, source: Source, root: Path) -> bool:
     return not lacking
 
 
-def _holds(root: Path, path: bytes, sha256: str) -> bool:
+def _has_file(root: Path, path: bytes, sha256: str) -> bool:
     with suppress(OSError):
         return file_hash(root, path) == sha256
     return False
 
 
 def forget(storage: Storage, name: str) -> int:
-    """Its photos become missing, so indexing the folder again undoes this. Gives their number."""
+    """Set the source's photos aside, and return their number. Indexing it again undoes this."""
     count = 0
     while True:
         with storage.write() as writer:
             source = sources.require(writer, name)
-            pks = locations.images_in(writer, source.pk, _IMAGES_A_WRITE)
+            pks = locations.images_in(writer, source.pk, _IMAGES_PER_WRITE)
             for image in writer.by_pk(ImageItem, pks).values():
                 missing.set_aside(writer, image)
             count += len(pks)
@@ -128,16 +128,16 @@ def forget(storage: Storage, name: str) -> int:
 
 
 def undelete(storage: Storage, name: str, paths: Sequence[str]) -> int:
-    """The next scan adds these files again, or all that were deleted. Gives their number."""
+    """Remove these files' tombstones, or all, so that a scan adds them. Return their number."""
     with storage.write() as writer:
-        buried = tombstones.find(writer, source_pk=sources.require(writer, name).pk)
-        wanted = set(map(composed, paths))
-        if unknown := wanted - {composed(own.path) for own in buried}:
+        deleted = tombstones.find(writer, source_pk=sources.require(writer, name).pk)
+        wanted = set(map(to_nfc, paths))
+        if unknown := wanted - {to_nfc(row.path) for row in deleted}:
             raise InputError(
                 f"{min(unknown)!r} isn't among the deleted files of {name!r}. "
                 "`crosslens sources show` lists them."
             )
-        buried = [own for own in buried if not wanted or composed(own.path) in wanted]
-        for own in buried:
-            tombstones.remove(writer, own)
-    return len(buried)
+        deleted = [row for row in deleted if not wanted or to_nfc(row.path) in wanted]
+        for row in deleted:
+            tombstones.remove(writer, row)
+    return len(deleted)

@@ -1,4 +1,4 @@
-"""Gathers what `reconcile` needs, and reads as few files as it can."""
+"""Compares a source's folder with the catalogue for `reconcile`, and hashes few of its files."""
 
 import os
 from collections import Counter
@@ -9,7 +9,7 @@ from pathlib import Path
 
 from crosslens.collection.storage import Storage
 from crosslens.folders.listing import Listing, list_images
-from crosslens.folders.reconcile import Changes, Emptied, Known, Seen, reconcile
+from crosslens.folders.reconcile import Changes, EmptiedFolder, KnownPhoto, SeenFile, reconcile
 from crosslens.inference.content import stamp_of, stream_hash
 from crosslens_errors import InputError
 from crosslens_index.catalogue import locations, missing, sources, tombstones
@@ -32,8 +32,8 @@ def file_hash(root: Path, path: bytes) -> str:
         return stream_hash(file)
 
 
-def as_known(row: Placed | Missing | Tombstone, is_expected: bool = True) -> Known:
-    return Known(
+def as_known(row: Placed | Missing | Tombstone, is_expected: bool = True) -> KnownPhoto:
+    return KnownPhoto(
         row.image_pk if isinstance(row, Placed) else row.pk,
         *(row.source_pk, row.path, row.sha256, row.stamp),
         is_deleted=isinstance(row, Tombstone),
@@ -42,127 +42,125 @@ def as_known(row: Placed | Missing | Tombstone, is_expected: bool = True) -> Kno
     )
 
 
+def _list_source(source: Source, data_dir: Path) -> Listing:
+    since = source.scanned and source.scanned - _CLOCK_SLACK_SECONDS
+    try:
+        return list_images(root_of(source), data_dir, since, source.excludes or (), videos=True)
+    except InputError as error:
+        return Listing(unreadable={b"": str(error)})
+
+
 class Survey:
-    """One source's folder against the catalogue. A file with its old stamp is settled."""
+    """Finds a source's new or changed files, and the known photos that may have lost theirs."""
 
     def __init__(self, storage: Storage, source: Source, prune_empty: bool = False) -> None:
-        self.source, self.root, self._storage = source, root_of(source), storage
-        # The catalogue first: what another scan adds after the listing would seem to have left.
+        self.source, self.root = source, root_of(source)
+        # Read the catalogue first, or what another scan adds after the listing would seem gone.
         with storage.read() as reader:
             stamps = locations.stamps_in(reader, source.pk)
-            buried = tombstones.find(reader, source_pk=source.pk, since=None)
+            deleted = tombstones.find(reader, source_pk=source.pk, since=None)
             unencoded = missing.find(reader, source_pk=source.pk, reason="unencoded")
-            self.listing = listing = self._list()
+            self.listing = listing = _list_source(source, storage.data_dir)
             seen = listing.stamps
-            changed = {path for path, stamp in stamps.items() if seen.get(path) != stamp}
-            changed |= listing.touched
-            # Only counted, since an unplugged disk may hold a million.
-            out_of_reach = set(filter(listing.is_unreadable, changed))
-            rows = locations.at_paths(reader, source.pk, list(changed - out_of_reach))
+            stale = {path for path, stamp in stamps.items() if seen.get(path) != stamp}
+            stale |= listing.touched
+            # These are only counted, since an unplugged disk may hold a million.
+            unreachable = set(filter(listing.is_unreadable, stale))
+            placed = locations.at_paths(reader, source.pk, list(stale - unreachable))
         if prune_empty:
             listing.without_photos.clear()
-        hidden = {t.path for t in buried if seen.get(t.path) == t.stamp} - listing.touched
-        self.unsettled = ((seen.keys() - stamps.keys()) | (changed & seen.keys())) - (
-            hidden - stamps.keys()
-        )
-        self.settled = len(seen) - len(self.unsettled)
-        known = [
-            *map(as_known, rows),
-            *map(as_known, unencoded),
-            *(as_known(t) for t in buried if t.path not in hidden),
-        ]
-        self.known = list(
-            self._with_emptied([own for own in known if not listing.is_unreadable(own.path)])
-        )
-        self._offline = [own for own in known if not own.is_deleted and self.is_offline(own.path)]
-        self._out_of_reach = len(out_of_reach)
-
-    def _list(self) -> Listing:
-        since = self.source.scanned and self.source.scanned - _CLOCK_SLACK_SECONDS
-        try:
-            excludes = self.source.excludes or ()
-            return list_images(self.root, self._storage.data_dir, since, excludes, videos=True)
-        except InputError as error:
-            return Listing(unreadable={b"": str(error)})
+        still_deleted = {row.path for row in deleted if seen.get(row.path) == row.stamp}
+        still_deleted -= listing.touched
+        new_or_stale = (seen.keys() - stamps.keys()) | (seen.keys() & stale)
+        self.changed_paths = new_or_stale - (still_deleted - stamps.keys())
+        self.unchanged_count = len(seen) - len(self.changed_paths)
+        deleted = [row for row in deleted if row.path not in still_deleted]
+        known = [*map(as_known, placed), *map(as_known, unencoded), *map(as_known, deleted)]
+        readable = [photo for photo in known if not listing.is_unreadable(photo.path)]
+        self.known = list(self._with_emptied_folders(readable))
+        self._offline = [p for p in known if not p.is_deleted and self.is_offline(p.path)]
+        self._unreachable_count = len(unreachable)
 
     def is_offline(self, path: bytes) -> bool:
-        return self.listing.is_unreadable(path) or self.listing.emptied(path) is not None
+        return self.listing.is_unreadable(path) or self.listing.emptied_folder(path) is not None
 
-    def count_offline(self, found: Collection[int]) -> int:
-        """`found` are the photos that have turned up in another place."""
-        return self._out_of_reach + sum(own.pk not in found for own in self._offline)
+    def count_offline(self, moved_pks: Collection[int]) -> int:
+        return self._unreachable_count + sum(photo.pk not in moved_pks for photo in self._offline)
 
-    def _with_emptied(self, known: list[Known]) -> Iterator[Known]:
-        folders = [self.listing.emptied(own.path) for own in known]
-        photos = Counter(f for f, own in zip(folders, known, strict=True) if not own.is_deleted)
-        for own, folder in zip(known, folders, strict=True):
-            emptied = None if folder is None else Emptied(self.source.pk, folder, photos[folder])
-            yield replace(own, emptied=emptied)
+    def _with_emptied_folders(self, photos: list[KnownPhoto]) -> Iterator[KnownPhoto]:
+        pairs = [(photo, self.listing.emptied_folder(photo.path)) for photo in photos]
+        counts = Counter(path for photo, path in pairs if not photo.is_deleted)
+        for photo, path in pairs:
+            folder = None if path is None else EmptiedFolder(self.source.pk, path, counts[path])
+            yield replace(photo, emptied=folder)
 
-    def read(self, sizes: Collection[int]) -> list[Seen]:
-        """The unsettled files. Those of these sizes are hashed, or else marked as unreadable."""
-        found = []
-        for path in sorted(self.unsettled):
+    def read_changed(self, sizes: Collection[int]) -> list[SeenFile]:
+        """Return the changed files, with hashes for these sizes. Note those that are unreadable."""
+        files = []
+        for path in sorted(self.changed_paths):
             stamp = self.listing.stamps[path]
             try:
                 sha256 = file_hash(self.root, path) if size_of(stamp) in sizes else None
-                found.append(Seen(path, stamp, sha256))
+                files.append(SeenFile(path, stamp, sha256))
             except OSError as error:
                 self.listing.unreadable[path] = f"It can't be read: {error.strerror}."
-        self.known = [own for own in self.known if own.path not in self.listing.unreadable]
-        return found
+        self.known = [photo for photo in self.known if photo.path not in self.listing.unreadable]
+        return files
 
-    def departed(self, sizes: Collection[int]) -> Iterator[Known]:
-        """The photos of these sizes that aren't in their places, as another source sees them."""
-        in_place = {(own.path, own.sha256) for own in self.read(sizes)}
-        for own in self.known:
-            if size_of(own.stamp) in sizes and (own.path, own.sha256) not in in_place:
-                yield replace(own, is_expected=False)
+    def departed(self, sizes: Collection[int]) -> Iterator[KnownPhoto]:
+        """Yield the photos of these sizes that have left their places, for another source."""
+        in_place = {(file.path, file.sha256) for file in self.read_changed(sizes)}
+        for photo in self.known:
+            if size_of(photo.stamp) in sizes and (photo.path, photo.sha256) not in in_place:
+                yield replace(photo, is_expected=False)
+
+    def new_hashes(self, sizes: Collection[int]) -> Iterator[str]:
+        """Yield the hashes of the files of these sizes that are new in their places."""
+        in_place = {(photo.path, photo.sha256) for photo in self.known}
+        for file in self.read_changed(sizes):
+            if file.sha256 and (file.path, file.sha256) not in in_place:
+                yield file.sha256
 
 
-def _sizes(known: Iterable[Known]) -> set[int]:
-    return {size_of(own.stamp) for own in known}
+def _sizes(photos: Iterable[KnownPhoto]) -> set[int]:
+    return {size_of(photo.stamp) for photo in photos}
 
 
-def _looks_settled(source: Source, known: Known) -> bool:
+def _is_unchanged(source: Source, photo: KnownPhoto) -> bool:
     with suppress(OSError):
-        status = (root_of(source) / os.fsdecode(known.path)).stat()
-        return stamp_of(status) == known.stamp and status.st_ctime < (source.scanned or 0)
+        status = (root_of(source) / os.fsdecode(photo.path)).stat()
+        return stamp_of(status) == photo.stamp and status.st_ctime < (source.scanned or 0)
     return False
 
 
-def plan(storage: Storage, survey: Survey) -> Changes:
-    """Other sources are listed only where a photo may have moved from one or to one."""
-    own_pk = survey.source.pk
-    if not survey.unsettled:
-        return reconcile(own_pk, survey.known, [], survey.settled)
+def plan_changes(storage: Storage, diff: Survey) -> Changes:
+    """Other sources are listed only if a photo may have moved from one or to one."""
+    source_pk = diff.source.pk
+    if not diff.changed_paths:
+        return reconcile(source_pk, diff.known, [], diff.unchanged_count)
     with storage.read() as reader:
-        others = {own.pk: own for own in sources.list_sources(reader) if own.pk != own_pk}
+        others = {each.pk: each for each in sources.list_sources(reader) if each.pk != source_pk}
         away = [as_known(row, False) for row in missing.find(reader) if row.reason != "unencoded"]
-        buried = tombstones.find(reader)
-        away += [as_known(row, False) for row in buried if row.since is not None]
-        sizes = {size_of(survey.listing.stamps[path]) for path in survey.unsettled}
+        deleted = tombstones.find(reader)
+        away += [as_known(row, False) for row in deleted if row.since is not None]
+        sizes = {size_of(diff.listing.stamps[path]) for path in diff.changed_paths}
         rows = [
             *(locations.of_sizes(reader, list(sizes)) if others else ()),
             *missing.find(reader, reason="unencoded"),
-            *(row for row in buried if row.since is None),
+            *(row for row in deleted if row.since is None),
         ]
     foreign = [as_known(row) for row in rows if row.source_pk in others]
-    seen = survey.read(_sizes([*survey.known, *away, *foreign]))
-    hashes = {own.sha256 for own in seen}
-    twins = [own for own in foreign if own.sha256 in hashes]
-    for pk in {own.source for own in twins if not _looks_settled(others[own.source or 0], own)}:
-        away += Survey(storage, others[pk or 0]).departed(_sizes(twins))
+    seen = diff.read_changed(_sizes([*diff.known, *away, *foreign]))
+    hashes = {file.sha256 for file in seen}
+    copies = [photo for photo in foreign if photo.sha256 in hashes]
+    for pk in {p.source_pk for p in copies if not _is_unchanged(others[p.source_pk or 0], p)}:
+        away += Survey(storage, others[pk or 0]).departed(_sizes(copies))
 
-    known = [*survey.known, *away]
-    changes = reconcile(own_pk, known, seen, survey.settled)
-    if edited := _sizes(own.was for own in changes.arrivals if own.was and own.is_edit):
-        elsewhere = {
-            own.sha256
-            for other in (Survey(storage, source) for source in others.values())
-            for in_place in [{(own.path, own.sha256) for own in other.known}]
-            for own in other.read(edited)
-            if own.sha256 and (own.path, own.sha256) not in in_place
-        }
-        changes = reconcile(own_pk, known, seen, survey.settled, elsewhere)
+    known = [*diff.known, *away]
+    changes = reconcile(source_pk, known, seen, diff.unchanged_count)
+    # A file is no edit if the photo that had its path has moved to another source.
+    if sizes := _sizes(each.known for each in changes.arrivals if each.known and each.is_edit):
+        diffs = (Survey(storage, source) for source in others.values())
+        new_elsewhere = {sha256 for other in diffs for sha256 in other.new_hashes(sizes)}
+        changes = reconcile(source_pk, known, seen, diff.unchanged_count, new_elsewhere)
     return changes

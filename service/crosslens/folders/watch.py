@@ -1,4 +1,4 @@
-"""Scans every source when its files change, and now and then in case no change was announced."""
+"""Scans every source when its files change, and periodically in case an event was missed."""
 
 import logging
 import os
@@ -6,12 +6,13 @@ import threading
 import time
 from collections.abc import Generator, Sequence
 from contextlib import closing, suppress
+from operator import attrgetter
 from pathlib import Path
 
 import watchfiles
 
 from crosslens.collection.live import Live
-from crosslens.folders.exclusion import IGNORE_FILE, is_skipped
+from crosslens.folders.exclusion import IGNORE_FILE, is_hidden_or_system
 from crosslens.folders.report import ScanReport, together
 from crosslens.folders.scan import FolderScan
 from crosslens.folders.sources import open_source
@@ -24,63 +25,61 @@ from crosslens_index.catalogue.records import Source
 
 log = logging.getLogger(__name__)
 _TICK_SECONDS, _NEW_SOURCES_SECONDS = 0.5, 3
-# Left to itself, a watch rests so long that looking takes a small share of one core.
-_REST_PER_SECOND_OF_LOOKING, _LEAST_REST_SECONDS, _MOST_REST_SECONDS = 500, 30, 3600
+# By default, a watch rests so long that scanning takes a small share of one core.
+_REST_PER_SCAN_SECOND, _MIN_REST_SECONDS, _MAX_REST_SECONDS = 500, 30, 3600
+_problems = attrgetter("failures", "not_seen", "warnings", "bad_sidecars")
 
 
 class _SourceWatch:
     def __init__(self, live: Live, engine: Engine, settings: Settings, source: Source) -> None:
         self._live, self._settings, self._source = live, settings, source
         self.report, self.stop = ScanReport(), threading.Event()
-        self._scan = FolderScan(engine, settings, stop=self.stop, on_progress=self._show)
+        self._scan = FolderScan(engine, settings, stop=self.stop, on_progress=self._publish)
         self.thread = threading.Thread(target=self._run, name="watch")
 
-    def _show(self, report: ScanReport) -> None:
-        """A scan that finds nothing new leaves the last report up."""
-        old, new = (
-            (own.failures, own.not_seen, own.warnings, own.bad_sidecars, own.skipped)
-            for own in (self.report, report)
-        )
+    def _publish(self, report: ScanReport) -> None:
+        """Publish and log the report. A scan that finds nothing new leaves the last one up."""
         changes, is_done = report.count_changes(), report.state == "done"
-        if changes or self.report.state != "done" or (is_done and old != new):
-            if is_done and (changes or self.report.state != "done" or old[:-1] != new[:-1]):
-                name, total = self._source.name, report.total
-                log.info("Indexed the source %r: %d files, %d changes.", name, total, changes)
-                if report.not_seen:
-                    log.warning("%d of its photos are kept, but are offline.", report.not_seen)
-                for failure in report.failures + report.bad_sidecars:
-                    log.warning("Skipped %r: %s", failure.path, failure.error)
-                for warning in report.warnings:
-                    log.warning("No caption was deleted. %r", warning)
+        has_new_problems = is_done and _problems(report) != _problems(self.report)
+        is_news = changes or self.report.state != "done" or has_new_problems
+        if is_done and is_news:
+            name, total = self._source.name, report.total
+            log.info("Indexed the source %r: %d files, %d changes.", name, total, changes)
+            if report.not_seen:
+                log.warning("%d of its photos are kept, but are offline.", report.not_seen)
+            for failure in report.failures + report.bad_sidecars:
+                log.warning("Skipped %r: %s", failure.path, failure.error)
+            for warning in report.warnings:
+                log.warning("No caption was deleted. %r", warning)
+        if is_news or (is_done and report.skipped != self.report.skipped):
             self.report = report
 
-    def _look(self) -> float:
-        """Gives the moment at which to look again, if nothing is announced."""
+    def _scan_once(self) -> float:
+        """Scan the source, and return when the next scan is due if no event comes."""
         began, changes = time.monotonic(), 0
         try:
             with (collection := self._live.current()).read() as reader:
-                found = sources.list_sources(reader, pk=self._source.pk)
-            for source in found:
+                current = sources.list_sources(reader, pk=self._source.pk)
+            for source in current:
                 changes = self._scan.run(collection, source).count_changes()
         except Exception as error:
             if self.report.error != str(error):
-                log.error(
-                    "Indexing failed: %s", error, exc_info=not isinstance(error, CrosslensError)
-                )
+                is_bug = not isinstance(error, CrosslensError)
+                log.error("Indexing failed: %s", error, exc_info=is_bug)
             self.report = ScanReport(state="failed", error=str(error))
-        rest = _REST_PER_SECOND_OF_LOOKING * (time.monotonic() - began)
-        rest = min(rest, _MOST_REST_SECONDS) if not (changes or self.report.error) else 0
-        return time.monotonic() + (self._settings.watch_seconds or max(rest, _LEAST_REST_SECONDS))
+        rest = _REST_PER_SCAN_SECOND * (time.monotonic() - began)
+        rest = min(rest, _MAX_REST_SECONDS) if not (changes or self.report.error) else 0
+        return time.monotonic() + (self._settings.watch_seconds or max(rest, _MIN_REST_SECONDS))
 
-    def _announcements(self) -> Generator[bool, None, None]:
-        """At each tick, whether anything has changed. Network disks announce nothing."""
+    def _events(self) -> Generator[bool, None, None]:
+        """Yield at each tick whether any file has changed. Network disks send no events."""
         root, data = root_of(self._source), self._settings.data_dir.resolve()
 
         def matters(_change: watchfiles.Change, name: str) -> bool:
             if Path(name).is_relative_to(data) and data != root:
                 return False
             parts = map(os.fsencode, Path(os.path.relpath(name, root)).parts)
-            return not any(is_skipped(part) and part != IGNORE_FILE for part in parts)
+            return not any(is_hidden_or_system(part) and part != IGNORE_FILE for part in parts)
 
         tick = int(1000 * _TICK_SECONDS)
         # It fails for a root that is absent, and past the system's limit on watched folders.
@@ -99,27 +98,27 @@ class _SourceWatch:
         while not self.stop.wait(_TICK_SECONDS):
             yield False
 
-    def _identity(self) -> tuple[int, int] | None:
+    def _inode(self) -> tuple[int, int] | None:
         with suppress(OSError):
             return (status := root_of(self._source).stat()).st_dev, status.st_ino
         return None
 
     def _run(self) -> None:
         if self._settings.watch_seconds == 0:
-            self._look()
+            self._scan_once()
             return
         while not self.stop.is_set():
-            due, identity = 0.0, self._identity()
-            with closing(self._announcements()) as announcements:
-                for has_changed in announcements:
-                    if due and self._identity() != identity:  # Mounted or unmounted.
+            due, inode = 0.0, self._inode()
+            with closing(self._events()) as events:
+                for has_changed in events:
+                    if due and self._inode() != inode:  # A disk was mounted or unmounted.
                         break
                     if has_changed or time.monotonic() >= due:
-                        due = self._look()
+                        due = self._scan_once()
 
 
 class Watch:
-    """All sources, each on a thread of its own, so that a slow disk holds up no other."""
+    """Watches each source on a separate thread, so that a slow disk holds up no other."""
 
     def __init__(
         self,
@@ -132,36 +131,36 @@ class Watch:
     ) -> None:
         self._live, self._engine, self._settings = live, engine, settings
         self._folders, self._captions, self._excludes = folders, captions, excludes
-        self._served: list[int] = []
-        self._opening = ScanReport() if folders else None
+        self._served_pks: list[int] = []
+        self._startup_report = ScanReport() if folders else None
         self._watches: dict[tuple[int, bytes], _SourceWatch] = {}
 
     def report_of(self, source_pk: int | None) -> ScanReport | None:
-        return next((own.report for key, own in self._watches.items() if key[0] == source_pk), None)
+        reports = (watch.report for (pk, _), watch in self._watches.items() if pk == source_pk)
+        return next(reports, None)
 
     @property
     def report(self) -> ScanReport | None:
-        """That of the served folders together."""
-        reports = list(filter(None, map(self.report_of, self._served)))
-        return together(reports) if reports else self._opening
+        """Return the combined report of the folders that the server was started with."""
+        reports = list(filter(None, map(self.report_of, self._served_pks)))
+        return together(reports) if reports else self._startup_report
 
     def is_indexing(self) -> bool:
-        reports = [self._opening, *(own.report for own in self._watches.values())]
-        return any(own and own.state in ("listing", "indexing") for own in reports)
+        reports = [self._startup_report, *(watch.report for watch in self._watches.values())]
+        return any(report and report.state in ("listing", "indexing") for report in reports)
 
     def _follow_sources(self) -> None:
         collection = self._live.current()
-        for folder in self._folders[len(self._served) :]:
+        for folder in self._folders[len(self._served_pks) :]:
             source = open_source(collection, folder, None, self._captions, self._excludes)
-            self._served.append(source.pk)
+            self._served_pks.append(source.pk)
         with collection.read() as reader:
-            found = {(own.pk, own.root): own for own in sources.list_sources(reader)}
-        old, watches = self._watches, {}
-        for key, source in found.items():
-            parts = self._live, self._engine, self._settings, source
-            watches[key] = old.get(key) or _SourceWatch(*parts)
-        self._watches, self._opening = watches, None
-        _end([own for key, own in old.items() if key not in watches])
+            current = {(source.pk, source.root): source for source in sources.list_sources(reader)}
+        old, watches, context = self._watches, {}, (self._live, self._engine, self._settings)
+        for key, source in current.items():
+            watches[key] = old.get(key) or _SourceWatch(*context, source)
+        self._watches, self._startup_report = watches, None
+        _stop_all([watch for key, watch in old.items() if key not in watches])
         for key in watches.keys() - old.keys():
             watches[key].thread.start()
 
@@ -170,14 +169,14 @@ class Watch:
             try:
                 self._follow_sources()
             except CrosslensError as error:
-                if self._opening:
-                    self._opening = ScanReport(state="failed", error=str(error))
+                if self._startup_report:
+                    self._startup_report = ScanReport(state="failed", error=str(error))
             stop.wait(_NEW_SOURCES_SECONDS)
-        _end(list(self._watches.values()))
+        _stop_all(list(self._watches.values()))
 
 
-def _end(watches: list[_SourceWatch]) -> None:
-    for own in watches:
-        own.stop.set()
-    for own in watches:
-        own.thread.join()
+def _stop_all(watches: list[_SourceWatch]) -> None:
+    for watch in watches:
+        watch.stop.set()
+    for watch in watches:
+        watch.thread.join()

@@ -1,4 +1,4 @@
-"""Patches or deletes every item that passes a filter, a page in each write."""
+"""Patches or deletes every item that matches a filter, with one write for each page."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -7,7 +7,7 @@ from more_itertools import chunked
 from pydantic import BaseModel, Field
 
 from crosslens.collection.collection import Collection
-from crosslens.ingest.items import check_given, remove, store, with_metadata
+from crosslens.ingest.items import check_fields, delete_item, update_item, with_metadata
 from crosslens.settings import Settings
 from crosslens_errors import FilterError, InputError
 from crosslens_index.catalogue import Reader
@@ -15,51 +15,52 @@ from crosslens_index.catalogue.filters import Filter, compile_filter, matching_i
 from crosslens_index.catalogue.records import ITEM_TYPES, Item
 from crosslens_index.catalogue.schema import ITEMS, Kind
 
-_ITEMS_A_WRITE, _IDS_SHOWN = 100, 100
+_ITEMS_PER_WRITE, _MAX_IDS = 100, 100
 
 
 class Outcome(BaseModel):
     dry_run: bool
     matched: int = 0
     changed: int = Field(0, description="In a dry run, how many would be.")
-    ids: list[str] = Field([], description=f"The first {_IDS_SHOWN} of those.")
+    ids: list[str] = Field([], description=f"The first {_MAX_IDS} of those.")
 
     def count(self, item: Item, is_changed: bool) -> None:
         self.matched += 1
         self.changed += is_changed
-        if is_changed and len(self.ids) < _IDS_SHOWN:
+        if is_changed and len(self.ids) < _MAX_IDS:
             self.ids.append(item.id)
 
 
-def _says_nothing(query: Any) -> bool:
+def _is_empty(query: Any) -> bool:
     inner = query.values() if isinstance(query, dict) else query
-    return isinstance(query, dict | list) and all(map(_says_nothing, inner))
+    return isinstance(query, dict | list) and all(map(_is_empty, inner))
 
 
-def _selected(collection: Collection, kind: Kind, query: Any) -> tuple[Filter, list[list[int]]]:
+def _select(collection: Collection, kind: Kind, query: Any) -> tuple[Filter, list[list[int]]]:
     where = compile_filter(query, kind)
-    if _says_nothing(query) and all(key in ("$and", "$or") for key in query):
+    if _is_empty(query) and all(key in ("$and", "$or") for key in query):
         raise FilterError(
             'The filter is empty. To mean every item, give {"id": {"$exists": true}}.'
         )
     with collection.read() as reader:
-        return where, list(chunked(sorted(matching_items(reader, where).tolist()), _ITEMS_A_WRITE))
+        pks = sorted(matching_items(reader, where).tolist())
+    return where, list(chunked(pks, _ITEMS_PER_WRITE))
 
 
-def _still_passing(reader: Reader, where: Filter, pks: list[int]) -> list[Item]:
+def _still_matching(reader: Reader, where: Filter, pks: list[int]) -> list[Item]:
     return reader.find(ITEM_TYPES[where.kind], ITEMS[where.kind].c.pk.in_(pks), where.for_each)
 
 
 def delete_matching(collection: Collection, kind: Kind, query: Any, dry_run: bool) -> Outcome:
-    (where, pages), outcome = _selected(collection, kind, query), Outcome(dry_run=dry_run)
+    (where, pages), outcome = _select(collection, kind, query), Outcome(dry_run=dry_run)
     for pks in pages:
         if dry_run:
             with collection.read() as reader:
-                items = _still_passing(reader, where, pks)
+                items = _still_matching(reader, where, pks)
         else:
             with collection.write() as writer:
-                for item in (items := _still_passing(writer, where, pks)):
-                    remove(writer, item)
+                for item in (items := _still_matching(writer, where, pks)):
+                    delete_item(writer, item)
         for item in items:
             outcome.count(item, True)
     return outcome
@@ -73,12 +74,12 @@ def patch_matching(
     metadata: dict[str, Any],
     dry_run: bool,
 ) -> Outcome:
-    """It is tried on every item first, so a patch that one can't take changes none."""
-    check_given(None, metadata, settings)
-    where, pages = _selected(collection, kind, query)
+    """Try the patch on every item first, so that one which any item refuses changes none."""
+    check_fields(None, metadata, settings)
+    where, pages = _select(collection, kind, query)
 
     def patched(reader: Reader, pks: list[int], outcome: Outcome) -> Iterator[Item]:
-        for old in _still_passing(reader, where, pks):
+        for old in _still_matching(reader, where, pks):
             try:
                 new = with_metadata(old, metadata, True, settings)
             except InputError as error:
@@ -90,8 +91,10 @@ def patch_matching(
     for pks in pages:
         with collection.read() as reader:
             list(patched(reader, pks, tried))
-    for pks in [] if dry_run else pages:
+    if dry_run:
+        return tried
+    for pks in pages:
         with collection.write() as writer:
             for item in patched(writer, pks, done):
-                store(writer, item)
-    return tried if dry_run else done
+                update_item(writer, item)
+    return done

@@ -8,20 +8,18 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from crosslens.ingest.cells import typed_rows
-from crosslens.ingest.json_records import REMARKS, json_records, without_remarks
+from crosslens.ingest.cells import DELIMITERS, IMAGE_SUFFIX, likely_delimiters, typed_rows
+from crosslens.ingest.json_records import COMMENT_PREFIXES, json_records, without_comments
 from crosslens.media.formats import SUFFIXES
 from crosslens_errors import InputError, MissingSplitError
 from crosslens_models.text_files import read_text
 
-IMAGE_COLUMNS = ("image", "image_name", "file_name", "filename", "file", "image_path", "path",
-                 "filepath", "photo", "img", "image_id")  # fmt: skip
-CAPTION_COLUMNS = ("caption", "captions", "text", "comment", "sentence", "description", "raw")
-_DELIMITERS = "\t;|,"  # The likeliest first, since a column's name may hold a comma.
-_CAPTION_COLUMN = re.compile("|".join(CAPTION_COLUMNS), re.IGNORECASE)
-_END_OF_FILE_NAME = re.compile(
-    rf"""({"|".join(map(re.escape, SUFFIXES))})(#\d+)?[" ]*[{_DELIMITERS}]""", re.IGNORECASE
-)
+_IMAGE_NAMES = ("image", "image_name", "file_name", "filename", "file", "image_path", "path",
+                "filepath", "photo", "img", "image_id")  # fmt: skip
+_CAPTION_NAMES = ("caption", "captions", "text", "comment", "sentence", "description", "raw")
+_END_OF_FILE_NAME = re.compile(rf'{IMAGE_SUFFIX}(#\d+)?[" ]*[{DELIMITERS}]', re.IGNORECASE)
+# Records below a title count too, or they would pass for the rows of a table.
+_JSON_START = re.compile(r'\s*(\{\s*["}]|\[\s*[{\]])|([^,;|\t\n]*\n){1,5}\{"\w+": ?"')
 _FLICKR_NUMBER = re.compile(r"#\d+$")
 
 
@@ -29,17 +27,17 @@ class Caption(NamedTuple):
     image: str
     text: str
     split: str | None = None
-    columns: dict[str, Any] | None = None  # The line's other cells or keys.
+    columns: dict[str, Any] | None = None  # These are the line's other cells or keys.
 
 
 class CaptionFile(NamedTuple):
     captions: list[Caption]
     faults: list[str]  # Each names its line, which is left out.
-    lines: int
-    open_line: int | None  # A table's last line, if no line break ends it.
+    line_count: int
+    ends_mid_line: bool  # It is true for a table that no line break ends.
 
 
-_Line = tuple[int, Caption | str]  # Its number, and its caption or its fault.
+_Line = tuple[int, Caption | str]  # A line's number comes with its caption or its fault.
 
 
 def read_caption_file(path: Path, check: Callable[[str], object] = str) -> CaptionFile:
@@ -48,40 +46,34 @@ def read_caption_file(path: Path, check: Callable[[str], object] = str) -> Capti
     A caption for which `check` raises an `InputError` is a fault too.
     """
     text, captions, faults = read_text(path), [], []
-    # Also below a title, where its records would else pass for rows of a table.
-    bare = without_remarks(text)
-    is_json = re.match(r'\s*(\{\s*["}]|\[\s*[{\]])|([^,;|\t\n]*\n){1,5}\{"\w+": ?"', bare)
+    is_json = _JSON_START.match(uncommented := without_comments(text))
+    lines = io.StringIO(text, newline=None).readlines()
     try:
-        lines = list(_from_json(bare) if is_json else _from_table(text))
+        parsed = list(_from_json(uncommented) if is_json else _from_table(lines))
     except InputError as error:
         raise InputError(f"{path}, {error}") from None
-    for number, found in lines:
+    for number, caption in parsed:
         try:
-            if isinstance(found, str):
-                raise InputError(found)
-            if caption := found.text.strip():
-                check(caption)
-                image = found.image.strip().replace("\\", "/").removeprefix("./")
-                captions.append(found._replace(image=image, text=caption))
+            if isinstance(caption, str):
+                raise InputError(caption)
+            if stripped := caption.text.strip():
+                check(stripped)
+                image = caption.image.strip().replace("\\", "/").removeprefix("./")
+                captions.append(caption._replace(image=image, text=stripped))
         except InputError as error:
             faults.append(f"line {number}: {error}")
-    count, is_open = len(io.StringIO(text, newline=None).readlines()), text[-1:] not in "\r\n"
-    return CaptionFile(captions, faults, count, count if is_open and not is_json else None)
+    return CaptionFile(captions, faults, len(lines), not is_json and text[-1:] not in "\r\n")
 
 
 def read_captions(path: Path) -> list[Caption]:
-    """For a data set, which must be whole."""
+    """Read a data set's captions, which may have no fault."""
     if (file := read_caption_file(path)).faults:
         raise InputError(f"{path}, {file.faults[0]}")
     return file.captions
 
 
-def _key(name: str) -> str:
-    return re.sub(r"[\s-]+", "_", name.strip().strip('"').lower())
-
-
-def _first(wanted: tuple[str, ...], present: list[str]) -> int | None:
-    keys = [_key(name) for name in present]
+def _find_column(wanted: tuple[str, ...], names: list[str]) -> int | None:
+    keys = [re.sub(r"[\s-]+", "_", name.strip().strip('"').lower()) for name in names]
     return next((keys.index(name) for name in wanted if name in keys), None)
 
 
@@ -94,50 +86,45 @@ class _Layout(NamedTuple):
     first_line: int
     image: int
     caption: int
-    columns: int
+    width: int
     split: int | None = None
     others: tuple[tuple[int, str], ...] = ()
 
 
-def _delimiter(line: str) -> str | None:
-    """Sniffed from a header or from a file's name, since a caption's commas would mislead."""
-    name = _END_OF_FILE_NAME.search(line)
-    if not (name or _CAPTION_COLUMN.search(line)):
+def _layout_at(number: int, line: str, delimiter: str) -> _Layout | None:
+    """Return the layout if the line is a header, or a row of a table that has none."""
+    cells = line.rstrip(f"{delimiter} \r\n").split(delimiter)
+    image, caption = _find_column(_IMAGE_NAMES, cells), _find_column(_CAPTION_NAMES, cells)
+    if image is not None and caption is not None and not any(map(_names_an_image, cells)):
+        split = _find_column(("split",), cells)
+        names = enumerate(cell.strip().strip('"') for cell in cells)
+        others = tuple((i, name) for i, name in names if name and i not in (image, caption))
+        return _Layout(delimiter, number + 1, image, caption, len(cells), split, others)
+    if len(cells) < 2 or not _names_an_image(cells[0]):
         return None
-    sniffer = csv.Sniffer()
-    sniffer.preferred = list(_DELIMITERS)
-    try:
-        return sniffer.sniff((name[0] if name else line).replace('"', ""), _DELIMITERS).delimiter
-    except csv.Error:
-        return None
+    if len(cells) > 2 and cells[1].strip().isdigit():
+        raise InputError(
+            f"line {number + 1}: which column is the caption? "
+            "Add a header that names an 'image' and a 'caption' column."
+        )
+    return _Layout(delimiter, number, 0, 1, 2)
 
 
 def _find_layout(lines: list[str]) -> _Layout:
     """The first line that is a header or a row decides. Lines above it are a title."""
     for number, line in enumerate(lines):
-        if (delimiter := _delimiter(line)) is None:
-            continue
-        cells = line.rstrip(f"{delimiter} \r\n").split(delimiter)
-        image, caption = _first(IMAGE_COLUMNS, cells), _first(CAPTION_COLUMNS, cells)
-        if image is not None and caption is not None and not any(map(_names_an_image, cells)):
-            split = _first(("split",), cells)
-            names = enumerate(cell.strip().strip('"') for cell in cells)
-            others = tuple(own for own in names if own[1] and own[0] not in (image, caption))
-            return _Layout(delimiter, number + 1, image, caption, len(cells), split, others)
-        if len(cells) > 1 and _names_an_image(cells[0]):
-            if len(cells) > 2 and cells[1].strip().isdigit():
-                raise InputError(
-                    f"line {number + 1}: which column is the caption? "
-                    "Add a header that names an 'image' and a 'caption' column."
-                )
-            return _Layout(delimiter, number, 0, 1, 2)
+        # In a row only what follows the file's name counts, since a caption's commas would mislead.
+        name_end = _END_OF_FILE_NAME.search(line)
+        for delimiter in likely_delimiters(name_end[0] if name_end else line):
+            if layout := _layout_at(number, line, delimiter):
+                return layout
     raise InputError(
         "line 1: found no header with 'image' and 'caption' columns, and no line that starts "
         "with an image's file name. Separate the two with a tab, comma, semicolon or bar."
     )
 
 
-def _rows(lines: list[str], layout: _Layout) -> Iterator[tuple[int, list[str]]]:
+def _split_rows(lines: list[str], layout: _Layout) -> Iterator[tuple[int, list[str]]]:
     number = layout.first_line
     while number < len(lines):
         following = (lines[index] for index in range(number, len(lines)))
@@ -160,25 +147,22 @@ def _is_row(line: str, layout: _Layout) -> bool:
     return len(cells) > max(layout.image, 1) and _names_an_image(cells[layout.image])
 
 
-def _from_table(text: str) -> Iterator[_Line]:
-    lines = io.StringIO(text, newline=None).readlines()
-    if not text.strip():
+def _from_table(lines: list[str]) -> Iterator[_Line]:
+    if not any(map(str.strip, lines)):
         return
     layout = _find_layout(lines)
-    rows = list(_rows(lines, layout))
-    others = [
-        {name: cells[at] for at, name in layout.others if at < len(cells)} for _, cells in rows
-    ]
+    rows = list(_split_rows(lines, layout))
+    others = [{name: cells[i] for i, name in layout.others if i < len(cells)} for _, cells in rows]
     for (number, cells), columns in zip(rows, typed_rows(others, layout.delimiter), strict=True):
         filled = [index for index, cell in enumerate(cells) if cell.strip()]
-        if not filled or (filled == [0] and cells[0].startswith(REMARKS)):
+        if not filled or (filled == [0] and cells[0].startswith(COMMENT_PREFIXES)):
             continue
         if len(cells) <= max(layout.image, layout.caption) or layout.image not in filled:
-            found = layout.delimiter.join(cells)[:80]
+            start = layout.delimiter.join(cells)[:80]
             fault = f"expected an image and a caption, separated by {layout.delimiter!r}"
-            yield number, f"{fault}, and found {found!r}."
-        elif filled[-1] >= layout.columns:
-            fault = f"{filled[-1] + 1} columns where {layout.columns} are expected."
+            yield number, f"{fault}, and found {start!r}."
+        elif filled[-1] >= layout.width:
+            fault = f"{filled[-1] + 1} columns where {layout.width} are expected."
             remedy = f"Put a caption that holds {layout.delimiter!r} in double quotes"
             yield number, f"{fault} {remedy}, or add a header."
         else:
@@ -191,7 +175,8 @@ def _from_table(text: str) -> Iterator[_Line]:
 def _from_json(text: str) -> Iterator[_Line]:
     for line, record, fault in json_records(text):
         try:
-            yield from [(line, fault)] if fault else ((line, own) for own in _from_record(record))
+            for caption in [fault] if fault else _from_record(record):
+                yield line, caption
         except (KeyError, TypeError, AttributeError, ValueError) as error:
             expected = (
                 "'image' and 'caption' strings, COCO's 'images' and 'annotations', or Karpathy's "
@@ -205,26 +190,20 @@ def _from_record(record: dict[str, Any]) -> Iterator[Caption | str]:
     others = None
     if "annotations" in record:
         names = {image["id"]: image["file_name"] for image in record["images"]}
-        rows = [
-            (names[note["image_id"]], note.get("caption"), None) for note in record["annotations"]
-        ]
+        rows = [(names[row["image_id"]], row.get("caption"), None) for row in record["annotations"]]
     elif "images" in record:
-        rows = [
-            (
-                Path(image.get("filepath", ""), image["filename"]).as_posix(),
-                line.get("raw"),
-                image.get("split"),
-            )
-            for image in record["images"]
-            for line in image["sentences"]
-        ]
+        rows = []
+        for entry in record["images"]:
+            for sentence in entry["sentences"]:
+                path = Path(entry.get("filepath", ""), entry["filename"]).as_posix()
+                rows.append((path, sentence.get("raw"), entry.get("split")))
     else:
-        values = list(record.values())
-        image, caption = _first(IMAGE_COLUMNS, list(record)), _first(CAPTION_COLUMNS, list(record))
+        keys, values = list(record), list(record.values())
+        image, caption = _find_column(_IMAGE_NAMES, keys), _find_column(_CAPTION_NAMES, keys)
         if image is None or caption is None:
             raise KeyError("image" if image is None else "caption")
         texts = values[caption] if isinstance(values[caption], list) else [values[caption]]
-        others = {key: record[key] for at, key in enumerate(record) if at not in (image, caption)}
+        others = {key: record[key] for i, key in enumerate(keys) if i not in (image, caption)}
         rows = [(values[image], text, record.get("split")) for text in texts]
     for name, text, split in rows:
         if not isinstance(name, str):

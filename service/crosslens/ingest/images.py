@@ -10,10 +10,15 @@ from crosslens.collection.collection import Collection
 from crosslens.inference.content import Content
 from crosslens.inference.engine import Engine
 from crosslens.inference.model_queue import Priority
-from crosslens.ingest.captions import check_captions, prepare_captions, prepare_kept, set_captions
+from crosslens.ingest.captions import (
+    check_captions,
+    prepare_captions,
+    prepare_missing_captions,
+    set_captions,
+)
 from crosslens.ingest.facts import with_facts
-from crosslens.ingest.items import add_tombstone, check_given, check_version, new_id, with_metadata
-from crosslens.ingest.prepare import prepare_image
+from crosslens.ingest.items import add_tombstone, check_fields, check_version, new_id, with_metadata
+from crosslens.ingest.prepare import iso_time, prepare_image
 from crosslens.settings import Settings
 from crosslens.validation import check_upload_size, printable
 from crosslens_index.catalogue import duplicates, locations, missing
@@ -33,11 +38,11 @@ def put_image(
     merge: bool = False,
     if_match: str | None = None,
 ) -> tuple[ImageItem, bool]:
-    """Store an upload. Returns the item, and whether it is new."""
-    check_given(image_id, metadata, settings)
+    """Store an upload. Return the item, and whether it is new."""
+    check_fields(image_id, metadata, settings)
     check_upload_size(stream.seek(0, io.SEEK_END), settings)
     check_captions(captions, settings)
-    if if_match is not None and image_id:  # Early too, so that a refusal stores no file.
+    if if_match is not None and image_id:  # Check early too, so that a refusal stores no file.
         with collection.read() as reader:
             check_version(reader.get(ImageItem, id=image_id), if_match)
     content = Content.of_stream(stream, settings.max_decoded_bytes)
@@ -45,30 +50,30 @@ def put_image(
     prepared_captions = prepare_captions(collection, engine, captions, Priority.WRITE)
     sha256 = content.sha256
     identity = {"id": image_id} if image_id else {"sha256": sha256}
-    kept_captions = prepare_kept(collection, engine, Priority.WRITE, **identity)
+    kept_captions = prepare_missing_captions(collection, engine, Priority.WRITE, **identity)
     name = printable(name.replace("\\", "/").rpartition("/")[2])[:255] or "image"
 
-    # Before the lock, which all writers wait for. Always, since that also mends a damaged file.
+    # Store the files before taking the write lock, and even if known, which mends damaged ones.
     collection.keep_original(sha256, stream)
     collection.keep_thumbnail(sha256, prepared.thumbnail)
     with collection.write() as writer:
         old = writer.get(ImageItem, **identity)
-        if old is None and (away := missing.get(writer, **identity)):
-            old = missing.bring_back(writer, away, prepared.views, kept_captions)
+        if old is None and (absent := missing.get(writer, **identity)):
+            old = missing.bring_back(writer, absent, prepared.views, kept_captions)
         check_version(old, if_match)
         image = old or ImageItem(id=image_id or new_id(), sha256=sha256, name=name)
         if old is not None and old.sha256 != sha256:
             add_tombstone(writer, old.pk)
             image = locations.leave_folder(writer, old)
         if old is None or (image_id and not locations.in_folder(writer, old.pk)):
-            file = {"name": name, **prepared.file_fields(time.time())}
+            file = {"name": name, **prepared.file, "modified": iso_time(time.time())}
             if old is not None and old.sha256 == sha256:
-                file["modified"] = old.file["modified"]  # So that a retry changes nothing.
+                file["modified"] = old.file["modified"]  # A retry must change nothing.
             image = replace(image, sha256=sha256, name=name, file=file, exif=prepared.exif)
             image = with_facts(image, prepared.evidence)
         duplicates.put(writer, sha256, prepared.perceptual_hash)
         image = writer.put(with_metadata(image, metadata, merge, settings), prepared.views)
-        # Also where a folder has the same bytes: that file may go, and an upload must not.
+        # Record the upload even if a folder has the same bytes, since that file may go.
         if not locations.is_uploaded(writer, image.pk):
             locations.put(writer, Location(image.pk))
             if image.is_same(old):  # A backup under way finds new uploads by their versions.
@@ -89,7 +94,7 @@ def update_image(
     merge: bool,
     if_match: str | None = None,
 ) -> ImageItem:
-    check_given(None, metadata, settings)
+    check_fields(None, metadata, settings)
     check_captions(captions, settings)
     prepared = prepare_captions(collection, engine, captions, Priority.WRITE)
     with collection.write() as writer:

@@ -1,4 +1,4 @@
-"""What writes of images and of texts have in common: ids, versions, metadata and deletion."""
+"""Handles what images and texts have in common: ids, versions, metadata and deletion."""
 
 import time
 import uuid
@@ -27,12 +27,12 @@ def check_version(item: Item | None, if_match: str | None) -> None:
         return
     tags = {tag.strip().strip('"') for tag in if_match.split(",")}
     if item is None or not tags & {"*", str(item.version)}:
-        found = "doesn't exist" if item is None else f"now has the ETag {etag(item)}"
-        raise PreconditionError(f"If-Match failed: the item {found}. Read it again, then retry.")
+        state = "doesn't exist" if item is None else f"now has the ETag {etag(item)}"
+        raise PreconditionError(f"If-Match failed: the item {state}. Read it again, then retry.")
 
 
 def merge_patch(target: Any, patch: Any) -> Any:
-    """RFC 7396.
+    """Apply a JSON merge patch (RFC 7396).
 
     >>> merge_patch({"a": 1, "b": {"c": 2}}, {"a": None, "b": {"d": 3}})
     {'b': {'c': 2, 'd': 3}}
@@ -48,7 +48,7 @@ def merge_patch(target: Any, patch: Any) -> Any:
     return merged
 
 
-def check_given(item_id: str | None, metadata: Any, settings: Settings) -> None:
+def check_fields(item_id: str | None, metadata: Any, settings: Settings) -> None:
     if item_id is not None:
         check_id(item_id)
     if metadata is not None:
@@ -72,29 +72,28 @@ def touch_image(writer: Writer, image_pk: int | None) -> None:
 
 
 def add_tombstone(writer: Writer, image_pk: int) -> None:
-    """So that no scan brings its file back."""
-    place, image = locations.in_folder(writer, image_pk), writer.get(ImageItem, pk=image_pk)
-    if image and place and place.source_pk and place.path:
-        tombstones.put(
-            writer, Tombstone(place.source_pk, place.path, image.sha256, place.stamp or "")
-        )
-    if away := missing.get(writer, pk=image_pk):
-        missing.forget(writer, away)
-        if away.source_pk:
-            tombstones.put(
-                writer, Tombstone(away.source_pk, away.path, away.sha256, away.stamp, time.time())
+    """Record the deletion of a folder's photo, so that no scan brings its file back."""
+    location, image = locations.in_folder(writer, image_pk), writer.get(ImageItem, pk=image_pk)
+    if image and location and location.source_pk and location.path:
+        tombstone = Tombstone(location.source_pk, location.path, image.sha256, location.stamp or "")
+        tombstones.put(writer, tombstone)
+    if absent := missing.get(writer, pk=image_pk):
+        missing.forget(writer, absent)
+        if absent.source_pk:
+            tombstone = Tombstone(
+                absent.source_pk, absent.path, absent.sha256, absent.stamp, time.time()
             )
+            tombstones.put(writer, tombstone)
 
 
-def store(writer: Writer, item: AnItem, represented: Represented | None = None) -> AnItem:
-    """One that exists."""
+def update_item(writer: Writer, item: AnItem, represented: Represented | None = None) -> AnItem:
     stored = writer.put(item, represented)
     if isinstance(item, TextItem) and stored.version != item.version:
         touch_image(writer, item.image_pk)
     return stored
 
 
-def remove(writer: Writer, item: Item) -> None:
+def delete_item(writer: Writer, item: Item) -> None:
     if isinstance(item, ImageItem):
         add_tombstone(writer, item.pk)
     writer.delete(item)
@@ -106,10 +105,10 @@ def delete(
     collection: Collection, item_type: type[Item], item_id: str, if_match: str | None = None
 ) -> None:
     with collection.write() as writer:
-        away = missing.get(writer, id=item_id) if item_type is ImageItem else None
-        if away and writer.get(ImageItem, id=item_id) is None:
+        absent = missing.get(writer, id=item_id) if item_type is ImageItem else None
+        if absent and writer.get(ImageItem, id=item_id) is None:
             check_version(None, if_match)
-            return add_tombstone(writer, away.pk)
+            return add_tombstone(writer, absent.pk)
         item = writer.require(item_type, item_id)
         check_version(item, if_match)
-        remove(writer, item)
+        delete_item(writer, item)

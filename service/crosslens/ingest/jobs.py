@@ -1,4 +1,4 @@
-"""Batches that are answered at once and run by workers, through Procrastinate's queue."""
+"""Queues batches as jobs in Procrastinate, and runs them in a worker."""
 
 import io
 import logging
@@ -40,13 +40,12 @@ def _manifest_key(job_id: str) -> str:
 def create_queue(writer: Writer) -> None:
     from procrastinate.schema import SchemaManager
 
-    exists = writer.run(sa.text("SELECT to_regclass('procrastinate_jobs')")).scalar()
-    if not exists:
+    if not writer.run(sa.text("SELECT to_regclass('procrastinate_jobs')")).scalar():
         writer.driver_connection().execute(SchemaManager.get_schema())
 
 
 def _enqueue(writer: Writer, job_id: str) -> None:
-    """In the writer's transaction, so a job's record and its place in the queue come together."""
+    """Use the writer's transaction, so that a job's record and its queue entry commit together."""
     from procrastinate import App, SyncPsycopgConnector
     from procrastinate.exceptions import ConnectorException
 
@@ -78,7 +77,7 @@ def describe(collection: Collection, job_id: str) -> Job:
             raise NotFoundError(
                 f"There is no job {job_id!r}. An old one is dropped after CROSSLENS_JOB_DAYS."
             )
-        results = summarise([LineResult(**own) for own in jobs.get_results(reader, job_id)])
+        results = summarise([LineResult(**row) for row in jobs.get_results(reader, job_id)])
     return Job(**dict(results), id=job.id, state=job.state, lines=job.lines, error=job.error)
 
 
@@ -95,14 +94,14 @@ def retry(collection: Collection, job_id: str) -> Job:
 def run(
     collection: Collection, engine: Engine, settings: Settings, job_id: str, stop: threading.Event
 ) -> None:
-    """Goes on after the last finished line. Raises if it should be tried again."""
+    """Run a job from its first unfinished line. Raise an error if it should be tried again."""
     # A worker that was taken for dead may be only slow, and two must not interleave their lines.
     with collection.lock(f"job-{job_id}"):
         with collection.write() as writer:
             job = jobs.get_job(writer, job_id)
             if job is None or job.state in ("done", "failed"):
                 return
-            # Counted beforehand, so that a job that kills its worker is set aside too.
+            # An attempt is counted beforehand, so that a job which kills its worker fails too.
             if job.attempts >= settings.job_attempts:
                 error = job.error or "Its worker died each time, perhaps for lack of memory."
                 return jobs.update_job(writer, job_id, state="failed", error=error)
@@ -110,15 +109,13 @@ def run(
         try:
             _run_lines(collection, engine, settings, job, stop)
         except Exception as error:
-            cause = printable(str(error) if isinstance(error, CrosslensError) else repr(error))
+            is_bug = not isinstance(error, CrosslensError)
+            cause = printable(repr(error) if is_bug else str(error))
             is_last = job.attempts + 1 >= settings.job_attempts and not stop.is_set()
-            log.warning(
-                "Job %s stopped: %s", job_id, cause, exc_info=not isinstance(error, CrosslensError)
-            )
+            log.warning("Job %s stopped: %s", job_id, cause, exc_info=is_bug)
+            state = "failed" if is_last else "queued"
             with collection.write(under_any_model=True) as writer:
-                jobs.update_job(
-                    writer, job_id, state="failed" if is_last else "queued", error=cause
-                )
+                jobs.update_job(writer, job_id, state=state, error=cause)
             if is_last:
                 return
             raise
@@ -133,7 +130,7 @@ def _unstage(collection: Collection, job: JobRecord) -> None:
 
 
 def _prune(collection: Collection, settings: Settings) -> None:
-    with collection.write() as writer:  # So that none of them is retried meanwhile.
+    with collection.write() as writer:  # The lock keeps them from being retried meanwhile.
         for job in jobs.ended_before(writer, time.time() - settings.job_days * DAY):
             if job.state == "failed":
                 _unstage(collection, job)
@@ -169,7 +166,7 @@ def _run_lines(
             raise BusyError(f"Line {result.line}: {result.error.detail}")
         with collection.write() as writer:
             jobs.add_result(writer, job.id, result.line, result.model_dump())
-            jobs.update_job(writer, job.id, attempts=1)  # Only attempts that get nowhere add up.
+            jobs.update_job(writer, job.id, attempts=1)  # Progress resets the count.
         if stop.is_set():
             raise BusyError("Its worker was stopped.")
     with collection.write() as writer:

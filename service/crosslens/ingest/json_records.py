@@ -1,48 +1,51 @@
-"""Reads JSON Lines, a JSON array of records, or one JSON document, record by record."""
+"""Reads JSON Lines, a JSON array of records, or one JSON document, record by record.
+
+It goes on after a damaged record, even one of several lines, which streaming parsers don't.
+"""
 
 import json
 import re
 from collections.abc import Generator, Iterator
 from typing import Any, NamedTuple
 
-REMARKS = ("#", "//", "```")  # A line that starts so is a comment, or a fence from Markdown.
-_REMARK = re.compile(rf"^[ \t]*({'|'.join(REMARKS)}).*", re.MULTILINE)
-_NEXT = re.compile(r"[^\s,\[\]\ufeff]")  # Between records, an array's marks say nothing.
+COMMENT_PREFIXES = ("#", "//", "```")  # The last is a fence from Markdown.
+_COMMENT = re.compile(rf"^[ \t]*({'|'.join(COMMENT_PREFIXES)}).*", re.MULTILINE)
+_RECORD_START = re.compile(r"[^\s,\[\]\ufeff]")  # An array's brackets and commas are skipped.
 
 
 class Record(NamedTuple):
-    line: int  # Where it starts, or where its fault is.
+    line: int  # This is the line of its start, or of its fault.
     value: Any = None
     fault: str | None = None
 
 
-def without_remarks(text: str) -> str:
-    """Its lines keep their numbers."""
-    return _REMARK.sub("", re.sub(r"\r\n?", "\n", text))
+def without_comments(text: str) -> str:
+    """Blank the lines of comments, so that the others keep their numbers."""
+    return _COMMENT.sub("", re.sub(r"\r\n?", "\n", text))
 
 
 def json_records(text: str) -> Iterator[Record]:
-    """After a fault, it goes on at the next line that isn't indented deeper than that record.
+    """After a fault, go on at the next line that isn't indented deeper than that record.
 
-    >>> [(own.line, own.value) for own in json_records('{"a": 1}\\n{"a": \\n{"a": 3}')]
+    >>> [record[:2] for record in json_records('{"a": 1}\\n{"a": \\n{"a": 3}')]
     [(1, {'a': 1}), (2, None), (3, {'a': 3})]
     """
     if rest := (yield from _until_fault(text, 1)):
-        position, line, boundary = rest
-        # In pieces, since each of the decoder's errors takes time in proportion to its offset.
-        line += text.count("\n", 0, position)
+        position, boundary = rest
+        # Decode in pieces, since each decoder error takes time in proportion to its offset.
+        line = 1 + text.count("\n", 0, position)
         for piece in boundary.split(text[position:])[1:]:
             yield from _until_fault(piece, line := line + 1)
             line += piece.count("\n")
 
 
 def _until_fault(
-    text: str, first_line: int
-) -> Generator[Record, None, tuple[int, int, re.Pattern[str]] | None]:
-    """After a fault, gives where its record ends, the first line, and what parts such records."""
-    decoder, position, counted, line = json.JSONDecoder(), 0, 0, first_line
-    while found := _NEXT.search(text, position):
-        start = found.start()
+    text: str, line: int
+) -> Generator[Record, None, tuple[int, re.Pattern[str]] | None]:
+    """Yield records up to a fault. Return that record's end, and the pattern between records."""
+    decoder, position, counted = json.JSONDecoder(), 0, 0
+    while match := _RECORD_START.search(text, position):
+        start = match.start()
         line, counted = line + text.count("\n", counted, start), start
         try:
             value, position = decoder.raw_decode(text, start)
@@ -56,6 +59,6 @@ def _until_fault(
                 yield Record(line + further, fault=f"not valid JSON ({error.msg}).")
             else:
                 yield Record(line, fault="the JSON is nested too deeply, or a number is too long.")
-            return end, first_line, boundary
+            return end, boundary
         yield Record(line, value)
     return None

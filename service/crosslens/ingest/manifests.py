@@ -1,4 +1,4 @@
-"""Runs a manifest: JSON Lines of upserts, patches and deletes, each with a result of its own."""
+"""Runs a manifest: JSON Lines of upserts, patches and deletes, each with its own result."""
 
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import AbstractContextManager
@@ -16,7 +16,7 @@ from crosslens.validation import check_id, printable
 from crosslens_errors import CrosslensError, InputError, NotFoundError
 from crosslens_index.catalogue.records import ImageItem, TextItem
 
-# Gives the stream of the file that a line names.
+# It opens the file that a line names.
 OpenFile = Callable[[str], AbstractContextManager[IO[bytes]]]
 
 
@@ -39,7 +39,7 @@ def summarise(results: list[LineResult]) -> BatchResults:
 
 
 def find_part(names: list[str], name: str) -> int:
-    """Which of a request's own files a line names. Most clients send a path's last part alone."""
+    """Find the uploaded file that a line names. Most clients send only a path's last part."""
     wanted = name if name in names else name.rpartition("/")[2]
     if (count := names.count(wanted)) != 1:
         raise InputError(f"{count} of the parts `files` are named {name!r}. Send exactly one.")
@@ -70,46 +70,33 @@ def run_manifest(
 def _apply(
     collection: Collection, engine: Engine, settings: Settings, line: Operation, open_file: OpenFile
 ) -> tuple[int, str]:
-    for given in (line.id, line.image_id):
-        if given is not None:
-            check_id(given)
-    shared: dict[str, Any] = {"metadata": line.metadata, "if_match": line.if_match}
+    """Run one operation, and return its HTTP status and its item's id."""
+    for item_id in (line.id, line.image_id):
+        if item_id is not None:
+            check_id(item_id)
+    context = collection, engine, settings
+    options: dict[str, Any] = {"metadata": line.metadata, "if_match": line.if_match}
     if line.file is not None:
-        shared |= {"image_id": line.id, "captions": line.captions}
+        options |= {"image_id": line.id, "captions": line.captions}
         with open_file(line.file) as stream:
-            image, new = images.put_image(collection, engine, settings, stream, line.file, **shared)
-        return 201 if new else 200, image.id
+            image, is_new = images.put_image(*context, stream, line.file, **options)
+        return 201 if is_new else 200, image.id
     if line.type == "text" and line.op == "upsert":
-        text, new = texts.put_text(
-            collection,
-            engine,
-            settings,
-            line.text or "",
-            text_id=line.id,
-            image_id=line.image_id,
-            **shared,
-        )
-        return 201 if new else 200, text.id
+        options |= {"text_id": line.id, "image_id": line.image_id}
+        text, is_new = texts.put_text(*context, line.text or "", **options)
+        return 201 if is_new else 200, text.id
     if line.id is None:
         raise InputError("The line needs an `id`, or a `file` or `text` to add.")
     if line.op == "delete":
+        item_type = ImageItem if line.type == "image" else TextItem
         try:
-            items.delete(
-                collection, ImageItem if line.type == "image" else TextItem, line.id, line.if_match
-            )
+            items.delete(collection, item_type, line.id, line.if_match)
         except NotFoundError:
-            return 200, line.id  # Already gone, so that a manifest can be run twice.
+            return 200, line.id  # This is no error, so that a manifest can be run twice.
         return 204, line.id
     if line.type == "text":
-        texts.update_text(collection, engine, settings, line.id, **shared)
+        texts.update_text(*context, line.id, **options)
     else:
-        images.update_image(
-            collection,
-            engine,
-            settings,
-            line.id,
-            captions=line.captions,
-            merge=line.op == "patch",
-            **shared,
-        )
+        options |= {"captions": line.captions, "merge": line.op == "patch"}
+        images.update_image(*context, line.id, **options)
     return 200, line.id

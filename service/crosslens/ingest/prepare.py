@@ -1,4 +1,4 @@
-"""The one path from content to what the catalogue stores. Uploads, scans and reindexing take it."""
+"""Turns content into what the catalogue stores, for uploads, scans and reindexing alike."""
 
 import time
 from collections.abc import Collection, Sequence
@@ -29,12 +29,9 @@ class PreparedImage:
     thumbnail: bytes
     views: Represented
 
-    def file_fields(self, modified: float) -> dict[str, Any]:
-        return self.file | modified_field(modified)
 
-
-def modified_field(moment: float) -> dict[str, str]:
-    return {"modified": time.strftime("%Y-%m-%dT%H:%M:%S", time.gmtime(moment))}
+def iso_time(timestamp: float) -> str:
+    return time.strftime("%Y-%m-%dT%H:%M:%S", time.gmtime(timestamp))
 
 
 def prepare_views(
@@ -47,8 +44,8 @@ def prepare_views(
     whole: Picture | None = None,
     afresh: Collection[View] = (),
 ) -> Represented:
-    """The `whole` picture may be at hand. No earlier encoding is taken for a view in `afresh`."""
-    found: Represented = {}
+    """Encode the views, from `whole` if it is decoded. Those in `afresh` reuse no encoding."""
+    represented: Represented = {}
     for view in views:
         encoding = None if view in afresh else engine.known_view(bundle, view.sha256, stored)
         if encoding is None:
@@ -56,28 +53,28 @@ def prepare_views(
                 whole = engine.decode(bundle, content, at=view.at)
             image = whole.part(view.box) if view.box else whole.image
             encoding = engine.encode_view(bundle, view.sha256, image, priority)
-        found[view] = as_representation(encoding)
-    return found
+        represented[view] = as_representation(encoding)
+    return represented
 
 
 def views_of(engine: Engine, content: Content, whole: Picture) -> list[View]:
-    """The first stands for all of it."""
+    """Return the main view, and then a video's other scenes or a long picture's tiles."""
     sha256, first = content.sha256, View(content.sha256, at=whole.at)
     if whole.at is not None:
-        moments = engine.scenes(content, whole.at)
-        return [first, *(View(view_hash(sha256, at=at), at=at) for at in moments)]
+        times = engine.scenes(content, whole.at)
+        return [first, *(View(view_hash(sha256, at=second), at=second) for second in times)]
     boxes = tiles_of(whole.width, whole.height)
     return [first, *(View(view_hash(sha256, box), box) for box in boxes)]
 
 
 def describe(content: Content, whole: Picture, views: Represented) -> PreparedImage:
     file = {"size": content.size, "width": whole.width, "height": whole.height}
-    length = {} if whole.duration is None else {"duration": whole.duration}
+    duration = {} if whole.duration is None else {"duration": whole.duration}
     return PreparedImage(
         content.sha256,
-        {**file, "type": whole.media_type, **length},
+        {**file, "type": whole.media_type, **duration},
         whole.exif,
-        whole.evidence,
+        whole.metadata,
         None if content.is_video else PerceptualHash.of(whole.image),
         whole.thumbnail(),
         views,
@@ -89,9 +86,8 @@ def prepare_image(
 ) -> PreparedImage:
     whole = engine.decode(bundle, content)
     views = views_of(engine, content, whole)
-    return describe(
-        content, whole, prepare_views(engine, bundle, content, views, priority, stored, whole)
-    )
+    represented = prepare_views(engine, bundle, content, views, priority, stored, whole)
+    return describe(content, whole, represented)
 
 
 def prepare_texts(

@@ -7,14 +7,7 @@ from crosslens.collection.collection import Collection
 from crosslens.inference.content import content_hash
 from crosslens.inference.engine import Engine
 from crosslens.inference.model_queue import Priority
-from crosslens.ingest.items import (
-    check_given,
-    check_version,
-    new_id,
-    store,
-    touch_image,
-    with_metadata,
-)
+from crosslens.ingest import items
 from crosslens.ingest.prepare import prepare_texts
 from crosslens.settings import Settings
 from crosslens.validation import check_text
@@ -33,7 +26,7 @@ def put_text(
     if_match: str | None = None,
 ) -> tuple[TextItem, bool]:
     """With no id, the same text on the same image is the same item, so a retry is harmless."""
-    check_given(text_id, metadata, settings)
+    items.check_fields(text_id, metadata, settings)
     check_text(text, settings)
     prepared = prepare_texts(engine, collection.bundle, [text], Priority.WRITE, collection)
     sha256 = content_hash(text)
@@ -41,16 +34,16 @@ def put_text(
         image_pk = writer.require(ImageItem, image_id).pk if image_id else None
         identity = {"id": text_id} if text_id else {"sha256": sha256, "image_pk": image_pk}
         old = writer.get(TextItem, **identity)
-        check_version(old, if_match)
-        item = old or TextItem(id=text_id or new_id(), sha256=sha256, text=text)
+        items.check_version(old, if_match)
+        item = old or TextItem(id=text_id or items.new_id(), sha256=sha256, text=text)
         item = replace(item, sha256=sha256, text=text, from_file=False)
         if image_id:
             item = replace(item, image_pk=image_pk, image_id=image_id)
         if metadata is not None:
             item = replace(item, metadata=metadata)
         if not item.is_same(old):
-            touch_image(writer, item.image_pk)
-            touch_image(writer, old.image_pk if old else None)
+            items.touch_image(writer, item.image_pk)
+            items.touch_image(writer, old.image_pk if old else None)
         return writer.put(item, prepared[text]), old is None
 
 
@@ -65,15 +58,15 @@ def update_text(
     merge: bool = True,
     if_match: str | None = None,
 ) -> TextItem:
-    check_given(None, metadata, settings)
+    items.check_fields(None, metadata, settings)
     represented = None
     if text is not None:
         check_text(text, settings)
-        represented = prepare_texts(engine, collection.bundle, [text], Priority.WRITE, collection)[
-            text
-        ]
+        prepared = prepare_texts(engine, collection.bundle, [text], Priority.WRITE, collection)
+        represented = prepared[text]
     with collection.write() as writer:
-        check_version(item := writer.require(TextItem, text_id), if_match)
+        items.check_version(item := writer.require(TextItem, text_id), if_match)
         if text is not None and text != item.text:
             item = replace(item, text=text, sha256=content_hash(text), from_file=False)
-        return store(writer, with_metadata(item, metadata, merge, settings), represented)
+        item = items.with_metadata(item, metadata, merge, settings)
+        return items.update_item(writer, item, represented)

@@ -18,18 +18,17 @@ from crosslens.settings import Settings
 from crosslens_index.catalogue.database import POSTGRESQL_PATIENCE
 
 log = logging.getLogger(__name__)
-_LONGEST_PAUSE_SECONDS = 300
+_MAX_PAUSE_SECONDS = 300
 
 
 class _Backoff(procrastinate.BaseRetryStrategy):
-    """Never gives up: `jobs.run` decides that, and keeps the error where users can read it."""
+    """Retries for ever, since `jobs.run` decides when to give up and records the error."""
 
     def get_retry_decision(
         self, *, exception: BaseException, job: Job
     ) -> procrastinate.RetryDecision:
-        return procrastinate.RetryDecision(
-            retry_in={"seconds": min(2**job.attempts, _LONGEST_PAUSE_SECONDS)}
-        )
+        seconds = min(2**job.attempts, _MAX_PAUSE_SECONDS)
+        return procrastinate.RetryDecision(retry_in={"seconds": seconds})
 
 
 async def _rescue_stalled(queue: procrastinate.App, silent_seconds: float) -> None:
@@ -86,6 +85,6 @@ async def work(live: Live, engine: Engine, settings: Settings) -> None:
         while not stop.is_set():
             try:
                 await _work_while_connected(live, engine, settings, stop)
-            except Exception as error:  # The queue's, the pool's and the driver's share no base.
+            except Exception as error:  # The queue's and the driver's errors share no base.
                 log.warning("The queue can't be reached: %s", error.__cause__ or error)
             await asyncio.sleep(1)

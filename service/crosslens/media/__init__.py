@@ -1,1 +1,1 @@
-"""Reads what users give: image files, texts, caption files and folders."""
+"""Decodes images and videos, and reads their dates, places and descriptions."""

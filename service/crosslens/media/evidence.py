@@ -1,6 +1,8 @@
-"""What a file, a sidecar or a name says of a photo, and the verdict from all of them."""
+"""Holds the metadata from a file, a sidecar or a name, and merges it into an item's fields."""
 
 import math
+import re
+from collections.abc import Sequence
 from datetime import UTC, datetime
 from typing import Any, Self
 
@@ -8,7 +10,7 @@ from pydantic import BaseModel
 
 from crosslens.media.places import place_at, zone_at
 
-# The best first. Editors rewrite EXIF's modified date, so it stands behind dates of creation.
+# The most trusted source comes first. Editors rewrite EXIF's modified date, so it comes late.
 DATE_SOURCES = (
     "exif_original",
     "exif_digitized",
@@ -20,11 +22,11 @@ DATE_SOURCES = (
     "name",
     "file",
 )
-_LONGEST_TEXT, _LONGEST_KEYWORD, _MOST_KEYWORDS = 4000, 200, 200
+_MAX_TEXT_LENGTH, _MAX_KEYWORD_LENGTH, _MAX_KEYWORDS = 4000, 200, 200
 
 
 class Evidence(BaseModel):
-    dates: dict[str, datetime] = {}  # By source. One with a zone is to become local time.
+    dates: dict[str, datetime] = {}  # The keys are from DATE_SOURCES.
     position: tuple[float, float] | None = None
     title: str | None = None
     description: str | None = None
@@ -37,43 +39,41 @@ class Evidence(BaseModel):
         position: tuple[float, float] | None = None,
         title: object = None,
         description: object = None,
-        keywords: list[Any] | None = None,
+        keywords: Sequence[object] = (),
     ) -> Self:
-        """Leaves out what is empty or impossible. A receiver with no fix writes 0, 0."""
+        """Keep the values that are valid. A GPS receiver with no fix writes 0, 0."""
         north, east = position or (0, 0)
-        is_a_place = abs(north) <= 90 and abs(east) <= 180 and math.hypot(north, east) > 1e-6
-        words = (plain(own, _LONGEST_KEYWORD) for own in (keywords or [])[:_MOST_KEYWORDS])
+        is_valid = abs(north) <= 90 and abs(east) <= 180 and math.hypot(north, east) > 1e-6
+        words = (_clean_text(word, _MAX_KEYWORD_LENGTH) for word in keywords[:_MAX_KEYWORDS])
         return cls(
-            dates={source: own for source, own in dates.items() if own},
-            position=(round(north, 6), round(east, 6)) if is_a_place else None,
-            title=plain(title),
-            description=plain(description),
+            dates={source: date for source, date in dates.items() if date},
+            position=(round(north, 6), round(east, 6)) if is_valid else None,
+            title=_clean_text(title),
+            description=_clean_text(description),
             keywords=list(dict.fromkeys(filter(None, words))),
         )
 
-    def over(self, weaker: "Evidence") -> "Evidence":
-        own = {name: mine or getattr(weaker, name) for name, mine in self}
-        return Evidence(**own | {"dates": weaker.dates | self.dates})
+    def with_fallback(self, fallback: "Evidence") -> "Evidence":
+        """Fill the empty fields from a less trusted source."""
+        fields = {name: value or getattr(fallback, name) for name, value in self}
+        return Evidence(**fields | {"dates": fallback.dates | self.dates})
 
-    def verdict(self) -> dict[str, Any]:
-        """The fields of an item."""
-        found: dict[str, Any] = {}
-        if source := next((own for own in DATE_SOURCES if own in self.dates), None):
-            moment = self.dates[source]
-            if moment.tzinfo:  # With no position, the best guess is this machine's zone.
-                moment = moment.astimezone(UTC).astimezone(
-                    self.position and zone_at(*self.position)
-                )
-            found = {"date": moment.isoformat()[:19], "date_source": source}
+    def item_fields(self) -> dict[str, Any]:
+        """Return the item's `date` in local time, and its `date_source`, `place` and `about`."""
+        fields: dict[str, Any] = {}
+        if source := next((source for source in DATE_SOURCES if source in self.dates), None):
+            date = self.dates[source]
+            if date.tzinfo:  # With no position, the best guess is the server's time zone.
+                date = date.astimezone(UTC).astimezone(self.position and zone_at(*self.position))
+            fields = {"date": date.isoformat()[:19], "date_source": source}
         if self.position:
-            found["place"] = place_at(*self.position)
+            fields["place"] = place_at(*self.position)
         about = self.model_dump(include={"title", "description", "keywords"}, exclude_defaults=True)
-        return found | ({"about": about} if about else {})
+        return fields | ({"about": about} if about else {})
 
 
-def plain(text: object, most: int = _LONGEST_TEXT) -> str | None:
-    """On one line, and with nothing that a database refuses."""
+def _clean_text(text: object, max_length: int = _MAX_TEXT_LENGTH) -> str | None:
+    """Put the text on one line, and drop NULs and surrogates, which databases refuse."""
     if not isinstance(text, str):
         return None
-    kept = (own for own in text[:most] if own != "\0" and not "\ud800" <= own <= "\udfff")
-    return " ".join("".join(kept).split()) or None
+    return " ".join(re.sub(r"[\x00\ud800-\udfff]", "", text[:max_length]).split()) or None

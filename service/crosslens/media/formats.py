@@ -1,26 +1,22 @@
-"""The formats that are read, and the endings of their files."""
+"""Lists the formats that Crosslens reads, and the suffixes of their files."""
 
 from pathlib import PurePosixPath
 
-# An allow-list, since some of Pillow's other readers run outside programs.
-FORMATS = ("JPEG", "PNG", "WEBP", "GIF", "TIFF", "BMP", "HEIF", "AVIF")
+# Pillow may use only these readers, since some of its others run outside programs.
+PILLOW_FORMATS = ("JPEG", "PNG", "WEBP", "GIF", "TIFF", "BMP", "HEIF", "AVIF")
 FORMAT_NAMES = "JPEG, PNG, WebP, GIF, TIFF, BMP, HEIC, AVIF, JPEG XL or a camera's RAW"
-
-
-def _endings(names: str) -> frozenset[str]:
-    return frozenset(f".{name}" for name in names.split())
-
-
-SUFFIXES = _endings(
-    "jpg jpeg jpe jfif mpo png apng webp gif tif tiff bmp heic heif hif avif jxl "
-    "3fr arw cr2 cr3 crw dcr dng erf fff iiq k25 kdc mef mos mrw nef nrw orf ori pef raf raw rw2 "
-    "rwl sr2 srf srw"
+SUFFIXES = frozenset(
+    ".jpg .jpeg .jpe .jfif .mpo .png .apng .webp .gif .tif .tiff .bmp .heic .heif .hif .avif .jxl "
+    ".3fr .arw .cr2 .cr3 .crw .dcr .dng .erf .fff .iiq .k25 .kdc .mef .mos .mrw .nef .nrw .orf "
+    ".ori .pef .raf .raw .rw2 .rwl .sr2 .srf .srw".split()
 )
-VIDEO_SUFFIXES = _endings("3g2 3gp avi flv m2ts m4v mkv mov mp4 mpeg mpg mts ogv qt webm wmv")
+VIDEO_SUFFIXES = frozenset(
+    ".3g2 .3gp .avi .flv .m2ts .m4v .mkv .mov .mp4 .mpeg .mpg .mts .ogv .qt .webm .wmv".split()
+)
 
 
 def with_its_ending(name: str, media_type: str) -> str:
-    """The type is the decoded one, never the name's, and a saved file must have an ending.
+    """Add the decoded type's suffix, unless the name has that of an image or a video.
 
     >>> with_its_ending("a.exe", "image/png"), with_its_ending("a.JPG", "image/jpeg")
     ('a.exe.png', 'a.JPG')

@@ -1,4 +1,4 @@
-"""The files that editors and Google Takeout put beside a photo."""
+"""Finds and reads the files that editors and Google Takeout put beside a photo."""
 
 import json
 import os
@@ -9,90 +9,87 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any, TypeVar
 
-from crosslens.media.dates import from_seconds
+from more_itertools import first_true
+
+from crosslens.media.dates import date_from_timestamp
 from crosslens.media.evidence import Evidence
 from crosslens.media.formats import SUFFIXES, VIDEO_SUFFIXES
-from crosslens.media.xmp import read_xmp
+from crosslens.media.tags import read_xmp
 from crosslens_errors import InputError
 
 SIDECAR_SUFFIXES = ".xmp", ".json"
-_MOST_BYTES, _TAKEOUT_LENGTH = 16 * 1024**2, 46
-_EDITED = (
-    "edited|bearbeitet|modifié|editado|modificato|bewerkt|edytowane|redigerad|編集済み|effects"
-)
-_TAKEOUT_COPY = re.compile(rf"(.*?)(?:-(?:{_EDITED}))?(\(\d+\))?", re.DOTALL)
-_MEDIA = tuple(SUFFIXES | VIDEO_SUFFIXES)
-Found = TypeVar("Found")
+_MAX_BYTES, _MAX_TAKEOUT_NAME = 16 * 1024**2, 46
+_EDITS = "edited|bearbeitet|modifié|editado|modificato|bewerkt|edytowane|redigerad|編集済み|effects"
+_TAKEOUT_COPY = re.compile(rf"(.*?)(?:-(?:{_EDITS}))?(\(\d+\))?", re.DOTALL)
+Sidecar = TypeVar("Sidecar")
 
 
-def folded(name: str) -> str:
+def normalised(name: str) -> str:
     return unicodedata.normalize("NFC", name).lower()
 
 
 def sidecars_in(folder: Path) -> dict[str, Path]:
-    """By their `folded` names."""
+    """Return the folder's sidecars by their normalised names."""
     with suppress(OSError):
-        names = (own for own in os.listdir(folder) if own.lower().endswith(SIDECAR_SUFFIXES))
-        return {folded(name): folder / name for name in names}
+        names = (name for name in os.listdir(folder) if name.lower().endswith(SIDECAR_SUFFIXES))
+        return {normalised(name): folder / name for name in names}
     return {}
 
 
-def _takeout_names(stem: str, ending: str) -> Iterator[str]:
-    """Takeout cuts long names, moves a copy's number to the end, and gives an edit no file."""
-    original = _TAKEOUT_COPY.fullmatch(stem)
-    for own, number in dict.fromkeys([(stem, ""), original.groups("") if original else (stem, "")]):
-        for whole in (f"{own}.{ending}.supplemental-metadata", f"{own}.{ending}", own):
-            yield from (f"{whole}{number}.json", f"{whole[:_TAKEOUT_LENGTH]}{number}.json")
-        mark = ".supplemental-metadata"
-        yield from (f"{own}.{ending}{mark[:cut]}{number}.json" for cut in range(len(mark), 0, -1))
+def _takeout_names(stem: str, suffix: str) -> Iterator[str]:
+    """Takeout cuts long names, moves a copy's number to the end, and gives an edit no sidecar."""
+    copy, marker = _TAKEOUT_COPY.fullmatch(stem), ".supplemental-metadata"
+    for base, number in dict.fromkeys([(stem, ""), copy.groups("") if copy else (stem, "")]):
+        for name in (f"{base}.{suffix}{marker}", f"{base}.{suffix}", base):
+            yield from (f"{name}{number}.json", f"{name[:_MAX_TAKEOUT_NAME]}{number}.json")
+        for length in range(len(marker), 0, -1):
+            yield f"{base}.{suffix}{marker[:length]}{number}.json"
 
 
-def sidecars_of(name: str, beside: Mapping[str, Found]) -> list[Found]:
-    """The more trusted first. `beside` has the folder's sidecars by their `folded` names.
+def sidecars_of(name: str, sidecars: Mapping[str, Sidecar]) -> list[Sidecar]:
+    """Pick a photo's XMP and then its Takeout sidecar. The keys are normalised names.
 
     >>> sidecars_of("A(2).JPG", {"a.jpg(2).json": 1, "a.jpg.json": 2, "a(2).xmp": 3})
     [3, 1]
     """
-    stem, _, ending = folded(name).rpartition(".")
-    kinds = (f"{stem}.{ending}.xmp", f"{stem}.xmp"), _takeout_names(stem, ending)
-    found = (next((own for own in names if own in beside), None) for names in kinds)
-    return [beside[own] for own in found if own]
+    stem, _, suffix = normalised(name).rpartition(".")
+    candidates = (f"{stem}.{suffix}.xmp", f"{stem}.xmp"), _takeout_names(stem, suffix)
+    matches = (first_true(names, pred=sidecars.__contains__) for names in candidates)
+    return [sidecars[match] for match in matches if match]
 
 
-def _takeout(data: bytes) -> Evidence:
-    """Other programs' JSON gives nothing."""
+def _read_takeout(data: bytes) -> Evidence:
     try:
-        given = json.loads(data)
+        record = json.loads(data)
     except (ValueError, RecursionError) as error:
         raise InputError(f"It isn't JSON: {error}.") from error
+    if not isinstance(record, dict) or not record.keys() & {"photoTakenTime", "creationTime"}:
+        return Evidence()  # Another program wrote it.
 
-    def inner(name: str) -> dict[str, Any]:
-        return own if isinstance(own := given.get(name), dict) else {}
+    def field(name: str, kind: type) -> Any:
+        return value if isinstance(value := record.get(name), kind) else kind()
 
-    if not isinstance(given, dict) or not given.keys() & {"photoTakenTime", "creationTime"}:
-        return Evidence()
-    places = Evidence()
-    for own in inner("geoData"), inner("geoDataExif"):
+    position, title = None, field("title", str)
+    for gps in field("geoData", dict), field("geoDataExif", dict):
         with suppress(KeyError, TypeError, ValueError, OverflowError):
-            places = places.over(Evidence.of({}, (float(own["latitude"]), float(own["longitude"]))))
-    title, people = given.get("title"), given.get("people")
+            degrees = float(gps["latitude"]), float(gps["longitude"])
+            position = position or Evidence.of({}, degrees).position
     return Evidence.of(
-        {"takeout": from_seconds(inner("photoTakenTime").get("timestamp"))},
-        places.position,
-        None if str(title).lower().endswith(_MEDIA) else title,  # Mostly it is the file's name.
-        given.get("description"),
-        [own.get("name") for own in people if isinstance(own, dict)]
-        if type(people) is list
-        else [],
+        {"takeout": date_from_timestamp(field("photoTakenTime", dict).get("timestamp"))},
+        position,
+        # Takeout's title is usually only the file's name.
+        None if title.lower().endswith((*SUFFIXES, *VIDEO_SUFFIXES)) else title,
+        record.get("description"),
+        [person.get("name") for person in field("people", list) if isinstance(person, dict)],
     )
 
 
 def read_sidecar(path: Path) -> Evidence:
     try:
         with path.open("rb") as file:
-            data = file.read(_MOST_BYTES + 1)
+            data = file.read(_MAX_BYTES + 1)
     except OSError as error:
         raise InputError(f"It can't be read: {error.strerror}.") from error
-    if len(data) > _MOST_BYTES:
+    if len(data) > _MAX_BYTES:
         raise InputError("It is over 16 MB.")
-    return read_xmp(data, "xmp_sidecar") if path.suffix.lower() == ".xmp" else _takeout(data)
+    return read_xmp(data, "xmp_sidecar") if path.suffix.lower() == ".xmp" else _read_takeout(data)

@@ -1,4 +1,4 @@
-"""Random histories of two folders, and a simple model of what each scan must make of them.
+"""Plays random histories of two folders, and checks each scan against a simple model.
 
 The model knows only where which bytes are, and what users gave to which id.
 """
@@ -28,11 +28,11 @@ CAPTIONS = [f"picture {number}" for number in range(PICTURES)]
 
 
 class Photo(NamedTuple):
-    place: str  # Such as "one/trip/3.png".
+    place: str  # An example is "one/trip/3.png".
     picture: int
     is_present: bool
     metadata: dict
-    typed: frozenset  # Pairs of an id and a text.
+    typed: frozenset  # The captions are pairs of an id and a text.
     from_file: frozenset
 
 
@@ -40,11 +40,12 @@ class History:
     def __init__(self, seed, folder, settings, engine, collection):
         self.rng, self.folder, self.collection = random.Random(seed), folder, collection
         self.settings, self.engine, self.log = settings, engine, []
-        self.disk, self.unmounted, self.bin = {}, {}, []  # Pictures by place; trees by mount point.
+        # `disk` maps places to pictures, and `unmounted` maps mount points to their trees.
+        self.disk, self.unmounted, self.bin = {}, {}, []
         self.photos, self.deleted, self.numbers = {}, Counter(), itertools.count()
         self.fresh, self.whole_captions = list(range(PICTURES)), set()
-        self.twinned = set()  # The pictures that have been, or may seem to be, in two files.
-        self.buried = {}  # The pictures of deleted photos whose files haven't been touched since.
+        self.duplicated = set()  # These pictures have been, or may seem to be, in two files.
+        self.tombstones = {}  # These deleted photos' files haven't been touched since.
         for source in SOURCES:
             (folder / source).mkdir(parents=True)
         self.sources = {name: open_source(collection, folder / name) for name in SOURCES}
@@ -68,18 +69,18 @@ class History:
             self.mount()
         self.scan_all()
 
-    # What happens to the files.
+    # These actions change the files.
 
     def _is_mounted(self, place):
         return not any(f"{place}/".startswith(f"{point}/") for point in self.unmounted)
 
-    def _some(self, count):
+    def _sample_places(self, count):
         return self.rng.sample(sorted(self.disk), count) if len(self.disk) >= count else []
 
     def _free_place(self):
-        own = itertools.product(SOURCES, FOLDERS, range(4))
-        places = [f"{source}/{folder}{number}.png" for source, folder, number in own]
-        free = [own for own in places if own not in self.disk and self._is_mounted(own)]
+        parts = itertools.product(SOURCES, FOLDERS, range(4))
+        places = [f"{source}/{folder}{number}.png" for source, folder, number in parts]
+        free = [place for place in places if place not in self.disk and self._is_mounted(place)]
         return self.rng.choice(free) if free else None
 
     def _path(self, place):
@@ -88,7 +89,7 @@ class History:
 
     def _put(self, place, picture):
         self.disk[place] = picture
-        self.buried.pop(place, None)
+        self.tombstones.pop(place, None)
         self.log.append(f"  {place} = {picture}")
 
     def _write(self, place):
@@ -98,7 +99,7 @@ class History:
 
     def _take(self, place):
         os.rename(self.folder / place, held := self.folder / f"held-{next(self.numbers)}")
-        self.buried.pop(place, None)
+        self.tombstones.pop(place, None)
         self.log.append(f"  {place} taken")
         return held, self.disk.pop(place)
 
@@ -108,55 +109,55 @@ class History:
 
     def _rotate(self, places):
         held = list(map(self._take, places))
-        for place, own in zip(places[1:] + places[:1], held, strict=True):
-            self._give(place, own)
+        for place, file in zip(places[1:] + places[:1], held, strict=True):
+            self._give(place, file)
 
     def add(self):
         self._write(self._free_place())
 
     def edit(self):
-        for place in self._some(1):
+        for place in self._sample_places(1):
             self._write(place)
 
     def copy(self):
-        for place in self._some(1) if (new := self._free_place()) else ():
+        for place in self._sample_places(1) if (new := self._free_place()) else ():
             self.rng.choice([shutil.copy, shutil.copy2])(self.folder / place, self._path(new))
             self._put(new, self.disk[place])
-            self.twinned.add(self.disk[place])
+            self.duplicated.add(self.disk[place])
 
     def remove(self):
-        self.bin += map(self._take, self._some(1))
+        self.bin += map(self._take, self._sample_places(1))
 
     def take_from_bin(self):
         if self.bin and (new := self._free_place()):
             self._give(new, self.bin.pop(self.rng.randrange(len(self.bin))))
 
     def rename(self):
-        for place in self._some(1) if (new := self._free_place()) else ():
+        for place in self._sample_places(1) if (new := self._free_place()) else ():
             self._give(new, self._take(place))
 
     def swap(self):
-        self._rotate(self._some(2))
+        self._rotate(self._sample_places(2))
 
     def renumber(self):
         """Each file takes the next one's name, and the last a free one."""
-        places, new = self._some(min(4, len(self.disk))), self._free_place()
+        places, new = self._sample_places(min(4, len(self.disk))), self._free_place()
         for place in reversed(places) if new else ():
             self._give(new, self._take(place))
             new = place
 
     def move_folder(self):
         old, new = (
-            f"{self.rng.choice(SOURCES)}/{own}" for own in self.rng.sample(["trip", "home"], 2)
+            f"{self.rng.choice(SOURCES)}/{name}" for name in self.rng.sample(["trip", "home"], 2)
         )
-        is_free = not any(own.startswith(new) for own in [*self.disk, *self.unmounted])
+        is_free = not any(place.startswith(new) for place in [*self.disk, *self.unmounted])
         if is_free and self._is_mounted(new):
-            for place in [own for own in self.disk if own.startswith(old)]:
+            for place in [place for place in self.disk if place.startswith(old)]:
                 self._give(place.replace(old, new), self._take(place))
 
     def unmount(self):
         point = self.rng.choice(SOURCES) + self.rng.choice(["", "/trip"])
-        is_nested = any(own.startswith(point) for own in self.unmounted)
+        is_nested = any(other.startswith(point) for other in self.unmounted)
         if (self.folder / point).is_dir() and self._is_mounted(point) and not is_nested:
             os.rename(self.folder / point, away := self.folder / f"away-{next(self.numbers)}")
             inside = [place for place in self.disk if place.startswith(f"{point}/")]
@@ -182,19 +183,19 @@ class History:
             content = self.rng.choice(["", "image\tcaption\n", "\0" * 40, '{"image": "0.p'])
             (self.folder / source / "captions.tsv").write_text(content)
 
-    def _keep_captions_true(self):
+    def _rewrite_captions(self):
         for source in filter(self._is_mounted, self.whole_captions):
             pictures = self.disk | {
-                p: n for _, own in self.unmounted.values() for p, n in own.items()
+                p: n for _, tree in self.unmounted.values() for p, n in tree.items()
             }
             rows = [f"{p[4:]}\t{CAPTIONS[n]}\n" for p, n in pictures.items() if p[:3] == source]
             (self.folder / source / "captions.tsv").write_text("image\tcaption\n" + "".join(rows))
 
-    # What users do through the API.
+    # These actions are what users do through the API.
 
     def _present(self):
-        found = sorted((own.place, name) for name, own in self.photos.items() if own.is_present)
-        return [self.rng.choice(found)[1]] if found else []
+        present = sorted((p.place, name) for name, p in self.photos.items() if p.is_present)
+        return [self.rng.choice(present)[1]] if present else []
 
     def annotate(self, names=None):
         parts = self.collection, self.engine, self.settings
@@ -210,7 +211,7 @@ class History:
             photo = self.photos.pop(name)
             self.deleted[photo.picture] += 1
             if self.disk.get(photo.place) == photo.picture:
-                self.buried[photo.place] = photo.picture
+                self.tombstones[photo.place] = photo.picture
             self.log.append(f"  {photo.place}")
 
     def restart(self):
@@ -218,42 +219,42 @@ class History:
         self.collection = Collection(self.settings, self.engine)
         assert self._read() == self.photos
 
-    # Scans, and what must hold after each.
+    # These methods scan, and check what must hold after each scan.
 
     def _read(self):
         def photo(place, image, is_present, captions):
-            pairs = [{(t.id, t.text) for t in captions if t.from_file == own} for own in (0, 1)]
+            pairs = [{(t.id, t.text) for t in captions if t.from_file == flag} for flag in (0, 1)]
             where = f"{names[place.source_pk]}/{place.path.decode()}"
             return Photo(
                 where, NUMBER[image.sha256], is_present, image.metadata, *map(frozenset, pairs)
             )
 
         with self.collection.read() as reader:
-            names, found = {own.pk: own.name for own in sources.list_sources(reader)}, {}
-            every = reader.find(TextItem)
+            names, photos = {source.pk: source.name for source in sources.list_sources(reader)}, {}
+            all_captions = reader.find(TextItem)
             for image in reader.find(ImageItem):
-                captions = [own for own in every if own.image_pk == image.pk]
-                found[image.id] = photo(
+                captions = [text for text in all_captions if text.image_pk == image.pk]
+                photos[image.id] = photo(
                     locations.in_folder(reader, image.pk), image, True, captions
                 )
             for row in missing.find(reader):
                 image, _, captions = missing.kept(reader, row)
-                assert image.id not in found
-                found[image.id] = photo(row, image, False, captions)
-        return found
+                assert image.id not in photos
+                photos[image.id] = photo(row, image, False, captions)
+        return photos
 
     def scan(self, source=None, **options):
         source = source or self.rng.choice(SOURCES)
-        self._keep_captions_true()
+        self._rewrite_captions()
         self.log.append(f"  scan {source}")
         scan = FolderScan(self.engine, self.settings, **options)
         report = scan.run(self.collection, self.sources[source])
-        assert [own for own in report.failures if own.path != "."] == []
+        assert [failure for failure in report.failures if failure.path != "."] == []
         before, self.photos = self.photos, self._read()
         self.log.append(f"  -> { ({k[:4]: v[:3] for k, v in self.photos.items()}) }")
         self._check_nothing_is_lost(before)
         if "stop" not in options:
-            self._check_it_is_followed(source)
+            self._check_source_is_in_sync(source)
         if new := [name for name in self.photos if name not in before]:
             self.annotate(sorted(new, key=lambda name: self.photos[name].place))
 
@@ -266,11 +267,11 @@ class History:
             self.scan(source)
 
     def _offline_folder(self, place):
-        """The highest folder above it that is there without photos, or its absent root."""
+        """Return the highest folder above it that has no photos, or its absent root."""
         parts = place.split("/")
         for depth in range(1, len(parts)):
             folder = "/".join(parts[:depth])
-            has_photos = any(own.startswith(f"{folder}/") for own in self.disk)
+            has_photos = any(other.startswith(f"{folder}/") for other in self.disk)
             if not has_photos and (depth == 1 or (self.folder / folder).is_dir()):
                 return folder
         return None
@@ -281,17 +282,19 @@ class History:
 
     def _check_nothing_is_lost(self, before):
         after = self.photos
-        new = {own.picture for name, own in after.items() if name not in before}
-        if not all(any(place[:3] == own for place in self.disk) for own in SOURCES):
-            self.twinned |= new  # It may be a copy of a file on a disk that is unplugged.
-        assert not new & self.deleted.keys() - self.twinned, "A deletion hasn't followed its photo."
+        new = {photo.picture for name, photo in after.items() if name not in before}
+        if not all(any(place[:3] == source for place in self.disk) for source in SOURCES):
+            self.duplicated |= new  # It may be a copy of a file on a disk that is unplugged.
+        assert not new & self.deleted.keys() - self.duplicated, (
+            "A deletion hasn't followed its photo."
+        )
         for name, old in before.items():
             assert name in after, "An id is lost."
             now = after[name]
             assert (now.metadata, now.typed) == (old.metadata, old.typed), "Metadata is lost."
             if now.picture == old.picture:
-                own = {pair for pair in old.from_file if pair[1] == CAPTIONS[old.picture]}
-                assert own <= now.from_file, "A caption is lost."
+                kept = {pair for pair in old.from_file if pair[1] == CAPTIONS[old.picture]}
+                assert kept <= now.from_file, "A caption is lost."
             else:
                 self._check_edit(old, now, before)
             assert {text for _, text in now.from_file - old.from_file} <= {CAPTIONS[now.picture]}, (
@@ -304,24 +307,24 @@ class History:
             if now[:3] != old[:3] and now.is_present:
                 assert self.disk.get(now.place) == now.picture, "It has moved to no file."
             if self._has_left(now) and self._has_left(old) and now.picture in new:
-                assert self._may_be_taken_by_its_twin(now), "It has come back as a new item."
+                assert self._is_back_in_place(now), "It has come back as a new item."
 
-    def _may_be_taken_by_its_twin(self, photo):
-        """Its own file is back in its old place, where its source's next scan finds it."""
+    def _is_back_in_place(self, photo):
+        """Say whether its file is back in its old place, where its source's next scan finds it."""
         return self.disk.get(photo.place) == photo.picture
 
     def _check_edit(self, old, now, before):
-        """Only new bytes in the same place, while no file that lacks a photo has the old."""
+        """An edit is new bytes in the same place, while no unclaimed file has the old ones."""
         assert (now.place, old.is_present) == (old.place, True), "An id has moved to another photo."
         files = sum(picture == old.picture for picture in self.disk.values())
-        twins = sum(own.picture == old.picture for own in before.values()) - 1
-        assert files <= twins + self.deleted[old.picture], "An id has left its bytes."
-        owners = [own for own in self.photos.values() if own.picture == now.picture]
-        left = [own for own in owners if self._has_left(own) and own is not now]
-        assert all(map(self._may_be_taken_by_its_twin, left)), "An id has taken another's bytes."
+        copies = sum(photo.picture == old.picture for photo in before.values()) - 1
+        assert files <= copies + self.deleted[old.picture], "An id has left its bytes."
+        owners = [photo for photo in self.photos.values() if photo.picture == now.picture]
+        left = [photo for photo in owners if self._has_left(photo) and photo is not now]
+        assert all(map(self._is_back_in_place, left)), "An id has taken another's bytes."
 
-    def _check_it_is_followed(self, source):
-        present = {own.place: own for own in self.photos.values() if own.is_present}
+    def _check_source_is_in_sync(self, source):
+        present = {photo.place: photo for photo in self.photos.values() if photo.is_present}
         for place, photo in present.items():
             if place[:3] == source and not self._offline_folder(place):
                 assert self.disk.get(place) == photo.picture, "A photo has no file."
@@ -331,4 +334,4 @@ class History:
                     )
         hidden = Counter(n for p, n in self.disk.items() if p[:3] == source and p not in present)
         assert not hidden - self.deleted, "A file that was never deleted is hidden."
-        assert not present.keys() & self.buried.keys(), "A deleted photo is back."
+        assert not present.keys() & self.tombstones.keys(), "A deleted photo is back."

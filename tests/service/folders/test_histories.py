@@ -1,4 +1,4 @@
-"""`scripts/histories` is the long form."""
+"""Plays a few random histories. `scripts/histories` is the long form."""
 
 import shutil
 
@@ -20,7 +20,7 @@ def test_no_id_metadata_or_caption_is_lost_or_lands_on_another_photo(
     first, last = map(int, pytestconfig.getoption("histories").split("-"))
     with Engine(settings) as engine:
         collection = Collection(settings, engine)
-        # The engine then remembers the texts, as it does the pictures, and a history is quick.
+        # The engine then has the texts cached, as it does the pictures, and a history is quick.
         engine.encode_texts(collection.bundle, CAPTIONS + TYPED, Priority.SEARCH)
         for seed in range(first, last + 1):
             # A history takes under a second, so with the usual slack every file counts as touched.

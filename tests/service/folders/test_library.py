@@ -1,4 +1,4 @@
-"""A folder as phones, cameras and a NAS leave it."""
+"""Tests folders as phones, cameras and a NAS leave them."""
 
 import io
 import os
@@ -46,10 +46,10 @@ def names(hits):
     return [hit["name"] for hit in hits]
 
 
-def test_a_date_follows_the_best_evidence_with_no_new_encoding(empty, root, scan):
+def test_a_date_follows_the_most_trusted_source_with_no_new_encoding(empty, root, scan):
     def dated(name):
         scan()
-        return tuple(by_name(empty)[name][own] for own in ("date", "date_source"))
+        return tuple(by_name(empty)[name][field] for field in ("date", "date_source"))
 
     assert dated("a.png")[1] == "file"
     encoded = metric(empty, "crosslens_encoded_total", kind="image")
@@ -65,10 +65,10 @@ def test_a_date_follows_the_best_evidence_with_no_new_encoding(empty, root, scan
     assert scan().count_changes() == 0
 
     write(root, {f"{name}.xmp": b"<x:xmpm"})
-    assert [own.path for own in scan().bad_sidecars] == [f"{name}.xmp"]
+    assert [failure.path for failure in scan().bad_sidecars] == [f"{name}.xmp"]
     assert dated(name) == ("2016-01-01T10:00:00", "xmp_sidecar")
-    for ending in ("xmp", "json"):
-        (root / f"{name}.{ending}").unlink()
+    for suffix in ("xmp", "json"):
+        (root / f"{name}.{suffix}").unlink()
     assert dated(name) == ("2014-01-02T03:04:05", "name")
     assert by_name(empty)[name]["about"] is None
     assert metric(empty, "crosslens_encoded_total", kind="image") == encoded > 0
@@ -93,7 +93,7 @@ def test_a_place_in_a_query_is_a_filter(empty):
         assert len(search(empty, text)) == 4
     assert len(search(empty, "a cat in Lisbon", interpret=False)) == 4
     cities = find(empty, facets=["place.city"])["facets"]["place.city"]
-    assert [(own["value"], own["count"]) for own in cities] == [("Lisbon", 2), ("Porto", 1)]
+    assert [(city["value"], city["count"]) for city in cities] == [("Lisbon", 2), ("Porto", 1)]
 
 
 def test_a_long_picture_is_found_by_a_part(empty):
@@ -114,10 +114,12 @@ def test_a_long_picture_is_found_by_a_part(empty):
     assert "no video" in refused(empty.get("/v1/images/wide/preview?at=1"), 422)
 
 
-def test_a_video_is_found_at_its_moment_and_only_when_asked_for(empty, root, scan):
-    data = video([picture(own) for own in ("coins", "rocket", "cat", "coffee")])
+def test_a_video_is_found_at_its_time_and_only_when_asked_for(empty, root, scan):
+    data = video([picture(name) for name in ("coins", "rocket", "cat", "coffee")])
     write(root, {"trip/clip.mp4": data, "cut.mp4": data[:5000]})
-    assert [(own.path, "damaged" in own.error) for own in scan().failures] == [("cut.mp4", True)]
+    assert [(failure.path, "damaged" in failure.error) for failure in scan().failures] == [
+        ("cut.mp4", True)
+    ]
     hit, *others = find(empty, "a cat")["results"]
     assert (hit["name"], hit["duration"], len(others)) == ("trip/clip.mp4", 12, 2)
     assert 6 <= hit["at"] < 9
@@ -139,7 +141,7 @@ def test_a_video_is_found_at_its_moment_and_only_when_asked_for(empty, root, sca
 
 def test_a_video_keeps_its_frames_when_it_returns_and_in_a_reindex(tmp_path, root):
     write(root, {"clip.mp4": video([picture("coins"), picture("cat")])})
-    data = "--data-dir", tmp_path / "own"
+    data = "--data-dir", tmp_path / "indexed"
     cli("index", root, *data)
     (root / "clip.mp4").rename(tmp_path / "clip.mp4")
     cli("index", root, *data)
@@ -147,7 +149,7 @@ def test_a_video_keeps_its_frames_when_it_returns_and_in_a_reindex(tmp_path, roo
     assert cli_json("index", root, *data)["returned"] == 1
     cli("reindex", "--model", "scan", *data)
     hits = cli_json("search", "a cat", "--videos", "--filter", '{"file.duration": 6}', *data)
-    assert [(own["name"], own["at"] >= 3) for own in hits["results"]] == [("back.mp4", True)]
+    assert [(hit["name"], hit["at"] >= 3) for hit in hits["results"]] == [("back.mp4", True)]
     cli("check", *data)
 
 
@@ -158,17 +160,17 @@ def test_the_files_of_one_shot_are_one_hit(empty, root, scan):
     write(root, files | {"IMG_1.NEF": dng(cat, cat, date="2019:01:01 10:00:00")})
     assert scan().added == 7
 
-    def found(**options):
+    def shots(**options):
         answer = find(empty, "a cat", facets=[], **options)
         assert answer["total"] == len(answer["results"])
-        return {own["name"]: own for own in answer["results"] if own["name"].startswith("IMG")}
+        return {hit["name"]: hit for hit in answer["results"] if hit["name"].startswith("IMG")}
 
-    assert found().keys() == {"IMG_1.JPG", "IMG_1.MP4", "IMG_1.NEF"}
-    assert len(found()["IMG_1.JPG"]["companions"]) == 2
-    assert found(filter={"file.type": "image/x-raw"}).keys() == {"IMG_1.DNG", "IMG_1.NEF"}
+    assert shots().keys() == {"IMG_1.JPG", "IMG_1.MP4", "IMG_1.NEF"}
+    assert len(shots()["IMG_1.JPG"]["companions"]) == 2
+    assert shots(filter={"file.type": "image/x-raw"}).keys() == {"IMG_1.DNG", "IMG_1.NEF"}
     (root / "IMG_1.JPG").unlink()
     scan()
-    assert found().keys() == {"IMG_1.DNG", "IMG_1.MP4", "IMG_1.NEF"}
+    assert shots().keys() == {"IMG_1.DNG", "IMG_1.MP4", "IMG_1.NEF"}
 
 
 def test_copies_are_grouped_and_other_colours_are_not(empty, library):
@@ -186,9 +188,9 @@ def test_copies_are_grouped_and_other_colours_are_not(empty, library):
         ok(upload(empty, data, id=name))
     first = ok(empty.get("/v1/duplicates?limit=1"))
     second = ok(empty.get("/v1/duplicates", params={"cursor": first["next_cursor"]}))
-    groups = {own["best"]: own for own in first["items"] + second["items"]}
+    groups = {group["best"]: group for group in first["items"] + second["items"]}
     assert second["next_cursor"] is None
-    assert {best: (ids(own["images"]), own["identical"]) for best, own in groups.items()} == {
+    assert {best: (ids(group["images"]), group["identical"]) for best, group in groups.items()} == {
         "cat": (["cat", "webp", "small"], False),
         "coffee": (["coffee", "twin"], True),
     }
@@ -201,7 +203,7 @@ def test_copies_are_grouped_and_other_colours_are_not(empty, library):
     settings = empty.context.settings
     data = ["--data-dir", settings.data_dir]
     data += ["--database-url", settings.database_url] if settings.database_url else []
-    assert {own["best"] for own in cli_json("duplicates", *data)["items"]} == {"webp", "coffee"}
+    assert {group["best"] for group in cli_json("duplicates", *data)["items"]} == {"webp", "coffee"}
     assert "no duplicates" in cli("duplicates", "--data-dir", library).output
 
 
@@ -212,16 +214,16 @@ def test_a_scans_counts_add_up_to_the_files(root, scan):
     report = scan()
     assert (report.added, report.failed) == (2, 1)
     assert report.skipped == {".png": 4, ".jpg": 1, ".txt": 1, "": 1, ".xmp": 1}
-    files = sum(len(own) for *_, own in os.walk(root))
+    files = sum(len(files) for *_, files in os.walk(root))
     assert report.total + sum(report.skipped.values()) == files
 
 
 def test_exclusions_are_remembered_and_can_be_undone(tmp_path, root):
-    apart = unicodedata.normalize("NFD", "Été")
-    paths = [f"{apart}/c.png", "trip/drafts/d.png", "trip/e.tmp.png", "trip/keep.tmp.png"]
+    decomposed = unicodedata.normalize("NFD", "Été")
+    paths = [f"{decomposed}/c.png", "trip/drafts/d.png", "trip/e.tmp.png", "trip/keep.tmp.png"]
     write(root, {path: blotches(10 + seed) for seed, path in enumerate(paths)})
     write(other := tmp_path / "other", {"f.png": blotches(20)})
-    data = "--data-dir", tmp_path / "own"
+    data = "--data-dir", tmp_path / "indexed"
 
     def index(*arguments):
         cli("index", *arguments, *data)
@@ -244,5 +246,5 @@ def test_exclusions_are_remembered_and_can_be_undone(tmp_path, root):
 def test_a_faulty_ignore_file_changes_nothing(empty, root, scan):
     scan()
     write(root, {"trip/.crosslensignore": b"a\\\n", "trip/private.png": blotches(9)})
-    assert [own.path for own in scan().failures] == ["trip"]
+    assert [failure.path for failure in scan().failures] == ["trip"]
     assert by_name(empty).keys() == {"a.png", "trip/b.png"}

@@ -1,4 +1,4 @@
-"""Disks are unplugged, and files are moved and renumbered."""
+"""Tests what happens when disks are unplugged, and files are moved and renumbered."""
 
 import shutil
 import threading
@@ -11,11 +11,11 @@ from tests.support.processes import Service
 from tests.support.servers import wait_until
 
 
-def given(http):
-    """What users gave, by each photo's bytes."""
+def user_data(http):
+    """Return each photo's id, metadata and captions, by its hash."""
     return {
-        own["sha256"]: (own["id"], own["metadata"], own["captions"])
-        for own in listed(http).values()
+        item["sha256"]: (item["id"], item["metadata"], item["captions"])
+        for item in listed(http).values()
     }
 
 
@@ -25,7 +25,7 @@ def before(empty, scan):
     for name, item in by_name(empty).items():
         change = {"metadata": {"was": name}, "captions": [name]}
         ok(empty.patch(f"/v1/images/{item['id']}", json=change))
-    return given(empty)
+    return user_data(empty)
 
 
 @pytest.fixture
@@ -34,8 +34,8 @@ def data(tmp_path):
 
 
 def sources(http):
-    found = ok(http.get("/v1/sources"))["items"]
-    return {own["name"]: (own["state"], own["images"], own["missing"]) for own in found}
+    items = ok(http.get("/v1/sources"))["items"]
+    return {item["name"]: (item["state"], item["images"], item["missing"]) for item in items}
 
 
 def test_a_bare_mount_point_is_offline_and_check_says_so(empty, scan, root, before, data):
@@ -44,7 +44,7 @@ def test_a_bare_mount_point_is_offline_and_check_says_so(empty, scan, root, befo
     root.mkdir()
     for name in ("Thumbs.db", ".DS_Store"):
         (root / name).write_bytes(b"x")
-    assert (scan().not_seen, given(empty)) == (2, before)
+    assert (scan().not_seen, user_data(empty)) == (2, before)
     assert sources(empty) == {"photos": ("offline", 2, 0)}
     assert "2 photos of the source 'photos'" in cli("check", *data, status=1).output
     shutil.rmtree(root)
@@ -71,11 +71,11 @@ def test_another_folder_in_the_same_place_takes_no_id(empty, scan, root, before)
     for seed, name in enumerate(["a.png", "other.png"], 5):
         (root / name).write_bytes(blotches(seed))
     assert scan().added == 2
-    assert [own["metadata"] for own in listed(empty).values()] == [{}, {}]
+    assert [item["metadata"] for item in listed(empty).values()] == [{}, {}]
     scan()
     shutil.rmtree(root)
     away.rename(root)
-    assert (scan().returned, given(empty)) == (2, before)
+    assert (scan().returned, user_data(empty)) == (2, before)
 
 
 def test_a_missing_photo_is_out_of_sight_and_returns_whole(empty, scan, root, before, data):
@@ -84,12 +84,12 @@ def test_a_missing_photo_is_out_of_sight_and_returns_whole(empty, scan, root, be
     assert "1 files" in cli("check", *data, status=1).output
     assert scan().removed == 1
     assert counts(empty) == {"images": 1, "texts": 1}
-    assert [len(search(empty, "x", target=own)) for own in ("images", "texts")] == [1, 1]
+    assert [len(search(empty, "x", target=kind)) for kind in ("images", "texts")] == [1, 1]
     assert "missing" in refused(empty.get(f"/v1/images/{name}"), 404)
     assert cli_json("sources", "show", "photos", *data)["missing"][0]["id"] == name
     cli("check", *data)
     away.rename(root / "renamed")
-    assert (scan().returned, given(empty)) == (1, before)
+    assert (scan().returned, user_data(empty)) == (1, before)
     assert empty.get(f"/v1/images/{name}/thumbnail").is_success
 
 
@@ -120,13 +120,13 @@ def test_a_photo_moves_to_another_source(empty, scan, root, before, is_old_one_f
     (root / "a.png").rename(other / "z.png")
     for folder in (root, other) if is_old_one_first else (other, root):
         scan(folder)
-    assert (given(empty), by_name(empty)["z.png"]["file"]["source"]) == (before, "other")
+    assert (user_data(empty), by_name(empty)["z.png"]["file"]["source"]) == (before, "other")
 
 
-def test_swapped_files_keep_their_own(empty, scan, root, before):
+def test_swapped_files_keep_their_ids_and_metadata(empty, scan, root, before):
     for old, new in (("a.png", "held"), ("trip/b.png", "a.png"), ("held", "trip/b.png")):
         (root / old).rename(root / new)
-    assert (scan().renamed, given(empty)) == (2, before)
+    assert (scan().renamed, user_data(empty)) == (2, before)
     assert by_name(empty)["a.png"]["metadata"] == {"was": "trip/b.png"}
 
 
@@ -156,7 +156,7 @@ def test_forgetting_a_source_is_undone_by_indexing_it(empty, scan, root, before,
     assert empty.delete("/v1/sources/photos").status_code == 204
     assert (sources(empty), listed(empty)) == ({}, {})
     refused(empty.delete("/v1/sources/photos"), 404)
-    assert (scan().returned, given(empty)) == (2, before)
+    assert (scan().returned, user_data(empty)) == (2, before)
     assert cli_json("sources", "forget", "photos", *data) == {"removed": 2}
 
 
@@ -191,10 +191,10 @@ def test_a_bad_caption_file_deletes_nothing_and_stops_nothing(empty, scan, root,
     (root / "new.png").write_bytes(blotches(5))
     report = scan()
     assert (report.added, listed(empty, "texts")) == (1, before)
-    assert [f"captions.tsv, line {line}:" in own for own in report.warnings] == [True]
+    assert [f"captions.tsv, line {line}:" in warning for warning in report.warnings] == [True]
     (root / "captions.tsv").write_text("image\tcaption\na.png\tAnother\n")
     assert scan().warnings == []
-    assert [own["text"] for own in listed(empty, "texts").values()] == ["Another"]
+    assert [text["text"] for text in listed(empty, "texts").values()] == ["Another"]
 
 
 def test_an_offline_photos_caption_passes_to_no_namesake(empty, scan, root):
@@ -207,14 +207,14 @@ def test_an_offline_photos_caption_passes_to_no_namesake(empty, scan, root):
     assert by_name(empty)["b.png"]["captions"] == []
 
 
-def test_a_server_hears_of_changes_in_every_source(root, data):
+def test_a_server_notices_changes_in_every_source(root, data):
     (other := root.with_name("other")).mkdir()
     cli("index", other, *data)
-    # Its full scans are an hour apart, so only an announced change is found.
+    # Its full scans are an hour apart, so only a file event can reveal a change.
     with Service(root, data_dir=data[1], watch_seconds=3600) as service:
         http = service.http
         service.wait_for_folder()
-        wait_until(lambda: all(own["scanned"] for own in ok(http.get("/v1/sources"))["items"]))
+        wait_until(lambda: all(item["scanned"] for item in ok(http.get("/v1/sources"))["items"]))
         (root / "trip/c.png").write_bytes(blotches(2))
         (other / "deep/er").mkdir(parents=True)
         (other / "deep/er/d.png").write_bytes(blotches(3))

@@ -62,10 +62,10 @@ def test_odd_names_and_links(empty, scan, root):
     (root / "self.png").symlink_to(root / "self.png")
     os.mkfifo(root / "pipe.jpg")
     assert [failure.path for failure in scan().failures] == ["self.png"]
-    found = by_name(empty)
-    assert set(found) == {"a.png", "trip/b.png", "LOUD.JPG", "写真 #1?.heic", "caf\ufffd.png"}
-    unspellable = found["caf\ufffd.png"]["id"]
-    assert empty.get(f"/v1/images/{unspellable}/file").content == blotches(0)
+    images = by_name(empty)
+    assert set(images) == {"a.png", "trip/b.png", "LOUD.JPG", "写真 #1?.heic", "caf\ufffd.png"}
+    undecodable = images["caf\ufffd.png"]["id"]
+    assert empty.get(f"/v1/images/{undecodable}/file").content == blotches(0)
 
 
 def test_bad_files_are_named_shift_nothing_and_are_picked_up_once_whole(empty, scan, tmp_path):

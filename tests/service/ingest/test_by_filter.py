@@ -13,7 +13,7 @@ def test_a_patch(http):
 
     body = {"filter": {"image.metadata.price": 3}, "metadata": {"seen": True}}
     outcomes = [ok(http.post("/v1/texts/patch", json=body)) for _ in range(2)]
-    assert [(own["matched"], own["changed"]) for own in outcomes] == [(6, 6), (6, 0)]
+    assert [(outcome["matched"], outcome["changed"]) for outcome in outcomes] == [(6, 6), (6, 0)]
     assert ok(http.get("/v1/images/cat"))["etag"] != version
 
 

@@ -46,13 +46,15 @@ FORMS = {
     "title": "My photos, 2024\n\n" + table(","),
     "title, no header": "My photos\n" + table(";", None),
     "comma in a column's name": table("\t", ("image", "caption", "size, cm")),
+    "more commas than delimiters": table(";", ("image", "caption", "size, in, cm, mm")),
+    "bar in a column's name": table(",", ("image", "caption", "a|b"), [(*row, 1) for row in ROWS]),
     "CRLF": table(ending="\r\n"),
     "CR": table(ending="\r"),
     "empty rows": table(",").replace("\n", "\n,\n\n"),
     "all quoted": table(",", quoting=csv.QUOTE_ALL),
     "Flickr tokens": "".join(f"{image}#{n}\t{text}\n" for n, (image, text) in enumerate(ROWS)),
     "JSON Lines": "\n".join(json.dumps({"image": i, "caption": t}) for i, t in ROWS),
-    "JSON Lines below a remark": "# Export\n"
+    "JSON Lines below a comment": "# Export\n"
     + "\n".join(json.dumps({"image": i, "caption": t}) for i, t in ROWS),
     "COCO": json.dumps(
         {
@@ -119,11 +121,11 @@ pieces = st.sampled_from(
 @given(st.binary() | st.lists(pieces | st.text(max_size=3)).map("".join))
 def test_any_file_is_read_or_refused(read, content):
     try:
-        found = read(content)
+        captions = read(content)
     except InputError as error:
         assert "captions.txt" in str(error)
     else:
-        assert all(text.strip() for _, text in found)
+        assert all(text.strip() for _, text in captions)
 
 
 texts = st.text(

@@ -175,11 +175,11 @@ def test_another_models_vectors_are_refused_with_the_remedy(library):
 
 @pytest.fixture
 def one_higher(tmp_path):
-    """The default bundle, with 1 added to every score."""
-    config = shutil.copytree(BUILT_IN / "default", tmp_path / "own") / "config.json"
-    own = json.loads(config.read_text())
-    own["scorer"]["offset"] += 1
-    config.write_text(json.dumps(own | {"name": "own"}))
+    """Copy the default bundle, and add 1 to every score."""
+    config = shutil.copytree(BUILT_IN / "default", tmp_path / "custom") / "config.json"
+    fields = json.loads(config.read_text())
+    fields["scorer"]["offset"] += 1
+    config.write_text(json.dumps(fields | {"name": "custom"}))
     return config.parent
 
 
@@ -200,12 +200,12 @@ def test_reading_an_empty_collection_chooses_no_model(tmp_path, command):
     assert sql(tmp_path, "SELECT bundle FROM state") == [(None,)]
 
 
-def test_a_new_scorer_encodes_nothing_and_the_data_keeps_its_own_copy(library, one_higher):
+def test_a_new_scorer_encodes_nothing_and_the_data_keeps_a_copy(library, one_higher):
     with serving(library) as http:
         before = search(http, "a cat")[0]["score"]
     with serving(library, model=str(one_higher)):
         shutil.rmtree(one_higher)
     with serving(library) as http:
-        assert ok(http.get("/v1/info"))["model"]["name"] == "own"
+        assert ok(http.get("/v1/info"))["model"]["name"] == "custom"
         hit = search(http, "a cat")[0]
         assert (hit["id"], hit["score"]) == ("cat", pytest.approx(before + 1, abs=1e-5))

@@ -17,7 +17,7 @@ FIRST, SECOND = map(json.dumps, OPERATIONS)
         (f"```json\n// Nightly\n{FIRST}\n# Old stock\n{SECOND}\n```", [3, 5]),
         (json.dumps(OPERATIONS), [1, 2]),
         ("// Nightly\n" + json.dumps(OPERATIONS, indent=2), [3, 7]),
-        ("\n".join(json.dumps(own, indent=2) for own in OPERATIONS), [1, 5]),
+        ("\n".join(json.dumps(operation, indent=2) for operation in OPERATIONS), [1, 5]),
     ],
 )
 def test_it_is_read_however_it_was_saved(manifest, numbers):

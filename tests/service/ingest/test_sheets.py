@@ -18,8 +18,8 @@ def shop(tmp_path):
 
     def run(text, *more, status=0):
         (tmp_path / "shop.csv").write_text(text, "utf-8")
-        given = "import", tmp_path / "shop.csv", "--data-dir", tmp_path / "data", *more
-        return {name: own for name, own in cli_json(*given, status=status).items() if own}
+        command = "import", tmp_path / "shop.csv", "--data-dir", tmp_path / "data", *more
+        return {name: count for name, count in cli_json(*command, status=status).items() if count}
 
     return run
 
@@ -73,7 +73,7 @@ def test_importing_again_syncs(shop, tmp_path):
         report = shop(
             changed + "A B,1.png,1,2,3\n007,0.png,1,2\nnew,none.png,1,2\n", "--prune", status=1
         )
-        assert ([own["line"] for own in report["faults"]], report["gone"]) == ([3, 4, 5], 2)
+        assert ([fault["line"] for fault in report["faults"]], report["gone"]) == ([3, 4, 5], 2)
         assert shop(changed, "--prune") == {"unchanged": 1, "deleted": 2}
         assert list(listed(http)) == ["007", "other"]
         kept = listed(http)["007"]["metadata"]
@@ -107,11 +107,11 @@ def test_a_caption_files_other_columns(tmp_path):
         assert index("test", 2002)["updated"] == 1
         after = by_name(http)["a.png"]
         assert after["metadata"] == {"split": "test", "year": 1999}
-        assert [own["id"] for own in after["captions"]] == [image["captions"][1]["id"]]
+        assert [text["id"] for text in after["captions"]] == [image["captions"][1]["id"]]
 
 
 def test_a_cell_that_keeps_a_column_from_being_numbers_is_named(tmp_path):
     (tmp_path / "a.png").write_bytes(blotches(0))
     (sheet := tmp_path / "a.csv").write_text("id,image,price\n1,a.png,5\n2,a.png,n/a\n3,a.png,7")
-    told = cli("import", sheet, "--data-dir", tmp_path / "data").stderr
-    assert "'price' is stored as text" in told and "'n/a' is no number" in told
+    warning = cli("import", sheet, "--data-dir", tmp_path / "data").stderr
+    assert "'price' is stored as text" in warning and "'n/a' is no number" in warning

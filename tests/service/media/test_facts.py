@@ -6,24 +6,24 @@ import pytest
 from PIL import Image
 
 from crosslens.media import images
-from crosslens.media.dates import in_name, written
+from crosslens.media.dates import date_from_name, parse_date
 from crosslens.media.evidence import Evidence
 from crosslens.media.places import place_at
-from crosslens.media.sidecars import folded, read_sidecar, sidecars_of
+from crosslens.media.sidecars import normalised, read_sidecar, sidecars_of
 from crosslens_errors import InputError
 from tests.support.library import LISBON, SYDNEY, exif, keywords, takeout, xmp
 from tests.support.photos import saved
 
-NOON_IN_UTC = 1434283200  # Of 2015-06-14.
+NOON_IN_UTC = 1434283200  # This is on 2015-06-14.
 
 
-def verdict(kind="JPEG", **options):
+def fields_of(kind="JPEG", **options):
     data = saved(Image.new("RGB", (16, 16)), kind, **options)
-    return images.decode(io.BytesIO(data)).evidence.verdict()
+    return images.decode(io.BytesIO(data)).metadata.item_fields()
 
 
 @pytest.mark.parametrize(
-    ("text", "moment"),
+    ("text", "date"),
     [
         ("2015:06:14 10:30:05\0", "2015-06-14 10:30:05"),
         (b"2015-06-14 10:30:05", "2015-06-14 10:30:05"),
@@ -40,17 +40,20 @@ def verdict(kind="JPEG", **options):
         ("14/06/2015 10:30", "2015-06-14 10:30:00"),
         ("20150614 103005", "2015-06-14 10:30:05"),
         ("1923-06", "1923-06-01 00:00:00"),
-        *((own, "None") for own in ("", "    :  :     :  :  ", "0000:00:00 00:00:00", "10:30", 5)),
-        *((own, "None") for own in ("2015:02:30 10:00:00", "01/02/2015", "1970:01:01 00:00:00")),
+        *(
+            (text, "None")
+            for text in ("", "    :  :     :  :  ", "0000:00:00 00:00:00", "10:30", 5)
+        ),
+        *((text, "None") for text in ("2015:02:30 10:00:00", "01/02/2015", "1970:01:01 00:00:00")),
         ("2999:01:01 00:00:00", "None"),
     ],
 )
-def test_spellings_of_dates(text, moment):
-    assert str(written(text)) == moment
+def test_dates_in_tags(text, date):
+    assert str(parse_date(text)) == date
 
 
 @pytest.mark.parametrize(
-    ("name", "moment"),
+    ("name", "date"),
     [
         ("IMG_20150614_103005.jpg", "2015-06-14 10:30:05"),
         ("20150614103005.jpg", "2015-06-14 10:30:05"),
@@ -63,24 +66,24 @@ def test_spellings_of_dates(text, moment):
         ("signal-2015-06-14-103005.jpg", "2015-06-14 10:30:05"),
         ("photo_7@14-06-2015_10-30-05.jpg", "2015-06-14 10:30:05"),
         ("FB_IMG_1434277805123.jpg", "2015-06-14 10:30:05+00:00"),
-        *((own, "None") for own in ("IMG_2015.jpg", "000020150614.jpg", "2015061412_4f2a.jpg")),
-        *((own, "None") for own in ("20151341.jpg", "ab20150614cdef0123456789abcdef01.jpg")),
+        *((name, "None") for name in ("IMG_2015.jpg", "000020150614.jpg", "2015061412_4f2a.jpg")),
+        *((name, "None") for name in ("20151341.jpg", "ab20150614cdef0123456789abcdef01.jpg")),
     ],
 )
-def test_dates_in_names(name, moment):
-    assert str(in_name(name)) == moment
+def test_dates_in_names(name, date):
+    assert str(date_from_name(name)) == date
 
 
 def test_the_best_date_wins():
     tags = {"DateTime": "2020:01:01 01:00:00", "DateTimeDigitized": "2016:01:01 01:00:00"}
     created = xmp(attributes='photoshop:DateCreated="2017-01-01T01:00:00"')
-    found = [
-        verdict(exif=exif(**tags, DateTimeOriginal="2015:01:01 01:00:00"), xmp=created),
-        verdict(exif=exif(**tags, DateTimeOriginal="0000:00:00 00:00:00"), xmp=created),
-        verdict(exif=exif(DateTime=tags["DateTime"]), xmp=created),
-        verdict(exif=exif(DateTime=tags["DateTime"]), xmp=created[:-40]),
+    results = [
+        fields_of(exif=exif(**tags, DateTimeOriginal="2015:01:01 01:00:00"), xmp=created),
+        fields_of(exif=exif(**tags, DateTimeOriginal="0000:00:00 00:00:00"), xmp=created),
+        fields_of(exif=exif(DateTime=tags["DateTime"]), xmp=created),
+        fields_of(exif=exif(DateTime=tags["DateTime"]), xmp=created[:-40]),
     ]
-    assert [(own["date"][:4], own["date_source"]) for own in found] == [
+    assert [(fields["date"][:4], fields["date_source"]) for fields in results] == [
         ("2015", "exif_original"),
         ("2016", "exif_digitized"),
         ("2017", "xmp"),
@@ -90,8 +93,8 @@ def test_the_best_date_wins():
 
 @pytest.mark.parametrize("kind", ["JPEG", "WEBP", "HEIF", "AVIF", "PNG", "TIFF"])
 def test_a_position_is_read_from_each_format(kind):
-    place = verdict(kind, exif=exif(SYDNEY).tobytes())["place"]
-    assert [place[own] for own in ("city", "region", "country")] == [
+    place = fields_of(kind, exif=exif(SYDNEY).tobytes())["place"]
+    assert [place[level] for level in ("city", "region", "country")] == [
         "Sydney",
         "New South Wales",
         "Australia",
@@ -100,7 +103,7 @@ def test_a_position_is_read_from_each_format(kind):
 
 @pytest.mark.parametrize("position", [(0, 0), (95, 10), (10, 200)])
 def test_an_impossible_position_is_none(position):
-    assert verdict(exif=exif(position)) == {}
+    assert fields_of(exif=exif(position)) == {}
 
 
 @pytest.mark.parametrize(
@@ -114,8 +117,8 @@ def test_an_impossible_position_is_none(position):
     ],
 )
 def test_places(position, city, country):
-    found = place_at(*position)
-    assert (found.get("city"), found.get("country")) == (city, country)
+    place = place_at(*position)
+    assert (place.get("city"), place.get("country")) == (city, country)
 
 
 def sidecar(tmp_path, name, data):
@@ -124,24 +127,24 @@ def sidecar(tmp_path, name, data):
 
 
 def test_utc_becomes_the_time_of_the_place_or_else_of_the_machine(tmp_path, monkeypatch):
-    found = sidecar(tmp_path, "a.json", takeout(NOON_IN_UTC, SYDNEY, people=[{"name": "Mia"}]))
-    assert found.verdict()["date"] == "2015-06-14T22:00:00"
-    assert found.verdict()["about"] == {"keywords": ["Mia"]}
+    metadata = sidecar(tmp_path, "a.json", takeout(NOON_IN_UTC, SYDNEY, people=[{"name": "Mia"}]))
+    assert metadata.item_fields()["date"] == "2015-06-14T22:00:00"
+    assert metadata.item_fields()["about"] == {"keywords": ["Mia"]}
     try:
         with monkeypatch.context() as patch:
             patch.setitem(os.environ, "TZ", "EST5")
             time.tzset()
-            found = sidecar(tmp_path, "a.json", takeout(NOON_IN_UTC)).verdict()
+            fields = sidecar(tmp_path, "a.json", takeout(NOON_IN_UTC)).item_fields()
     finally:
         time.tzset()
-    assert found == {"date": "2015-06-14T07:00:00", "date_source": "takeout"}
+    assert fields == {"date": "2015-06-14T07:00:00", "date_source": "takeout"}
 
 
-def test_xmp_gives_words_and_a_place(tmp_path):
+def test_xmp_gives_a_title_keywords_and_a_position(tmp_path):
     title = "<dc:title><rdf:Alt><rdf:li>Tram &amp; hill</rdf:li></rdf:Alt></dc:title>"
     position = 'exif:GPSLatitude="38,43.338N" exif:GPSLongitude="9,8.358W"'
-    found = sidecar(tmp_path, "a.xmp", xmp(title + keywords("São", "28"), position))
-    assert found == Evidence(position=LISBON, title="Tram & hill", keywords=["São", "28"])
+    metadata = sidecar(tmp_path, "a.xmp", xmp(title + keywords("São", "28"), position))
+    assert metadata == Evidence(position=LISBON, title="Tram & hill", keywords=["São", "28"])
 
 
 @pytest.mark.parametrize(
@@ -162,7 +165,7 @@ def test_a_damaged_sidecar_is_named(tmp_path, name, data, cause):
     "data",
     [b"[1]", b'{"description": "x"}', b'{"photoTakenTime": 1, "geoData": {"latitude": NaN}}'],
 )
-def test_other_json_says_nothing(tmp_path, data):
+def test_other_json_gives_no_metadata(tmp_path, data):
     assert sidecar(tmp_path, "a.json", data) == Evidence()
 
 
@@ -180,4 +183,4 @@ def test_other_json_says_nothing(tmp_path, data):
     ],
 )
 def test_a_sidecar_is_found_by_its_name(photo, name):
-    assert sidecars_of(photo, {folded(name): name, "b.jpg.json": "other"}) == [name]
+    assert sidecars_of(photo, {normalised(name): name, "b.jpg.json": "other"}) == [name]

@@ -8,7 +8,7 @@ import pytest
 from PIL import Image, PngImagePlugin
 
 from crosslens.media import images
-from crosslens.media.decoders.boxes import body_of, boxes_in, packed
+from crosslens.media.decoders.boxes import body_of, boxes_in, pack_box
 from crosslens.media.decoders.limits import Limits
 from crosslens.media.tiles import tiles_of
 from crosslens_errors import InputError, TooLargeError
@@ -28,31 +28,31 @@ def difference(first, second):
 
 
 def similarity(first, second):
-    """It ignores exposure, which a RAW leaves open."""
+    """Correlate the pixels. This ignores exposure, which a RAW leaves open."""
     return np.corrcoef(np.ravel(first), np.ravel(second.resize(first.size)))[0, 1]
 
 
 def test_a_raw_with_a_tiny_preview_is_developed():
-    found = decode(dng(CAT, RED.resize((48, 32))))
-    assert (found.image.size, found.media_type) == (CAT.size, "image/x-raw")
-    assert similarity(found.image, CAT) > 0.95
-    assert found.exif == {"make": "Maker", "model": "Box", "date": "2015-06-14T10:30:00"}
+    decoded = decode(dng(CAT, RED.resize((48, 32))))
+    assert (decoded.image.size, decoded.media_type) == (CAT.size, "image/x-raw")
+    assert similarity(decoded.image, CAT) > 0.95
+    assert decoded.exif == {"make": "Maker", "model": "Box", "date": "2015-06-14T10:30:00"}
 
 
-def test_a_raws_large_preview_is_taken():
+def test_a_raws_large_preview_is_used():
     assert difference(decode(dng(CAT, RED.resize(CAT.size))).image, RED) < 2
 
 
 @pytest.mark.parametrize("preview", [CAT, CAT.reduce(8), CAT.rotate(-90, expand=True)])
 def test_a_raw_is_turned_upright(preview):
-    found = decode(dng(CAT, preview, orientation=6))
-    assert (found.width, found.height) == found.image.size == (160, 240)
-    assert similarity(found.image, CAT.rotate(-90, expand=True)) > 0.95
+    decoded = decode(dng(CAT, preview, orientation=6))
+    assert (decoded.width, decoded.height) == decoded.image.size == (160, 240)
+    assert similarity(decoded.image, CAT.rotate(-90, expand=True)) > 0.95
 
 
 def test_a_cameras_plain_tiff_is_no_raw():
-    found = decode(saved(CAT, "TIFF", exif=exif(Make="Canon", Model="Canon EOS 5D")))
-    assert (found.media_type, difference(found.image, CAT)) == ("image/tiff", 0)
+    decoded = decode(saved(CAT, "TIFF", exif=exif(Make="Canon", Model="Canon EOS 5D")))
+    assert (decoded.media_type, difference(decoded.image, CAT)) == ("image/tiff", 0)
 
 
 PIXELS = np.asarray(CAT)
@@ -74,9 +74,11 @@ JPEG_XLS = {
 
 @pytest.mark.parametrize("kind", JPEG_XLS)
 def test_jpeg_xl_is_read(kind):
-    found = decode(data := JPEG_XLS[kind]())
-    assert (found.image.size, found.media_type) == (CAT.size, "image/jxl")
-    assert difference(found.image, CAT.convert("L" if kind == "grey" else "RGB").convert("RGB")) < 4
+    decoded = decode(data := JPEG_XLS[kind]())
+    assert (decoded.image.size, decoded.media_type) == (CAT.size, "image/jxl")
+    assert (
+        difference(decoded.image, CAT.convert("L" if kind == "grey" else "RGB").convert("RGB")) < 4
+    )
     with pytest.raises(TooLargeError, match="240 x 160"):
         decode(data, pixels=1000)
 
@@ -84,10 +86,10 @@ def test_jpeg_xl_is_read(kind):
 def test_jpeg_xl_has_its_orientation_and_metadata():
     tags = exif(LISBON, Orientation=6, DateTimeOriginal="2015:06:14 10:30:00")
     jpeg = saved(CAT, quality=95, exif=tags, xmp=xmp(keywords("Mia")))
-    found = decode(imagecodecs.jpegxl_encode_jpeg(jpeg, usecontainer=True))
-    assert difference(found.image, CAT.rotate(-90, expand=True)) < 4
-    assert (found.exif["date"], found.evidence.position) == ("2015-06-14T10:30:00", LISBON)
-    assert found.evidence.keywords == ["Mia"]
+    decoded = decode(imagecodecs.jpegxl_encode_jpeg(jpeg, usecontainer=True))
+    assert difference(decoded.image, CAT.rotate(-90, expand=True)) < 4
+    assert (decoded.exif["date"], decoded.metadata.position) == ("2015-06-14T10:30:00", LISBON)
+    assert decoded.metadata.keywords == ["Mia"]
 
 
 def hdr_heif(levels, transfer):
@@ -132,45 +134,49 @@ def test_hdr_highlights_keep_their_order():
 
 
 def with_properties(avif, change):
-    """`change` gets the list of properties and each item's numbers, and gives the tables."""
-    old = next(own for own in boxes_in(avif) if own.kind == b"meta")
+    """Rebuild the header. `change` takes the properties and the items, and returns the tables."""
+    old = next(box for box in boxes_in(avif) if box.kind == b"meta")
     group = body_of(old.body[4:], b"iprp")
-    listed = [packed(kind, body) for kind, body, _ in boxes_in(body_of(group, b"ipco"))]
+    properties = [pack_box(kind, body) for kind, body, _ in boxes_in(body_of(group, b"ipco"))]
     read, items = io.BytesIO(body_of(group, b"ipma")[8:]).read, {}
     while item := int.from_bytes(read(2)):
         items[item] = list(read(read(1)[0]))
     tables = b"".join(
-        packed(
+        pack_box(
             b"ipma",
             struct.pack(">II", 0, len(table))
-            + b"".join(struct.pack(">HB", i, len(own)) + bytes(own) for i, own in table.items()),
+            + b"".join(struct.pack(">HB", i, len(row)) + bytes(row) for i, row in table.items()),
         )
-        for table in change(listed, items)
+        for table in change(properties, items)
     )
     parts = (
-        packed(kind, packed(b"ipco", b"".join(listed)) + tables if kind == b"iprp" else body)
+        pack_box(
+            kind, pack_box(b"ipco", b"".join(properties)) + tables if kind == b"iprp" else body
+        )
         for kind, body, _ in boxes_in(old.body[4:])
     )
-    return avif.replace(b"meta", b"free", 1) + packed(b"meta", bytes(4) + b"".join(parts))
+    return avif.replace(b"meta", b"free", 1) + pack_box(b"meta", bytes(4) + b"".join(parts))
 
 
 def test_an_avif_is_cropped_before_it_is_turned():
-    def crop(listed, items):
-        listed.append(packed(b"clap", struct.pack(">8i", 100, 1, 60, 1, -100, 2, 30, 1)))
-        items[1].insert(-1, 0x80 | len(listed))
+    def crop(properties, items):
+        properties.append(pack_box(b"clap", struct.pack(">8i", 100, 1, 60, 1, -100, 2, 30, 1)))
+        items[1].insert(-1, 0x80 | len(properties))
         return [items]
 
-    found = decode(with_properties(saved(CAT, "AVIF", quality=95, exif=exif(Orientation=6)), crop))
-    assert (found.width, found.height) == (60, 100)
-    assert difference(found.image, CAT.crop((20, 80, 120, 140)).rotate(-90, expand=True)) < 4
+    decoded = decode(
+        with_properties(saved(CAT, "AVIF", quality=95, exif=exif(Orientation=6)), crop)
+    )
+    assert (decoded.width, decoded.height) == (60, 100)
+    assert difference(decoded.image, CAT.crop((20, 80, 120, 140)).rotate(-90, expand=True)) < 4
 
 
-def alpha_without_size(listed, items):
-    return [items | {2: [n for n in items[2] if listed[(n & 0x7F) - 1][4:8] != b"ispe"]}]
+def alpha_without_size(properties, items):
+    return [items | {2: [n for n in items[2] if properties[(n & 0x7F) - 1][4:8] != b"ispe"]}]
 
 
 def a_table_each(_, items):
-    return [{item: own} for item, own in items.items()]
+    return [{item: numbers} for item, numbers in items.items()]
 
 
 @pytest.mark.parametrize("change", [alpha_without_size, a_table_each])
@@ -180,9 +186,9 @@ def test_the_older_forms_of_avifs_alpha_are_read(change):
     data = with_properties(saved(half, "AVIF", quality=95), change)
     with pytest.raises((OSError, RuntimeError)):
         Image.open(io.BytesIO(data), formats=["AVIF"])
-    found = decode(data).image
-    assert found.getpixel((5, 5)) == (255, 255, 255)
-    assert found.getpixel((50, 5)) == pytest.approx((200, 30, 30), abs=4)
+    decoded = decode(data).image
+    assert decoded.getpixel((5, 5)) == (255, 255, 255)
+    assert decoded.getpixel((50, 5)) == pytest.approx((200, 30, 30), abs=4)
 
 
 def test_a_png_with_large_xmp_is_read():
@@ -195,8 +201,8 @@ def test_a_png_with_large_xmp_is_read():
 @pytest.mark.parametrize("progressive", [False, True])
 @pytest.mark.parametrize("lost", [1, 2, 50, 800])
 def test_a_jpeg_that_lacks_its_end_is_read(lost, progressive):
-    found = decode(saved(CAT, quality=90, progressive=progressive)[:-lost]).image
-    assert difference(found.crop((0, 0, 240, 128)), CAT.crop((0, 0, 240, 128))) < 5
+    decoded = decode(saved(CAT, quality=90, progressive=progressive)[:-lost]).image
+    assert difference(decoded.crop((0, 0, 240, 128)), CAT.crop((0, 0, 240, 128))) < 5
 
 
 @pytest.mark.parametrize("kept", [0.02, 0.3, 0.7])

@@ -26,10 +26,10 @@ def difference(first, second):
 
 @pytest.mark.parametrize("name", RESAVINGS)
 def test_a_resaving_decodes_to_the_same_upright_picture(name):
-    found = decode(RESAVINGS[name](ORIGINAL))
-    assert (found.width, found.height) == ORIGINAL.size
-    assert difference(found.image, ORIGINAL) < 7
-    assert difference(Image.open(io.BytesIO(found.thumbnail())), ORIGINAL) < 8
+    decoded = decode(RESAVINGS[name](ORIGINAL))
+    assert (decoded.width, decoded.height) == ORIGINAL.size
+    assert difference(decoded.image, ORIGINAL) < 7
+    assert difference(Image.open(io.BytesIO(decoded.thumbnail())), ORIGINAL) < 8
 
 
 @pytest.mark.parametrize("kind", ["PNG", "TIFF"])
@@ -50,8 +50,8 @@ def test_16_bit_grey_is_scaled_and_not_clipped(kind):
     ],
 )
 def test_transparency_goes_over_white(mode, kind, options):
-    found = decode(saved(Image.new(mode, (8, 8)), kind, **options))
-    assert found.image.getpixel((3, 3)) == (255, 255, 255)
+    decoded = decode(saved(Image.new(mode, (8, 8)), kind, **options))
+    assert decoded.image.getpixel((3, 3)) == (255, 255, 255)
 
 
 @pytest.mark.parametrize("kind", ["JPEG", "PNG", "WEBP", "GIF", "TIFF", "BMP", "HEIF", "AVIF"])
@@ -86,10 +86,10 @@ def test_the_date_and_the_camera_are_read():
 
 MEASURE = """
 import re, sys
-from models.inputs.images import decode
-found = decode(open(sys.argv[1], "rb"))
+from crosslens.media.images import decode
+decoded = decode(open(sys.argv[1], "rb"))
 peak = re.search(r"VmHWM:\\s+(\\d+)", open("/proc/self/status").read())[1]
-print(found.width, found.image.getpixel((0, 0))[0], int(peak) // 1024)
+print(decoded.width, decoded.image.getpixel((0, 0))[0], int(peak) // 1024)
 """
 
 

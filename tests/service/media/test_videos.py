@@ -18,7 +18,7 @@ def frame(data, at=None, **limits):
 
 
 def difference(first, second):
-    small = (np.asarray(own.resize((32, 32)), float) for own in (first, second))
+    small = (np.asarray(image.resize((32, 32)), float) for image in (first, second))
     return np.abs(np.subtract(*small)).mean()
 
 
@@ -37,25 +37,25 @@ def difference(first, second):
 def test_each_scene_gets_one_frame(kind, codec, media_type):
     first = frame(data := video(SCENES, 3, kind, codec))
     assert (first.media_type, first.duration) == (media_type, pytest.approx(12, abs=0.6))
-    moments = [first.at, *scenes_of(io.BytesIO(data), first.at, 48, Limits())]
-    assert len(moments) == len(SCENES)
-    for number, (at, scene) in enumerate(zip(moments, SCENES, strict=True)):
-        assert 3 * number - 0.1 <= at < 3 * number + 3
-        assert difference(frame(data, at).image, scene) < 6
+    times = [first.at, *scenes_of(io.BytesIO(data), first.at, 48, Limits())]
+    assert len(times) == len(SCENES)
+    for number, (time, scene) in enumerate(zip(times, SCENES, strict=True)):
+        assert 3 * number - 0.1 <= time < 3 * number + 3
+        assert difference(frame(data, time).image, scene) < 6
 
 
 def test_the_frames_are_capped_and_none_is_black():
     first = frame(data := video([Image.new("RGB", (8, 8)), *SCENES], 2))
     assert first.at >= 2
-    moments = scenes_of(io.BytesIO(data), first.at, 3, Limits())
-    assert len(moments) == 2
-    assert min(moments) >= 2
+    times = scenes_of(io.BytesIO(data), first.at, 3, Limits())
+    assert len(times) == 2
+    assert min(times) >= 2
 
 
 def test_a_video_is_turned_upright():
-    found = frame(video(SCENES[:1], turned=-90))
-    assert (found.width, found.height) == (240, 320)
-    assert difference(found.image, SCENES[0].rotate(-90, expand=True)) < 6
+    decoded = frame(video(SCENES[:1], turned=-90))
+    assert (decoded.width, decoded.height) == (240, 320)
+    assert difference(decoded.image, SCENES[0].rotate(-90, expand=True)) < 6
 
 
 def test_an_hdr_video_gets_its_colours():
@@ -71,9 +71,9 @@ ANDROID = {"creation_time": "2015-06-14T12:00:00Z", "location": "-33.8568+151.21
 
 
 @pytest.mark.parametrize(("kind", "tags"), [("mov", APPLE), ("mp4", ANDROID)])
-def test_its_date_and_place_are_read(kind, tags):
-    found = frame(video(SCENES[:1], 1, kind, **tags)).evidence.verdict()
-    assert (found["date"], found["place"]["city"]) == ("2015-06-14T22:00:00", "Sydney")
+def test_a_videos_date_and_place_are_read(kind, tags):
+    fields = frame(video(SCENES[:1], 1, kind, **tags)).metadata.item_fields()
+    assert (fields["date"], fields["place"]["city"]) == ("2015-06-14T22:00:00", "Sydney")
 
 
 def test_a_video_is_never_read_whole():

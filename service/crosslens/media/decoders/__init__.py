@@ -1,1 +1,1 @@
-"""One module for each format that needs more than Pillow gives."""
+"""Opens the image formats that need more than Pillow gives, and converts their pixels."""
