@@ -94,7 +94,8 @@ class _Layout(NamedTuple):
 def _layout_at(number: int, line: str, delimiter: str) -> _Layout | None:
     """Return the layout if the line is a header, or a row of a table that has none."""
     cells = line.rstrip(f"{delimiter} \r\n").split(delimiter)
-    image, caption = _find_column(_IMAGE_NAMES, cells), _find_column(_CAPTION_NAMES, cells)
+    header = ["" if "\t" in cell else cell for cell in cells]  # A tab is no part of a name.
+    image, caption = _find_column(_IMAGE_NAMES, header), _find_column(_CAPTION_NAMES, header)
     if image is not None and caption is not None and not any(map(_names_an_image, cells)):
         split = _find_column(("split",), cells)
         names = enumerate(cell.strip().strip('"') for cell in cells)

@@ -12,6 +12,8 @@ from crosslens.settings import Settings
 from crosslens_index.catalogue.schema import tables
 from tests.service.folders.histories import CAPTIONS, TYPED, History
 
+pytestmark = pytest.mark.tiny
+
 
 def test_no_id_metadata_or_caption_is_lost_or_lands_on_another_photo(
     tmp_path, pytestconfig, monkeypatch

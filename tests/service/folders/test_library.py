@@ -23,6 +23,8 @@ from tests.support.api import (
 from tests.support.library import LISBON, PORTO, dng, exif, keywords, takeout, video, xmp
 from tests.support.photos import blotches, collage, photo, picture, saved
 
+pytestmark = pytest.mark.tiny
+
 
 @pytest.fixture(params=["sqlite", "postgresql"])
 def empty(request, tmp_path):
@@ -74,6 +76,7 @@ def test_a_date_follows_the_most_trusted_source_with_no_new_encoding(empty, root
     assert metric(empty, "crosslens_encoded_total", kind="image") == encoded > 0
 
 
+@pytest.mark.tiny(False)
 def test_a_place_in_a_query_is_a_filter(empty):
     for name, subject, position, year in (
         ("lisbon-cat", "cat", LISBON, 2012),
@@ -96,6 +99,7 @@ def test_a_place_in_a_query_is_a_filter(empty):
     assert [(city["value"], city["count"]) for city in cities] == [("Lisbon", 2), ("Porto", 1)]
 
 
+@pytest.mark.tiny(False)
 def test_a_long_picture_is_found_by_a_part(empty):
     ok(
         upload(
@@ -114,6 +118,7 @@ def test_a_long_picture_is_found_by_a_part(empty):
     assert "no video" in refused(empty.get("/v1/images/wide/preview?at=1"), 422)
 
 
+@pytest.mark.tiny(False)
 def test_a_video_is_found_at_its_time_and_only_when_asked_for(empty, root, scan):
     data = video([picture(name) for name in ("coins", "rocket", "cat", "coffee")])
     write(root, {"trip/clip.mp4": data, "cut.mp4": data[:5000]})

@@ -10,6 +10,8 @@ from tests.support.photos import blotches
 from tests.support.processes import Service
 from tests.support.servers import wait_until
 
+pytestmark = pytest.mark.tiny
+
 
 def user_data(http):
     """Return each photo's id, metadata and captions, by its hash."""

@@ -6,10 +6,22 @@ from pathlib import Path
 
 import pytest
 
-from tests.support.api import by_name, cli, cli_json, listed, metric, ok, search, upload
+from tests.support.api import (
+    by_name,
+    cli,
+    cli_json,
+    listed,
+    metric,
+    ok,
+    search,
+    search_image,
+    upload,
+)
 from tests.support.photos import blotches, photo, write_folder
 from tests.support.processes import Service
 from tests.support.servers import wait_until
+
+pytestmark = pytest.mark.tiny
 
 
 def test_a_scan_is_incremental(empty, scan, root):
@@ -135,4 +147,4 @@ def test_serve_picks_up_new_files_beside_the_index_command(root, tmp_path):
         assert cli_json("index", root, "--data-dir", tmp_path / "data")["total"] == 2
         (root / "cat.jpg").write_bytes(photo("cat"))
         wait_until(lambda: len(listed(service.http)) == 3)
-        assert search(service.http, "a cat")[0]["name"] == "cat.jpg"
+        assert search_image(service.http, photo("cat"))[0]["name"] == "cat.jpg"

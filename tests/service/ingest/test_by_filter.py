@@ -1,4 +1,8 @@
+import pytest
+
 from tests.support.api import counts, listed, ok, refused, search, serving
+
+pytestmark = pytest.mark.tiny
 
 ODD = {"metadata.group": 1}
 
@@ -35,6 +39,7 @@ def test_a_deletion(http):
     assert (list(listed(http)), counts(http)["texts"]) == (["astronaut", "coffee", "motorcycle"], 5)
 
 
+@pytest.mark.tiny(False)
 def test_a_text_is_patched(http):
     old = ok(
         http.post("/v1/texts", json={"id": "t", "text": "A dog.", "metadata": {"a": 1, "b": 2}})

@@ -48,6 +48,7 @@ FORMS = {
     "comma in a column's name": table("\t", ("image", "caption", "size, cm")),
     "more commas than delimiters": table(";", ("image", "caption", "size, in, cm, mm")),
     "bar in a column's name": table(",", ("image", "caption", "a|b"), [(*row, 1) for row in ROWS]),
+    "stray semicolon in the header": table("\t", ("image", ";caption")),
     "CRLF": table(ending="\r\n"),
     "CR": table(ending="\r"),
     "empty rows": table(",").replace("\n", "\n,\n\n"),

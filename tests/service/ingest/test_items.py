@@ -25,6 +25,8 @@ from tests.support.api import (
 from tests.support.catalogues import sql
 from tests.support.photos import blotches, photo
 
+pytestmark = pytest.mark.tiny
+
 
 def stored_files(data_dir):
     return sorted(path.parts[-3] for path in data_dir.glob("*/??/*"))
@@ -38,6 +40,7 @@ def test_known_bytes_give_the_existing_item_and_left_out_fields_stay(http):
     assert metric(http, "crosslens_encoded_total") == 0
 
 
+@pytest.mark.tiny(False)
 def test_an_id_replaces_and_the_next_search_sees_it(http):
     replaced = upload(http, photo("rocket"), id="cat", caption=["Lift-off."])
     assert (replaced.status_code, replaced.json()["metadata"]["price"]) == (200, 1)
@@ -70,6 +73,7 @@ def test_patch_merges_and_honours_if_match(http):
     assert ids(search(http, "x", filter={"metadata.new.a": 1})) == ["cat"]
 
 
+@pytest.mark.tiny(False)
 def test_texts(http):
     text = {"text": "A lighthouse at night.", "metadata": {"a": 1}}
     first, again = (http.post("/v1/texts", json=text) for _ in range(2))
@@ -183,6 +187,7 @@ def one_higher(tmp_path):
     return config.parent
 
 
+@pytest.mark.tiny(False)
 def test_a_search_with_another_scorer_uses_it_and_changes_nothing(library, one_higher):
     def best(*more):
         return cli_json("search", "a cat", "--data-dir", library, *more)["results"][0]["score"]
@@ -200,6 +205,7 @@ def test_reading_an_empty_collection_chooses_no_model(tmp_path, command):
     assert sql(tmp_path, "SELECT bundle FROM state") == [(None,)]
 
 
+@pytest.mark.tiny(False)
 def test_a_new_scorer_encodes_nothing_and_the_data_keeps_a_copy(library, one_higher):
     with serving(library) as http:
         before = search(http, "a cat")[0]["score"]

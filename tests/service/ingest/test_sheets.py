@@ -5,6 +5,8 @@ from crosslens_errors import InputError
 from tests.support.api import by_name, cli, cli_json, listed, ok, serving
 from tests.support.photos import blotches
 
+pytestmark = pytest.mark.tiny
+
 SHEET = """SKU,Image,Title,Price,Shelf,EAN,In stock
 007,0.png,"Crème, 6"" tall",12.50,01,4006381333931,TRUE
 A B,1.png|2.png,=1+1,8,12,,false
