@@ -159,6 +159,7 @@ def test_a_batch_reads_no_path(http, tmp_path):
     assert ok(batch(http, [{"file": str(tmp_path / "private.png")}]))["failed"] == 1
 
 
+@pytest.mark.tiny(False)
 def test_the_command_reads_the_same_manifest_while_a_server_runs(http, library, tmp_path):
     (tmp_path / "new").mkdir()
     (tmp_path / "new/a.png").write_bytes(blotches(0))

@@ -195,7 +195,7 @@ def test_a_png_with_large_xmp_is_read():
     history = f"<photoshop:DocumentAncestors>{'<a>0123</a>' * 10**6}</photoshop:DocumentAncestors>"
     chunks = PngImagePlugin.PngInfo()
     chunks.add_itxt("XML:com.adobe.xmp", xmp(history + keywords("Mia")).decode(), zip=True)
-    assert decode(saved(CAT, "PNG", pnginfo=chunks)).evidence.keywords == ["Mia"]
+    assert decode(saved(CAT, "PNG", pnginfo=chunks)).metadata.keywords == ["Mia"]
 
 
 @pytest.mark.parametrize("progressive", [False, True])
