@@ -1,7 +1,6 @@
 """The settings. Each is also an environment variable: `CROSSLENS_` and its name in capitals."""
 
 import re
-import sys
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -95,7 +94,3 @@ class Settings(BaseSettings):
     @property
     def needs_key(self) -> bool:
         return bool(self.api_keys or self.read_keys)
-
-
-# These are for searches whose depth Crosslens chooses itself. They ignore the environment.
-UNLIMITED = Settings.model_construct(max_results=sys.maxsize, max_candidates=sys.maxsize)

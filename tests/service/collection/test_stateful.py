@@ -19,7 +19,6 @@ from crosslens.inference.engine import Engine
 from crosslens.ingest import images as uploads
 from crosslens.ingest import items
 from crosslens.media.images import decode
-from crosslens.search.corpora.stored import StoredCorpus
 from crosslens.search.queries import Request, TextQuery
 from crosslens.search.schemas import SearchOptions
 from crosslens.search.steps import search
@@ -101,11 +100,8 @@ def test_a_collection_behaves_like_a_dictionary(runtime, engine, tmp_path):
             )
             where = {"metadata.size": {"$gte": least}} if least else None
             options = SearchOptions(candidates=candidates, offset=offset, k=k)
-            corpus, request = (
-                StoredCorpus(self.collection, engine, self.settings),
-                Request(TextQuery(QUERY), options, where),
-            )
-            hits = search(request, corpus, engine, self.settings).results
+            request = Request(TextQuery(QUERY), options, where)
+            hits = search(request, self.collection, engine, self.settings).results
             assert [hit.id for hit in hits] == order[offset : offset + k]
 
         @invariant()
