@@ -78,6 +78,7 @@ def open_avif(data: bytes) -> OpenedImage:
         data = _with_associations(data, associations)
     file = Image.open(io.BytesIO(data), formats=["AVIF"])
     crops = (_crop(box.body, file.size) for box in find(primary, b"clap").values())
-    codes = (box.body for box in find(primary, b"colr").values() if box.body[:4] == b"nclx")
+    bodies = (bytes(box.body[:8]) for box in find(primary, b"colr").values())
+    codes = (body for body in bodies if body.startswith(b"nclx"))
     colours = next((Colours(*struct.unpack_from(">HH", body, 4)) for body in codes), None)
     return OpenedImage(file, "image/avif", crop=next(crops, None), colours=colours)
