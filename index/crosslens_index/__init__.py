@@ -1,1 +1,1 @@
-"""Storage and lookup of arrays and ids. Knows no model and no HTTP."""
+"""The catalogue, vector indexes, file stores and cache. They know no model and no HTTP."""

@@ -1,4 +1,4 @@
-"""Named arrays as safetensors: bytes that carry their shapes and types, and can't carry code."""
+"""Store named arrays as safetensors, a format that holds shapes and types but no code."""
 
 import json
 from functools import lru_cache
@@ -16,16 +16,16 @@ def pack(arrays: Arrays) -> bytes:
 
 @lru_cache(1024)
 def _layout(header: bytes, size: int) -> _Layout:
-    """The library checks the header. Nearly all items share a few, so it rarely has to."""
+    """Have safetensors validate a header. It is cached, since most items share a few headers."""
     arrays, entries = load(header.ljust(size, b"\0")), json.loads(header[8:])
     return [
-        (name, own.shape, own.dtype, len(header) + entries[name]["data_offsets"][0])
-        for name, own in arrays.items()
+        (name, array.shape, array.dtype, len(header) + entries[name]["data_offsets"][0])
+        for name, array in arrays.items()
     ]
 
 
 def unpack(data: bytes) -> Arrays:
-    """Views of the bytes, which can't be written to.
+    """Return the arrays as read-only views of the bytes.
 
     >>> unpack(pack({"a": np.arange(3, dtype=np.int8), "b": np.array(0.5)}))["a"]
     array([0, 1, 2], dtype=int8)

@@ -1,4 +1,4 @@
-"""Files that appear whole or not at all."""
+"""Write files so that they appear whole or not at all."""
 
 import errno
 import os
@@ -21,16 +21,18 @@ def _sync_folder(folder: Path) -> None:
 
 
 @contextmanager
-def reported(place: Path) -> Iterator[None]:
+def reported(path: Path) -> Iterator[None]:
+    """Turn an OSError into a StorageError that names the path."""
     try:
         yield
     except OSError as error:
         if error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
-            raise StorageFullError(f"The disk of {place} is full. Free some space.") from error
-        raise StorageError(f"Can't use {place}: {error.strerror}.") from error
+            raise StorageFullError(f"The disk of {path} is full. Free some space.") from error
+        raise StorageError(f"Can't use {path}: {error.strerror}.") from error
 
 
 def make_folder(folder: Path) -> None:
+    """Create a folder and its parents, and sync each so that it survives a power cut."""
     with reported(folder):
         if not folder.is_dir():
             make_folder(folder.parent)
@@ -40,6 +42,8 @@ def make_folder(folder: Path) -> None:
 
 @contextmanager
 def atomic_write(path: Path, durable: bool = True) -> Iterator[BinaryIO]:
+    """Yield a file that replaces `path` once it is written. With `durable`, sync it to disk."""
+    # `tempfile` would ignore the umask. `crosslens check` finds abandoned files by this name.
     partial = path.with_name(f".{uuid.uuid4().hex}.partial")
     make_folder(path.parent)
     try:

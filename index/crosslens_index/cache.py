@@ -1,4 +1,4 @@
-"""A cache of region features. Whatever goes wrong with it costs a miss, and nothing more."""
+"""A cache of region features. Any failure of the cache is only a miss."""
 
 import hashlib
 import logging
@@ -39,15 +39,15 @@ class MemoryCache:
         pass
 
 
-def _seal(key: str, data: bytes) -> bytes:
-    """Covers the key too, so a good value under the wrong key is also a miss."""
+def _checksum(key: str, data: bytes) -> bytes:
+    """Hash the key with the data, so that a valid value under the wrong key is a miss too."""
     return hashlib.sha256(key.encode() + data).digest()
 
 
 class RedisCache:
     kind = "redis"
     TIMEOUT_SECONDS = 0.25
-    REST_SECONDS = 2.0  # After a failure, so that a hanging server doesn't slow every request.
+    BACKOFF_SECONDS = 2.0  # Redis is skipped after a failure, so a hang doesn't slow every request.
 
     def __init__(self, url: str, ttl_seconds: int) -> None:
         self._client = redis.Redis.from_url(
@@ -56,7 +56,7 @@ class RedisCache:
             socket_connect_timeout=self.TIMEOUT_SECONDS,
             retry=Retry(NoBackoff(), 0),
         )
-        self._ttl_seconds, self._rest_until = ttl_seconds, 0.0
+        self._ttl_seconds, self._retry_at = ttl_seconds, 0.0
 
     @property
     def available(self) -> bool:
@@ -73,26 +73,26 @@ class RedisCache:
         return {
             key: unpack(value[32:])
             for key, value in zip(keys, values or [], strict=False)
-            if isinstance(value, bytes) and value[:32] == _seal(key, value[32:])
+            if isinstance(value, bytes) and value[:32] == _checksum(key, value[32:])
         }
 
     def put_many(self, entries: dict[str, Arrays]) -> None:
         commands = self._client.pipeline(transaction=False)
         for key, arrays in entries.items():
             data = pack(arrays)
-            commands.set(f"crosslens:{key}", _seal(key, data) + data, ex=self._ttl_seconds)
+            commands.set(f"crosslens:{key}", _checksum(key, data) + data, ex=self._ttl_seconds)
         self._attempt(commands.execute)
 
     def _attempt(self, command: Callable[[], Any]) -> Any:
-        if time.monotonic() < self._rest_until:
+        if time.monotonic() < self._retry_at:
             return None
         try:
             return command()
-        except redis.ResponseError as error:  # Full, or a key of another type: the server is up.
+        except redis.ResponseError as error:  # Redis is up, but full, or a key has another type.
             log.debug("Redis refused a command: %s", error)
         except (redis.RedisError, OSError) as error:
             log.warning("Redis is unavailable, so regions aren't cached: %s", error)
-            self._rest_until = time.monotonic() + self.REST_SECONDS
+            self._retry_at = time.monotonic() + self.BACKOFF_SECONDS
         return None
 
     def close(self) -> None:

@@ -1,4 +1,4 @@
-"""What a store of files can do."""
+"""The interface of a file store, and a store in a local folder."""
 
 import re
 import shutil
@@ -19,10 +19,10 @@ class FileStore(Protocol):
     def get(self, key: str) -> bytes | None: ...
 
     def open(self, key: str) -> IO[bytes] | None:
-        """A stream that can seek. The caller closes it."""
+        """Return a seekable stream, which the caller closes."""
 
     def put(self, key: str, stream: IO[bytes]) -> None:
-        """All of the stream, wherever it stands."""
+        """Store the whole stream, whatever its current position."""
 
     def delete(self, key: str) -> None: ...
 
@@ -41,12 +41,12 @@ class FolderStore:
 
     def __contains__(self, key: str) -> bool:
         with reported(self._root), suppress(FileNotFoundError):
-            return self._path(key).stat().st_size > 0  # A power cut can leave a lazy write empty.
+            return self._path(key).stat().st_size > 0  # A power cut can empty an unsynced file.
         return False
 
     def __iter__(self) -> Iterator[str]:
-        found = (p for p in self._root.glob("??/*") if _KEY.fullmatch(p.name))
-        return (path.name for path in found if path == self._path(path.name))
+        paths = (path for path in self._root.glob("??/*") if _KEY.fullmatch(path.name))
+        return (path.name for path in paths if path == self._path(path.name))
 
     def get(self, key: str) -> bytes | None:
         with reported(self._root), suppress(FileNotFoundError):

@@ -13,18 +13,18 @@ from botocore.exceptions import BotoCoreError, ClientError
 from crosslens_errors import StorageError
 
 _IN_MEMORY_BYTES = 8 * 1024**2
-# Without the right to list, Amazon answers 403 for a file that is merely missing.
+# Without permission to list the bucket, Amazon answers 403 for a file that is missing.
 _PERMISSIONS = " The keys need s3:GetObject, s3:PutObject, s3:DeleteObject and s3:ListBucket."
 
 
 def connect() -> Any:
-    patience = Config(
+    config = Config(
         connect_timeout=3,
         read_timeout=30,
         retries={"mode": "standard", "total_max_attempts": 3},
         max_pool_connections=50,
     )
-    return boto3.Session().client("s3", config=patience)
+    return boto3.Session().client("s3", config=config)
 
 
 class S3Store:
@@ -32,52 +32,52 @@ class S3Store:
         self._client, self._bucket, self._prefix = client, bucket, prefix
 
     @contextmanager
-    def _calling(self, missing_is_fine: bool = False) -> Iterator[None]:
+    def _storage_errors(self, missing_ok: bool = False) -> Iterator[None]:
         try:
             yield
         except (BotoCoreError, ClientError) as error:
             code = error.response["Error"]["Code"] if isinstance(error, ClientError) else None
-            if not (missing_is_fine and code in ("404", "NoSuchKey")):
+            if not (missing_ok and code in ("404", "NoSuchKey")):
                 hint = _PERMISSIONS * (code in ("403", "AccessDenied"))
                 raise StorageError(
                     f"The bucket {self._bucket!r} can't be used: {error}.{hint}"
                 ) from error
 
-    def _place(self, key: str) -> dict[str, str]:
+    def _object(self, key: str) -> dict[str, str]:
         return {"Bucket": self._bucket, "Key": self._prefix + key}
 
     def __contains__(self, key: str) -> bool:
-        with self._calling(missing_is_fine=True):
-            return bool(self._client.head_object(**self._place(key))["ContentLength"])
+        with self._storage_errors(missing_ok=True):
+            return bool(self._client.head_object(**self._object(key))["ContentLength"])
         return False
 
     def __iter__(self) -> Iterator[str]:
-        with self._calling():
+        with self._storage_errors():
             pages = self._client.get_paginator("list_objects_v2")
             for page in pages.paginate(Bucket=self._bucket, Prefix=self._prefix):
                 for entry in page.get("Contents", []):
                     yield entry["Key"].removeprefix(self._prefix)
 
     def get(self, key: str) -> bytes | None:
-        with self._calling(missing_is_fine=True):
-            return bytes(self._client.get_object(**self._place(key))["Body"].read())
+        with self._storage_errors(missing_ok=True):
+            return bytes(self._client.get_object(**self._object(key))["Body"].read())
         return None
 
     def open(self, key: str) -> IO[bytes] | None:
-        with self._calling(missing_is_fine=True), ExitStack() as opened:
-            body = self._client.get_object(**self._place(key))["Body"]
-            copy = opened.enter_context(SpooledTemporaryFile(_IN_MEMORY_BYTES))
+        with self._storage_errors(missing_ok=True), ExitStack() as stack:
+            body = self._client.get_object(**self._object(key))["Body"]
+            copy = stack.enter_context(SpooledTemporaryFile(_IN_MEMORY_BYTES))
             shutil.copyfileobj(body, copy)
             copy.seek(0)
-            opened.pop_all()
+            stack.pop_all()
             return copy
         return None
 
     def put(self, key: str, stream: IO[bytes]) -> None:
         stream.seek(0)
-        with self._calling():
-            self._client.put_object(**self._place(key), Body=stream)
+        with self._storage_errors():
+            self._client.put_object(**self._object(key), Body=stream)
 
     def delete(self, key: str) -> None:
-        with self._calling():
-            self._client.delete_object(**self._place(key))
+        with self._storage_errors():
+            self._client.delete_object(**self._object(key))

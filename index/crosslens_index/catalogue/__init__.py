@@ -1,12 +1,14 @@
-"""The truth about a collection. Everything else can be rebuilt from it.
+"""The catalogue is the source of truth for a collection. Every index can be rebuilt from it.
 
-An item has locations and views, and a view has representations. `Reader` and `Writer` handle the
-items. Each other table has a module of functions, which take one of the two.
+An item has locations and views, and a view has representations. The package has three layers:
+
+1. `Reader` and `WriteTransaction` run SQL in one transaction.
+2. Each table has a module of functions, which take one of those two.
+3. `Writer` is a `WriteTransaction` that stores and deletes whole items through those modules.
 """
 
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager
-from pathlib import Path
+from contextlib import contextmanager
 
 from crosslens_errors import DamagedError
 from crosslens_index.catalogue.database import Database
@@ -17,35 +19,22 @@ from crosslens_index.catalogue.writer import Writer
 __all__ = ["Catalogue", "Reader", "Writer"]
 
 
-class Catalogue:
-    def __init__(self, location: Path | str) -> None:
-        """A path is SQLite's file, and a string is PostgreSQL's URL."""
-        self._database = Database(location)
-
-    def lock(self, name: str) -> AbstractContextManager[None]:
-        return self._database.lock(name)
-
-    def pause_writes(self) -> AbstractContextManager[None]:
-        return self._database.pause_writes()
-
+class Catalogue(Database):
     @contextmanager
     def read(self) -> Iterator[Reader]:
-        with self._database.transaction(write=False) as connection:
+        with self.transaction(write=False) as connection:
             yield Reader(connection)
 
     @contextmanager
     def write(self) -> Iterator[Writer]:
-        with self._database.transaction(write=True) as connection:
+        with self.transaction(write=True) as connection:
             yield Writer(connection)
 
     def is_keyword_index_sound(self) -> bool:
         try:
-            with self._database.transaction(write=True) as connection:
+            with self.transaction(write=True) as connection:
                 if Reader(connection).on_sqlite:
                     check_index(connection)
         except DamagedError:
             return False
         return True
-
-    def close(self) -> None:
-        self._database.close()

@@ -1,4 +1,4 @@
-"""How much memory items would take as an answer, told without parsing them."""
+"""Estimate how much memory items would take in an answer, without parsing them."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -6,34 +6,34 @@ from itertools import accumulate
 
 import sqlalchemy as sa
 
-from crosslens_index.catalogue.reader import AMONG, Reader
-from crosslens_index.catalogue.schema import Kind, images, texts
+from crosslens_index.catalogue.reader import IN_LIST, Reader
+from crosslens_index.catalogue.schema import ITEMS, Kind, texts
 
-# Measured, as Python's objects and then as JSON again.
-_FOR_A_CHARACTER, _FOR_A_VALUE, _FOR_AN_ITEM = 8, 120, 3000
+# These were measured, and cover both the Python objects and the JSON that is made from them.
+_BYTES_PER_CHARACTER, _BYTES_PER_VALUE, _BYTES_PER_ITEM = 8, 120, 3000
 
 
 def _memory(table: sa.Table) -> sa.ColumnElement[int]:
     stored = sa.cast(table.c.metadata, sa.Text)
-    unmarked: sa.ColumnElement[str] = stored
-    for mark in ",[{":
-        unmarked = sa.func.replace(unmarked, mark, "")
+    stripped: sa.ColumnElement[str] = stored
+    for delimiter in ",[{":  # One of these comes before each value of an object or a list.
+        stripped = sa.func.replace(stripped, delimiter, "")
     length = sa.func.length(stored)
     characters = length + sa.func.length(table.c.text if table is texts else table.c.name)
-    values = length - sa.func.length(unmarked)
-    return _FOR_AN_ITEM + _FOR_A_CHARACTER * characters + _FOR_A_VALUE * values
+    values = length - sa.func.length(stripped)
+    return _BYTES_PER_ITEM + _BYTES_PER_CHARACTER * characters + _BYTES_PER_VALUE * values
 
 
 def count_fitting(
     reader: Reader, kind: Kind, pks: Sequence[int], budget: int, with_captions: bool = False
 ) -> int:
-    """How many of these, from the first on, fit in so many bytes."""
-    table, memory = images if kind == "images" else texts, Counter[int]()
-    queries = [sa.select(table.c.pk, _memory(table)).where(table.c.pk.in_(AMONG))]
+    """Return how many of these items, counted from the first, fit in `budget` bytes."""
+    table, memory = ITEMS[kind], Counter[int]()
+    queries = [sa.select(table.c.pk, _memory(table)).where(table.c.pk.in_(IN_LIST))]
     if with_captions and kind == "images":
         captions = sa.select(texts.c.image_pk, sa.func.sum(_memory(texts)))
-        queries.append(captions.where(texts.c.image_pk.in_(AMONG)).group_by(texts.c.image_pk))
+        queries.append(captions.where(texts.c.image_pk.in_(IN_LIST)).group_by(texts.c.image_pk))
     for query in queries:
-        for pk, size in reader.rows_among(query, pks):
+        for pk, size in reader.rows_in(query, pks):
             memory[pk] += size
     return sum(total <= budget for total in accumulate(memory[pk] for pk in pks))

@@ -1,74 +1,73 @@
-"""A RAW beside its JPEG, and a Live Photo's video beside its still, are that photo's companions."""
+"""Pair a photo with its companions: the RAW beside a JPEG, and the video of a Live Photo."""
 
 from collections.abc import Sequence
 from contextlib import suppress
 from datetime import datetime
-from typing import TYPE_CHECKING
 
 import sqlalchemy as sa
 
-from crosslens_index.catalogue.reader import AMONG, Reader
+from crosslens_index.catalogue.reader import IN_LIST, Reader, WriteTransaction
 from crosslens_index.catalogue.records import ImageItem
 from crosslens_index.catalogue.schema import companions, locations
 
-if TYPE_CHECKING:
-    from crosslens_index.catalogue.writer import Writer
-
-_RAW, _LONGEST_LIVE_SECONDS, _MOST_NAMESAKES = "image/x-raw", 6, 50
+_RAW, _MAX_LIVE_SECONDS, _MAX_SAME_STEM = "image/x-raw", 6, 50
 _SAME_DAY_SECONDS = 15 * 3600  # A video's clock may be in UTC.
 _PAIRS = sa.select(companions.c.image_pk, companions.c.main_pk)
-_OF_COMPANIONS = _PAIRS.where(companions.c.image_pk.in_(AMONG))
-_OF_MAINS = _PAIRS.where(companions.c.main_pk.in_(AMONG)).order_by(companions.c.image_pk)
-_DROP = companions.delete().where(companions.c.image_pk.in_(AMONG))
-_NAMESAKES = (
+_OF_COMPANIONS = _PAIRS.where(companions.c.image_pk.in_(IN_LIST))
+_OF_MAINS = _PAIRS.where(companions.c.main_pk.in_(IN_LIST)).order_by(companions.c.image_pk)
+_DELETE = companions.delete().where(companions.c.image_pk.in_(IN_LIST))
+_SAME_STEM = (
     sa.select(locations.c.path, locations.c.image_pk)
     .where(locations.c.source_pk == sa.bindparam("source"))
     .where(locations.c.path.between(sa.bindparam("first"), sa.bindparam("last")))
     .order_by(locations.c.path)
-    .limit(_MOST_NAMESAKES)
+    .limit(_MAX_SAME_STEM)
 )
 
 
-def _taken(image: ImageItem) -> datetime | None:
+def _date_taken(image: ImageItem) -> datetime | None:
     facts = image.facts or {}
     with suppress(KeyError, TypeError, ValueError):
         return None if facts["date_source"] == "file" else datetime.fromisoformat(facts["date"])
     return None
 
 
-def _belongs(other: ImageItem, main: ImageItem) -> bool:
-    """Cameras use a name again after 9,999 shots."""
-    is_live = other.is_video and other.file.get("duration", 0) <= _LONGEST_LIVE_SECONDS
-    first, second = _taken(other), _taken(main)
-    apart = abs((first - second).total_seconds()) if first and second else 0
-    return (is_live or other.file.get("type") == _RAW) and apart <= _SAME_DAY_SECONDS
+def _is_companion(other: ImageItem, main: ImageItem) -> bool:
+    """Compare the dates too, since cameras reuse a name after 9,999 shots."""
+    is_live = other.is_video and other.file.get("duration", 0) <= _MAX_LIVE_SECONDS
+    first, second = _date_taken(other), _date_taken(main)
+    seconds_apart = abs((first - second).total_seconds()) if first and second else 0
+    return (is_live or other.file.get("type") == _RAW) and seconds_apart <= _SAME_DAY_SECONDS
 
 
-def pair_up(writer: "Writer", source_pk: int, path: bytes, left: int | None = None) -> None:
-    """The files that differ from this path only in their ending. The image `left` has left it."""
+def update_pairs(
+    writer: WriteTransaction, source_pk: int, path: bytes, removed_pk: int | None = None
+) -> None:
+    """Pair the files that differ from `path` only in their extension, and unpair `removed_pk`."""
     stem = path.rpartition(b".")[0]
-    rows = writer.run(_NAMESAKES, {"source": source_pk, "first": stem + b".", "last": stem + b"/"})
-    pks = [pk for own, pk in rows if own.rpartition(b".")[0] == stem]
-    if left is None and len(pks) < 2:
+    rows = writer.run(_SAME_STEM, {"source": source_pk, "first": stem + b".", "last": stem + b"/"})
+    pks = [row.image_pk for row in rows if row.path.rpartition(b".")[0] == stem]
+    if removed_pk is None and len(pks) < 2:
         return
-    writer.run(_DROP, {"among": [*pks, left or 0]})
-    found = writer.by_pk(ImageItem, pks)
-    photos = [found[pk] for pk in pks if not found[pk].is_video]
-    main = min(photos, key=lambda own: own.file.get("type") == _RAW, default=None)
-    for other in found.values():
-        if main and other is not main and _belongs(other, main):
+    writer.run(_DELETE, {"in_list": [*pks, removed_pk or 0]})
+    images = writer.by_pk(ImageItem, pks)
+    photos = [images[pk] for pk in pks if not images[pk].is_video]
+    main = min(photos, key=lambda photo: photo.file.get("type") == _RAW, default=None)
+    for other in images.values():
+        if main and other is not main and _is_companion(other, main):
             writer.run(companions.insert(), {"image_pk": other.pk, "main_pk": main.pk})
 
 
 def mains_of(reader: Reader, pks: Sequence[int] | None = None) -> dict[int, int]:
-    """For those of these images, or of all, that are companions."""
-    rows = reader.run(_PAIRS) if pks is None else reader.rows_among(_OF_COMPANIONS, pks)
+    """Map each companion among these images, or among all images, to its main photo."""
+    rows = reader.run(_PAIRS) if pks is None else reader.rows_in(_OF_COMPANIONS, pks)
     return {row.image_pk: row.main_pk for row in rows}
 
 
 def ids_by_main(reader: Reader, pks: Sequence[int]) -> dict[int, list[str]]:
-    mains = {row.image_pk: row.main_pk for row in reader.rows_among(_OF_MAINS, pks)}
-    found: dict[int, list[str]] = {}
-    for pk, own in reader.by_pk(ImageItem, list(mains)).items():
-        found.setdefault(mains[pk], []).append(own.id)
-    return found
+    """Map each of these photos that has companions to their ids."""
+    mains = {row.image_pk: row.main_pk for row in reader.rows_in(_OF_MAINS, pks)}
+    ids: dict[int, list[str]] = {}
+    for pk, companion in reader.by_pk(ImageItem, list(mains)).items():
+        ids.setdefault(mains[pk], []).append(companion.id)
+    return ids

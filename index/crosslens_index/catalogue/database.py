@@ -13,34 +13,33 @@ import sqlalchemy as sa
 from filelock import FileLock
 
 from crosslens_errors import DamagedError, StorageError, StorageFullError
+from crosslens_index.catalogue.field_index import index_older_items
 from crosslens_index.catalogue.reader import Reader
 from crosslens_index.catalogue.schema import VERSION, state
-from crosslens_index.catalogue.upgrade import file_older_items
 
 _WAIT_FOR_WRITER_SECONDS = 60
 _POSTGRESQL_DISK_FULL = "53100"
 _POSTGRESQL_DAMAGE = ("XX001", "XX002")
 _SQLITE_DAMAGE = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
-# SQLite has no code of its own for these.
+# SQLite reports these kinds of damage with no specific error code.
 _SIGNS_OF_DAMAGE = ("no such ", "Could not decode", "unsupported file format")
-_OLDEST_SQLITE = (3, 35)  # For RETURNING.
-_STAY_WHILE_IDLE = (  # Before PostgreSQL 14 there is no such setting.
+_OLDEST_SQLITE = (3, 35)  # This is the first with RETURNING.
+_NO_IDLE_TIMEOUT = (  # Before PostgreSQL 14 there is no such setting.
     "SELECT set_config(name, '0', false) FROM pg_settings WHERE name = 'idle_session_timeout'"
 )
-_SIDE_FILES = ("wal", "shm")
-# So that a server that has vanished is noticed within seconds, and not hours.
+# With these, a server that has vanished is noticed in seconds instead of hours.
 POSTGRESQL_PATIENCE = {"connect_timeout": 3, "tcp_user_timeout": 10_000, "keepalives_idle": 10}
 
 
 class Database:
     def __init__(self, location: Path | str) -> None:
-        """A path is SQLite's file, and a string is PostgreSQL's URL."""
+        """Open and migrate a SQLite file, given as a path, or a PostgreSQL URL."""
         self._path = location if isinstance(location, Path) else None
         if self._path and self._path.is_file() and not self._path.stat().st_size:
             # SQLite would take it for a new one, and delete its log of the latest writes.
             raise DamagedError(f"The catalogue {self._path}", "it has 0 bytes")
         self.engine = _sqlite(location) if isinstance(location, Path) else _postgresql(location)
-        # SQLite's own way to wait for a writer is to sleep and look again.
+        # Without this lock, SQLite would wait for another thread's write by polling.
         self._one_writer = threading.Lock() if self._path else nullcontext()
         try:
             if self._path and not self._path.exists():
@@ -51,13 +50,13 @@ class Database:
             raise
 
     def _create(self, path: Path) -> None:
-        """Under another name, so that a file without its tables is always a damaged one."""
-        with self.lock("migration"), _reported(path):
+        """Build the file under another name, so that one without tables is always damaged."""
+        with self.lock("migration"), _storage_errors(path):
             if path.exists():
                 return
             new = path.with_name(f".{path.name}.new")
-            for old in (str(new), *(f"{own}-{end}" for own in (path, new) for end in _SIDE_FILES)):
-                Path(old).unlink(missing_ok=True)
+            for stale in (new, f"{new}-wal", f"{new}-shm", f"{path}-wal", f"{path}-shm"):
+                Path(stale).unlink(missing_ok=True)
             engine = _sqlite(new)
             try:
                 with engine.connect() as connection:
@@ -70,7 +69,7 @@ class Database:
             new.replace(path)
 
     def _upgrade(self) -> None:
-        """A current catalogue is only read, so it opens on a full disk too."""
+        """Write only if a migration is due, so that a current catalogue opens on a full disk."""
         with self.transaction(write=False) as connection:
             version = _version(connection)
         if version is None and self._path:
@@ -81,9 +80,9 @@ class Database:
 
     @contextmanager
     def transaction(self, write: bool) -> Iterator[sa.Connection]:
-        """A read sees one moment. A write is on disk when it ends."""
-        turn = self._one_writer if write else nullcontext()
-        with _reported(self._path), turn, self.engine.connect() as connection:
+        """Begin a transaction. A read sees one snapshot, and a write is on disk when it ends."""
+        lock = self._one_writer if write else nullcontext()
+        with _storage_errors(self._path), lock, self.engine.connect() as connection:
             if self._path:
                 connection.exec_driver_sql("BEGIN IMMEDIATE" if write else "BEGIN")
             else:
@@ -95,25 +94,25 @@ class Database:
 
     @contextmanager
     def lock(self, name: str) -> Iterator[None]:
-        """Held by one process at a time, and let go if that one dies. It stops no write."""
+        """Hold a lock across processes. It blocks no write, and is freed if its holder dies."""
         if self._path:
             with FileLock(self._path.with_name(f".{name}.lock")):
                 yield
         else:
-            # In no transaction, which would hold up vacuum and might be ended for being idle.
-            with _reported(None), self.engine.connect() as connection:
+            # An open transaction would hold up vacuum, and might be ended for being idle.
+            with _storage_errors(None), self.engine.connect() as connection:
                 connection.execution_options(isolation_level="AUTOCOMMIT")
                 try:
-                    connection.exec_driver_sql(_STAY_WHILE_IDLE)
+                    connection.exec_driver_sql(_NO_IDLE_TIMEOUT)
                     key = zlib.crc32(f"crosslens:{name}".encode())
                     connection.execute(sa.select(sa.func.pg_advisory_lock(key)))
                     yield
                 finally:
-                    connection.invalidate()  # The end of the session lets go of the lock.
+                    connection.invalidate()  # Ending the session releases the lock.
 
     @contextmanager
     def pause_writes(self) -> Iterator[None]:
-        """It takes no room on the disk."""
+        """Block every writer. This writes nothing, so it works on a full disk."""
         with self.transaction(write=True) as connection:
             connection.execute(sa.select(state).with_for_update())
             yield
@@ -123,16 +122,17 @@ class Database:
 
 
 @contextmanager
-def _reported(path: Path | None) -> Iterator[None]:
+def _storage_errors(path: Path | None) -> Iterator[None]:
     try:
         yield
     except sa.exc.IntegrityError:
         raise
-    except UnicodeDecodeError as error:  # The driver's, when SQLite's message quotes damage.
+    except UnicodeDecodeError as error:  # SQLite's message may quote damaged bytes.
         raise DamagedError(f"The catalogue {path}", "its schema can't be read") from error
     except sa.exc.DBAPIError as error:
-        code, reason = getattr(error.orig, "sqlite_errorcode", 0) & 0xFF, str(error.orig)
-        status, reason = getattr(error.orig, "sqlstate", None), reason.partition("\n")[0][:200]
+        code = getattr(error.orig, "sqlite_errorcode", 0) & 0xFF
+        status = getattr(error.orig, "sqlstate", None)
+        reason = str(error.orig).partition("\n")[0][:200]
         if code == sqlite3.SQLITE_FULL or status == _POSTGRESQL_DISK_FULL:
             raise StorageFullError("The catalogue's disk is full. Free some space.") from error
         is_damaged = code in _SQLITE_DAMAGE or status in _POSTGRESQL_DAMAGE
@@ -185,7 +185,7 @@ def _postgresql(url: str) -> sa.Engine:
         connect_args={k: v for k, v in POSTGRESQL_PATIENCE.items() if k not in parsed.query},
         pool_pre_ping=True,
         pool_size=8,
-        max_overflow=-1,  # The server's threads bound it.
+        max_overflow=-1,  # The number of the service's threads limits the connections.
     )
 
 
@@ -198,7 +198,7 @@ def _version(connection: sa.Connection) -> str | None:
 def _migrate(connection: sa.Connection) -> None:
     if (before := _version(connection)) == VERSION:
         return
-    from alembic import command  # Slow to import.
+    from alembic import command  # Alembic is slow to import.
     from alembic.config import Config
     from alembic.util import CommandError
 
@@ -211,4 +211,4 @@ def _migrate(connection: sa.Connection) -> None:
             f"The catalogue was written by a newer Crosslens ({error}). Upgrade this one."
         ) from error
     if before is not None and before < "0004":
-        file_older_items(Reader(connection))
+        index_older_items(Reader(connection))

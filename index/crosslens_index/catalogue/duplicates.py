@@ -1,26 +1,25 @@
-"""Files each picture, by its content, in a family with its resized and recompressed copies."""
+"""Group each picture with its resized and recompressed copies, by perceptual hash."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Protocol
+from typing import Protocol
 
 import sqlalchemy as sa
 
-from crosslens_index.catalogue.reader import AMONG, Reader
-from crosslens_index.catalogue.schema import companions, images, likenesses, missing_views
+from crosslens_index.catalogue.reader import IN_LIST, Reader, WriteTransaction
+from crosslens_index.catalogue.schema import companions, images, perceptual_hashes
 
-if TYPE_CHECKING:
-    from crosslens_index.catalogue.writer import Writer
-
-_KEYS = [column for column in likenesses.c if column.name.startswith("key_")]
-_MOST_COMPARED = 100  # For each key. Blank pages and time lapses share theirs.
-_NEAR = [
-    sa.select(likenesses.c.family, likenesses.c.look).where(key.in_(AMONG)).limit(_MOST_COMPARED)
-    for key in _KEYS
+_GROUP, _HASH = perceptual_hashes.c.family, perceptual_hashes.c.look
+_KEYS = [column for column in perceptual_hashes.c if column.name.startswith("key_")]
+_MAX_CANDIDATES = 100  # Blank pages and time lapses would give one key very many.
+_CANDIDATES = [
+    sa.select(_GROUP, _HASH).where(key.in_(IN_LIST)).limit(_MAX_CANDIDATES) for key in _KEYS
 ]
-_FAMILY = sa.func.coalesce(likenesses.c.family, images.c.sha256)
-_OWN = images.c.sha256 == likenesses.c.sha256
-_FAMILIES = sa.select(images.c.pk, _FAMILY).select_from(images.outerjoin(likenesses, _OWN))
-_OF_IMAGES = _FAMILIES.where(images.c.pk.in_(AMONG))
+_SAME_CONTENT = images.c.sha256 == perceptual_hashes.c.sha256
+_GROUPS_OF_IMAGES = (
+    sa.select(images.c.pk, sa.func.coalesce(_GROUP, images.c.sha256))
+    .outerjoin_from(images, perceptual_hashes, _SAME_CONTENT)
+    .where(images.c.pk.in_(IN_LIST))
+)
 
 
 class PerceptualHash(Protocol):
@@ -31,49 +30,42 @@ class PerceptualHash(Protocol):
 
     def keys_of_copies(self) -> list[list[int]]: ...
 
-    def is_copy_of(self, look: bytes) -> bool: ...
+    def is_copy_of(self, other: bytes, /) -> bool: ...
 
 
-def put(writer: "Writer", sha256: str, perceptual_hash: PerceptualHash | None) -> None:
-    """With no likeness, as for a video, only the same bytes are a copy."""
-    stored = writer.run(sa.select(likenesses.c.look).filter_by(sha256=sha256)).scalar()
-    if stored == (look := perceptual_hash.look if perceptual_hash else b""):
+def put(writer: WriteTransaction, sha256: str, perceptual_hash: PerceptualHash | None) -> None:
+    """Store a hash and merge the groups it matches. With none, only the same bytes are a copy."""
+    data = perceptual_hash.look if perceptual_hash else b""
+    if data == writer.run(sa.select(_HASH).filter_by(sha256=sha256)).scalar():
         return
-    writer.run(likenesses.delete().filter_by(sha256=sha256))
-    families, keys = set[str](), [-1] * len(_KEYS)
+    writer.run(perceptual_hashes.delete().filter_by(sha256=sha256))
+    matched, keys = set[str](), [-1] * len(_KEYS)
     if perceptual_hash:
         keys = perceptual_hash.keys()
-        for query, near in zip(_NEAR, perceptual_hash.keys_of_copies(), strict=True):
-            for family, other in writer.run(query, {"among": near}).all():
-                if family not in families and perceptual_hash.is_copy_of(other):
-                    families.add(family)
-    family, *joined = sorted(families) or [sha256]
-    if joined:
-        writer.run(likenesses.update().where(likenesses.c.family.in_(joined)).values(family=family))
-    by_name = {column.name: key for column, key in zip(_KEYS, keys, strict=True)}
-    writer.run(likenesses.insert(), {"sha256": sha256, "family": family, "look": look, **by_name})
-
-
-def drop_unused(writer: "Writer", hashes: Sequence[str]) -> None:
-    unused = (
-        ~sa.exists().where(table.c.sha256 == likenesses.c.sha256)
-        for table in (images, missing_views)
-    )
-    writer.run(likenesses.delete().where(likenesses.c.sha256.in_(hashes), *unused))
+        for query, near_keys in zip(_CANDIDATES, perceptual_hash.keys_of_copies(), strict=True):
+            for group, other in writer.run(query, {"in_list": near_keys}).all():
+                if group not in matched and perceptual_hash.is_copy_of(other):
+                    matched.add(group)
+    group, *merged = sorted(matched) or [sha256]
+    if merged:
+        writer.run(perceptual_hashes.update().where(_GROUP.in_(merged)).values({_GROUP: group}))
+    row = {"sha256": sha256, _GROUP.name: group, _HASH.name: data}
+    row |= {column.name: key for column, key in zip(_KEYS, keys, strict=True)}
+    writer.run(perceptual_hashes.insert(), row)
 
 
 def groups_of(reader: Reader, image_pks: Sequence[int]) -> dict[int, str]:
-    return {row[0]: row[1] for row in reader.rows_among(_OF_IMAGES, image_pks)}
+    return {row[0]: row[1] for row in reader.rows_in(_GROUPS_OF_IMAGES, image_pks)}
 
 
 def groups(reader: Reader, after: str = "", limit: int | None = None) -> dict[str, list[int]]:
-    """The images of each family that has several, in the order of the families' names."""
+    """Return the images of each group that has several, in the order of the groups' names."""
     is_no_companion = ~sa.exists().where(companions.c.image_pk == images.c.pk)
-    family, joined = likenesses.c.family, likenesses.join(images, _OWN & is_no_companion)
-    several = sa.select(family).select_from(joined).where(family > after).group_by(family)
-    several = several.having(sa.func.count() > 1).order_by(family).limit(limit)
-    found: dict[str, list[int]] = {own: [] for own in reader.run(several).scalars()}
-    members = sa.select(family, images.c.pk).select_from(joined).where(family.in_(AMONG))
-    for own, pk in reader.rows_among(members, list(found)):
-        found[own].append(pk)
-    return found
+    joined = perceptual_hashes.join(images, _SAME_CONTENT & is_no_companion)
+    names = sa.select(_GROUP).select_from(joined).where(after < _GROUP).group_by(_GROUP)
+    names = names.having(sa.func.count() > 1).order_by(_GROUP).limit(limit)
+    members: dict[str, list[int]] = {group: [] for group in reader.run(names).scalars()}
+    query = sa.select(_GROUP, images.c.pk).select_from(joined).where(_GROUP.in_(IN_LIST))
+    for group, pk in reader.rows_in(query, list(members)):
+        members[group].append(pk)
+    return members

@@ -22,13 +22,13 @@ class Field:
     type: Any = str
     description: str | None = None
     example: str | None = None
-    of_image: bool = True  # A caption then has its image's value.
+    of_image: bool = True  # If true, a caption has its image's value.
     kinds: tuple[Kind, ...] = ("images", "texts")
-    stored_as: str = ""  # If not under its own name.
-    has_rows: bool = True  # Otherwise it is read from its item's own column.
+    stored_as: str = ""  # This is set if the rows have another name.
+    has_rows: bool = True  # If false, the value is a column of the item's table.
     is_date: bool = False
     is_rare: bool = False  # Answers leave it out where there is none.
-    is_path: bool = False  # It then matches in either Unicode form.
+    is_path: bool = False  # If true, both Unicode forms (NFC and NFD) match.
 
 
 FIELDS = {
@@ -64,22 +64,16 @@ FIELDS = {
     "about.description": Field(),
     "about.keywords": Field(list[str]),
 }
-# The attributes of an item that hold its fields.
-_ROOTS = [
-    "metadata",
-    *{
-        name.partition(".")[0]: 0
-        for name, own in FIELDS.items()
-        if own.has_rows and not own.stored_as
-    },
-]
+_WITH_ROWS = [name for name, field in FIELDS.items() if field.has_rows and not field.stored_as]
+# These attributes of an item hold its fields.
+_ROOTS = ["metadata", *dict.fromkeys(name.partition(".")[0] for name in _WITH_ROWS)]
 
 
 def field_named(name: str, kind: Kind) -> Field:
     stored = name.removeprefix("image.") if kind == "texts" else name
     if stored.startswith("metadata.") and stored != "metadata." and is_storable(name):
         return Field(of_image=stored != name, stored_as=stored)
-    known = {n: own for n, own in FIELDS.items() if kind in own.kinds}
+    known = {key: field for key, field in FIELDS.items() if kind in field.kinds}
     if name not in known:
         open_ended = "metadata.NAME" + ", image.metadata.NAME" * (kind == "texts")
         raise FilterError(f"Unknown field {name!r}. Use {open_ended}, or {', '.join(known)}.")
@@ -87,20 +81,21 @@ def field_named(name: str, kind: Kind) -> Field:
 
 
 def facts_of(image: ImageItem) -> dict[str, Any]:
-    """`date`, `date_source`, `place` and `about`, as far as it has them."""
+    """Return whichever of `date`, `date_source`, `place` and `about` the image has."""
     if image.facts is not None:
-        return {name: own for name, own in image.facts.items() if name in _ROOTS}
+        return {name: value for name, value in image.facts.items() if name in _ROOTS}
     date = image.exif.get("date") or image.file.get("modified")
     return {"date": date} if date else {}
 
 
-def value_of(name: str, item: Item, its_image: ImageItem | None = None) -> Any:
+def value_of(name: str, item: Item, image: ImageItem | None = None) -> Any:
+    """Return the value of an item's field. For a caption, `image` is its image."""
     field = field_named(name, item.kind)
-    owner = its_image if field.of_image and item.kind == "texts" else item
-    found: Any = _roots(owner) | {"sha256": owner.sha256} if owner else None
+    owner = image if field.of_image and item.kind == "texts" else item
+    value: Any = _roots(owner) | {"sha256": owner.sha256} if owner else None
     for key in field.stored_as.split("."):
-        found = found.get(key) if isinstance(found, dict) else None
-    return found
+        value = value.get(key) if isinstance(value, dict) else None
+    return value
 
 
 def _roots(item: Item) -> dict[str, Any]:
@@ -121,19 +116,19 @@ def without_case(text: str) -> str:
 
 
 def is_storable(text: str) -> bool:
-    """False for NUL and lone surrogates, which databases refuse or cut a string at."""
+    """Return false for NUL and lone surrogates, which a database refuses or truncates at."""
     return not any(character == "\0" or "\ud800" <= character <= "\udfff" for character in text)
 
 
 def shortened(text: str) -> str:
-    """PostgreSQL can't index a long string. Its start keeps order, and its hash equality."""
+    """Shorten a string so that PostgreSQL can index it: a prefix to sort by, then a hash."""
     if len(text) <= MAX_ORDERED_LENGTH:
         return text
     return text[:MAX_ORDERED_LENGTH] + hashlib.sha256(text.encode()).hexdigest()
 
 
 def typed(value: Any) -> dict[str, Any]:
-    """`text` decides equality, so that a 64-bit id stays exact. `number` decides order."""
+    """Return a value's columns: `number` for order, and `text` for exact equality of long ids."""
     if isinstance(value, str):
         return {"type": "string", "text": shortened(value), "number": None}
     if isinstance(value, bool) or value is None:
@@ -149,10 +144,11 @@ def typed(value: Any) -> dict[str, Any]:
 
 
 def _rows(name: str, value: Any) -> Iterator[dict[str, Any]]:
-    """One row for each value under a dotted name. An array's elements share its name."""
+    """Yield a row for each value, under its dotted name. A list's elements share its name."""
     if "." in name or not isinstance(value, dict):  # No filter names `metadata` or `file` alone.
-        is_odd = isinstance(value, str) and (len(value) > MAX_ORDERED_LENGTH or not value.isascii())
-        folded = without_case(value) if is_odd else None
+        folded = None  # SQL's `lower(text)` does for a short ASCII string.
+        if isinstance(value, str) and (len(value) > MAX_ORDERED_LENGTH or not value.isascii()):
+            folded = without_case(value)
         yield {"name": shortened(name), **typed(value), "folded": folded}
     if isinstance(value, dict):
         for key, inner in value.items():

@@ -1,4 +1,4 @@
-"""Filters in MongoDB's style, as SQL over the `fields` table."""
+"""Compile filters in MongoDB's style to SQL over the `fields` table, and run them."""
 
 import math
 import operator
@@ -20,7 +20,7 @@ from crosslens_index.catalogue.fields import (
     typed,
     without_case,
 )
-from crosslens_index.catalogue.reader import AMONG, Condition, Reader
+from crosslens_index.catalogue.reader import IN_LIST, Condition, Reader
 from crosslens_index.catalogue.schema import ITEMS, ITEMS_WITH_VIEWS, VIEWS, Kind, fields, texts
 
 MAX_DEPTH, MAX_CONDITIONS, MAX_VALUES = 6, 100, 5000
@@ -29,23 +29,24 @@ _PAST_ANY_TIME = "U"  # It sorts after the "-", " " and "T" that a longer date g
 
 
 class Filter(NamedTuple):
-    """One filter in two spellings, since databases plan them differently."""
+    """A filter as two equivalent SQL conditions, which databases plan differently."""
 
     kind: Kind
-    for_all: Condition  # Starts from the index of values, so it suits listing every match.
-    for_each: Condition  # Starts from the item, so it suits testing a few.
-    bounds: tuple[tuple[str, Condition], ...] = ()  # Fields, with what one of their rows must pass.
+    for_all: Condition  # This starts from the index of values, which suits listing every match.
+    for_each: Condition  # This starts from the item, which suits testing a few items.
+    # A match has a row of each of these fields that passes the condition. Browsing uses them.
+    bounds: tuple[tuple[str, Condition], ...] = ()
 
 
 def both(first: Filter | None, second: Filter) -> Filter:
     if first is None:
         return second
-    spellings = first.for_all & second.for_all, first.for_each & second.for_each
-    return Filter(first.kind, *spellings, first.bounds + second.bounds)
+    conditions = first.for_all & second.for_all, first.for_each & second.for_each
+    return Filter(first.kind, *conditions, first.bounds + second.bounds)
 
 
 def _after_prefix(prefix: str) -> str | None:
-    """The first string past all that start with `prefix`.
+    """Return the first string that sorts after all strings that start with `prefix`.
 
     >>> _after_prefix("2024/")
     '20240'
@@ -56,7 +57,7 @@ def _after_prefix(prefix: str) -> str | None:
 
 
 def matching_views(reader: Reader, where: Filter) -> np.ndarray:
-    """The keys of every matching item's views."""
+    """Return the keys of the views of every matching item."""
     query = sa.select(VIEWS[where.kind].c.pk).select_from(ITEMS_WITH_VIEWS[where.kind])
     return np.fromiter(reader.run(query.where(where.for_all)).scalars(), np.int64)
 
@@ -67,26 +68,30 @@ def matching_items(reader: Reader, where: Filter) -> np.ndarray:
 
 
 def passing_items(reader: Reader, where: Filter, pks: Sequence[int]) -> list[int]:
+    """Return those of these items that match."""
     pk = ITEMS[where.kind].c.pk
-    query = sa.select(pk).where(pk.in_(AMONG), where.for_each)
-    return [passed for (passed,) in reader.rows_among(query, pks)]
+    query = sa.select(pk).where(pk.in_(IN_LIST), where.for_each)
+    return [passed for (passed,) in reader.rows_in(query, pks)]
 
 
 def views_of_passing(reader: Reader, where: Filter, item_pks: Sequence[int]) -> np.ndarray:
+    """Return the keys of the views of those of these items that match."""
     query = sa.select(VIEWS[where.kind].c.pk).select_from(ITEMS_WITH_VIEWS[where.kind])
-    query = query.where(ITEMS[where.kind].c.pk.in_(AMONG), where.for_each)
-    return np.array([key for (key,) in reader.rows_among(query, item_pks)], np.int64)
+    query = query.where(ITEMS[where.kind].c.pk.in_(IN_LIST), where.for_each)
+    return np.array([key for (key,) in reader.rows_in(query, item_pks)], np.int64)
 
 
 def passing_views(reader: Reader, where: Filter, keys: Sequence[int]) -> list[int]:
+    """Return those of these views whose items match."""
     key = VIEWS[where.kind].c.pk
     query = sa.select(key).select_from(ITEMS_WITH_VIEWS[where.kind]).where(where.for_each)
-    return [passed for (passed,) in reader.rows_among(query.where(key.in_(AMONG)), keys)]
+    return [passed for (passed,) in reader.rows_in(query.where(key.in_(IN_LIST)), keys)]
 
 
 def compile_filter(query: Any, kind: Kind) -> Filter:
-    for_all = (compiler := _Compiler(kind, False)).document(query, 1)
-    return Filter(kind, for_all, _Compiler(kind, True).document(query, 1), tuple(compiler.bounds))
+    for_all, for_each = _Compiler(kind, for_each=False), _Compiler(kind, for_each=True)
+    conditions = for_all.document(query, depth=1), for_each.document(query, depth=1)
+    return Filter(kind, *conditions, tuple(for_all.bounds))
 
 
 class _Compiler:
@@ -146,12 +151,12 @@ class _Compiler:
                 f"Unknown operator {key!r} on {name}. Use $eq, $ne, $in, $nin, $lt, $lte, $gt, "
                 "$gte, $exists, $prefix, $contains or $not, and dots to name a nested field."
             )
-        found = has_row(self.kind, field, passes, self.for_each)
+        matches = has_row(self.kind, field, passes, self.for_each)
         if key in ("$ne", "$nin"):
-            return sa.not_(found)
+            return sa.not_(matches)
         if depth == 1:
             self.bounds.append((name, passes))
-        return found
+        return matches
 
     def one_of(self, name: str, key: str, operand: Any) -> Condition:
         takes_list, field = key in ("$in", "$nin"), field_named(name, self.kind)
@@ -159,36 +164,34 @@ class _Compiler:
             raise FilterError(f"{key} on {name} takes a list.")
         row, by_type = row_of(self.kind, field), dict[str, list[str]]()
         for value in operand if takes_list else [operand]:
-            given = self.scalar(name, value)
-            by_type.setdefault(given["type"], []).extend(
-                map(shortened, _spellings(value, field))
-                if isinstance(value, str)
-                else [given["text"]]
-            )
+            columns = self.scalar(name, value)
+            forms = _unicode_forms(value, field) if isinstance(value, str) else None
+            stored = map(shortened, forms) if forms else [columns["text"]]
+            by_type.setdefault(columns["type"], []).extend(stored)
         if field.is_date and not takes_list and _is_period(operand, field):
             return _starts_with(row.text, operand)
-        equal = [(row.type == kind) & row.text.in_(own) for kind, own in by_type.items()]
-        return sa.or_(sa.false(), *equal)
+        return row.is_one_of(by_type)
 
     def comparison(self, name: str, key: str, operand: Any) -> Condition:
-        given, field = self.scalar(name, operand), field_named(name, self.kind)
-        row, is_string = row_of(self.kind, field), given["type"] == "string"
+        columns, field = self.scalar(name, operand), field_named(name, self.kind)
+        row, is_string = row_of(self.kind, field), columns["type"] == "string"
         if is_string and len(operand) > MAX_ORDERED_LENGTH:
             raise FilterError(f"{key} on {name} takes at most {MAX_ORDERED_LENGTH} characters.")
         if key == "$prefix" and is_string:
-            passes = sa.or_(*(_starts_with(row.text, own) for own in _spellings(operand, field)))
+            prefixes = _unicode_forms(operand, field)
+            passes = sa.or_(*(_starts_with(row.text, prefix) for prefix in prefixes))
         elif key == "$contains" and is_string:
             folded = sa.func.coalesce(row.folded, sa.func.lower(row.text), type_=sa.Text)
             passes = folded.contains(without_case(operand), autoescape=True)
         elif key in ("$lte", "$gt") and _is_period(operand, field):
             passes = _RANGES[key](row.text, operand + _PAST_ANY_TIME)
-        elif key in _RANGES and given["type"] != "literal":
+        elif key in _RANGES and columns["type"] != "literal":
             column = "text" if is_string else "number"
-            passes = _RANGES[key](getattr(row, column), given[column])
+            passes = _RANGES[key](getattr(row, column), columns[column])
         else:
             wanted = "a number or a string" if key in _RANGES else "a string"
             raise FilterError(f"{key} on {name} takes {wanted}.")
-        return (row.type == given["type"]) & passes
+        return (row.type == columns["type"]) & passes
 
     def scalar(self, name: str, value: Any) -> dict[str, Any]:
         self.values += 1
@@ -205,7 +208,7 @@ class _Compiler:
         return typed(value)
 
 
-def _spellings(text: str, field: Field) -> list[str]:
+def _unicode_forms(text: str, field: Field) -> list[str]:
     if not field.is_path:
         return [text]
     return sorted({text, unicodedata.normalize("NFC", text), unicodedata.normalize("NFD", text)})
@@ -217,7 +220,7 @@ def _starts_with(text: sa.ColumnElement[str], prefix: str) -> Condition:
 
 
 def _is_period(operand: Any, field: Field) -> bool:
-    """A day. In a field that holds only dates, a month or a year too."""
+    """Return whether the operand is a day or, in a date field, a month or a year."""
     pattern = r"\d{4}(-\d\d){0,2}" if field.is_date else r"\d{4}(-\d\d){2}"
     return isinstance(operand, str) and bool(re.fullmatch(pattern, operand))
 
@@ -230,28 +233,33 @@ class Row(NamedTuple):
     number: sa.ColumnElement[Any]
     folded: sa.ColumnElement[Any]
 
+    def is_one_of(self, texts_by_type: dict[str, list[str]]) -> Condition:
+        equal = ((self.type == key) & self.text.in_(texts) for key, texts in texts_by_type.items())
+        return sa.or_(sa.false(), *equal)
+
 
 def row_of(kind: Kind, field: Field) -> Row:
     if field.has_rows:
         return Row(*(fields.c[name] for name in Row._fields))
-    nothing = (sa.cast(sa.null(), own) for own in (sa.Double, sa.Text))
-    return Row(sa.literal("string"), ITEMS[kind].c[field.stored_as], *nothing)
+    nulls = (sa.cast(sa.null(), sql_type) for sql_type in (sa.Double, sa.Text))
+    return Row(sa.literal("string"), ITEMS[kind].c[field.stored_as], *nulls)
 
 
 def owner_of(kind: Kind, field: Field) -> tuple[Kind, sa.Column[int]]:
-    """The kind whose rows hold the field, and the item's column that is their `item_pk`."""
+    """Return the kind whose rows hold the field, and the column that equals their `item_pk`."""
     of_image = kind == "texts" and field.of_image
     return ("images", texts.c.image_pk) if of_image else (kind, ITEMS[kind].c.pk)
 
 
 def has_row(kind: Kind, field: Field, passes: Condition, for_each: bool) -> Condition:
+    """Return the condition that an item has a row of this field that passes."""
     if not field.has_rows:
         return passes
-    its_kind, owner = owner_of(kind, field)
-    # Joined to nothing, the name has no index, which leaves the planner only the item's.
+    owner_kind, owner = owner_of(kind, field)
+    # Appending "" hides the index on the name, so the planner must use the index on the item.
     names = fields.c.name + "" if for_each else fields.c.name
     owners = sa.select(fields.c.item_pk).where(
-        fields.c.kind == its_kind, names == shortened(field.stored_as), passes
+        fields.c.kind == owner_kind, names == shortened(field.stored_as), passes
     )
     if for_each:
         return owners.where(fields.c.item_pk == owner).correlate_except(fields).exists()
@@ -259,17 +267,14 @@ def has_row(kind: Kind, field: Field, passes: Condition, for_each: bool) -> Cond
 
 
 def in_month(kind: Kind, month: int) -> Filter:
-    """Of any year."""
+    """Return a filter for this month of any year."""
     passes, field = sa.func.substr(fields.c.text, 6, 2) == f"{month:02}", field_named("date", kind)
-    spellings = (has_row(kind, field, passes, each) for each in (False, True))
-    return Filter(kind, next(spellings), next(spellings))
+    return Filter(kind, has_row(kind, field, passes, False), has_row(kind, field, passes, True))
 
 
-_IS_A_VIDEOS = sa.and_(
-    fields.c.name == "file.type", fields.c.text > "video/", fields.c.text < "video0"
-)
-_VIDEOS = sa.select(fields.c.item_pk).where(fields.c.kind == "images", _IS_A_VIDEOS)
-_A_VIDEO, _VIDEO_COUNT = _VIDEOS.limit(1), _VIDEOS.with_only_columns(sa.func.count())
+_IS_VIDEO = fields.c.name == "file.type", fields.c.text > "video/", fields.c.text < "video0"
+_VIDEOS = sa.select(fields.c.item_pk).where(fields.c.kind == "images", *_IS_VIDEO)
+_ANY_VIDEO, _VIDEO_COUNT = _VIDEOS.limit(1), _VIDEOS.with_only_columns(sa.func.count())
 _PHOTOS_ONLY = compile_filter({"file.type": {"$not": {"$prefix": "video/"}}}, "images")
 
 
@@ -278,5 +283,6 @@ def count_videos(reader: Reader) -> int:
 
 
 def without_videos(reader: Reader, kind: Kind, where: Filter | None) -> Filter | None:
-    """A collection that has none is spared the filter."""
-    return both(where, _PHOTOS_ONLY) if kind == "images" and reader.run(_A_VIDEO).first() else where
+    """Exclude videos from a filter's matches. A collection without videos needs no condition."""
+    has_videos = kind == "images" and reader.run(_ANY_VIDEO).first()
+    return both(where, _PHOTOS_ONLY) if has_videos else where

@@ -6,9 +6,8 @@ from typing import Any, Literal
 
 import sqlalchemy as sa
 
-from crosslens_index.catalogue.reader import Reader
+from crosslens_index.catalogue.reader import Reader, WriteTransaction
 from crosslens_index.catalogue.schema import job_results, jobs
-from crosslens_index.catalogue.writer import Writer
 
 JobState = Literal["queued", "running", "done", "failed"]
 
@@ -34,16 +33,16 @@ def get_results(reader: Reader, job_id: str) -> list[dict[str, Any]]:
     return list(reader.run(query).scalars())
 
 
-def add_job(writer: Writer, job: JobRecord) -> None:
+def add_job(writer: WriteTransaction, job: JobRecord) -> None:
     writer.run(jobs.insert().values(asdict(job)))
 
 
-def update_job(writer: Writer, job_id: str, **values: Any) -> None:
+def update_job(writer: WriteTransaction, job_id: str, **values: Any) -> None:
     writer.run(jobs.update().filter_by(id=job_id).values(changed=time.time(), **values))
 
 
-def add_result(writer: Writer, job_id: str, line: int, result: dict[str, Any]) -> None:
-    """The first result of a line stands."""
+def add_result(writer: WriteTransaction, job_id: str, line: int, result: dict[str, Any]) -> None:
+    """Store the result of a line, unless an earlier attempt has stored one."""
     key = {"job_id": job_id, "line": line}
     if writer.run(sa.select(job_results.c.line).filter_by(**key)).first() is None:
         writer.run(job_results.insert().values(result=result, **key))
@@ -54,6 +53,6 @@ def ended_before(reader: Reader, moment: float) -> list[JobRecord]:
     return [JobRecord(**row) for row in reader.run(query).mappings()]
 
 
-def remove_job(writer: Writer, job_id: str) -> None:
+def remove_job(writer: WriteTransaction, job_id: str) -> None:
     writer.run(job_results.delete().filter_by(job_id=job_id))
     writer.run(jobs.delete().filter_by(id=job_id))

@@ -1,34 +1,32 @@
-"""Where images' bytes are: among the uploads, or in the indexed folders.
+"""Record where each image's file is: among the uploads, or in an indexed folder.
 
 An image may be in both, and is in at most one folder.
 """
 
 from collections.abc import Sequence
 from dataclasses import asdict, replace
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 import sqlalchemy as sa
+from more_itertools import first_true
 
-from crosslens_index.catalogue.companions import pair_up
-from crosslens_index.catalogue.reader import AMONG, Condition, Reader
+from crosslens_index.catalogue.companions import update_pairs
+from crosslens_index.catalogue.reader import IN_LIST, Condition, Reader, WriteTransaction
 from crosslens_index.catalogue.records import ImageItem, Location
 from crosslens_index.catalogue.schema import LACKS_FACTS, fields, images, locations
-
-if TYPE_CHECKING:
-    from crosslens_index.catalogue.writer import Writer
 
 _LOCATIONS = sa.select(*(column for column in locations.c if column.name != "pk"))
 _IS_UPLOAD = locations.c.source_pk.is_(None)
 _UPLOADED_HASHES = sa.select(images.c.sha256).join(locations).where(_IS_UPLOAD)
 _other = locations.alias()
-# Counted and not tested in a WHERE, for which SQLite would walk every upload by the index of paths.
+# This counts locations, since a test for an upload would make SQLite scan all the uploads.
 _IS_ALSO_UPLOADED = (
     sa.select(sa.func.count() > 1).where(_other.c.image_pk == images.c.pk).scalar_subquery()
 )
 
 
 class Placed(NamedTuple):
-    """A place in a folder, with what a scan must know of its image."""
+    """A file in an indexed folder, with what a scan needs to know about its image."""
 
     image_pk: int
     source_pk: int
@@ -45,11 +43,11 @@ def _of_image(reader: Reader, image_pk: int) -> list[Location]:
 
 
 def is_uploaded(reader: Reader, image_pk: int) -> bool:
-    return any(place.source_pk is None for place in _of_image(reader, image_pk))
+    return any(location.source_pk is None for location in _of_image(reader, image_pk))
 
 
 def in_folder(reader: Reader, image_pk: int) -> Location | None:
-    return next((own for own in _of_image(reader, image_pk) if own.source_pk is not None), None)
+    return first_true(_of_image(reader, image_pk), pred=lambda row: row.source_pk is not None)
 
 
 def at_path(reader: Reader, source_pk: int, path: bytes) -> Location | None:
@@ -58,7 +56,7 @@ def at_path(reader: Reader, source_pk: int, path: bytes) -> Location | None:
 
 
 def stamps_in(reader: Reader, source_pk: int) -> dict[bytes, str]:
-    """By path. It is all that a scan reads of an unchanged file."""
+    """Return each path's stamp, which is all that a scan reads about an unchanged file."""
     query = sa.select(locations.c.path, locations.c.stamp).filter_by(source_pk=source_pk)
     return dict(reader.run(query).all())
 
@@ -78,23 +76,24 @@ def sidecars_in(reader: Reader, source_pk: int) -> dict[bytes, str]:
     return dict(reader.run(query.where(locations.c.sidecars.is_not(None))).all())
 
 
-def _placed(reader: Reader, values: Sequence[Any], *where: Condition) -> list[Placed]:
+def _folder_files(reader: Reader, values: Sequence[Any], *where: Condition) -> list[Placed]:
     query = sa.select(*_LOCATIONS.selected_columns, images.c.sha256, _IS_ALSO_UPLOADED)
-    rows = reader.rows_among(query.join_from(locations, images).where(*where), values)
+    rows = reader.rows_in(query.join_from(locations, images).where(*where), values)
     return sorted(Placed(*row) for row in rows)
 
 
 def at_paths(reader: Reader, source_pk: int, paths: Sequence[bytes]) -> list[Placed]:
-    return _placed(reader, paths, locations.c.source_pk == source_pk, locations.c.path.in_(AMONG))
+    in_source = locations.c.source_pk == source_pk
+    return _folder_files(reader, paths, in_source, locations.c.path.in_(IN_LIST))
 
 
 def of_sizes(reader: Reader, sizes: Sequence[int]) -> list[Placed]:
-    """The files of all folders that have one of these sizes."""
-    own = fields.c.name == "file.size", fields.c.kind == "images", fields.c.number.in_(AMONG)
-    owners = sa.select(fields.c.item_pk).where(*own, fields.c.number.is_not(None))
-    rows = reader.rows_among(owners, sizes)
-    found = _placed(reader, [pk for (pk,) in rows], locations.c.image_pk.in_(AMONG))
-    return [own for own in found if own.source_pk is not None]
+    """Return the files, in any folder, that have one of these sizes."""
+    has_size = fields.c.name == "file.size", fields.c.kind == "images", fields.c.number.in_(IN_LIST)
+    owners = sa.select(fields.c.item_pk).where(*has_size, fields.c.number.is_not(None))
+    rows = reader.rows_in(owners, sizes)
+    files = _folder_files(reader, [pk for (pk,) in rows], locations.c.image_pk.in_(IN_LIST))
+    return [file for file in files if file.source_pk is not None]
 
 
 def _without_facts(after: int) -> sa.Select[int]:
@@ -107,47 +106,46 @@ def without_facts(reader: Reader, after: int, limit: int) -> list[int]:
 
 
 def count_without_facts(reader: Reader, after: int) -> int:
-    query = sa.select(sa.func.count()).select_from(_without_facts(after).subquery())
-    return reader.run(query).scalar_one()
+    return reader.count_rows(_without_facts(after).subquery())
 
 
 def uploaded_hashes(reader: Reader, since: int = -1) -> set[str]:
-    found = reader.run(_UPLOADED_HASHES.where(images.c.version > since)).scalars()
-    return set(map(str, found))  # In a damaged file, one may be of any type.
+    hashes = reader.run(_UPLOADED_HASHES.where(images.c.version > since)).scalars()
+    return set(map(str, hashes))  # In a damaged catalogue, a hash may have any type.
 
 
 def is_upload_in_use(reader: Reader, sha256: str) -> bool:
-    # Not as one join, for which SQLite walks every upload by the index of paths.
+    # A single join would make SQLite scan all the uploads.
     owners = sa.select(images.c.pk).filter_by(sha256=sha256)
     return any(is_uploaded(reader, pk) for pk in reader.run(owners).scalars().all())
 
 
-def put(writer: "Writer", location: Location) -> None:
-    """In place of the image's upload, or of its place in a folder, whichever this one is."""
+def put(writer: WriteTransaction, location: Location) -> None:
+    """Store a location. An upload replaces the image's upload, and a path replaces its path."""
     for old in _of_image(writer, location.image_pk):
         if (old.source_pk is None) == (location.source_pk is None):
             remove(writer, old)
     writer.run(locations.insert(), asdict(location))
     if location.source_pk is not None:
-        pair_up(writer, location.source_pk, location.path or b"")
+        update_pairs(writer, location.source_pk, location.path or b"")
 
 
-def remove(writer: "Writer", location: Location) -> None:
+def remove(writer: WriteTransaction, location: Location) -> None:
     for row in writer.run(sa.select(locations).filter_by(image_pk=location.image_pk)).all():
         if row.source_pk == location.source_pk:
             writer.run(locations.delete().filter_by(pk=row.pk))
             if row.source_pk is not None:
-                pair_up(writer, row.source_pk, row.path, location.image_pk)
+                update_pairs(writer, row.source_pk, row.path, location.image_pk)
 
 
-def remove_all(writer: "Writer", image_pk: int) -> None:
-    for own in _of_image(writer, image_pk):
-        remove(writer, own)
+def remove_all(writer: WriteTransaction, image_pk: int) -> None:
+    for location in _of_image(writer, image_pk):
+        remove(writer, location)
 
 
-def leave_folder(writer: "Writer", image: ImageItem) -> ImageItem:
-    """Forgets its place in a folder. Gives it without that place's fields, to be put."""
-    if place := in_folder(writer, image.pk):
-        remove(writer, place)
+def leave_folder(writer: WriteTransaction, image: ImageItem) -> ImageItem:
+    """Remove an image's path. Return the image without its path fields, for the caller to put."""
+    if location := in_folder(writer, image.pk):
+        remove(writer, location)
     file = {k: v for k, v in image.file.items() if k not in ("path", "folder", "source")}
     return replace(image, file=file)

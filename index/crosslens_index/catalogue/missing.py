@@ -1,31 +1,31 @@
-"""Sets a photo aside, with all that hangs on it, and brings it back whole."""
+"""Keep a photo whose file is gone, with its views and captions, and restore it when it is back."""
 
 import json
 import time
 import zlib
 from collections.abc import Mapping
-from dataclasses import asdict, astuple, fields
+from dataclasses import asdict, fields
 from typing import Any
 
 import sqlalchemy as sa
 
 from crosslens_errors import ConflictError, DamagedError
-from crosslens_index.catalogue import duplicates, locations, ocr_text, representations, views
-from crosslens_index.catalogue.reader import Condition, Reader
+from crosslens_index.catalogue import locations, representations, views
+from crosslens_index.catalogue.reader import Condition, Reader, WriteTransaction
 from crosslens_index.catalogue.records import (
     AnItem,
     ImageItem,
     Missing,
     Reason,
-    Representation,
+    Represented,
     TextItem,
     View,
 )
 from crosslens_index.catalogue.schema import KINDS, missing, missing_views
-from crosslens_index.catalogue.writer import Writer
+from crosslens_index.catalogue.writer import Writer, drop_unused_image_data
 
 _ROWS = sa.select(*(missing.c[field.name] for field in fields(Missing)))
-Represented = Mapping[View, Representation]
+_FROM_LOCATION = ("source_pk", "path", "stamp", "captions_hash")
 
 
 def find(reader: Reader, *where: Condition, **equal: Any) -> list[Missing]:
@@ -42,80 +42,84 @@ def gone_before(reader: Reader, source_pk: int | None, moment: float) -> list[Mi
 
 
 def set_aside(writer: Writer, image: ImageItem, reason: Reason = "gone") -> None:
-    """An image that was also uploaded only loses its place in the folder, and can get it back."""
-    place = locations.in_folder(writer, image.pk)
-    assert place, "Only a folder's photo can be missing."
-    row = Missing(image.pk, image.id, image.sha256, *astuple(place)[1:5], reason, time.time())  # type: ignore[call-arg]
-    left = locations.leave_folder(writer, image)
-    writer.run(missing.insert().values(asdict(row)))
+    """Move an image to the table `missing`. One that was also uploaded only loses its path."""
+    location = locations.in_folder(writer, image.pk)
+    assert location, "Only a folder's photo can be missing."
+    row = {"pk": image.pk, "id": image.id, "sha256": image.sha256, "reason": reason}
+    row |= {name: getattr(location, name) for name in _FROM_LOCATION}
+    without_path = locations.leave_folder(writer, image)
+    writer.run(missing.insert().values(since=time.time(), **row))
     if locations.is_uploaded(writer, image.pk):
-        writer.put(left)
+        writer.put(without_path)
         return
-    captions, its_views = writer.find(TextItem, image_pk=image.pk), views.of_item(writer, image)
-    parts = asdict(left), [*map(asdict, its_views.values())], [*map(asdict, captions)]
-    kept = json.dumps(parts)
-    checked = {"kept": kept, "checksum": zlib.crc32(kept.encode())}
-    writer.run(missing.update().filter_by(pk=image.pk).values(checked))
-    hashes = {own.sha256 for own in its_views.values()} | {own.sha256 for own in captions}
+    captions = writer.find(TextItem, image_pk=image.pk)
+    image_views = views.of_item(writer, image).values()
+    text = json.dumps([asdict(without_path), [*map(asdict, image_views)], [*map(asdict, captions)]])
+    checksum = zlib.crc32(text.encode())
+    writer.run(missing.update().filter_by(pk=image.pk).values(kept=text, checksum=checksum))
+    hashes = {view.sha256 for view in image_views} | {caption.sha256 for caption in captions}
     writer.run(missing_views.insert(), [{"missing_pk": image.pk, "sha256": h} for h in hashes])
     writer.delete(image)
 
 
 def kept(reader: Reader, row: Missing) -> tuple[ImageItem, list[View], list[TextItem]] | None:
+    """Return a missing photo's image, views and captions, or None if it is still an upload."""
     query = sa.select(missing.c.kept, missing.c.checksum).filter_by(pk=row.pk)
     text, checksum = reader.run(query).first() or (None, None)
     if text is None:
         return None
     if zlib.crc32(text.encode()) != checksum:
         raise DamagedError(f"What was kept of the missing photo {row.id!r}")
-    image, its_views, captions = json.loads(text)
+    image, image_views, captions = json.loads(text)
     return (
         ImageItem(**image),
-        [View(own["sha256"], own["box"] and tuple(own["box"]), own["at"]) for own in its_views],
-        [TextItem(**own) for own in captions],
+        [views.from_row(view) for view in image_views],
+        [TextItem(**caption) for caption in captions],
     )
 
 
 def bring_back(
     writer: Writer, row: Missing, picture: Represented | None, texts: Mapping[str, Represented]
 ) -> ImageItem:
-    """It is an image again, with no place in a folder. Its row stays until `forget`.
+    """Restore a missing photo as an image with no path. Its row stays until `forget`.
 
-    What isn't given in `picture` and `texts` comes from the representations that were kept.
+    The kept representations are used for whatever `picture` and `texts` don't supply.
     """
 
-    def put(item: AnItem, given: Represented | None, its_views: list[View]) -> AnItem:
-        fingerprint, hashes = writer.state.fingerprint(item.kind), [v.sha256 for v in its_views]
-        stored = {} if given else representations.read(writer, fingerprint, hashes)
-        if not (given or stored.keys() >= set(hashes)):
-            raise ConflictError(f"The photo {row.id!r} was changed meanwhile. Try again.")
-        return writer.put(item, given or {view: stored[view.sha256] for view in its_views})
+    def put(item: AnItem, represented: Represented | None, item_views: list[View]) -> AnItem:
+        if not represented:
+            hashes = {view.sha256 for view in item_views}
+            stored = representations.read(writer, writer.state.fingerprint(item.kind), hashes)
+            if not stored.keys() >= hashes:
+                raise ConflictError(f"The photo {row.id!r} was changed meanwhile. Try again.")
+            represented = {view: stored[view.sha256] for view in item_views}
+        return writer.put(item, represented)
 
-    if (found := kept(writer, row)) is None:
+    if (contents := kept(writer, row)) is None:
         return writer.require(ImageItem, row.id)
-    image, its_views, captions = found
-    image = put(image, picture, its_views)
+    image, image_views, captions = contents
+    image = put(image, picture, image_views)
     for caption in captions:
-        if writer.get(TextItem, id=caption.id) is None:  # Or the user has since replaced it.
+        if writer.get(TextItem, id=caption.id) is None:  # The user may have reused the id.
             put(caption, texts.get(caption.text), [View(caption.sha256)])
     _release(writer, row)
     writer.run(missing.update().filter_by(pk=row.pk).values(kept=None, checksum=None))
     return image
 
 
-def mark_gone(writer: Writer, row: Missing, reason: Reason) -> None:
+def mark_gone(writer: WriteTransaction, row: Missing, reason: Reason) -> None:
     writer.run(missing.update().filter_by(pk=row.pk).values(reason=reason, since=time.time()))
 
 
-def forget(writer: Writer, row: Missing) -> None:
+def forget(writer: WriteTransaction, row: Missing) -> None:
     _release(writer, row)
     writer.run(missing.delete().filter_by(pk=row.pk))
 
 
-def _release(writer: Writer, row: Missing) -> None:
-    dropping = missing_views.delete().filter_by(missing_pk=row.pk)
-    hashes = list(writer.run(dropping.returning(missing_views.c.sha256)).scalars())
-    ocr_text.drop_unused(writer, hashes)
-    duplicates.drop_unused(writer, hashes)
+def _release(writer: WriteTransaction, row: Missing) -> None:
+    """Drop the representations and other data that only this missing photo was keeping."""
+    delete = missing_views.delete().filter_by(missing_pk=row.pk)
+    hashes = list(writer.run(delete.returning(missing_views.c.sha256)).scalars())
+    drop_unused_image_data(writer, hashes)
     for kind in KINDS:
         representations.drop_unviewed(writer, kind, hashes)

@@ -1,6 +1,4 @@
-"""The catalogue at one moment, and the reading of its items."""
-
-from __future__ import annotations
+"""The read transaction and the write transaction, which the tables' modules work with."""
 
 from collections.abc import Iterator, Sequence
 from functools import cached_property
@@ -23,18 +21,21 @@ from crosslens_index.catalogue.schema import (
 
 Condition = sa.ColumnElement[bool]
 
-VALUES_AT_ONCE = 10_000  # Under SQLite's limit on a statement's variables.
-# Queries that every search runs are built once, since building takes longer than running.
-AMONG: sa.BindParameter[Any] = sa.bindparam("among", expanding=True)
+VALUES_AT_ONCE = 10_000  # This is under SQLite's limit on a statement's variables.
+# Queries that every search runs are built once, since building takes longer than running. This
+# parameter stands for the values of their `IN (...)`, which `Reader.rows_in` supplies.
+IN_LIST: sa.BindParameter[Any] = sa.bindparam("in_list", expanding=True)
 _STATE = sa.select(state)
 _TEXTS_WITH_IMAGE_ID = sa.select(texts, images.c.id.label("image_id")).outerjoin_from(texts, images)
 _BY_PK = {
-    "images": sa.select(images).where(images.c.pk.in_(AMONG)),
-    "texts": _TEXTS_WITH_IMAGE_ID.where(texts.c.pk.in_(AMONG)),
+    "images": sa.select(images).where(images.c.pk.in_(IN_LIST)),
+    "texts": _TEXTS_WITH_IMAGE_ID.where(texts.c.pk.in_(IN_LIST)),
 }
 
 
 class Reader:
+    """A transaction that sees one snapshot of the catalogue, and reads its items."""
+
     def __init__(self, connection: sa.Connection) -> None:
         self.connection, self.run = connection, connection.execute
 
@@ -49,20 +50,27 @@ class Reader:
             raise DamagedError("The catalogue", "its count of writes is lost")
         return State(*rows[0])
 
-    def rows_among(
-        self, query: sa.Select[*tuple[Any, ...]], values: Sequence[Any], **given: Any
+    def rows_in(
+        self, query: sa.Select[*tuple[Any, ...]], values: Sequence[Any], **parameters: Any
     ) -> Iterator[sa.Row[*tuple[Any, ...]]]:
-        """The rows of a query that tests for `AMONG`, however many the values are."""
-        for some in chunked(values, VALUES_AT_ONCE):
-            yield from self.run(query, {"among": some, **given}).all()
+        """Yield the rows of a query that uses `IN_LIST`, for any number of values."""
+        for batch in chunked(values, VALUES_AT_ONCE):
+            yield from self.run(query, {"in_list": batch, **parameters}).all()
 
     def count(self, kind: Kind) -> int:
-        return self.run(sa.select(sa.func.count()).select_from(ITEMS[kind])).scalar_one()
+        return self.count_rows(ITEMS[kind])
+
+    def count_rows(self, table: sa.FromClause, *where: Condition) -> int:
+        return self.run(sa.select(sa.func.count()).select_from(table).where(*where)).scalar_one()
+
+    def largest(self, column: sa.ColumnElement[int], *where: Condition) -> int:
+        """Return the largest value in a column, or 0 if it has none."""
+        return self.run(sa.select(sa.func.max(column)).where(*where)).scalar() or 0
 
     def find(
         self, item_type: type[AnItem], *where: Condition, limit: int | None = None, **equal: Any
     ) -> list[AnItem]:
-        """Items in the order that they were added."""
+        """Return the matching items, in the order they were added."""
         table = ITEMS[item_type.kind]
         query = _TEXTS_WITH_IMAGE_ID if item_type is TextItem else sa.select(table)
         query = query.where(*where, *(table.c[name] == value for name, value in equal.items()))
@@ -86,7 +94,7 @@ class Reader:
         return item
 
     def by_pk(self, item_type: type[AnItem], pks: Sequence[int]) -> dict[int, AnItem]:
-        rows = self.rows_among(_BY_PK[item_type.kind], pks)
+        rows = self.rows_in(_BY_PK[item_type.kind], pks)
         return {row.pk: item_type(**row._asdict()) for row in rows}
 
     def page(
@@ -104,10 +112,22 @@ class Reader:
         return {row.pk: row.id for row in self.run(query)}
 
     def captions(self, image_pks: Sequence[int]) -> dict[int, list[TextItem]]:
-        found: dict[int, list[TextItem]] = {pk: [] for pk in image_pks}
+        captions: dict[int, list[TextItem]] = {pk: [] for pk in image_pks}
         for text in self.find(TextItem, texts.c.image_pk.in_(image_pks)):
-            found[text.image_pk or 0].append(text)
-        return found
+            captions[text.image_pk or 0].append(text)
+        return captions
 
     def bundle_files(self) -> dict[str, bytes]:
         return {row.name: row.data for row in self.run(sa.select(bundle_files))}
+
+
+class WriteTransaction(Reader):
+    """A transaction that takes the next sequence number, and commits whole or not at all."""
+
+    def __init__(self, connection: sa.Connection) -> None:
+        super().__init__(connection)
+        self.run(state.update().values(sequence=state.c.sequence + 1))
+
+    def driver_connection(self) -> Any:
+        """Return the driver's connection, for a library that must write in this transaction."""
+        return self.connection.connection.driver_connection

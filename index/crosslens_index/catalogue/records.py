@@ -1,6 +1,7 @@
-"""The catalogue's rows, as values."""
+"""The catalogue's rows as immutable values."""
 
 import json
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any, ClassVar, Literal, NamedTuple, TypeVar
 
@@ -9,6 +10,8 @@ import numpy as np
 from crosslens_index.arrays import Arrays
 from crosslens_index.catalogue.schema import Kind
 
+REGION_VECTORS_KEY = "probes"  # Catalogues store the region vectors under this name.
+
 
 @dataclass(frozen=True, kw_only=True)
 class Item:
@@ -16,20 +19,20 @@ class Item:
     id: str
     sha256: str
     metadata: dict[str, Any] = field(default_factory=dict)
-    pk: int = 0  # Until it is stored.
+    pk: int = 0  # It is 0 until the item is stored.
     version: int = 0
 
     def is_same(self, other: "Item | None") -> bool:
-        """To Python, 1, 1.0 and True are equal. To a user's JSON they aren't."""
-        spelt = (json.dumps(own.metadata, sort_keys=True) for own in (self, other or self))
-        return self == other and len(set(spelt)) == 1
+        """Compare the metadata as JSON too, in which 1, 1.0 and true differ."""
+        as_json = {json.dumps(item.metadata, sort_keys=True) for item in (self, other or self)}
+        return self == other and len(as_json) == 1
 
 
 @dataclass(frozen=True, kw_only=True)
 class ImageItem(Item):
     kind = "images"
     name: str
-    file: dict[str, Any] = field(default_factory=dict)  # Empty for precomputed features.
+    file: dict[str, Any] = field(default_factory=dict)  # Precomputed features have no file.
     exif: dict[str, Any] = field(default_factory=dict)
     facts: dict[str, Any] | None = None
 
@@ -43,7 +46,7 @@ class TextItem(Item):
     kind = "texts"
     text: str
     image_pk: int | None = None
-    image_id: str | None = None  # Read from its image.
+    image_id: str | None = None  # This is read from the image, and not stored.
     from_file: bool = False
 
 
@@ -53,7 +56,7 @@ ITEM_TYPES: dict[Kind, type[Item]] = {"images": ImageItem, "texts": TextItem}
 
 @dataclass(frozen=True)
 class Location:
-    """Where an image's bytes are. With no source, it is an upload."""
+    """The place of an image's file. A location with no source is an upload."""
 
     image_pk: int
     source_pk: int | None = None
@@ -65,15 +68,15 @@ class Location:
 
 @dataclass(frozen=True)
 class View:
-    """What a model looks at. The `sha256` of a whole item's view is the item's."""
+    """A model's input: a whole item, whose `sha256` it shares, or a tile or a video frame."""
 
     sha256: str
-    box: tuple[float, float, float, float] | None = None  # Of a part.
-    at: float | None = None  # Of a frame, in seconds.
+    box: tuple[float, float, float, float] | None = None  # A tile has this.
+    at: float | None = None  # A frame has this time, in seconds.
 
 
 class ViewOfItem(NamedTuple):
-    """What a prefilter's key stands for."""
+    """The view and the item that a prefilter's key stands for."""
 
     sha256: str
     item_pk: int
@@ -82,22 +85,23 @@ class ViewOfItem(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Representation:
-    """What a model computed from a view."""
+    """The arrays that a model computed from a view."""
 
     vector: np.ndarray
     parts: Arrays
     precision: str
-    region_vectors: np.ndarray | None = None  # A short vector for each region that is indexed.
+    region_vectors: np.ndarray | None = None  # Each indexed region has a short vector.
 
     def indexed(self) -> Arrays:
-        return {"vector": self.vector} | (
-            {} if self.region_vectors is None else {"probes": self.region_vectors}
-        )
+        """Return the arrays that the prefilters index, under their stored names."""
+        regions = {} if self.region_vectors is None else {REGION_VECTORS_KEY: self.region_vectors}
+        return {"vector": self.vector} | regions
+
+
+Represented = Mapping[View, Representation]
 
 
 class OcrLine(NamedTuple):
-    """A line of text in a picture."""
-
     text: str
     box: tuple[float, float, float, float]
 
@@ -121,12 +125,12 @@ class Tombstone:
     path: bytes
     sha256: str
     stamp: str
-    since: float | None = None  # When the file left that place, if it has.
+    since: float | None = None  # This is when the file left that path, if it has.
     pk: int = 0
 
 
-# Only a photo that is "gone" is ever dropped. Another folder has taken the place of one that is
-# "replaced". One that is "unencoded" was offline when the collection moved to another model.
+# Only a "gone" photo is ever dropped. "replaced" means that another folder has taken the place of
+# its folder, and "unencoded" that it was offline when the collection moved to another model.
 Reason = Literal["gone", "replaced", "unencoded"]
 
 
@@ -157,5 +161,5 @@ class State:
         return self.images_fingerprint if kind == "images" else self.texts_fingerprint
 
     def vector_space(self, kind: Kind) -> str:
-        """Two indexes with the same name for this hold the same keys and vectors."""
+        """Return a name that two indexes share only if their keys and vectors mean the same."""
         return f"{self.collection}:{self.fingerprint(kind)}"

@@ -1,18 +1,17 @@
-"""What models computed from views, filed by the view's content and the model's fingerprint."""
+"""Store what models compute, under the hash of a view's content and the model's fingerprint."""
 
 import logging
 import zlib
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from typing import TYPE_CHECKING
 
 import numpy as np
 import sqlalchemy as sa
 from safetensors import SafetensorError
 
 from crosslens_index.arrays import Arrays, pack, unpack
-from crosslens_index.catalogue.reader import AMONG, VALUES_AT_ONCE, Reader
-from crosslens_index.catalogue.records import AnItem, Representation
+from crosslens_index.catalogue.reader import IN_LIST, VALUES_AT_ONCE, Reader, WriteTransaction
+from crosslens_index.catalogue.records import REGION_VECTORS_KEY, AnItem, Representation
 from crosslens_index.catalogue.schema import (
     IS_OF_UNKNOWN_PRECISION,
     ITEMS,
@@ -27,22 +26,19 @@ from crosslens_index.catalogue.schema import (
 )
 from crosslens_index.catalogue.views import log_changes
 
-if TYPE_CHECKING:
-    from crosslens_index.catalogue.writer import Writer
-
 _stored = representations.c
-ENCODING = "encoding"  # The name of the representation that a bundle makes.
+ENCODING = "encoding"  # A bundle's representations have this name.
 _VECTOR, _PARTS = (_stored.vector, _stored.vector_checksum), (_stored.parts, _stored.parts_checksum)
 _READ = sa.select(_stored.sha256, _stored.precision, *_VECTOR, *_PARTS).where(
-    _stored.fingerprint == sa.bindparam("fingerprint"), _stored.sha256.in_(AMONG)
+    _stored.fingerprint == sa.bindparam("fingerprint"), _stored.sha256.in_(IN_LIST)
 )
 _NO_PARTS = pack({})
-_IS_KEPT = sa.exists().where(missing_views.c.sha256 == _stored.sha256)
+_IS_KEPT = sa.exists().where(missing_views.c.sha256 == _stored.sha256)  # A missing photo needs it.
 log = logging.getLogger(__name__)
 
 
-def _intact(data: bytes | None, checksum: int | None) -> Arrays:
-    """Nothing, if it is damaged."""
+def _unpack_checked(data: bytes | None, checksum: int | None) -> Arrays:
+    """Return the stored arrays, or none if they are damaged."""
     if data is None:
         return {}
     with suppress(SafetensorError, ValueError, TypeError, OverflowError):
@@ -55,35 +51,37 @@ def _intact(data: bytes | None, checksum: int | None) -> Arrays:
 def read(
     reader: Reader, fingerprint: str | None, hashes: Iterable[str]
 ) -> dict[str, Representation]:
-    """Leaves out what is damaged."""
-    found = {}
-    for row in reader.rows_among(_READ, list(set(hashes)), fingerprint=fingerprint):
-        indexed, parts = _intact(*row[2:4]), _intact(*row[4:])
+    """Return the representations by hash, without those that are damaged."""
+    intact = {}
+    for row in reader.rows_in(_READ, list(set(hashes)), fingerprint=fingerprint):
+        indexed, parts = _unpack_checked(*row[2:4]), _unpack_checked(*row[4:])
         if "vector" in indexed and (parts or row.parts == _NO_PARTS):
-            vector, region_vectors = indexed["vector"], indexed.get("probes")
-            found[row.sha256] = Representation(vector, parts, row.precision, region_vectors)
-    return found
+            vector, region_vectors = indexed["vector"], indexed.get(REGION_VECTORS_KEY)
+            intact[row.sha256] = Representation(vector, parts, row.precision, region_vectors)
+    return intact
 
 
 def sample_vectors(reader: Reader, kind: Kind, count: int) -> np.ndarray:
-    """Those with the first hashes, which are a fair sample, and the same one every time."""
+    """Return the vectors with the lowest hashes, which are a fair and repeatable sample."""
     sha256, current = VIEWS[kind].c.sha256, _stored.fingerprint == reader.state.fingerprint(kind)
     hashes = reader.run(sa.select(sha256).distinct().order_by(sha256).limit(count)).scalars().all()
-    query = sa.select(*_VECTOR).where(current, _stored.sha256.in_(AMONG)).order_by(_stored.sha256)
-    found = (_intact(*row) for row in reader.rows_among(query, hashes))
-    return np.array([own["vector"] for own in found if "vector" in own], np.float32)
+    query = sa.select(*_VECTOR).where(current, _stored.sha256.in_(IN_LIST)).order_by(_stored.sha256)
+    unpacked = (_unpack_checked(*row) for row in reader.rows_in(query, hashes))
+    return np.array([arrays["vector"] for arrays in unpacked if "vector" in arrays], np.float32)
 
 
-def put(writer: "Writer", fingerprint: str | None, sha256: str, new: Representation) -> None:
-    """One that is already there stays, unless it is damaged or its precision is unknown."""
+def put(
+    writer: WriteTransaction, fingerprint: str | None, sha256: str, new: Representation
+) -> None:
+    """Store a representation, unless an intact one of known precision is already there."""
     key = {"sha256": sha256, "fingerprint": fingerprint}
-    old = writer.run(sa.select(_stored.precision).filter_by(**key)).scalar()
-    if old not in (None, UNKNOWN_PRECISION) and read(writer, fingerprint, [sha256]):
+    old_precision = writer.run(sa.select(_stored.precision).filter_by(**key)).scalar()
+    if old_precision not in (None, UNKNOWN_PRECISION) and read(writer, fingerprint, [sha256]):
         return
     packed = {"vector": pack(new.indexed()), "parts": pack(new.parts)}
     checksums = {f"{name}_checksum": zlib.crc32(data) for name, data in packed.items()}
     row = {**packed, **checksums, "precision": new.precision}
-    if old is None:
+    if old_precision is None:
         writer.run(representations.insert(), {**key, **row, "name": ENCODING})
         return
     writer.run(representations.update().filter_by(**key).values(row))
@@ -93,15 +91,14 @@ def put(writer: "Writer", fingerprint: str | None, sha256: str, new: Representat
             log_changes(writer, kind, keys)
 
 
-def outdate(writer: "Writer", sha256: str) -> None:
-    """So that `put` replaces it."""
-    writer.run(
-        representations.update().filter_by(sha256=sha256).values(precision=UNKNOWN_PRECISION)
-    )
+def outdate(writer: WriteTransaction, sha256: str) -> None:
+    """Mark a view's representations so that `put` replaces them."""
+    update = representations.update().filter_by(sha256=sha256)
+    writer.run(update.values(precision=UNKNOWN_PRECISION))
 
 
 def _of_unknown_precision(reader: Reader, kind: Kind) -> sa.Select[str]:
-    """Leaves out precomputed features, which have no file to be encoded from."""
+    """Select the hashes to encode again. Precomputed features have no file, and are left out."""
     has_original = _is_viewed(kind)
     if kind == "images":
         has_original = has_original.where(locations.c.image_pk == views.c.image_pk)
@@ -110,16 +107,14 @@ def _of_unknown_precision(reader: Reader, kind: Kind) -> sa.Select[str]:
 
 
 def count_of_unknown_precision(reader: Reader, kind: Kind) -> int:
-    found = _of_unknown_precision(reader, kind).subquery()
-    return reader.run(sa.select(sa.func.count()).select_from(found)).scalar_one()
+    return reader.count_rows(_of_unknown_precision(reader, kind).subquery())
 
 
 def hashes_of_unknown_precision(
     reader: Reader, kind: Kind, after: str, up_to: str, limit: int
 ) -> list[str]:
-    query = _of_unknown_precision(reader, kind).where(
-        _stored.sha256 > after, _stored.sha256 <= up_to
-    )
+    in_range = _stored.sha256 > after, _stored.sha256 <= up_to
+    query = _of_unknown_precision(reader, kind).where(*in_range)
     return list(reader.run(query.order_by(_stored.sha256).limit(limit)).scalars())
 
 
@@ -131,7 +126,7 @@ def items_viewing(reader: Reader, item_type: type[AnItem], hashes: list[str]) ->
 
 
 def changed_arrays(reader: Reader, kind: Kind, after: int) -> Iterator[list[tuple[int, Arrays]]]:
-    """In chunks, each view written since `after`, with what is indexed, if it is still there."""
+    """Yield chunks of the views changed since `after`, with their arrays (none if deleted)."""
     table, current = VIEWS[kind], _stored.fingerprint == reader.state.fingerprint(kind)
     query = (
         sa.select(changes.c.view_pk, *_VECTOR)
@@ -141,7 +136,7 @@ def changed_arrays(reader: Reader, kind: Kind, after: int) -> Iterator[list[tupl
     )
     with reader.run(query.execution_options(yield_per=VALUES_AT_ONCE)) as result:
         for rows in result.partitions():
-            yield [(key, _intact(vector, checksum)) for key, vector, checksum in rows]
+            yield [(key, _unpack_checked(vector, checksum)) for key, vector, checksum in rows]
 
 
 def items_lacking(
@@ -151,10 +146,10 @@ def items_lacking(
     after: int = 0,
     limit: int | None = None,
 ) -> list[AnItem]:
-    """A page of the items with a view that has no representation under `fingerprint`."""
+    """Return a page of the items with a view that has no representation for `fingerprint`."""
     kind = item_type.kind
-    own = _stored.sha256 == VIEWS[kind].c.sha256
-    lacks = ~sa.exists().where(own, _stored.fingerprint == fingerprint)
+    is_of_view = _stored.sha256 == VIEWS[kind].c.sha256
+    lacks = ~sa.exists().where(is_of_view, _stored.fingerprint == fingerprint)
     if kind == "images":
         lacks = sa.exists().where(views.c.image_pk == ITEMS[kind].c.pk, lacks)
     return reader.page(item_type, lacks, after=after, limit=limit)
@@ -164,14 +159,15 @@ def _is_viewed(kind: Kind) -> sa.Exists:
     return sa.exists().where(VIEWS[kind].c.sha256 == _stored.sha256)
 
 
-def drop_unviewed(writer: "Writer", kind: Kind, hashes: list[str]) -> None:
+def drop_unviewed(writer: WriteTransaction, kind: Kind, hashes: list[str]) -> None:
+    """Drop the current representations of these hashes that no view or missing photo uses."""
     current = _stored.fingerprint == writer.state.fingerprint(kind)
     unused = ~_is_viewed(kind), ~_IS_KEPT
     writer.run(representations.delete().where(_stored.sha256.in_(hashes), current, *unused))
 
 
-def drop_unused(writer: "Writer", after: str, limit: int = 1000) -> str | None:
-    """Drop the encodings of other models or of no view, in `limit` hashes. Gives the last."""
+def drop_unused(writer: WriteTransaction, after: str, limit: int = 1000) -> str | None:
+    """Drop other models' and unused encodings in a page of hashes. Return its last hash."""
     query = sa.select(_stored.sha256).where(_stored.sha256 > after).order_by(_stored.sha256)
     hashes = writer.run(query.limit(limit)).scalars().all()
     used = [

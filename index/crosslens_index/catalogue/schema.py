@@ -4,29 +4,29 @@ from typing import Any, Literal
 
 import sqlalchemy as sa
 
-VERSION = "0005"  # The last migration's.
+VERSION = "0005"  # This is the revision of the last migration.
 
 Kind = Literal["images", "texts"]
 KINDS: tuple[Kind, Kind] = ("images", "texts")
 
 tables = sa.MetaData()
-# SQLite counts rows up only in a column that is spelt INTEGER.
+# SQLite auto-increments only a column whose type is exactly INTEGER.
 Key = sa.BigInteger().with_variant(sa.Integer(), "sqlite")
-# Compared by code point, as SQLite does, and not by the rules of the server's language.
+# PostgreSQL compares this type by code point, as SQLite does, and not by the server's locale.
 Ordered = sa.Text().with_variant(sa.Text(collation="C"), "postgresql")
 
 
 def _item_columns() -> list[sa.Column[Any]]:
     return [
-        sa.Column("pk", Key, primary_key=True),  # Never reused.
+        sa.Column("pk", Key, primary_key=True),  # A key is never reused.
         sa.Column("id", sa.Text, nullable=False, unique=True),
         sa.Column("sha256", sa.Text, nullable=False, index=True),
         sa.Column("metadata", sa.JSON, nullable=False),
-        sa.Column("version", sa.BigInteger, nullable=False),  # Its last write's sequence number.
+        sa.Column("version", sa.BigInteger, nullable=False),  # The last write's sequence number.
     ]
 
 
-# One row. Every write locks it first, so sequence numbers commit in order.
+# This table has one row. Every write locks it first, so sequence numbers commit in order.
 state = sa.Table(
     "state",
     tables,
@@ -42,11 +42,11 @@ sources = sa.Table(
     tables,
     sa.Column("pk", Key, primary_key=True),
     sa.Column("name", sa.Text, nullable=False, unique=True),
-    sa.Column("root", sa.LargeBinary, nullable=False),  # Bytes, since file names needn't be text.
-    sa.Column("caption_file", sa.LargeBinary),  # If the user named one.
-    sa.Column("scanned", sa.Double),  # When its last whole scan began.
-    sa.Column("not_seen", sa.Integer),  # Its photos that were offline then.
-    sa.Column("excludes", sa.JSON(none_as_null=True)),  # Patterns in gitignore's syntax.
+    sa.Column("root", sa.LargeBinary, nullable=False),  # File names needn't be valid text.
+    sa.Column("caption_file", sa.LargeBinary),  # It is set if the user named one.
+    sa.Column("scanned", sa.Double),  # The last complete scan began at this time.
+    sa.Column("not_seen", sa.Integer),  # So many photos were offline in that scan.
+    sa.Column("excludes", sa.JSON(none_as_null=True)),  # These use gitignore's syntax.
     sqlite_autoincrement=True,
 )
 
@@ -59,7 +59,7 @@ images = sa.Table(
     sa.Column("name", sa.Text, nullable=False),
     sa.Column("file", sa.JSON, nullable=False),
     sa.Column("exif", sa.JSON, nullable=False),
-    # Its date, place and words, with the evidence in its file. None until that file has been read.
+    # This holds the date, place and description, with their evidence, once the file has been read.
     sa.Column("facts", sa.JSON(none_as_null=True)),
     sa.Index(
         "ix_images_without_facts", "pk", sqlite_where=LACKS_FACTS, postgresql_where=LACKS_FACTS
@@ -77,7 +77,7 @@ texts = sa.Table(
     sqlite_autoincrement=True,
 )
 
-# Where an image's bytes are: in an indexed folder or, with no source, among the uploads.
+# An image's file is in an indexed folder or, with no source, among the uploads.
 locations = sa.Table(
     "locations",
     tables,
@@ -85,18 +85,18 @@ locations = sa.Table(
     sa.Column("image_pk", Key, sa.ForeignKey("images.pk"), nullable=False, index=True),
     sa.Column("source_pk", Key, sa.ForeignKey("sources.pk")),
     sa.Column("path", sa.LargeBinary),
-    sa.Column("stamp", sa.Text),  # Size and time, which tell a scan that the file is unchanged.
-    sa.Column("captions_hash", sa.Text),  # Of the captions that a caption file last gave it.
-    sa.Column("sidecars", sa.Text),  # A mark of those that it was last read with.
+    sa.Column("stamp", sa.Text),  # The size and time tell a scan that the file is unchanged.
+    sa.Column("captions_hash", sa.Text),  # It covers what a caption file last gave the image.
+    sa.Column("sidecars", sa.Text),  # It identifies the sidecars that were last read.
     sa.Index("ix_locations_path", "source_pk", "path", unique=True),
     sqlite_autoincrement=True,
 )
 
-# What the model looks at in an image: all of it, or a part.
+# A view is what the model encodes: a whole image, a tile or a video frame.
 views = sa.Table(
     "views",
     tables,
-    sa.Column("pk", Key, primary_key=True),  # The prefilter's key, never reused.
+    sa.Column("pk", Key, primary_key=True),  # Prefilters use this key. It is never reused.
     sa.Column("image_pk", Key, sa.ForeignKey("images.pk"), nullable=False, index=True),
     sa.Column("sha256", sa.Text, nullable=False, index=True),
     sa.Column("box", sa.JSON(none_as_null=True)),
@@ -109,7 +109,7 @@ ITEMS: dict[Kind, sa.Table] = {"images": images, "texts": texts}
 VIEWS: dict[Kind, sa.Table] = {"images": views, "texts": texts}
 ITEMS_WITH_VIEWS: dict[Kind, sa.FromClause] = {"images": images.join(views), "texts": texts}
 
-# Folder files that were deleted through the API, and that a scan must not bring back.
+# A folder's file that was deleted through the API has a tombstone, so that no scan adds it again.
 tombstones = sa.Table(
     "tombstones",
     tables,
@@ -118,30 +118,32 @@ tombstones = sa.Table(
     sa.Column("path", sa.LargeBinary, nullable=False),
     sa.Column("sha256", sa.Text, nullable=False),
     sa.Column("stamp", sa.Text, nullable=False),
-    sa.Column("since", sa.Double),  # When its file left that place, if it has.
+    sa.Column("since", sa.Double),  # This is when the file left that path, if it has.
     sa.Index("ix_tombstones_path", "source_pk", "path"),
     sqlite_autoincrement=True,
 )
 
-# Photos whose files have left their folder. They are in no other table, so no query can meet them.
+# A photo whose file has left its folder is only in this table, so no search or filter finds it.
 missing = sa.Table(
     "missing",
     tables,
-    sa.Column("pk", Key, primary_key=True, autoincrement=False),  # The image's.
+    sa.Column("pk", Key, primary_key=True, autoincrement=False),  # This is the image's key.
     sa.Column("id", sa.Text, nullable=False, unique=True),
     sa.Column("sha256", sa.Text, nullable=False, index=True),
-    sa.Column("source_pk", Key, sa.ForeignKey("sources.pk"), index=True),  # None once forgotten.
+    sa.Column(
+        "source_pk", Key, sa.ForeignKey("sources.pk"), index=True
+    ),  # NULL once it is removed.
     sa.Column("path", sa.LargeBinary, nullable=False),
     sa.Column("stamp", sa.Text, nullable=False),
     sa.Column("captions_hash", sa.Text),
     sa.Column("reason", sa.Text, nullable=False),
     sa.Column("since", sa.Double, nullable=False),
-    # The item, its views and its captions, as JSON. None for an upload, which stays an image.
+    # This is the item, its views and its captions, as JSON. An upload stays an image and has none.
     sa.Column("kept", sa.Text),
     sa.Column("checksum", sa.BigInteger),
 )
 
-# The views of those photos and of their captions, whose representations are kept.
+# These are the views of missing photos and of their captions, whose representations are kept.
 missing_views = sa.Table(
     "missing_views",
     tables,
@@ -149,23 +151,23 @@ missing_views = sa.Table(
     sa.Column("sha256", sa.Text, primary_key=True, index=True),
 )
 
-# That of every representation from before precisions were recorded.
+# Representations from before precisions were recorded have this one.
 UNKNOWN_PRECISION = "unknown"
-# Spelt out, since a database uses a partial index only for a query with the very same words.
+# A database uses a partial index only if the query has the same literal, and not a parameter.
 IS_OF_UNKNOWN_PRECISION = sa.text(f"precision = '{UNKNOWN_PRECISION}'")
 
-# What a model computed from a view. Views with the same content share them.
+# A representation is what a model computed from a view. Views with the same content share it.
 representations = sa.Table(
     "representations",
     tables,
     sa.Column("sha256", sa.Text, primary_key=True),
-    sa.Column("fingerprint", sa.Text, primary_key=True),  # Of what made it.
-    # What the prefilters index. It is apart, so that a rebuild reads nothing else.
+    sa.Column("fingerprint", sa.Text, primary_key=True),  # It identifies the model.
+    # The prefilters index this column. It is separate, so that a rebuild reads nothing else.
     sa.Column("vector", sa.LargeBinary, nullable=False),
     sa.Column("parts", sa.LargeBinary, nullable=False),
     sa.Column("name", sa.Text, nullable=False, server_default="encoding"),
     sa.Column("precision", sa.Text, nullable=False, server_default=UNKNOWN_PRECISION),
-    # The CRC-32 of each of the two. Rows from before format 0003 have none.
+    # These are CRC-32s. Rows from before format 0003 have none.
     sa.Column("vector_checksum", sa.BigInteger),
     sa.Column("parts_checksum", sa.BigInteger),
     sa.Index(
@@ -177,7 +179,7 @@ representations = sa.Table(
     ),
 )
 
-# The last write that gave each view a vector, or took it away.
+# This logs the last write that changed or deleted each view's vectors.
 changes = sa.Table(
     "changes",
     tables,
@@ -187,7 +189,7 @@ changes = sa.Table(
     sa.Index("ix_changes_sequence", "kind", "sequence"),
 )
 
-# Every filterable value of every item, one to a row.
+# The field index has a row for every filterable value of every item.
 fields = sa.Table(
     "fields",
     tables,
@@ -197,7 +199,7 @@ fields = sa.Table(
     sa.Column("type", sa.Text, nullable=False),
     sa.Column("text", Ordered),
     sa.Column("number", sa.Double),
-    sa.Column("folded", sa.Text),  # A whole string without case, if `lower(text)` isn't that.
+    sa.Column("folded", sa.Text),  # The whole string is case-folded here, unless `lower` will do.
     sa.Index("ix_fields_item", "item_pk", "kind"),
     sa.Index("ix_fields_text", "name", "kind", "text"),
     sa.Index(
@@ -210,8 +212,8 @@ fields = sa.Table(
     ),
 )
 
-# The last write that changed each item's fields, or took them away.
-filings = sa.Table(
+# This logs the last write that changed or deleted each item's fields.
+field_changes = sa.Table(
     "filings",
     tables,
     sa.Column("kind", sa.Text, primary_key=True),
@@ -220,38 +222,39 @@ filings = sa.Table(
     sa.Index("ix_filings_sequence", "kind", "sequence"),
 )
 
-# Each item's words. The database keeps a full-text index of them. A row is never updated.
+# Each item has a row of words, with a full-text index. A row is replaced, and never updated.
 keywords = sa.Table(
     "keywords",
     tables,
     sa.Column("pk", Key, primary_key=True),
     sa.Column("kind", sa.Text, nullable=False),
     sa.Column("item_pk", sa.BigInteger, nullable=False),
-    sa.Column("image_pk", sa.BigInteger, index=True),  # The image that these words find.
+    sa.Column("image_pk", sa.BigInteger, index=True),  # These words find this image.
     sa.Column("words", sa.Text, nullable=False),
     sa.Index("ix_keywords_item", "item_pk", "kind", unique=True),
 )
 
+# OCR stores a row for each picture that it has read, even if it found no text.
 picture_text = sa.Table(
     "picture_text",
     tables,
     sa.Column("sha256", sa.Text, primary_key=True),
     sa.Column("read_by", sa.Text, nullable=False),
-    sa.Column("lines", sa.Text, nullable=False),  # As JSON. A picture with no text has a row too.
+    sa.Column("lines", sa.Text, nullable=False),  # They are stored as JSON.
 )
 
-# What each picture looks like. A family is a picture and its copies.
-likenesses = sa.Table(
+# `look` is a picture's perceptual hash, and `family` names its group of duplicates.
+perceptual_hashes = sa.Table(
     "likenesses",
     tables,
     sa.Column("sha256", sa.Text, primary_key=True),
     sa.Column("family", sa.Text, nullable=False),
-    *(sa.Column(f"key_{at}", sa.Integer, nullable=False, index=True) for at in range(4)),
+    *(sa.Column(f"key_{n}", sa.Integer, nullable=False, index=True) for n in range(4)),
     sa.Column("look", sa.LargeBinary, nullable=False),
     sa.Index("ix_likenesses_family", "family", "sha256"),
 )
 
-# The RAWs and the videos of Live Photos, each with the photo beside it.
+# This pairs each RAW file and each Live Photo's video with its main photo.
 companions = sa.Table(
     "companions",
     tables,
@@ -259,7 +262,7 @@ companions = sa.Table(
     sa.Column("main_pk", sa.BigInteger, nullable=False, index=True),
 )
 
-# The files of the collection's model, so that neither an upgrade nor a replica needs another copy.
+# The catalogue holds its model's files, so that an upgrade or a replica needs no other copy.
 bundle_files = sa.Table(
     "bundle_files",
     tables,
@@ -267,7 +270,7 @@ bundle_files = sa.Table(
     sa.Column("data", sa.LargeBinary, nullable=False),
 )
 
-# Batches that workers run. Their manifests and files wait in the file store.
+# A job is a batch that a worker runs. Its manifest and files wait in the file store.
 jobs = sa.Table(
     "jobs",
     tables,

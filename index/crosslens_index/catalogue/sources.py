@@ -1,4 +1,4 @@
-"""The indexed folders."""
+"""Store the sources, which are the indexed folders."""
 
 from typing import Any
 
@@ -6,10 +6,9 @@ import sqlalchemy as sa
 
 from crosslens_errors import NotFoundError
 from crosslens_index.catalogue.fields import is_storable
-from crosslens_index.catalogue.reader import Reader
+from crosslens_index.catalogue.reader import Condition, Reader, WriteTransaction
 from crosslens_index.catalogue.records import Source
 from crosslens_index.catalogue.schema import locations, missing, sources, tombstones
-from crosslens_index.catalogue.writer import Writer
 
 
 def list_sources(reader: Reader, **equal: Any) -> list[Source]:
@@ -18,43 +17,44 @@ def list_sources(reader: Reader, **equal: Any) -> list[Source]:
 
 
 def require(reader: Reader, name: str) -> Source:
-    if not (found := is_storable(name) and list_sources(reader, name=name)):
+    if not (named := is_storable(name) and list_sources(reader, name=name)):
         raise NotFoundError(f"There is no source {name!r}. `crosslens sources` lists them.")
-    return found[0]
+    return named[0]
 
 
-def put_source(writer: Writer, name: str, root: bytes, caption_file: bytes | None = None) -> Source:
+def put_source(
+    writer: WriteTransaction, name: str, root: bytes, caption_file: bytes | None = None
+) -> Source:
     values = {"root": root, "caption_file": caption_file}
     if not writer.run(sources.update().filter_by(name=name).values(values)).rowcount:
         writer.run(sources.insert().values(name=name, **values))
     return require(writer, name)
 
 
-def set_excludes(writer: Writer, source: Source, patterns: list[str]) -> Source:
+def set_excludes(writer: WriteTransaction, source: Source, patterns: list[str]) -> Source:
     writer.run(sources.update().filter_by(pk=source.pk).values(excludes=patterns or None))
     return require(writer, source.name)
 
 
-def note_scan(writer: Writer, source: Source, began: float, not_seen: int) -> None:
+def note_scan(writer: WriteTransaction, source: Source, began: float, not_seen: int) -> None:
     writer.run(sources.update().filter_by(pk=source.pk).values(scanned=began, not_seen=not_seen))
 
 
 def counts(reader: Reader, source: Source) -> dict[str, int]:
-    """Of its images, its missing photos, and its files that were deleted through the API."""
+    """Count a source's images, its missing photos, and its files that the API deleted."""
+
+    def count(table: sa.Table, *where: Condition) -> int:
+        return reader.count_rows(table, table.c.source_pk == source.pk, *where)
+
     return {
-        name: reader.run(
-            sa.select(sa.func.count()).where(table.c.source_pk == source.pk, *more)
-        ).scalar_one()
-        for name, table, *more in (
-            ("images", locations),
-            ("missing", missing, missing.c.kept.is_not(None)),
-            ("deleted", tombstones, tombstones.c.since.is_(None)),
-        )
+        "images": count(locations),
+        "missing": count(missing, missing.c.kept.is_not(None)),
+        "deleted": count(tombstones, tombstones.c.since.is_(None)),
     }
 
 
-def remove(writer: Writer, source: Source, now: float) -> None:
-    """Once it has no image. Its missing photos are kept for the usual time."""
+def remove(writer: WriteTransaction, source: Source, now: float) -> None:
+    """Delete a source that has no images left. Its missing photos are kept for the usual time."""
     orphaned = {"source_pk": None, "reason": "gone", "since": now}
     writer.run(missing.update().filter_by(source_pk=source.pk).values(orphaned))
     writer.run(tombstones.delete().filter_by(source_pk=source.pk))

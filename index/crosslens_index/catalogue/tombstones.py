@@ -1,14 +1,13 @@
-"""The files of folders that were deleted through the API, which no scan may bring back."""
+"""Record the folders' files that were deleted through the API, so that no scan adds them again."""
 
 from dataclasses import asdict
 from typing import Any
 
 import sqlalchemy as sa
 
-from crosslens_index.catalogue.reader import Condition, Reader
+from crosslens_index.catalogue.reader import Condition, Reader, WriteTransaction
 from crosslens_index.catalogue.records import Tombstone
 from crosslens_index.catalogue.schema import tombstones
-from crosslens_index.catalogue.writer import Writer
 
 
 def find(reader: Reader, *where: Condition, **equal: Any) -> list[Tombstone]:
@@ -20,12 +19,12 @@ def left_before(reader: Reader, source_pk: int, moment: float) -> list[Tombstone
     return find(reader, tombstones.c.since <= moment, source_pk=source_pk)
 
 
-def put(writer: Writer, tombstone: Tombstone) -> None:
-    """One with a key is changed, unless it has just been removed."""
-    values = {name: own for name, own in asdict(tombstone).items() if name != "pk"}
+def put(writer: WriteTransaction, tombstone: Tombstone) -> None:
+    """Insert a tombstone, or update the one with its key if that still exists."""
+    values = {name: value for name, value in asdict(tombstone).items() if name != "pk"}
     change = tombstones.update().filter_by(pk=tombstone.pk) if tombstone.pk else tombstones.insert()
     writer.run(change.values(values))
 
 
-def remove(writer: Writer, tombstone: Tombstone) -> None:
+def remove(writer: WriteTransaction, tombstone: Tombstone) -> None:
     writer.run(tombstones.delete().filter_by(pk=tombstone.pk))

@@ -1,4 +1,4 @@
-"""Copies a whole catalogue into an empty one, whichever database each is on."""
+"""Copy a whole catalogue into an empty one. Either may be on SQLite or on PostgreSQL."""
 
 import uuid
 from collections.abc import Callable
@@ -6,11 +6,10 @@ from collections.abc import Callable
 import sqlalchemy as sa
 
 from crosslens_errors import DamagedError
-from crosslens_index.catalogue.reader import Reader
+from crosslens_index.catalogue.reader import Reader, WriteTransaction
 from crosslens_index.catalogue.schema import (
     ITEMS,
     VIEWS,
-    Kind,
     changes,
     job_results,
     jobs,
@@ -22,22 +21,22 @@ from crosslens_index.catalogue.schema import (
     tables,
     tombstones,
 )
-from crosslens_index.catalogue.writer import Writer
 
 _ROWS_AT_ONCE = 500
 # A job belongs to the queue of the cluster that took it.
-COPIED = [table for table in tables.sorted_tables if table not in (jobs, job_results)]
+_COPIED = [table for table in tables.sorted_tables if table not in (jobs, job_results)]
 
 
 def count_rows(reader: Reader) -> dict[str, int]:
-    counts = {table.name: sa.select(sa.func.count()).select_from(table) for table in COPIED}
-    return {name: reader.run(query).scalar_one() for name, query in counts.items()}
+    return {table.name: reader.count_rows(table) for table in _COPIED}
 
 
-def copy_catalogue(source: Reader, target: Writer, on_rows: Callable[[int], object]) -> None:
-    for table in reversed(COPIED):
+def copy_catalogue(
+    source: Reader, target: WriteTransaction, on_rows: Callable[[int], object]
+) -> None:
+    for table in reversed(_COPIED):
         target.run(table.delete())
-    for table in COPIED:
+    for table in _COPIED:
         query = sa.select(table).execution_options(yield_per=_ROWS_AT_ONCE)
         try:
             with source.run(query) as result:
@@ -45,42 +44,29 @@ def copy_catalogue(source: Reader, target: Writer, on_rows: Callable[[int], obje
                     target.run(table.insert(), [dict(row) for row in rows])
                     on_rows(len(rows))
         except (sa.exc.StatementError, TypeError) as error:
-            if isinstance(error, sa.exc.DBAPIError) and not isinstance(
-                error, sa.exc.IntegrityError
-            ):
+            is_from_database = isinstance(error, sa.exc.DBAPIError)
+            if is_from_database and not isinstance(error, sa.exc.IntegrityError):
                 raise
             raise DamagedError("The catalogue", f"a row of {table.name} is unusable") from error
-    # From here the two histories part, so no index of the source may pass for one of the copy.
+    # The copy's history now diverges, so it gets an identity that the source's indexes don't have.
     target.run(state.update().values(collection=uuid.uuid4().hex))
-    # The changes remember deleted views, whose keys stay taken.
+    # The log of changes remembers deleted views, whose keys must not be reused.
+    logged = {kind: target.largest(changes.c.view_pk, changes.c.kind == kind) for kind in VIEWS}
     for kind, table in VIEWS.items():
-        _continue_keys(target, table, _logged(target, kind))
-    _continue_keys(
-        target, ITEMS["images"], max(_last_key(target, missing), _logged(target, "images"))
-    )
+        _continue_keys(target, table, logged[kind])
+    _continue_keys(target, ITEMS["images"], max(target.largest(missing.c.pk), logged["images"]))
     for table in (sources, locations, tombstones, keywords):
         _continue_keys(target, table)
 
 
-def _logged(reader: Reader, kind: Kind) -> int:
-    last = sa.select(sa.func.max(changes.c.view_pk)).where(changes.c.kind == kind)
-    return reader.run(last).scalar() or 0
-
-
-def _last_key(reader: Reader, table: sa.Table) -> int:
-    return reader.run(sa.select(sa.func.max(table.c.pk))).scalar() or 0
-
-
-def _continue_keys(target: Writer, table: sa.Table, taken: int = 0) -> None:
-    if not (last := max(_last_key(target, table), taken)):
+def _continue_keys(target: WriteTransaction, table: sa.Table, taken: int = 0) -> None:
+    """Make the table's next key follow both its rows and the key `taken`."""
+    if not (last := max(target.largest(table.c.pk), taken)):
         return
-    if target.on_sqlite:
-        if not table.dialect_options["sqlite"]["autoincrement"]:
-            return
+    if not target.on_sqlite:
+        sequence = sa.func.pg_get_serial_sequence(table.name, "pk")
+        target.run(sa.select(sa.func.setval(sequence, last)))
+    elif table.dialect_options["sqlite"]["autoincrement"]:
         counters = sa.table("sqlite_sequence", sa.column("name"), sa.column("seq"))
         target.run(counters.delete().where(counters.c.name == table.name))
         target.run(counters.insert().values(name=table.name, seq=last))
-    else:
-        target.run(
-            sa.select(sa.func.setval(sa.func.pg_get_serial_sequence(table.name, "pk"), last))
-        )

@@ -1,1 +1,1 @@
-"""Indexes that find the views whose global vectors are nearest to a query's."""
+"""Vector indexes for the first stage of a search. They find the views nearest to a query."""

@@ -1,15 +1,15 @@
-"""The region retriever: it finds a view by its best region, however small a part that is."""
+"""Find a view by its best region, however small a part of the picture that is."""
 
 import numpy as np
 
 from crosslens_index.prefilters.feeds import SLOTS
-from crosslens_index.prefilters.protocol import Found, Prefilter, best
+from crosslens_index.prefilters.protocol import Found, Prefilter, top_k
 
-_REGIONS_PER_VIEW = 3  # Of those near a query, about so many are in the same picture.
+_REGIONS_PER_VIEW = 3  # About this many of the regions near a query are in the same picture.
 
 
 class ByRegion:
-    """Makes a prefilter of views from one of regions."""
+    """A prefilter of views that searches an index of their regions."""
 
     def __init__(self, regions: Prefilter) -> None:
         self._regions = regions
@@ -21,5 +21,5 @@ class ByRegion:
             keys, scores = self._regions.search(vector, depth, slots)
             views, first = np.unique(keys // SLOTS, return_index=True)
             if len(views) >= count or len(keys) < depth:
-                return best(views, scores[first], count)
+                return top_k(views, scores[first], count)
             depth *= _REGIONS_PER_VIEW

@@ -1,4 +1,4 @@
-"""Search in a large collection: FAISS on short codes, then exact scores from the mapped file."""
+"""Search a large collection with FAISS's IVF-PQ, then re-score exactly from the mapped vectors."""
 
 import math
 
@@ -7,14 +7,14 @@ import numpy as np
 
 from crosslens_index.prefilters.protocol import (
     Found,
-    best,
     exact_scores,
     in_chunks,
     one_faiss_thread,
+    top_k,
 )
 
 # Text queries lie far from image vectors, so they need more lists and more re-scoring than usual.
-_PROBES_PER_ROOT_OF_LISTS, _LEAST_PROBES = 8, 128
+_NPROBE_PER_SQRT_NLIST, _MIN_NPROBE = 8, 128
 _RESCORED_PER_RESULT = 4
 _TRAINING_ROWS_PER_LIST = 40
 
@@ -24,23 +24,23 @@ def list_count(size: int) -> int:
 
 
 def probed_lists(lists: int) -> int:
-    return max(_LEAST_PROBES, _PROBES_PER_ROOT_OF_LISTS * math.isqrt(lists))
+    return max(_MIN_NPROBE, _NPROBE_PER_SQRT_NLIST * math.isqrt(lists))
 
 
 def train(vectors: np.ndarray) -> faiss.Index:
-    """An empty inverted index, with two bits for each dimension."""
+    """Return a trained, empty inverted index that takes two bits for each dimension."""
     (size, width), lists = vectors.shape, list_count(len(vectors))
     codes = width if width % 2 else width // 2
     index = faiss.index_factory(width, f"IVF{lists},PQ{codes}x4fsr", faiss.METRIC_INNER_PRODUCT)
     index.cp.min_points_per_centroid = index.pq.cp.min_points_per_centroid = 1
-    wanted = max(4096, _TRAINING_ROWS_PER_LIST * lists)
-    rows = np.sort(np.random.default_rng(0).choice(size, wanted, replace=wanted > size))
+    sample_size = max(4096, _TRAINING_ROWS_PER_LIST * lists)
+    rows = np.sort(np.random.default_rng(0).choice(size, sample_size, replace=sample_size > size))
     index.train(vectors[rows].astype(np.float32))
     return index
 
 
-def is_outworn(index: faiss.Index, size: int, new: int) -> bool:
-    """Once the collection has grown fourfold, or a fifth of the codes would be stale.
+def needs_training(index: faiss.Index, size: int, new: int) -> bool:
+    """Return whether the collection has grown fourfold, or a fifth of the codes would be stale.
 
     Stale codes stay until then, and give at worst a needless candidate: after `remove_ids`,
     FAISS's fast-scan lists garble the next codes that are added.
@@ -49,49 +49,49 @@ def is_outworn(index: faiss.Index, size: int, new: int) -> bool:
 
 
 def add(index: faiss.Index, pks: np.ndarray, vectors: np.ndarray) -> None:
-    for keys, some in zip(in_chunks(pks), in_chunks(vectors), strict=True):
-        index.add_with_ids(some.astype(np.float32), keys)
+    for keys, chunk in zip(in_chunks(pks), in_chunks(vectors), strict=True):
+        index.add_with_ids(chunk.astype(np.float32), keys)
 
 
 class CompressedIndex:
-    """Never added to, so that searches need no lock. Removed rows are only marked."""
+    """An index that is never added to, so searches need no lock. Removed rows are only marked."""
 
     def __init__(
         self, index: faiss.Index, pks: np.ndarray, vectors: np.ndarray, rescores: bool
     ) -> None:
         self._index, self._vectors, self._rescores = index, vectors, rescores
         self.probed_lists = probed_lists(index.nlist)
-        self._rows = np.argsort(pks).astype(np.min_scalar_type(len(pks)))  # In the keys' order.
+        self._rows = np.argsort(pks).astype(np.min_scalar_type(len(pks)))  # They sort by key.
         self._keys, self._alive = pks[self._rows], np.ones(len(pks), bool)
 
     def _find(self, pks: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """The places in `_keys` of the living, each once, and where in `pks` each came first."""
-        places = np.searchsorted(self._keys, pks).clip(max=len(self._keys) - 1)
-        given = np.flatnonzero((self._keys[places] == pks) & self._alive[places])
-        places, first = np.unique(places[given], return_index=True)
-        return places, given[first]
+        """Return the positions of the distinct live keys in `_keys`, and their first in `pks`."""
+        positions = np.searchsorted(self._keys, pks).clip(max=len(self._keys) - 1)
+        present = np.flatnonzero((self._keys[positions] == pks) & self._alive[positions])
+        positions, first = np.unique(positions[present], return_index=True)
+        return positions, present[first]
 
     def remove(self, pks: np.ndarray) -> None:
         self._alive[self._find(pks)[0]] = False
 
-    def _exactly(self, places: np.ndarray, vector: np.ndarray, count: int) -> Found:
-        scores = exact_scores(self._vectors, self._rows[places], vector)
-        return best(self._keys[places], scores, count)
+    def _search_exactly(self, positions: np.ndarray, vector: np.ndarray, count: int) -> Found:
+        scores = exact_scores(self._vectors, self._rows[positions], vector)
+        return top_k(self._keys[positions], scores, count)
 
     def search(self, vector: np.ndarray, count: int, allowed: np.ndarray | None = None) -> Found:
         if allowed is not None:
-            return self._exactly(self._find(allowed)[0], vector, count)
+            return self._search_exactly(self._find(allowed)[0], vector, count)
         query, lists = vector[None].astype(np.float32), self._index.nlist
         depth = (_RESCORED_PER_RESULT if self._rescores else 2) * count
-        enough, probes = depth // 2, self.probed_lists
+        enough, nprobe = depth // 2, self.probed_lists
         while depth < len(self._keys):
             with one_faiss_thread():
-                wide = faiss.SearchParametersIVF(nprobe=min(probes, lists))
-                (rough,), (pks,) = self._index.search(query, depth, params=wide)
-            places, given = self._find(pks)
-            if len(places) >= enough:
+                parameters = faiss.SearchParametersIVF(nprobe=min(nprobe, lists))
+                (rough_scores,), (pks,) = self._index.search(query, depth, params=parameters)
+            positions, present = self._find(pks)
+            if len(positions) >= enough:
                 if self._rescores:
-                    return self._exactly(places, vector, count)
-                return best(pks[given], rough[given], count)
-            depth, probes = 4 * depth, 4 * probes
-        return self._exactly(np.flatnonzero(self._alive), vector, count)
+                    return self._search_exactly(positions, vector, count)
+                return top_k(pks[present], rough_scores[present], count)
+            depth, nprobe = 4 * depth, 4 * nprobe
+        return self._search_exactly(np.flatnonzero(self._alive), vector, count)

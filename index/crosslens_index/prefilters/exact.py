@@ -11,18 +11,18 @@ from crosslens_index.prefilters.protocol import (
     NOTHING,
     Changes,
     Found,
-    best,
     exact_scores,
     one_faiss_thread,
+    top_k,
 )
 
 log = logging.getLogger(__name__)
 
-_ROUNDING = 1e-5  # More than float32 sums of unit vectors can differ by.
+_ROUNDING = 1e-5  # Inner products of unit vectors in float32 differ by less than this.
 
 
 class ExactIndex:
-    """Exact inner-product search. Safe to share between threads.
+    """An exact inner-product index that threads can share.
 
     GPU indexes can't delete or select, so rows are only ever appended, and a removed row is marked
     dead until a compaction. The CPU holds the master copy, and takes the searches that the GPU's
@@ -30,7 +30,7 @@ class ExactIndex:
     """
 
     def __init__(self, gpu: int | None = None) -> None:
-        """`gpu` must be one that `usable_gpu` gave."""
+        """Use a GPU that `usable_gpu` returned, or the CPU."""
         self._gpu = gpu
         self._copy: GpuCopy | None = None
         self._lock = threading.Lock()
@@ -46,7 +46,7 @@ class ExactIndex:
     def _reset(self, pks: np.ndarray, vectors: np.ndarray) -> None:
         self._master: faiss.Index | None = None  # The first vector sets its width.
         self._drop_copy()
-        self._pks = np.empty(0, np.int64)  # By row. -1 marks a dead or unused one.
+        self._pks = np.empty(0, np.int64)  # Each row has its key, or -1 if it is dead or unused.
         self._row_of: dict[int, int] = {}
         self._append(pks, vectors)
 
@@ -67,9 +67,9 @@ class ExactIndex:
                 self._copy = self._copy or GpuCopy(self._master.d, self._gpu)
                 self._copy.add(vectors)
         except RuntimeError as error:
-            self._leave_gpu(error)
+            self._fall_back_to_cpu(error)
 
-    def _leave_gpu(self, error: RuntimeError) -> None:
+    def _fall_back_to_cpu(self, error: RuntimeError) -> None:
         log.warning("FAISS failed on the GPU, and goes on on the CPU: %s", error)
         self._gpu = None
         self._drop_copy()
@@ -79,7 +79,7 @@ class ExactIndex:
             self._copy.release()
         self._copy = None
 
-    def _living(self) -> tuple[np.ndarray, np.ndarray]:
+    def _live_rows(self) -> tuple[np.ndarray, np.ndarray]:
         rows = np.flatnonzero(self._pks >= 0)
         if self._master is None or not len(rows):
             return rows, np.empty((0, 0), np.float32)
@@ -94,7 +94,7 @@ class ExactIndex:
             added = {pk: vector for pk, vector in changes if vector is not None}
             self._append(np.array(list(added), np.int64), np.array(list(added.values())))
             if self._master is not None and self._master.ntotal > 1.25 * len(self) + 256:
-                self._reset(*self._living())
+                self._reset(*self._live_rows())
 
     def search(self, vector: np.ndarray, count: int, allowed: np.ndarray | None = None) -> Found:
         query = np.ascontiguousarray(vector[None], np.float32)
@@ -102,7 +102,7 @@ class ExactIndex:
             if self._master is None or not len(self):
                 return NOTHING
             wanted = self._pks >= 0 if allowed is None else np.isin(self._pks, allowed)
-            depth = count + 8
+            depth = count + 8  # It grows until every row that may tie with the last is included.
             while True:
                 rough, rows = self._nearest(query, depth, wanted, may_use_gpu=allowed is None)
                 if len(rows) < depth or rough[-1] < rough[count - 1] - _ROUNDING:
@@ -111,7 +111,7 @@ class ExactIndex:
             if not len(rows):
                 return NOTHING
             pks, vectors = self._pks[rows], self._master.reconstruct_batch(rows)
-        return best(pks, exact_scores(vectors, np.arange(len(rows)), vector), count)
+        return top_k(pks, exact_scores(vectors, np.arange(len(rows)), vector), count)
 
     def _nearest(
         self, query: np.ndarray, count: int, wanted: np.ndarray, may_use_gpu: bool
@@ -122,15 +122,14 @@ class ExactIndex:
                 depth = min(count + self._master.ntotal - len(self), MAX_RESULTS)
                 scores, rows = self._copy.search(query, depth)
             except RuntimeError as error:
-                self._leave_gpu(error)
+                self._fall_back_to_cpu(error)
             else:
-                # Dead rows rarely crowd out the living ones, however many there are.
+                # Dead rows rarely crowd out the live ones, however many there are.
                 if (kept := wanted[rows]).sum() >= min(count, len(self)):
                     return scores[kept][:count], rows[kept][:count]
         bitmap = np.packbits(wanted, bitorder="little")
         selector = faiss.IDSelectorBitmap(len(bitmap), faiss.swig_ptr(bitmap))
+        parameters, depth = faiss.SearchParameters(sel=selector), min(count, self._master.ntotal)
         with one_faiss_thread():
-            only_wanted = faiss.SearchParameters(sel=selector)
-            found = self._master.search(query, min(count, self._master.ntotal), params=only_wanted)
-        scores, rows = found[0][0], found[1][0]
+            (scores,), (rows,) = self._master.search(query, depth, params=parameters)
         return scores[rows >= 0], rows[rows >= 0]

@@ -1,42 +1,40 @@
-"""What a prefilter indexes: the global vectors of one kind of item, or the images' regions."""
+"""The sets of vectors that are indexed: images' and texts' global vectors, and region vectors."""
 
 from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
 from crosslens_index.catalogue import Reader
+from crosslens_index.catalogue.records import REGION_VECTORS_KEY
 from crosslens_index.catalogue.representations import changed_arrays
 from crosslens_index.catalogue.schema import Kind
 from crosslens_index.prefilters.protocol import Changes
 
 FeedName = Literal["images", "texts", "regions"]
-# The most regions of one view that are indexed. A region's key is its view's, times this.
+# A view has at most this many region vectors. A region's key is `view_key * SLOTS + slot`.
 SLOTS = 16
 
 
-class Feed(NamedTuple):
+class VectorSet(NamedTuple):
     kind: Kind
     slots: int = 1
 
     def changes(self, reader: Reader, after: int) -> Iterator[Changes]:
-        """In chunks, each row written since `after`."""
+        """Yield chunks of the vectors that were written or deleted after this sequence number."""
         for chunk in changed_arrays(reader, self.kind, after):
             if self.slots == 1:
                 yield [(key, arrays.get("vector")) for key, arrays in chunk]
             else:
                 yield [
-                    (
-                        key * self.slots + slot,
-                        region_vectors[slot] if slot < len(region_vectors) else None,
-                    )
+                    (key * self.slots + slot, vectors[slot] if slot < len(vectors) else None)
                     for key, arrays in chunk
-                    for region_vectors in [arrays.get("probes", ())]
-                    # An index that starts from nothing has nothing to take out.
-                    for slot in range(self.slots if after else len(region_vectors))
+                    for vectors in [arrays.get(REGION_VECTORS_KEY, ())]
+                    # An index that starts empty has no unused slots to clear.
+                    for slot in range(self.slots if after else len(vectors))
                 ]
 
 
-FEEDS: dict[FeedName, Feed] = {
-    "images": Feed("images"),
-    "texts": Feed("texts"),
-    "regions": Feed("images", SLOTS),
+FEEDS: dict[FeedName, VectorSet] = {
+    "images": VectorSet("images"),
+    "texts": VectorSet("texts"),
+    "regions": VectorSet("images", SLOTS),
 }

@@ -1,4 +1,4 @@
-"""FAISS on a GPU: whether it works there, and a copy of an exact index."""
+"""Test whether FAISS works on a GPU, and keep a copy of an exact index there."""
 
 import logging
 import subprocess
@@ -15,8 +15,8 @@ log = logging.getLogger(__name__)
 MAX_RESULTS = 2048
 _SCRATCH_BYTES = 256 * 1024**2  # FAISS would take up to 1.5 GiB.
 _BLOCK_BYTES = 256 * 1024**2
-_PROBE_SECONDS = 120
-_PROBE = """
+_SELF_TEST_SECONDS = 120
+_SELF_TEST = """
 import sys, faiss, numpy
 resources = faiss.StandardGpuResources()
 resources.noTempMemory()
@@ -28,7 +28,7 @@ sys.exit(int(index.search(numpy.eye(8, dtype="float32")[3:4], 1)[1][0, 0] != 3))
 
 @cache
 def usable_gpu(gpu: int | None) -> int | None:
-    """FAISS aborts on a CUDA error, such as a card that is too old. So a child tries it first."""
+    """Return the GPU if FAISS works on it. A child process tries, since a CUDA error aborts."""
     if gpu is None:
         return None
     if not hasattr(faiss, "StandardGpuResources"):
@@ -38,8 +38,8 @@ def usable_gpu(gpu: int | None) -> int | None:
         )
         return None
     try:
-        command = [sys.executable, "-c", _PROBE, str(gpu)]
-        subprocess.run(command, check=True, capture_output=True, timeout=_PROBE_SECONDS)
+        command = [sys.executable, "-c", _SELF_TEST, str(gpu)]
+        subprocess.run(command, check=True, capture_output=True, timeout=_SELF_TEST_SECONDS)
     except (subprocess.CalledProcessError, subprocess.TimeoutExpired) as error:
         cause = (error.stderr or b"").decode(errors="replace").strip()[-300:] or "no answer"
         log.warning("The prefilter runs on the CPU, since FAISS fails on GPU %d: %s", gpu, cause)
@@ -47,8 +47,8 @@ def usable_gpu(gpu: int | None) -> int | None:
     return gpu
 
 
-class Blocks:
-    """A flat index in parts. On a GPU each add copies its whole index, which is then one part."""
+class _Blocks:
+    """A flat index in blocks. On a GPU each add copies a whole index, so they are kept small."""
 
     def __init__(self, new_block: Callable[[], faiss.Index], rows: int) -> None:
         self._new_block, self._rows = new_block, rows
@@ -63,17 +63,17 @@ class Blocks:
             vectors = vectors[room:]
 
     def search(self, query: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
-        """The scores and rows for one query, best first."""
-        found = [block.search(query, min(count, block.ntotal)) for block in self._blocks]
-        scores = np.concatenate([own[0] for own, _ in found])
-        rows = np.concatenate([own[0] + at * self._rows for at, (_, own) in enumerate(found)])
+        """Return the scores and rows for one query, best first."""
+        results = [block.search(query, min(count, block.ntotal)) for block in self._blocks]
+        scores = np.concatenate([scores[0] for scores, _ in results])
+        rows = np.concatenate([rows[0] + n * self._rows for n, (_, rows) in enumerate(results)])
         order = np.argsort(-scores, kind="stable")[:count]
         return scores[order], rows[order]
 
 
 @cache
-def _seat(gpu: int) -> tuple[ThreadPoolExecutor, Callable[[int], faiss.Index]]:
-    """The only thread that may touch a GPU's indexes, and a maker of those. They share scratch."""
+def _gpu_thread(gpu: int) -> tuple[ThreadPoolExecutor, Callable[[int], faiss.Index]]:
+    """Return the only thread that may use a GPU, and a factory of indexes that share scratch."""
     thread = ThreadPoolExecutor(1, "faiss-gpu")
     resources = thread.submit(faiss.StandardGpuResources).result()
     thread.submit(resources.setTempMemory, _SCRATCH_BYTES).result()
@@ -82,8 +82,8 @@ def _seat(gpu: int) -> tuple[ThreadPoolExecutor, Callable[[int], faiss.Index]]:
 
 class GpuCopy:
     def __init__(self, width: int, gpu: int) -> None:
-        self._thread, new_index = _seat(gpu)
-        self._blocks = Blocks(lambda: new_index(width), _BLOCK_BYTES // (4 * width))
+        self._thread, new_index = _gpu_thread(gpu)
+        self._blocks = _Blocks(lambda: new_index(width), _BLOCK_BYTES // (4 * width))
 
     def add(self, vectors: np.ndarray) -> None:
         self._thread.submit(self._blocks.add, vectors).result()
@@ -92,5 +92,5 @@ class GpuCopy:
         return self._thread.submit(self._blocks.search, query, count).result()
 
     def release(self) -> None:
-        """Its memory goes back in its own thread too."""
+        """Free the GPU's memory, which must happen in the GPU's thread too."""
         self._thread.submit(vars(self).pop, "_blocks")

@@ -1,7 +1,7 @@
-"""Milvus as the prefilter, shared by all replicas and rebuilt from the catalogue.
+"""Keep a Milvus collection, which all replicas share as their prefilter, in sync.
 
-Whichever process first sees a new sequence number sends the changes, under a lock. How far Milvus
-has got is a row in its own collection, so one that is lost or rolled back is filled again.
+Whichever process first sees a new sequence number sends the changes, under a lock. A row of the
+collection holds the last number sent, so a collection that is lost or rolled back is filled again.
 """
 
 import hashlib
@@ -9,6 +9,7 @@ import logging
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from itertools import chain
 from typing import Any
 
 import grpc
@@ -19,16 +20,16 @@ from pymilvus import DataType, MilvusClient, MilvusException
 from crosslens_errors import StorageError
 from crosslens_index.catalogue import Catalogue, Reader
 from crosslens_index.prefilters.feeds import FEEDS, FeedName
-from crosslens_index.prefilters.protocol import NOTHING, Changes, Found, best
+from crosslens_index.prefilters.protocol import NOTHING, Changes, Found, top_k
 
 log = logging.getLogger(__name__)
 _PROGRESS_ROW = 0  # No item has this key.
-_MAX_RESULTS, _KEYS_A_FILTER, _ROWS_A_WRITE = 16_384, 50_000, 1000
+_MAX_RESULTS, _KEYS_PER_FILTER, _ROWS_PER_CALL = 16_384, 50_000, 1000
 _TIMEOUT_SECONDS = 10
-_WHOLE_VECTORS: dict[str, Any] = {"index_type": "AUTOINDEX"}
-_COMPRESSED: dict[str, Any] = {"index_type": "IVF_SQ8", "params": {"nlist": 1024}}
-_LISTS_PROBED = 128
-_LEAST_EF = 256  # HNSW would take the limit, which misses much for a query of another modality.
+_GLOBAL_INDEX: dict[str, Any] = {"index_type": "AUTOINDEX"}
+_REGION_INDEX: dict[str, Any] = {"index_type": "IVF_SQ8", "params": {"nlist": 1024}}
+_NPROBE = 128
+_MIN_EF = 256  # HNSW's default is the limit, which misses much for a query of another modality.
 # pymilvus pings every ten seconds, and a server with gRPC's defaults hangs up on that.
 _GRPC = {"grpc.keepalive_time_ms": 360_000, "grpc.keepalive_permit_without_calls": False}
 
@@ -37,20 +38,20 @@ class MilvusFollower:
     device, method = "milvus", "milvus"
 
     def __init__(self, catalogue: Catalogue, name: FeedName, uri: str, token: str | None) -> None:
-        self._catalogue, self._feed = catalogue, FEEDS[name]
-        self._kind = kind = self._feed.kind
+        self._catalogue, self._vector_set = catalogue, FEEDS[name]
+        self._kind = kind = self._vector_set.kind
         self._lock, self._sequence, self._exists = threading.Lock(), -1, False
         with catalogue.read() as reader:
-            self._owner = reader.state.vector_space(kind)
-            self._mark = {"crosslens.of": f"{reader.state.collection}:{name}"}
-        self._name = f"crosslens_{name}_{hashlib.sha256(self._owner.encode()).hexdigest()[:16]}"
-        with self._calling():
+            self._space = reader.state.vector_space(kind)
+            self._properties = {"crosslens.of": f"{reader.state.collection}:{name}"}
+        self._name = f"crosslens_{name}_{hashlib.sha256(self._space.encode()).hexdigest()[:16]}"
+        with self._storage_errors():
             self._client = MilvusClient(
                 uri, token=token or "", timeout=_TIMEOUT_SECONDS, grpc_options=_GRPC
             )
 
     @contextmanager
-    def _calling(self) -> Iterator[None]:
+    def _storage_errors(self) -> Iterator[None]:
         try:
             yield
         except (MilvusException, grpc.RpcError) as error:
@@ -59,15 +60,20 @@ class MilvusFollower:
                 f"Milvus can't be used: {error}. Check CROSSLENS_MILVUS_URI."
             ) from error
 
+    @contextmanager
+    def _locked(self) -> Iterator[Reader]:
+        with self._catalogue.lock(self._name), self._catalogue.read() as reader:
+            yield reader
+
     def current(self, known: int | None = None) -> "MilvusFollower":
         if known is not None and known <= self._sequence:
             return self
-        with self._lock, self._calling():
+        with self._lock, self._storage_errors():
             with self._catalogue.read() as reader:
                 if reader.state.sequence == self._sequence:
                     return self
-            with self._catalogue.lock(self._name), self._catalogue.read() as reader:
-                if reader.state.vector_space(self._kind) == self._owner:
+            with self._locked() as reader:
+                if reader.state.vector_space(self._kind) == self._space:
                     self._catch_up(reader)
                 self._sequence = reader.state.sequence
         return self
@@ -76,7 +82,7 @@ class MilvusFollower:
         self._exists = self._client.has_collection(self._name, timeout=_TIMEOUT_SECONDS)
         if not self._exists:
             return 0
-        if not self._client.list_indexes(self._name):  # Its making was interrupted.
+        if not self._client.list_indexes(self._name):  # Its creation was interrupted.
             self._client.create_index(self._name, self._indexes(), _TIMEOUT_SECONDS)
         self._client.load_collection(self._name, timeout=_TIMEOUT_SECONDS)
         rows = self._client.get(self._name, [_PROGRESS_ROW], ["sequence"], _TIMEOUT_SECONDS)
@@ -88,11 +94,11 @@ class MilvusFollower:
             log.warning("Milvus is ahead of the catalogue, so %s is rebuilt.", self._name)
             self._drop()
             done = 0
-        for chunk in self._feed.changes(reader, after=done):
-            for some in chunked(chunk, _ROWS_A_WRITE):
-                self._apply(some)
+        for chunk in self._vector_set.changes(reader, after=done):
+            for batch in chunked(chunk, _ROWS_PER_CALL):
+                self._apply(batch)
         if self._exists:
-            # Also with nothing sent: a search waits for this client's last write, and so for all.
+            # Always write this row: a search waits for this client's last write, and so for all.
             row = {"pk": _PROGRESS_ROW, "vector": [0.0] * self._width(), "sequence": sequence}
             self._client.upsert(self._name, [row], _TIMEOUT_SECONDS)
 
@@ -115,19 +121,19 @@ class MilvusFollower:
 
     def _indexes(self) -> Any:
         indexes = self._client.prepare_index_params()
-        index = _WHOLE_VECTORS if self._feed.slots == 1 else _COMPRESSED
+        index = _GLOBAL_INDEX if self._vector_set.slots == 1 else _REGION_INDEX
         indexes.add_index("vector", metric_type="IP", **index)
         return indexes
 
-    def _drop_those_of_earlier_models(self) -> None:
+    def _drop_collections_of_earlier_models(self) -> None:
         for name in self._client.list_collections():
             if name.startswith("crosslens_") and name != self._name:
-                found = self._client.describe_collection(name, _TIMEOUT_SECONDS)
-                if self._mark.items() <= found["properties"].items():
+                description = self._client.describe_collection(name, _TIMEOUT_SECONDS)
+                if self._properties.items() <= description["properties"].items():
                     self._client.drop_collection(name, _TIMEOUT_SECONDS)
 
     def _create(self, width: int) -> None:
-        self._drop_those_of_earlier_models()
+        self._drop_collections_of_earlier_models()
         schema = self._client.create_schema()
         schema.add_field("pk", DataType.INT64, is_primary=True)
         schema.add_field("vector", DataType.FLOAT_VECTOR, dim=width)
@@ -137,7 +143,7 @@ class MilvusFollower:
             schema=schema,
             index_params=self._indexes(),
             consistency_level="Strong",
-            properties=self._mark,
+            properties=self._properties,
         )
         self._exists = True
 
@@ -149,33 +155,33 @@ class MilvusFollower:
         depth = count + 8
         while True:
             limit = min(depth, _MAX_RESULTS)
-            is_whole = self._feed.slots == 1
-            effort = {"ef": max(limit, _LEAST_EF)} if is_whole else {"nprobe": _LISTS_PROBED}
+            is_global = self._vector_set.slots == 1
+            params = {"ef": max(limit, _MIN_EF)} if is_global else {"nprobe": _NPROBE}
             (hits,) = self._client.search(
                 self._name,
                 [vector.tolist()],
                 condition,
                 limit,
-                search_params={"params": effort},
+                search_params={"params": params},
                 consistency_level="Session",  # "Strong" waits for a tick of the server's clock.
                 timeout=_TIMEOUT_SECONDS,
             )
-            # Rounded, since equal vectors in different segments may differ in the last bit.
+            # Equal vectors in different segments may differ in the last bit, so round.
             scores = np.array([hit["distance"] for hit in hits]).round(6)
             if len(hits) < depth or scores[-1] < scores[count - 1]:
                 return np.array([hit["pk"] for hit in hits], np.int64), scores
             depth *= 4
 
     def _nearest_among(self, vector: np.ndarray, count: int, keys: list[int]) -> Found:
-        """Under a narrow filter an index may give up early, and the keys are then scored here."""
+        """Search among these keys. Score them here if the index gives up on so narrow a filter."""
         pks, scores = self._nearest(vector, count, f"pk in {keys}")
         if len(pks) >= min(count, len(keys), _MAX_RESULTS):
             return pks, scores
         rows = [
             row
-            for some in chunked(keys, _ROWS_A_WRITE)
+            for batch in chunked(keys, _ROWS_PER_CALL)
             for row in self._client.get(
-                self._name, some, ["vector"], _TIMEOUT_SECONDS, consistency_level="Session"
+                self._name, batch, ["vector"], _TIMEOUT_SECONDS, consistency_level="Session"
             )
         ]
         scores = np.array([np.dot(row["vector"], vector.astype(float)) for row in rows]).round(6)
@@ -189,30 +195,30 @@ class MilvusFollower:
     def _search(self, vector: np.ndarray, count: int, allowed: np.ndarray | None) -> Found:
         if not self._exists or (allowed is not None and not len(allowed)):
             return NOTHING
-        with self._calling():
+        with self._storage_errors():
             if allowed is None:
-                return best(*self._nearest(vector, count, f"pk != {_PROGRESS_ROW}"), count)
-            parts = chunked(allowed.tolist(), _KEYS_A_FILTER)
-            found = [self._nearest_among(vector, count, keys) for keys in parts]
-        pks, scores = map(np.concatenate, zip(*found, strict=True))
-        return best(pks, scores, count)
+                return top_k(*self._nearest(vector, count, f"pk != {_PROGRESS_ROW}"), count)
+            parts = chunked(allowed.tolist(), _KEYS_PER_FILTER)
+            results = [self._nearest_among(vector, count, keys) for keys in parts]
+        pks, scores = map(np.concatenate, zip(*results, strict=True))
+        return top_k(pks, scores, count)
 
     def maintain(self) -> None:
         with suppress(StorageError):  # The next search reports it.
             self.current()
 
     def differences(self) -> int:
-        """By how many vectors Milvus's count differs from the catalogue's."""
-        with self._calling(), self._catalogue.lock(self._name), self._catalogue.read() as reader:
+        """Return the difference between Milvus's count of vectors and the catalogue's."""
+        with self._storage_errors(), self._locked() as reader:
             self._catch_up(reader)
             if not self._exists:
                 return 0
-            (found,) = self._client.query(self._name, f"pk != {_PROGRESS_ROW}", ["count(*)"])
-            rows = (own for chunk in self._feed.changes(reader, after=0) for _, own in chunk)
-            return abs(int(found["count(*)"]) - sum(own is not None for own in rows))
+            (stored,) = self._client.query(self._name, f"pk != {_PROGRESS_ROW}", ["count(*)"])
+            rows = chain.from_iterable(self._vector_set.changes(reader, after=0))
+            return abs(int(stored["count(*)"]) - sum(vector is not None for _, vector in rows))
 
     def rebuild(self) -> None:
-        with self._calling(), self._catalogue.lock(self._name), self._catalogue.read() as reader:
+        with self._storage_errors(), self._locked() as reader:
             self._drop()
             self._catch_up(reader)
 

@@ -1,4 +1,4 @@
-"""The prefilter at one sequence number, as a file that is mapped and not loaded.
+"""A snapshot is an index at one sequence number, in a file that is mapped and not loaded.
 
 It holds the vectors, their keys, a FAISS index if the collection is large, a JSON footer, the
 footer's length, and a CRC-32 of all that.
@@ -15,6 +15,7 @@ from typing import BinaryIO
 
 import faiss
 import numpy as np
+import numpy.typing as npt
 
 from crosslens_index.atomic_files import atomic_write
 from crosslens_index.prefilters import compressed
@@ -26,7 +27,7 @@ _CAN_MAP = sys.platform != "win32"  # Windows can neither rename nor replace a m
 
 class Snapshot:
     def __init__(self, file: BinaryIO) -> None:
-        """Raises ValueError if the file is damaged."""
+        """Map the file. Raise ValueError if the file is damaged."""
         file.seek(0)
         data = memoryview(
             mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) if _CAN_MAP else file.read()
@@ -37,7 +38,7 @@ class Snapshot:
         footer = json.loads(bytes(data[end:-8]))
         if footer["format"] != _FORMAT:
             raise ValueError("it is in another format")
-        self.owner: str = footer["owner"]
+        self.space: str = footer["owner"]  # This is `State.vector_space`.
         self.sequence: int = footer["sequence"]
         size, width = footer["shape"]
         self.vectors = np.frombuffer(data, footer["dtype"], size * width).reshape(size, width)
@@ -58,10 +59,10 @@ class Snapshot:
 
         return faiss.read_index(faiss.PyCallbackIOReader(read))
 
-    def rows(self, but: np.ndarray | None = None) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-        kept = np.arange(len(self.pks)) if but is None else np.flatnonzero(~np.isin(self.pks, but))
-        for some in in_chunks(kept):
-            yield self.pks[some], self.vectors[some]
+    def rows(self, without: npt.ArrayLike = ()) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+        """Yield the keys and their vectors in chunks, leaving out the keys in `without`."""
+        for chunk in in_chunks(np.flatnonzero(~np.isin(self.pks, without))):
+            yield self.pks[chunk], self.vectors[chunk]
 
 
 class _Output:
@@ -91,11 +92,11 @@ def write_snapshot(
     old: Snapshot | None,
     changes: Iterable[Changes],
     *,
-    owner: str,
+    space: str,
     sequence: int,
     exact_limit: int,
 ) -> Snapshot:
-    """The old snapshot with the changes applied, streamed so that it needn't fit in memory."""
+    """Write the old snapshot with the changes applied. Neither needs to fit in memory."""
     with atomic_write(path) as file:
         output, touched = _Output(file), [np.empty(0, np.int64)]
         for chunk in changes:
@@ -103,19 +104,19 @@ def write_snapshot(
             if added := {pk: vector for pk, vector in chunk if vector is not None}:
                 output.add(np.array(list(added), np.int64), np.stack(list(added.values())))
         changed, new = np.concatenate(touched), len(output.keys())
-        for pks, vectors in old.rows(but=changed) if old else ():
+        for pks, vectors in old.rows(without=changed) if old else ():
             output.add(pks, vectors)
         pks = output.keys()
         output.write(pks.astype("<i8").tobytes())
         if len(pks) > exact_limit:
             index = old.read_index() if old and old.has_index else None
-            if index is None or compressed.is_outworn(index, len(pks), new):
+            if index is None or compressed.needs_training(index, len(pks), new):
                 index, new = compressed.train(output.vectors()), len(pks)
             compressed.add(index, pks[:new], output.vectors()[:new])
             faiss.write_index(index, faiss.PyCallbackIOWriter(output.write))
         shape = {"shape": [len(pks), output.width], "dtype": output.dtype.str}
-        footer = json.dumps({"format": _FORMAT, "owner": owner, "sequence": sequence, **shape})
+        footer = json.dumps({"format": _FORMAT, "owner": space, "sequence": sequence, **shape})
         output.write(footer.encode() + struct.pack("<I", len(footer)))
         file.write(struct.pack("<I", output.checksum))
         file.flush()
-        return Snapshot(file)  # Not by its path, where another process may put its own.
+        return Snapshot(file)  # Another process may replace the path, so it isn't opened again.

@@ -1,4 +1,4 @@
-"""The first tables."""
+"""Create the first tables."""
 
 import uuid
 
@@ -20,7 +20,7 @@ def upgrade() -> None:
         sa.Column("sequence", sa.BigInteger(), nullable=False),
         sa.PrimaryKeyConstraint("kind", "item_pk"),
     )
-    op.create_index("ix_changes_sequence", "changes", ["kind", "sequence"], unique=False)
+    op.create_index("ix_changes_sequence", "changes", ["kind", "sequence"])
     op.create_table(
         "encodings",
         sa.Column("sha256", sa.Text(), nullable=False),
@@ -35,10 +35,10 @@ def upgrade() -> None:
         sa.Column("item_pk", sa.BigInteger(), nullable=False),
         sa.Column("name", sa.Text(), nullable=False),
         sa.Column("type", sa.Text(), nullable=False),
-        sa.Column("text", Ordered, nullable=True),
-        sa.Column("number", sa.Double(), nullable=True),
+        sa.Column("text", Ordered),
+        sa.Column("number", sa.Double()),
     )
-    op.create_index("ix_fields_item", "fields", ["item_pk", "kind"], unique=False)
+    op.create_index("ix_fields_item", "fields", ["item_pk", "kind"])
     op.create_index(
         "ix_fields_number",
         "fields",
@@ -46,7 +46,7 @@ def upgrade() -> None:
         sqlite_where=sa.text("number IS NOT NULL"),
         postgresql_where=sa.text("number IS NOT NULL"),
     )
-    op.create_index("ix_fields_text", "fields", ["name", "kind", "text"], unique=False)
+    op.create_index("ix_fields_text", "fields", ["name", "kind", "text"])
     op.create_table(
         "sources",
         sa.Column("pk", Key, nullable=False),
@@ -60,9 +60,9 @@ def upgrade() -> None:
         "state",
         sa.Column("collection", sa.Text(), nullable=False),
         sa.Column("sequence", sa.BigInteger(), nullable=False),
-        sa.Column("bundle", sa.Text(), nullable=True),
-        sa.Column("images_fingerprint", sa.Text(), nullable=True),
-        sa.Column("texts_fingerprint", sa.Text(), nullable=True),
+        sa.Column("bundle", sa.Text()),
+        sa.Column("images_fingerprint", sa.Text()),
+        sa.Column("texts_fingerprint", sa.Text()),
         sa.PrimaryKeyConstraint("collection"),
     )
     op.create_table(
@@ -76,30 +76,24 @@ def upgrade() -> None:
         sa.Column("file", sa.JSON(), nullable=False),
         sa.Column("exif", sa.JSON(), nullable=False),
         sa.Column("uploaded", sa.Boolean(), nullable=False),
-        sa.Column("source_pk", Key, nullable=True),
-        sa.Column("path", sa.LargeBinary(), nullable=True),
-        sa.Column("stamp", sa.Text(), nullable=True),
-        sa.Column("captions_hash", sa.Text(), nullable=True),
-        sa.ForeignKeyConstraint(
-            ["source_pk"],
-            ["sources.pk"],
-        ),
+        sa.Column("source_pk", Key),
+        sa.Column("path", sa.LargeBinary()),
+        sa.Column("stamp", sa.Text()),
+        sa.Column("captions_hash", sa.Text()),
+        sa.ForeignKeyConstraint(["source_pk"], ["sources.pk"]),
         sa.PrimaryKeyConstraint("pk"),
         sa.UniqueConstraint("id"),
         sqlite_autoincrement=True,
     )
     op.create_index("ix_images_path", "images", ["source_pk", "path"], unique=True)
-    op.create_index(op.f("ix_images_sha256"), "images", ["sha256"], unique=False)
+    op.create_index("ix_images_sha256", "images", ["sha256"])
     op.create_table(
         "tombstones",
         sa.Column("source_pk", Key, nullable=False),
         sa.Column("path", sa.LargeBinary(), nullable=False),
         sa.Column("sha256", sa.Text(), nullable=False),
         sa.Column("stamp", sa.Text(), nullable=False),
-        sa.ForeignKeyConstraint(
-            ["source_pk"],
-            ["sources.pk"],
-        ),
+        sa.ForeignKeyConstraint(["source_pk"], ["sources.pk"]),
         sa.PrimaryKeyConstraint("source_pk", "path"),
     )
     op.create_table(
@@ -110,18 +104,15 @@ def upgrade() -> None:
         sa.Column("metadata", sa.JSON(), nullable=False),
         sa.Column("version", sa.BigInteger(), nullable=False),
         sa.Column("text", sa.Text(), nullable=False),
-        sa.Column("image_pk", Key, nullable=True),
+        sa.Column("image_pk", Key),
         sa.Column("from_file", sa.Boolean(), nullable=False),
-        sa.ForeignKeyConstraint(
-            ["image_pk"],
-            ["images.pk"],
-        ),
+        sa.ForeignKeyConstraint(["image_pk"], ["images.pk"]),
         sa.PrimaryKeyConstraint("pk"),
         sa.UniqueConstraint("id"),
         sqlite_autoincrement=True,
     )
-    op.create_index(op.f("ix_texts_image_pk"), "texts", ["image_pk"], unique=False)
-    op.create_index(op.f("ix_texts_sha256"), "texts", ["sha256"], unique=False)
+    op.create_index("ix_texts_image_pk", "texts", ["image_pk"])
+    op.create_index("ix_texts_sha256", "texts", ["sha256"])
     op.create_table(
         "bundle_files",
         sa.Column("name", sa.Text(), primary_key=True),

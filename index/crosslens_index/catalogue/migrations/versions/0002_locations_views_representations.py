@@ -1,4 +1,4 @@
-"""Separates items from their locations, their views and their representations.
+"""Separate items from their locations, their views and their representations.
 
 The vectors are most of a catalogue, and none is moved. Each image's view takes the image's key, so
 snapshots and Milvus collections stay valid.
@@ -15,7 +15,7 @@ down_revision = "0001"
 
 Key = sa.BigInteger().with_variant(sa.Integer(), "sqlite")
 _ITEM = "pk, id, sha256, metadata, version"
-_PLACE = "source_pk, path, stamp, captions_hash"
+_LOCATION = "source_pk, path, stamp, captions_hash"
 
 
 def upgrade() -> None:
@@ -30,7 +30,7 @@ def upgrade() -> None:
         _copy_items_to_new_tables()
     _fill_locations("old_images" if on_sqlite else "images")
     _fill_views()
-    # The views go on after the last key that an image ever had, deleted or not.
+    # The views' keys continue after the last key that an image ever had, deleted or not.
     if on_sqlite:
         op.execute("DELETE FROM sqlite_sequence WHERE name IN ('images', 'texts', 'views')")
         for new, old in (("images", "images"), ("texts", "texts"), ("views", "images")):
@@ -46,7 +46,7 @@ def upgrade() -> None:
             "SELECT item_pk FROM changes WHERE kind = 'images' UNION ALL SELECT pk FROM images"
             ") AS taken"
         )
-        for column in ("uploaded", *_PLACE.split(", ")):
+        for column in ("uploaded", *_LOCATION.split(", ")):
             op.drop_column("images", column)
     op.alter_column("changes", "item_pk", new_column_name="view_pk")
 
@@ -64,7 +64,7 @@ def upgrade() -> None:
     )
 
 
-def _create_items(name: str, *own: sa.Column[Any]) -> None:
+def _create_items(name: str, *extra_columns: sa.Column[Any]) -> None:
     op.create_table(
         name,
         sa.Column("pk", Key, primary_key=True),
@@ -72,10 +72,10 @@ def _create_items(name: str, *own: sa.Column[Any]) -> None:
         sa.Column("sha256", sa.Text(), nullable=False),
         sa.Column("metadata", sa.JSON(), nullable=False),
         sa.Column("version", sa.BigInteger(), nullable=False),
-        *own,
+        *extra_columns,
         sqlite_autoincrement=True,
     )
-    columns = ", ".join([_ITEM, *(column.name for column in own)])
+    columns = ", ".join([_ITEM, *(column.name for column in extra_columns)])
     op.execute(f"INSERT INTO {name} ({columns}) SELECT {columns} FROM old_{name}")
     op.drop_index(f"ix_{name}_sha256", f"old_{name}")
     op.create_index(f"ix_{name}_sha256", name, ["sha256"])
@@ -113,8 +113,8 @@ def _fill_locations(old: str) -> None:
         sqlite_autoincrement=True,
     )
     op.execute(
-        f"INSERT INTO locations (image_pk, {_PLACE}) "
-        f"SELECT pk, {_PLACE} FROM {old} WHERE source_pk IS NOT NULL ORDER BY pk"
+        f"INSERT INTO locations (image_pk, {_LOCATION}) "
+        f"SELECT pk, {_LOCATION} FROM {old} WHERE source_pk IS NOT NULL ORDER BY pk"
     )
     op.execute(f"INSERT INTO locations (image_pk) SELECT pk FROM {old} WHERE uploaded")
     op.create_index("ix_locations_image_pk", "locations", ["image_pk"])

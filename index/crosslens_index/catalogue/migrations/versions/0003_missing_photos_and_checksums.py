@@ -1,4 +1,4 @@
-"""Keeps missing photos, lets a deletion outlive its path, and adds checksums. No vector is read."""
+"""Keep missing photos, let a tombstone outlive its path, and add checksums. No vector is read."""
 
 import time
 

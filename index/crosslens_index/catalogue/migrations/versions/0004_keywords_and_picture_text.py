@@ -1,4 +1,4 @@
-"""Adds the tables of keywords and of text in pictures. `filing.upgrade` then fills the first."""
+"""Add the tables of keywords and OCR text. `field_index.index_older_items` fills the first."""
 
 import sqlalchemy as sa
 from alembic import op

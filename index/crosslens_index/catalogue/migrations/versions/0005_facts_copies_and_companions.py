@@ -1,6 +1,6 @@
-"""Adds a photo's facts, sidecars, likeness and companion, and a source's exclusions.
+"""Add a photo's facts, sidecars, perceptual hash and companion, and a source's exclusions.
 
-All start empty. `crosslens.maintenance.catching_up` fills them from the files.
+All start empty. A backfill fills them from the files.
 """
 
 import sqlalchemy as sa
@@ -27,7 +27,7 @@ def upgrade() -> None:
         "likenesses",
         sa.Column("sha256", sa.Text(), primary_key=True),
         sa.Column("family", sa.Text(), nullable=False),
-        *(sa.Column(f"key_{at}", sa.Integer(), nullable=False, index=True) for at in range(4)),
+        *(sa.Column(f"key_{n}", sa.Integer(), nullable=False, index=True) for n in range(4)),
         sa.Column("look", sa.LargeBinary(), nullable=False),
     )
     op.create_index("ix_likenesses_family", "likenesses", ["family", "sha256"])
