@@ -1,4 +1,4 @@
-"""Replicas and workers on PostgreSQL, S3 and Redis."""
+"""Test replicas and workers on PostgreSQL, S3 and Redis."""
 
 import io
 import signal
@@ -48,7 +48,7 @@ def shared(postgresql, s3, redis_server):
 
 @pytest.fixture
 def start(shared, tmp_path_factory):
-    """Starts a replica, or a worker, with a data folder of its own."""
+    """Return a function that starts a replica or a worker in a new data folder."""
     with ExitStack() as running:
 
         def start(*command, **settings):
@@ -67,7 +67,7 @@ def flags(settings):
 
 
 def submit(http, seeds):
-    """Lines with no ids, where a replay that went wrong would show as duplicates."""
+    """Queue a job whose lines have no ids, so that a faulty replay would create duplicates."""
     lines = [{"file": f"{seed}.png", "captions": [f"Number {seed}."]} for seed in seeds]
     response = batch(http, lines, {f"{seed}.png": blotches(seed) for seed in seeds}, ASYNC)
     assert response.status_code == 202, response.text
@@ -75,7 +75,7 @@ def submit(http, seeds):
 
 
 def finished(http, job):
-    return wait_until(lambda: (found := ok(http.get(job)))["state"] in ("done", "failed") and found)
+    return wait_until(lambda: (body := ok(http.get(job)))["state"] in ("done", "failed") and body)
 
 
 @pytest.mark.parametrize("prefilter", ["faiss", "milvus"])
@@ -97,7 +97,7 @@ def test_a_write_through_one_replica_is_in_the_others_next_search(start, request
 
 def test_killing_a_worker_and_a_replica_loses_and_duplicates_nothing(start, shared, tmp_path):
     doomed, replica, workers = start(), start().http, [start("worker"), start("worker")]
-    jobs = [submit(doomed.http, range(at, at + 8)) for at in (0, 100)]
+    jobs = [submit(doomed.http, range(first, first + 8)) for first in (0, 100)]
 
     def upload_with_failover(seed):
         with suppress(httpx.TransportError):
@@ -113,8 +113,8 @@ def test_killing_a_worker_and_a_replica_loses_and_duplicates_nothing(start, shar
             victim.stop(signal.SIGKILL)
         list(uploads)
     for job in jobs:
-        found = finished(replica, job)
-        assert (found["state"], found["succeeded"], found["failed"]) == ("done", 8, 0)
+        result = finished(replica, job)
+        assert (result["state"], result["succeeded"], result["failed"]) == ("done", 8, 0)
     assert "gone silent" in workers[1].log
     assert counts(replica) == {"images": 22, "texts": 16}
     assert len({item["sha256"] for item in listed(replica).values()}) == 22
@@ -122,7 +122,7 @@ def test_killing_a_worker_and_a_replica_loses_and_duplicates_nothing(start, shar
     assert cli_json("check", *flags(shared), "--data-dir", tmp_path)["faults"] == []
 
 
-def test_a_job_that_always_fails_is_set_aside_and_can_be_retried(start, shared, tmp_path):
+def test_a_job_that_always_fails_is_marked_failed_and_can_be_retried(start, shared, tmp_path):
     http = start().http
     job, healthy = submit(http, [0, 1]), submit(http, [2])
     with Storage(Settings(**shared, data_dir=tmp_path)) as storage:
@@ -173,12 +173,12 @@ def test_the_service_and_a_worker_outlive_postgresql(start):
 
 
 @pytest.mark.parametrize("prefilter", ["faiss", "milvus"])
-def test_a_collection_moves_up_and_back_with_the_same_results(
+def test_a_collection_moves_to_a_cluster_and_back_with_the_same_results(
     library, shared, tmp_path, request, prefilter
 ):
     def results(folder, **settings):
         with serving(folder, **settings) as http:
-            found = [
+            hits = [
                 *search(http, "a red cup", filter={"metadata.price": {"$gt": 0}}),
                 *search_image(http, image_id="cat", target="texts"),
             ]
@@ -186,7 +186,7 @@ def test_a_collection_moves_up_and_back_with_the_same_results(
             assert metric(http, "crosslens_encoded_total", kind="image") == 0
             ok(upload(http, photo("cat"), id="late"))
             http.delete("/v1/images/late")
-            return ids(found), [hit["score"] for hit in found]
+            return ids(hits), [hit["score"] for hit in hits]
 
     if prefilter == "milvus":
         shared |= {"milvus_uri": request.getfixturevalue("milvus").uri}
@@ -226,8 +226,8 @@ def test_replicas_and_a_worker_give_an_embedded_servers_hits(
         "receipt": saved(receipt, "PNG"),
     }
     lines = [
-        {"id": name, "file": name, "captions": [f"Our {name}."], "metadata": {"sku": f"ZK-77{at}"}}
-        for at, name in enumerate(files)
+        {"id": name, "file": name, "captions": [f"Our {name}."], "metadata": {"sku": f"ZK-77{n}"}}
+        for n, name in enumerate(files)
     ]
     texts = (
         "a cup and no cat",
@@ -247,10 +247,10 @@ def test_replicas_and_a_worker_give_an_embedded_servers_hits(
 
     def answers(http):
         wait_until(lambda: search(http, "48213")[0]["matches"])
-        found = [ok(http.post("/v1/search", json=query)) for query in queries]
-        hits = [hit for own in found for hit in own["results"]]
+        bodies = [ok(http.post("/v1/search", json=query)) for query in queries]
+        hits = [hit for body in bodies for hit in body["results"]]
         seen = [(h["name"] or h["text"], h["at"], h["tile"], len(h["matches"])) for h in hits]
-        return seen, [own["facets"] for own in found], [hit["score"] for hit in hits]
+        return seen, [body["facets"] for body in bodies], [hit["score"] for hit in hits]
 
     cli("index", folder, "--data-dir", tmp_path / "embedded")
     with Service(data_dir=tmp_path / "embedded", ocr=True) as embedded:

@@ -12,9 +12,9 @@ ARRAYS = {"regions": np.arange(12, dtype=np.float16).reshape(3, 4)}
 
 @pytest.fixture
 def cache(redis_server):
-    opened = RedisCache(redis_server.url, ttl_seconds=100)
-    yield opened
-    opened.close()
+    cache = RedisCache(redis_server.url, ttl_seconds=100)
+    yield cache
+    cache.close()
 
 
 @pytest.fixture

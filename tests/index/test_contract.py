@@ -1,4 +1,4 @@
-"""One suite for every catalogue and every prefilter."""
+"""The tests that every kind of catalogue, prefilter and file store must pass."""
 
 import io
 import threading
@@ -37,22 +37,22 @@ def add(storage, seeds, metadata=lambda seed: {}):
 
 @pytest.fixture(params=["exact", "compressed", "milvus"])
 def indexed(request, database, opened):
-    """The storage, and a way to open its prefilter as one more process would."""
+    """Return the storage, a function that opens its index as a new process would, and its type."""
     settings = {"exact_limit": 50} if request.param == "compressed" else {}
     if request.param == "milvus":
         settings = {"milvus_uri": request.getfixturevalue("milvus").uri}
     storage = open_storage(opened, **database, **settings)
 
-    def follow(feed="images"):
-        follower = storage.follower(feed)
-        opened.callback(follower.close)
-        return follower
+    def open_index(name="images"):
+        index = storage.follower(name)
+        opened.callback(index.close)
+        return index
 
-    return storage, follow, request.param
+    return storage, open_index, request.param
 
 
-def nearest(follower, seed, count=1, allowed=None):
-    return follower.current().search(vector(seed), count, allowed)[0].tolist()
+def nearest(index, seed, count=1, allowed=None):
+    return index.current().search(vector(seed), count, allowed)[0].tolist()
 
 
 def test_the_migrations_make_the_schema(storage):
@@ -66,43 +66,41 @@ def test_an_item_comes_back_whole(storage):
     item = image(1, big=2**70, text="é中", nested={"a": [1.5, None]})
     regions = np.arange(6, dtype=np.int8).reshape(2, 3)
     with storage.write() as writer:
-        stored, source = (
-            put(writer, item, vector(1), regions=regions),
-            put_source(writer, "s", b"/"),
-        )
+        stored = put(writer, item, vector(1), regions=regions)
+        source = put_source(writer, "s", b"/")
         locations.put(writer, Location(stored.pk))
         for path in (b"replaced", b"\xff/a"):
-            locations.put(writer, place := Location(stored.pk, source.pk, path, "1:2"))
+            locations.put(writer, location := Location(stored.pk, source.pk, path, "1:2"))
     with storage.read() as reader:
         assert reader.get(ImageItem, id="i1") == stored
-        assert locations.in_folder(reader, stored.pk) == place
-        assert locations.stamps_in(reader, source.pk) == {place.path: "1:2"}
+        assert locations.in_folder(reader, stored.pk) == location
+        assert locations.stamps_in(reader, source.pk) == {location.path: "1:2"}
         assert locations.uploaded_hashes(reader) == {"h1"}
-        (found,) = representations.read(reader, "fi", ["h1"]).values()
-        np.testing.assert_equal(astuple(found), (vector(1), {"regions": regions}, "float32", None))
+        (read,) = representations.read(reader, "fi", ["h1"]).values()
+        np.testing.assert_equal(astuple(read), (vector(1), {"regions": regions}, "float32", None))
 
 
 def test_each_view_of_an_item_is_indexed_filtered_and_deleted_with_it(indexed):
-    storage, follow, _ = indexed
+    storage, open_index, _ = indexed
     add(storage, range(100))
     part = View("part", box=(0, 0.25, 1, 0.5), at=1.5)
     both = whole("h500", vector(500)) | {part: Representation(vector(501), {}, "float32")}
     with storage.write() as writer:
         item = writer.put(image(500, long=True), both)
-    (later,), follower = add(storage, [600]), follow()
-    keys = [nearest(follower, seed)[0] for seed in (500, 501, 600)]
+    (later,), index = add(storage, [600]), open_index()
+    keys = [nearest(index, seed)[0] for seed in (500, 501, 600)]
     with storage.read() as reader:
         assert views.of_item(reader, item) == dict(zip(keys, both, strict=False))
         owners = views.resolve(reader, "images", keys)
         assert [owners[key].id for key in keys] == [item.id, item.id, later.id]
         where = compile_filter({"metadata.long": True}, "images")
-        for found in (matching_views(reader, where), passing_views(reader, where, keys)):
-            assert sorted(found) == keys[:2]
+        for matches in (matching_views(reader, where), passing_views(reader, where, keys)):
+            assert sorted(matches) == keys[:2]
     with storage.write() as writer:
         writer.delete(item)
         assert representations.read(writer, "fi", ["h500", "part"]) == {}
-    assert set(nearest(follower, 501, 200)) & set(keys) == {keys[2]}
-    assert follower.differences() == 0
+    assert set(nearest(index, 501, 200)) & set(keys) == {keys[2]}
+    assert index.differences() == 0
 
 
 def test_a_failed_write_leaves_nothing(storage):
@@ -113,7 +111,7 @@ def test_a_failed_write_leaves_nothing(storage):
         assert (reader.count("images"), views.count_changes(reader, "images", 0)) == (0, 0)
 
 
-def test_a_reader_sees_one_moment(storage):
+def test_a_reader_sees_one_snapshot(storage):
     with storage.read() as reader:
         assert reader.count("images") == 0
         add(storage, [1])
@@ -140,6 +138,11 @@ ROWS = [
     {"n": 2.5, "s": "B", "tags": [], "id": 2**62 + 2, "long": "é" * 9000 + "1"},
     {"n": "3", "s": "a%_/b", "none": None, "long": "é" * 9000 + "2", "k" * 5000: 1},
 ]
+
+
+@pytest.fixture(scope="module")
+def with_rows(module_storage):
+    return module_storage, [item.pk for item in add(module_storage, range(3), ROWS.__getitem__)]
 
 
 @pytest.mark.parametrize(
@@ -169,70 +172,68 @@ ROWS = [
     ],
     ids=lambda value: str(value)[:40],
 )
-def test_filters(storage, query, expected):
-    pks, where = (
-        [item.pk for item in add(storage, range(3), ROWS.__getitem__)],
-        compile_filter(query, "images"),
-    )
+def test_filters(with_rows, query, expected):
+    storage, pks = with_rows
+    where = compile_filter(query, "images")
     with storage.read() as reader:
-        for found in (matching_views(reader, where), passing_views(reader, where, pks)):
-            assert sorted(found) == [pks[row] for row in expected]
+        for matches in (matching_views(reader, where), passing_views(reader, where, pks)):
+            assert sorted(matches) == [pks[row] for row in expected]
 
 
 def test_the_prefilter_follows_adds_replaces_and_deletes(indexed):
-    storage, follow, method = indexed
-    follower = follow()
-    assert nearest(follower, 1) == []
+    storage, open_index, method = indexed
+    index = open_index()
+    assert nearest(index, 1) == []
     items = add(storage, range(200))
-    follower.maintain()
-    assert follower.method == method
-    assert nearest(follower, 7) == [items[7].pk]
+    index.maintain()
+    assert index.method == method
+    assert nearest(index, 7) == [items[7].pk]
     with storage.write() as writer:
         writer.delete(items[7])
         put(writer, replace(items[8], sha256="other"), vector(1000))
-    for own in (follower, follow()):
-        assert nearest(own, 1000) == [items[8].pk]
-        assert nearest(own, 8) != [items[8].pk]
-        assert sorted(nearest(own, 7, 500)) == [item.pk for item in items if item != items[7]]
-        assert own.differences() == 0
+    for replica in (index, open_index()):
+        assert nearest(replica, 1000) == [items[8].pk]
+        assert nearest(replica, 8) != [items[8].pk]
+        assert sorted(nearest(replica, 7, 500)) == [item.pk for item in items if item != items[7]]
+        assert replica.differences() == 0
 
 
 def test_scores_are_the_cosines_and_ties_all_come(indexed):
-    storage, follow, _ = indexed
+    storage, open_index, _ = indexed
     items = add(storage, range(100))
     with storage.write() as writer:
         twins = [put(writer, replace(image(3), id=f"twin{n}"), vector(3)).pk for n in range(2)]
-    follower = follow()
-    assert sorted(nearest(follower, 3, 2)) == [items[3].pk, *twins]
-    _, scores = follower.current().search(vector(500), 102)
+    index = open_index()
+    assert sorted(nearest(index, 3, 2)) == [items[3].pk, *twins]
+    _, scores = index.current().search(vector(500), 102)
     cosines = [vector(seed).astype(float) @ vector(500) for seed in [*range(100), 3, 3]]
     np.testing.assert_allclose(scores, sorted(cosines, reverse=True), atol=1e-5)
 
 
 @pytest.mark.parametrize("every", [2, 10, 150])
 def test_a_filter_is_applied_before_the_cut(indexed, every):
-    storage, follow, _ = indexed
+    storage, open_index, _ = indexed
     items = add(storage, range(600), lambda seed: {"kept": seed % every == 0})
     wanted = sorted(range(0, 600, every), key=lambda s: -vector(s).astype(float) @ vector(999))
-    prefilter = follow().current()
+    prefilter = open_index().current()
     with storage.read() as reader:
-        narrowed = FilteredSearch(reader, compile_filter({"metadata.kept": True}, "images"))
-        assert narrowed.search(prefilter, vector(999), 5)[0].tolist() == [
+        filtered = FilteredSearch(reader, compile_filter({"metadata.kept": True}, "images"))
+        assert filtered.search(prefilter, vector(999), 5)[0].tolist() == [
             items[s].pk for s in wanted[:5]
         ]
 
 
 def test_no_write_is_missed_when_writers_overlap(indexed):
     """With a database's own sequences, the slow writer's number would commit after a higher one."""
-    storage, follow, _ = indexed
-    follower, quick = follow(), threading.Thread(target=add, args=(storage, [2]))
+    storage, open_index, _ = indexed
+    index, quick = open_index(), threading.Thread(target=add, args=(storage, [2]))
     with storage.write() as slow:
         put(slow, image(1), vector(1))
         quick.start()
         quick.join(0.3)
-        nearest(follower, 1, 10)
+        nearest(index, 1, 10)
     quick.join()
-    assert len(nearest(follower, 1, 10)) == 2
+    assert len(nearest(index, 1, 10)) == 2
 
 
 def test_a_lost_milvus_collection_is_rebuilt(database, milvus, opened):
@@ -240,13 +241,13 @@ def test_a_lost_milvus_collection_is_rebuilt(database, milvus, opened):
 
     storage = open_storage(opened, **database, milvus_uri=milvus.uri)
     first, *_ = add(storage, range(5))
-    follower, client = storage.follower("images"), MilvusClient(milvus.uri)
-    opened.callback(follower.close)
-    assert nearest(follower, 0) == [first.pk]
+    index, client = storage.follower("images"), MilvusClient(milvus.uri)
+    opened.callback(index.close)
+    assert nearest(index, 0) == [first.pk]
     for name in client.list_collections():
         client.drop_collection(name)
     client.close()
-    assert nearest(follower, 0) == [first.pk]
+    assert nearest(index, 0) == [first.pk]
 
 
 @pytest.mark.parametrize("place", ["data folder", "shared folder", "s3"])
@@ -276,31 +277,31 @@ def put_regions(writer, item, seeds):
 
 
 def test_the_region_index_finds_a_view_by_any_region_and_follows_every_write(indexed):
-    storage, follow, method = indexed
+    storage, open_index, method = indexed
     with storage.write() as writer:
         items = [
             put_regions(writer, image(n, kept=n % 2), range(10 * n, 10 * n + 1 + n % 5))
             for n in range(100)
         ]
-    follower = follow("regions")
-    follower.maintain()
-    assert follower.method == method
+    index = open_index("regions")
+    index.maintain()
+    assert index.method == method
 
-    def found(follower, seed, count=3):
-        return ByRegion(follower.current()).search(vector(seed), count)[0].tolist()
+    def top(index, seed, count=3):
+        return ByRegion(index.current()).search(vector(seed), count)[0].tolist()
 
-    assert items[4].pk in found(follower, 44) and items[9].pk in found(follower, 92)
-    assert sorted(found(follower, 44, 500)) == [item.pk for item in items]  # Each view once.
+    assert items[4].pk in top(index, 44) and items[9].pk in top(index, 92)
+    assert sorted(top(index, 44, 500)) == [item.pk for item in items]  # No view comes twice.
     with storage.write() as writer:  # Five regions become one, and another five go.
         put_regions(writer, replace(items[4], sha256="new"), [5000])
         writer.delete(items[9])
-    for own in (follower, follow("regions")):
-        assert found(own, 5000, 1) == [items[4].pk]
-        pks, scores = ByRegion(own.current()).search(vector(44), 500)
+    for replica in (index, open_index("regions")):
+        assert top(replica, 5000, 1) == [items[4].pk]
+        pks, scores = ByRegion(replica.current()).search(vector(44), 500)
         assert scores[pks == items[4].pk] == pytest.approx(127 * vector(5000) @ vector(44), abs=3)
         assert items[9].pk not in pks
-        assert own.differences() == 0
+        assert replica.differences() == 0
     with storage.read() as reader:
         odd = FilteredSearch(reader, compile_filter({"metadata.kept": 1}, "images"))
-        pks = odd.search(ByRegion(follower.current()), vector(142), 500)[0].tolist()
+        pks = odd.search(ByRegion(index.current()), vector(142), 500)[0].tolist()
     assert sorted(pks) == [item.pk for item in items[1::2] if item != items[9]]

@@ -18,7 +18,7 @@ def open_storage(opened, **settings):
 
 
 def whole(sha256, vector, **parts):
-    """The views of an item that has only the one."""
+    """Return the representations of an item that has a single view."""
     return {View(sha256): Representation(np.asarray(vector), parts, "float32")}
 
 

@@ -13,7 +13,7 @@ from pathlib import Path
 
 import pytest
 
-_given_ports = set()
+_used_ports = set()
 
 
 def program(name):
@@ -23,29 +23,29 @@ def program(name):
 
 
 def free_port():
-    """Below the range of outgoing connections, so it stays free while its server restarts."""
+    """Return a port below the ephemeral range, so that it stays free while its server restarts."""
     worker = int(os.environ.get("PYTEST_XDIST_WORKER", "gw0").removeprefix("gw"))
     for port in range(20_000 + (worker * 3000 + os.getpid() % 20 * 100) % 12_000, 32_000):
-        with socket.socket() as probe, suppress(OSError):
-            if port not in _given_ports:
-                probe.bind(("127.0.0.1", port))
-                _given_ports.add(port)
+        with socket.socket() as sock, suppress(OSError):
+            if port not in _used_ports:
+                sock.bind(("127.0.0.1", port))
+                _used_ports.add(port)
                 return port
     raise OSError("No port is free.")
 
 
 def wait_until(condition, seconds=90):
-    """The limit only ends a test that would hang. No test measures speed."""
+    """Return the condition's first true result. The limit only ends a test that would hang."""
     deadline = time.monotonic() + seconds
-    while not (found := condition()):
+    while not (result := condition()):
         assert time.monotonic() < deadline, "It never happened."
         time.sleep(0.05)
-    return found
+    return result
 
 
 def is_listening(port):
-    with socket.socket() as probe:
-        return probe.connect_ex(("127.0.0.1", port)) == 0
+    with socket.socket() as sock:
+        return sock.connect_ex(("127.0.0.1", port)) == 0
 
 
 class Server:
@@ -95,7 +95,7 @@ class Redis(Server):
 
 class PostgreSQL(Server):
     user = "nobody" if os.geteuid() == 0 else None  # It refuses to run as root.
-    stop_signal = signal.SIGQUIT  # As a crash, but its children go too.
+    stop_signal = signal.SIGQUIT  # This acts like a crash, and also stops its children.
     databases = 0
 
     def url(self, name="postgres"):
@@ -105,14 +105,16 @@ class PostgreSQL(Server):
         if not (self.folder / "data").exists():
             if self.user:
                 shutil.chown(self.folder, self.user)
-            # A language's sort order, as most servers have, where "a" comes before "B".
+            # Most servers use a language's sort order, in which "a" comes before "B".
             options = ["-U", "test", "-A", "trust", "-E", "UTF8", "--no-sync", "--locale=C"]
             options += ["--locale-provider=icu", "--icu-locale=en"]
             command = [program("initdb"), "data", *options]
             subprocess.run(
                 command, cwd=self.folder, user=self.user, check=True, capture_output=True
             )
-        return [program("postgres"), "-D", "data", "-h", "127.0.0.1", "-p", self.port, "-k", ""]
+        address = ["-h", "127.0.0.1", "-p", self.port, "-k", ""]
+        # Only a crash of the machine, which no test causes, would need fsync.
+        return [program("postgres"), "-D", "data", *address, "-c", "fsync=off"]
 
     def is_ready(self):
         import psycopg
@@ -162,7 +164,7 @@ class S3(Server):
         ]
 
     def new_bucket(self):
-        """Needs `environment` to be set."""
+        """Create a bucket and return its URL. The variables in `environment` must be set."""
         from crosslens_index.s3_store import connect
 
         self.buckets += 1
@@ -176,5 +178,5 @@ class Milvus(Server):
         return f"http://127.0.0.1:{self.port}"
 
     def command(self):
-        place = ["--host", "127.0.0.1", "--port", self.port]
-        return [program("milvus-lite"), "server", "--data-dir", "data", *place]
+        address = ["--host", "127.0.0.1", "--port", self.port]
+        return [program("milvus-lite"), "server", "--data-dir", "data", *address]

@@ -1,4 +1,4 @@
-"""The filter parser against a plain reading of the documented rules, and against junk."""
+"""Compare the filter compiler with a simple implementation of the documented rules, and fuzz it."""
 
 import operator
 
@@ -38,25 +38,8 @@ for _ in range(2):
         )
     )
 
-words = st.sampled_from(
-    [
-        "$and",
-        "$or",
-        "$not",
-        "$in",
-        "$eq",
-        "$lt",
-        "$prefix",
-        "$exists",
-        "$contains",
-        "$nin",
-        "sha256",
-        "date",
-        "id",
-        "metadata.x",
-        "file.path",
-    ]
-)
+OPERATORS = ["$and", "$or", "$not", "$in", "$eq", "$lt", "$prefix", "$exists", "$contains", "$nin"]
+words = st.sampled_from([*OPERATORS, "sha256", "date", "id", "metadata.x", "file.path"])
 any_text = st.text(st.characters(exclude_categories=()))
 junk = st.recursive(
     st.none() | st.booleans() | st.integers() | st.floats() | any_text | st.just(10**400),

@@ -1,4 +1,4 @@
-"""Keywords, filters, browsing and columns, on both databases."""
+"""Test keywords, filters, browsing and columns, on both databases."""
 
 import random
 import unicodedata
@@ -22,33 +22,33 @@ def store(storage, *metadata, date=None, name=""):
     with storage.write() as writer:
         start, exif = writer.count("images"), {"date": date} if date else {}
         items = (
-            ImageItem(id=f"i{n}", sha256=f"h{n}", name=name, metadata=own, exif=exif)
-            for n, own in enumerate(metadata, start + 1)
+            ImageItem(id=f"i{n}", sha256=f"h{n}", name=name, metadata=values, exif=exif)
+            for n, values in enumerate(metadata, start + 1)
         )
         return [put(writer, item, np.ones(1)) for item in items]
 
 
 def caption(storage, image, text, **metadata):
     with storage.write() as writer:
-        own = TextItem(id=text[:50], sha256=text[:50], text=text, image_pk=image and image.pk)
-        return put(writer, replace(own, metadata=metadata), np.ones(1))
+        item = TextItem(id=text[:50], sha256=text[:50], text=text, image_pk=image and image.pk)
+        return put(writer, replace(item, metadata=metadata), np.ones(1))
 
 
-def worded(storage, text, kind="images"):
-    """Each of the three ways to ask must agree."""
+def with_words(storage, text, kind="images"):
+    """Return the items that have these words, after checking that all three queries agree."""
     with storage.read() as reader:
         where = having(reader, kind, phrases := [phrase_of(text)])
-        found = items_with(reader, kind, phrases, 100)
-        assert found == set(matching_items(reader, where))
-        assert found == set(passing_views(reader, where, range(100)))
-        return found
+        pks = items_with(reader, kind, phrases, 100)
+        assert pks == set(matching_items(reader, where))
+        assert pks == set(passing_views(reader, where, range(100)))
+        return pks
 
 
 def passing(storage, query, kind="images"):
     with storage.read() as reader:
-        found = sorted(matching_items(reader, where := compile_filter(query, kind)))
-        assert found == sorted(passing_views(reader, where, range(100)))
-        return found
+        pks = sorted(matching_items(reader, where := compile_filter(query, kind)))
+        assert pks == sorted(passing_views(reader, where, range(100)))
+        return pks
 
 
 def test_what_counts_as_the_same_word(storage):
@@ -60,7 +60,7 @@ def test_what_counts_as_the_same_word(storage):
         "北京烤鸭",
         "京北 Straße",
     ]
-    store(storage, *({"title": own} for own in titles), {"a": "zk", "b": [7713], "c": "Łódź"})
+    store(storage, *({"title": title} for title in titles), {"a": "zk", "b": [7713], "c": "Łódź"})
     expected = {
         "zk-7713": {1},
         "ZK7713": {1},
@@ -76,34 +76,42 @@ def test_what_counts_as_the_same_word(storage):
         "lodz": {7},
         "title": set(),
     }
-    assert {text: worded(storage, text) for text in expected} == expected
+    assert {text: with_words(storage, text) for text in expected} == expected
 
 
 @pytest.mark.parametrize(
     "text",
     ['a" OR "b', "a* NOT b", "words:a NEAR(b)", "a' | 'b", "!a & b:*", "a\\ <-> b%_", "a" * 5000],
 )
-def test_an_indexs_own_syntax_is_text(storage, text):
+def test_full_text_query_syntax_is_taken_literally(storage, text):
     store(storage, {"x": "a"}, {"x": "b"}, {"x": "ab"}, {"x": text})
-    assert worded(storage, text) == {4}
+    assert with_words(storage, text) == {4}
 
 
 def test_words_follow_every_write(storage):
     first, second = store(storage, {"x": "alpha"}, {}, name="Trips/Lisbon 2019/IMG_0042.jpg")
     text = caption(storage, second, "beta gamma")
     caption(storage, None, "gamma alone")
-    assert [worded(storage, own) for own in ("alpha", "gamma", "lisbon")] == [{1}, {2}, {1, 2}]
-    assert worded(storage, "gamma", "texts") == {1, 2}
+    assert [with_words(storage, word) for word in ("alpha", "gamma", "lisbon")] == [
+        {1},
+        {2},
+        {1, 2},
+    ]
+    assert with_words(storage, "gamma", "texts") == {1, 2}
     with storage.write() as writer:
         writer.put(replace(first, metadata={"x": "delta"}))
         writer.delete(text)
-        for value, most, found in (
+        for value, limit, expected in (
             ("img 0042", 2, {1, 2}),
             ("img 0042", 1, None),
             ("img", 2, set()),
         ):
-            assert items_with(writer, "images", [whole_value(phrase_of(value))], most) == found
-    assert [worded(storage, own) for own in ("alpha", "gamma", "delta")] == [set(), set(), {1}]
+            assert items_with(writer, "images", [whole_value(phrase_of(value))], limit) == expected
+    assert [with_words(storage, word) for word in ("alpha", "gamma", "delta")] == [
+        set(),
+        set(),
+        {1},
+    ]
     assert storage.is_keyword_index_sound()
 
 
@@ -116,22 +124,21 @@ def test_a_day_is_a_whole_day(storage):
     ):
         store(storage, {"sold": date.replace("T", " ")}, date=date)
     for field in ("date", "exif.date", "metadata.sold"):
-        found = [
-            passing(storage, {field: {k: "2024-07-01"}}) for k in ("$lte", "$gt", "$gte", "$lt")
-        ]
-        assert found == [[1, 2, 3], [4], [2, 3, 4], [1]]
+        pks = [passing(storage, {field: {k: "2024-07-01"}}) for k in ("$lte", "$gt", "$gte", "$lt")]
+        assert pks == [[1, 2, 3], [4], [2, 3, 4], [1]]
     assert passing(storage, {"date": "2024-07-01"}) == [2, 3]
     assert passing(storage, {"date": {"$lte": "2024-06"}}) == [1]
 
 
-def test_contains_hashes_texts_and_a_captions_image(storage):
+def test_filters_on_substrings_hashes_texts_and_a_captions_image(storage):
     long, _ = store(storage, {"x": "y" * 300 + " ÉTÉ 100%", "n": 1}, {"x": "Summer 1000", "n": 2})
     caption(storage, long, "A long one. " * 30 + "Große Bäume")
     caption(storage, None, "Short", n=1)
-    found = [
-        passing(storage, {"metadata.x": {"$contains": own}}) for own in ("été", "SUMM", "100%", "c")
+    pks = [
+        passing(storage, {"metadata.x": {"$contains": part}})
+        for part in ("été", "SUMM", "100%", "c")
     ]
-    assert found == [[1], [2], [1], []]
+    assert pks == [[1], [2], [1], []]
     assert passing(storage, {"sha256": {"$in": ["h2"]}}) == [2]
     assert passing(storage, {"text": {"$contains": "GROSSE bäume"}}, "texts") == [1]
     assert passing(storage, {"text": "Short"}, "texts") == [2]
@@ -151,11 +158,13 @@ def test_browsing_is_in_order(storage, monkeypatch, tested_in_order):
         for sort in ("metadata.x", "-metadata.x"):
             expected = []
             for types in ((int, float), (bool,), (str,)):
-                own = [pk for pk in kept if type(rows[pk - 1].get("x")) in types]
-                expected += sorted(own, key=lambda pk: rows[pk - 1]["x"], reverse=sort[0] == "-")
+                of_type = [pk for pk in kept if type(rows[pk - 1].get("x")) in types]
+                expected += sorted(
+                    of_type, key=lambda pk: rows[pk - 1]["x"], reverse=sort[0] == "-"
+                )
             with storage.read() as reader:
-                found = list(unique_everseen(browsing.browse(reader, "images", where, sort)))
-                assert found == list(unique_everseen([*expected, *kept])), (name, sort)
+                pks = list(unique_everseen(browsing.browse(reader, "images", where, sort)))
+                assert pks == list(unique_everseen([*expected, *kept])), (name, sort)
                 assert list(unique_everseen(browsing.browse(reader, "images", where, None))) == kept
 
 

@@ -1,4 +1,4 @@
-"""What surrounds FAISS's GPU index, with its CPU index in that one's place."""
+"""Test the code around FAISS's GPU index, with FAISS's CPU index standing in for it."""
 
 from concurrent.futures import ThreadPoolExecutor
 
@@ -15,7 +15,7 @@ VECTORS = np.random.default_rng(0).normal(size=(20_000, 8)).astype(np.float32)
 @pytest.fixture
 def indexes(monkeypatch):
     with ThreadPoolExecutor(1) as thread:
-        monkeypatch.setattr(gpu, "_seat", lambda _: (thread, faiss.IndexFlatIP))
+        monkeypatch.setattr(gpu, "_gpu_thread", lambda _: (thread, faiss.IndexFlatIP))
         monkeypatch.setattr(gpu, "_BLOCK_BYTES", 3000 * VECTORS[0].nbytes)
         both = ExactIndex(0), ExactIndex()
         for start in range(0, len(VECTORS), 7000):
@@ -42,6 +42,6 @@ def test_the_nearest_are_found_behind_dead_rows(indexes, count):
     assert keys_after(indexes, order[:count]) == [order[count : count + 100]] * 2
 
 
-def test_a_gpu_that_faiss_cannot_use_is_left_and_told(caplog):
+def test_a_gpu_that_faiss_cannot_use_falls_back_with_a_warning(caplog):
     assert gpu.usable_gpu(99) is None
     assert "The prefilter runs on the CPU" in caplog.text

@@ -1,4 +1,4 @@
-"""What a Milvus server does that Milvus Lite doesn't, brought about by hand."""
+"""Simulate on Milvus Lite the situations that arise only on a Milvus server."""
 
 import numpy as np
 import pytest
@@ -14,41 +14,41 @@ VECTORS = np.eye(8, dtype=np.float16)
 def filled(milvus, opened, tmp_path):
     storage = open_storage(opened, data_dir=tmp_path, milvus_uri=milvus.uri)
     with storage.write() as writer:
-        items = [ImageItem(id=str(at), sha256=str(at), name="") for at in range(8)]
+        items = [ImageItem(id=str(n), sha256=str(n), name="") for n in range(8)]
         keys = [put(writer, item, VECTORS[int(item.id)]).pk for item in items]
     client = MilvusClient(milvus.uri)
     opened.callback(client.close)
 
-    def follow():
-        opened.callback((follower := storage.follower("images")).close)
-        return follower.current()
+    def open_index():
+        opened.callback((index := storage.follower("images")).close)
+        return index.current()
 
-    return storage, keys, follow, client
+    return storage, keys, open_index, client
 
 
 def test_a_collection_that_was_left_without_its_index_gets_one(filled):
-    _, keys, follow, client = filled
-    name = follow()._name
+    _, keys, open_index, client = filled
+    name = open_index()._name
     client.release_collection(name)
     client.drop_index(name, *client.list_indexes(name))
-    assert follow().search(VECTORS[3], 1)[0].tolist() == [keys[3]]
+    assert open_index().search(VECTORS[3], 1)[0].tolist() == [keys[3]]
     assert client.list_indexes(name)
 
 
-def test_a_new_model_drops_only_its_own_collections_earlier_one(filled):
-    storage, _, follow, client = filled
-    old = follow()._name
+def test_a_new_model_drops_only_the_old_index_of_the_same_collection(filled):
+    storage, _, open_index, client = filled
+    old = open_index()._name
     client.create_collection("crosslens_images_of_another", 8)
     with storage.write() as writer:
         writer.set_bundle("new", {"f": b""}, {"images": "other", "texts": "other"})
         put(writer, ImageItem(id="new", sha256="new", name=""), VECTORS[0])
-    new, names = follow()._name, client.list_collections()
+    new, names = open_index()._name, client.list_collections()
     assert old not in names and {new, "crosslens_images_of_another"} <= set(names)
 
 
 def test_a_filtered_search_that_ends_early_still_finds_all(filled, monkeypatch):
-    _, keys, follow, _ = filled
-    follower = follow()
-    monkeypatch.setattr(follower._client, "search", lambda *_, **__: [[]])
-    found, scores = follower.search(VECTORS[2] + VECTORS[4] / 2, 2, np.array(keys[1:6]))
-    assert (found.tolist(), scores.tolist()) == ([keys[2], keys[4]], [1, 0.5])
+    _, keys, open_index, _ = filled
+    index = open_index()
+    monkeypatch.setattr(index._client, "search", lambda *_, **__: [[]])
+    pks, scores = index.search(VECTORS[2] + VECTORS[4] / 2, 2, np.array(keys[1:6]))
+    assert (pks.tolist(), scores.tolist()) == ([keys[2], keys[4]], [1, 0.5])

@@ -29,8 +29,8 @@ def add(catalogue, rows):
         return [put(writer, item, VECTORS[int(item.id)]) for item in items]
 
 
-def nearest(follower, row):
-    return follower.current().search(VECTORS[row], 1)[0].tolist()
+def nearest(index, row):
+    return index.current().search(VECTORS[row], 1)[0].tolist()
 
 
 @pytest.mark.parametrize("limit", [50, 1000])
@@ -38,11 +38,11 @@ def test_a_restart_reads_the_snapshot_and_only_the_changes_since(catalogue, tmp_
     items = add(catalogue, range(200))
     Follower(catalogue, "images", tmp_path, None, limit).close()
     (late,) = add(catalogue, [200])
-    with catalogue.write() as writer:  # So that only the snapshot can know the first 200.
+    with catalogue.write() as writer:  # After this, only the snapshot has the first 200.
         writer.connection.exec_driver_sql("DELETE FROM representations WHERE sha256 != '200'")
-    follower = Follower(catalogue, "images", tmp_path, None, limit)
-    assert (nearest(follower, 5), nearest(follower, 200)) == ([items[5].pk], [late.pk])
-    assert follower.differences() == 200
+    index = Follower(catalogue, "images", tmp_path, None, limit)
+    assert (nearest(index, 5), nearest(index, 200)) == ([items[5].pk], [late.pk])
+    assert index.differences() == 200
 
 
 @pytest.mark.parametrize(
@@ -55,9 +55,9 @@ def test_a_damaged_snapshot_is_rebuilt(catalogue, tmp_path, damage, caplog):
     Follower(catalogue, "images", tmp_path, None, 50).close()
     path.write_bytes(damage(path.read_bytes()))
     with caplog.at_level(logging.WARNING):
-        follower = Follower(catalogue, "images", tmp_path, None, 50)
+        index = Follower(catalogue, "images", tmp_path, None, 50)
     assert "Rebuilding" in caplog.text
-    assert (nearest(follower, 1), follower.differences()) == ([items[1].pk], 0)
+    assert (nearest(index, 1), index.differences()) == ([items[1].pk], 0)
 
 
 def test_another_catalogues_snapshot_is_not_used(catalogue, tmp_path):
@@ -69,28 +69,27 @@ def test_another_catalogues_snapshot_is_not_used(catalogue, tmp_path):
 
 
 def test_the_compressed_index_grows_and_shrinks_and_stays_near_exact(catalogue, tmp_path):
-    follower, alive = Follower(catalogue, "images", tmp_path, None, 100), {}
+    index, alive = Follower(catalogue, "images", tmp_path, None, 100), {}
     for start in range(0, 3000, 500):  # Some rounds train again, and the others only update.
         alive |= {int(item.id): item for item in add(catalogue, range(start, start + 500))}
         with catalogue.write() as writer:
             for row in list(alive)[::7]:
                 writer.delete(alive.pop(row))
-        follower.maintain()
-        assert (follower.method, follower.differences()) == ("compressed", 0)
-        rows, found = np.array(list(alive)), 0
+        index.maintain()
+        assert (index.method, index.differences()) == ("compressed", 0)
+        rows, recalled = np.array(list(alive)), 0
         for query in VECTORS[-20:]:
-            exact = {
-                alive[r].pk for r in rows[np.argsort(-(VECTORS[rows].astype(float) @ query))[:10]]
-            }
-            got = set(follower.current().search(query, 50)[0].tolist())
-            assert got <= {item.pk for item in alive.values()}
-            found += len(exact & got)
-        assert found >= 0.97 * 200
+            top_rows = rows[np.argsort(-(VECTORS[rows].astype(float) @ query))[:10]]
+            exact = {alive[row].pk for row in top_rows}
+            candidates = set(index.current().search(query, 50)[0].tolist())
+            assert candidates <= {item.pk for item in alive.values()}
+            recalled += len(exact & candidates)
+        assert recalled >= 0.97 * 200
 
 
 def test_where_a_mapped_file_cannot_be_replaced_none_is_mapped(catalogue, tmp_path, monkeypatch):
     monkeypatch.setattr("crosslens_index.prefilters.snapshot._CAN_MAP", False)
     items = add(catalogue, range(200))
-    followers = [Follower(catalogue, "images", tmp_path / "own", None, 50) for _ in range(2)]
-    assert [nearest(own, 5) for own in followers] == [[items[5].pk]] * 2
-    assert not any("/own/" in mapped.path for mapped in psutil.Process().memory_maps())
+    indexes = [Follower(catalogue, "images", tmp_path / "unmapped", None, 50) for _ in range(2)]
+    assert [nearest(index, 5) for index in indexes] == [[items[5].pk]] * 2
+    assert not any("/unmapped/" in mapped.path for mapped in psutil.Process().memory_maps())
