@@ -27,7 +27,6 @@ class Field:
     stored_as: str = ""  # This is set if the rows have another name.
     has_rows: bool = True  # If false, the value is a column of the item's table.
     is_date: bool = False
-    is_rare: bool = False  # Answers leave it out where there is none.
     is_path: bool = False  # If true, both Unicode forms (NFC and NFD) match.
 
 
@@ -44,7 +43,7 @@ FIELDS = {
     "file.width": Field(int),
     "file.height": Field(int),
     "file.type": Field(),
-    "file.duration": Field(float, "Of a video, in seconds.", is_rare=True),
+    "file.duration": Field(float, "Of a video, in seconds."),
     "file.modified": Field(
         description="In UTC: when the file was changed or uploaded.", is_date=True
     ),
