@@ -33,6 +33,8 @@ from tests.support.photos import blotches, collage, photo, picture, saved
 from tests.support.processes import Command, Service
 from tests.support.servers import wait_until
 
+pytestmark = pytest.mark.tiny
+
 ASYNC = {"Prefer": "respond-async"}
 
 
@@ -86,7 +88,8 @@ def test_a_write_through_one_replica_is_in_the_others_next_search(start, request
     one, other = start(**settings).http, start(**settings).http
     for name, query in {"cat": "a cat", "coffee": "a cup", "rocket": "a rocket"}.items():
         ok(upload(one, photo(name), id=name))
-        assert search(other, query)[0]["id"] == name
+        assert search_image(other, photo(name))[0]["id"] == name
+        assert name in ids(search(other, query))
         assert search(one, query) == search(other, query)
         assert other.get(f"/v1/images/{name}/file").content == photo(name)
         one, other = other, one
@@ -95,6 +98,7 @@ def test_a_write_through_one_replica_is_in_the_others_next_search(start, request
     assert sorted(ids(search(other, "a cat"))) == ["coffee", "rocket"]
 
 
+@pytest.mark.tiny(False)  # The jobs must last long enough to be killed halfway.
 def test_killing_a_worker_and_a_replica_loses_and_duplicates_nothing(start, shared, tmp_path):
     doomed, replica, workers = start(), start().http, [start("worker"), start("worker")]
     jobs = [submit(doomed.http, range(first, first + 8)) for first in (0, 100)]
@@ -207,13 +211,38 @@ def test_an_upload_that_s3_refuses_is_not_acknowledged(s3, tmp_path, monkeypatch
         assert counts(http)["images"] == 0
 
 
-@pytest.mark.parametrize("prefilter", ["faiss", "milvus"])
-def test_replicas_and_a_worker_give_an_embedded_servers_hits(
-    start, shared, tmp_path, request, prefilter
-):
-    if prefilter == "milvus":
-        shared |= {"milvus_uri": request.getfixturevalue("milvus").uri}
-    (folder := tmp_path / "videos").mkdir()
+TEXTS = [
+    "a cup and no cat",
+    "a spoon left of a cup",
+    "a rocket",
+    "a motorcycle",
+    "ZK-772",
+    "48213",
+    "a cat in Lisbon in April 2012",
+]
+QUERIES = [
+    *({"terms": [{"text": text}]} for text in TEXTS),
+    {"terms": [{"image_id": "cat"}], "collapse_duplicates": True},
+    {"terms": [{"image_id": "cat"}, {"text": "coins"}], "exclude_examples": True},
+    {"terms": [{"image_id": "coffee"}], "target": "texts"},
+    {"sort": "metadata.sku", "facets": ["date", "place.city", "file.type"]},
+]
+
+
+def answers(http):
+    """Return the hits, the facets and the scores of all the queries, once OCR has run."""
+    wait_until(lambda: search(http, "48213")[0]["matches"])
+    bodies = [ok(http.post("/v1/search", json=query)) for query in QUERIES]
+    hits = [hit for body in bodies for hit in body["results"]]
+    seen = [(h["name"] or h["text"], h["at"], h["tile"], len(h["matches"])) for h in hits]
+    return seen, [body["facets"] for body in bodies], [hit["score"] for hit in hits]
+
+
+@pytest.fixture(scope="module")
+def mixed_collection(tmp_path_factory):
+    """Return a folder with a video, and the lines and files of a batch of varied pictures."""
+    folder = tmp_path_factory.mktemp("mixed") / "videos"
+    folder.mkdir()
     (folder / "clip.mp4").write_bytes(video([picture("astronaut"), picture("motorcycle")]))
     receipt = Image.new("RGB", (600, 300), "white")
     ImageDraw.Draw(receipt).text((40, 90), "Order 48213", "black", ImageFont.load_default(60))
@@ -229,33 +258,26 @@ def test_replicas_and_a_worker_give_an_embedded_servers_hits(
         {"id": name, "file": name, "captions": [f"Our {name}."], "metadata": {"sku": f"ZK-77{n}"}}
         for n, name in enumerate(files)
     ]
-    texts = (
-        "a cup and no cat",
-        "a spoon left of a cup",
-        "a rocket",
-        "a motorcycle",
-        "ZK-772",
-        "48213",
-    )
-    queries = [
-        *({"terms": [{"text": text}]} for text in (*texts, "a cat in Lisbon in April 2012")),
-        {"terms": [{"image_id": "cat"}], "collapse_duplicates": True},
-        {"terms": [{"image_id": "cat"}, {"text": "coins"}], "exclude_examples": True},
-        {"terms": [{"image_id": "coffee"}], "target": "texts"},
-        {"sort": "metadata.sku", "facets": ["date", "place.city", "file.type"]},
-    ]
+    return folder, lines, files
 
-    def answers(http):
-        wait_until(lambda: search(http, "48213")[0]["matches"])
-        bodies = [ok(http.post("/v1/search", json=query)) for query in queries]
-        hits = [hit for body in bodies for hit in body["results"]]
-        seen = [(h["name"] or h["text"], h["at"], h["tile"], len(h["matches"])) for h in hits]
-        return seen, [body["facets"] for body in bodies], [hit["score"] for hit in hits]
 
-    cli("index", folder, "--data-dir", tmp_path / "embedded")
-    with Service(data_dir=tmp_path / "embedded", ocr=True) as embedded:
+@pytest.fixture(scope="module")
+def embedded_answers(mixed_collection, tmp_path_factory):
+    (folder, lines, files), data_dir = mixed_collection, tmp_path_factory.mktemp("embedded")
+    cli("index", folder, "--data-dir", data_dir)
+    with Service(data_dir=data_dir, ocr=True) as embedded:
         assert ok(batch(embedded.http, lines, files))["failed"] == 0
-        seen, facets, scores = answers(embedded.http)
+        return answers(embedded.http)
+
+
+@pytest.mark.tiny(False)
+@pytest.mark.parametrize("prefilter", ["faiss", "milvus"])
+def test_replicas_and_a_worker_give_an_embedded_servers_hits(
+    mixed_collection, embedded_answers, start, shared, tmp_path, request, prefilter
+):
+    if prefilter == "milvus":
+        shared |= {"milvus_uri": request.getfixturevalue("milvus").uri}
+    (folder, lines, files), (seen, facets, scores) = mixed_collection, embedded_answers
     assert {"clip.mp4", "receipt", "Our coffee."} <= {name for name, *_ in seen}
 
     cli("index", folder, *flags(shared), "--data-dir", tmp_path / "node")

@@ -19,6 +19,8 @@ from crosslens_index.prefilters.filtered import FilteredSearch
 from tests.support.catalogues import open_storage, put, whole
 
 WIDTH = 16
+# A new S3 server takes no file for ten seconds, and the cluster's tests start one anyway.
+S3_IN_LONG_FORM = pytest.param("s3", marks=pytest.mark.cluster)
 
 
 def vector(seed):
@@ -210,17 +212,17 @@ def test_scores_are_the_cosines_and_ties_all_come(indexed):
     np.testing.assert_allclose(scores, sorted(cosines, reverse=True), atol=1e-5)
 
 
-@pytest.mark.parametrize("every", [2, 10, 150])
-def test_a_filter_is_applied_before_the_cut(indexed, every):
+def test_a_filter_is_applied_before_the_cut(indexed):
     storage, open_index, _ = indexed
-    items = add(storage, range(600), lambda seed: {"kept": seed % every == 0})
-    wanted = sorted(range(0, 600, every), key=lambda s: -vector(s).astype(float) @ vector(999))
-    prefilter = open_index().current()
-    with storage.read() as reader:
-        filtered = FilteredSearch(reader, compile_filter({"metadata.kept": True}, "images"))
-        assert filtered.search(prefilter, vector(999), 5)[0].tolist() == [
-            items[s].pk for s in wanted[:5]
-        ]
+    steps = 2, 10, 150  # The filters go from broad to narrow.
+    items = add(storage, range(600), lambda seed: {f"every{n}": seed % n == 0 for n in steps})
+    prefilter, query = open_index().current(), vector(999)
+    for step in steps:
+        seeds = sorted(range(0, 600, step), key=lambda seed: -vector(seed).astype(float) @ query)
+        with storage.read() as reader:
+            where = compile_filter({f"metadata.every{step}": True}, "images")
+            pks, _ = FilteredSearch(reader, where).search(prefilter, query, 5)
+        assert pks.tolist() == [items[seed].pk for seed in seeds[:5]], step
 
 
 def test_no_write_is_missed_when_writers_overlap(indexed):
@@ -250,7 +252,7 @@ def test_a_lost_milvus_collection_is_rebuilt(database, milvus, opened):
     assert nearest(index, 0) == [first.pk]
 
 
-@pytest.mark.parametrize("place", ["data folder", "shared folder", "s3"])
+@pytest.mark.parametrize("place", ["data folder", "shared folder", S3_IN_LONG_FORM])
 def test_file_stores(request, place, tmp_path, opened):
     url = request.getfixturevalue("s3").new_bucket() if place == "s3" else None
     url = tmp_path.as_uri() if place == "shared folder" else url
