@@ -49,7 +49,7 @@ def put(writer: WriteTransaction, sha256: str, perceptual_hash: PerceptualHash |
     group, *merged = sorted(matched) or [sha256]
     if merged:
         writer.run(perceptual_hashes.update().where(_GROUP.in_(merged)).values({_GROUP: group}))
-    row = {"sha256": sha256, _GROUP.name: group, _HASH.name: data}
+    row: dict[str, object] = {"sha256": sha256, _GROUP.name: group, _HASH.name: data}
     row |= {column.name: key for column, key in zip(_KEYS, keys, strict=True)}
     writer.run(perceptual_hashes.insert(), row)
 

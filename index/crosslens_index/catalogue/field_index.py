@@ -27,9 +27,8 @@ def _is_of_item(table: sa.Table) -> sa.ColumnElement[bool]:
 _DELETE = {
     table: table.delete().where(_is_of_item(table)) for table in (fields, field_changes, keywords)
 }
-_KEYWORDS = sa.select(keywords.c["kind", "item_pk", "image_pk", "words"]).where(
-    _is_of_item(keywords)
-)
+_KEYWORDS = sa.select(keywords.c.kind, keywords.c.item_pk, keywords.c.image_pk, keywords.c.words)
+_KEYWORDS_OF_ITEM = _KEYWORDS.where(_is_of_item(keywords))
 _SET_FOLDED = (
     fields.update()
     .where(_is_of_item(fields), fields.c.name + "" == sa.bindparam("p_name"))
@@ -49,7 +48,7 @@ def expected_keywords(reader: Reader, items: Sequence[Item]) -> list[dict[str, A
 
 
 def stored_keywords(reader: Reader, item: Item) -> dict[str, Any] | None:
-    row = reader.run(_KEYWORDS, _key(item)).first()
+    row = reader.run(_KEYWORDS_OF_ITEM, _key(item)).first()
     return None if row is None else row._asdict()
 
 

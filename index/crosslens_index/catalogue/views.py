@@ -11,6 +11,10 @@ from crosslens_index.catalogue.reader import IN_LIST, Reader, WriteTransaction
 from crosslens_index.catalogue.records import Item, TextItem, View, ViewOfItem
 from crosslens_index.catalogue.schema import ITEMS, ITEMS_WITH_VIEWS, VIEWS, Kind, changes, views
 
+_ADD_VIEW = views.insert().returning(views.c.pk)
+_DELETE_CHANGE = changes.delete().filter_by(
+    kind=sa.bindparam("kind"), view_pk=sa.bindparam("view_pk")
+)
 _OWNERS = {
     kind: sa.select(view.c.pk, view.c.sha256, ITEMS[kind].c.pk, ITEMS[kind].c.id)
     .select_from(ITEMS_WITH_VIEWS[kind])
@@ -53,8 +57,7 @@ def replace(writer: WriteTransaction, item: Item, keys: Sequence[int], new: Sequ
         if view is None:
             writer.run(views.delete().filter_by(pk=key))
         elif key is None:
-            added = views.insert().values(image_pk=item.pk, **asdict(view))
-            key = writer.run(added.returning(views.c.pk)).scalar_one()
+            key = writer.run(_ADD_VIEW, {"image_pk": item.pk, **asdict(view)}).scalar_one()
         else:
             writer.run(views.update().filter_by(pk=key).values(asdict(view)))
         changed.append(key)
@@ -63,8 +66,9 @@ def replace(writer: WriteTransaction, item: Item, keys: Sequence[int], new: Sequ
 
 def log_changes(writer: WriteTransaction, kind: Kind, keys: Iterable[int]) -> None:
     for key in keys:
-        writer.run(changes.delete().filter_by(kind=kind, view_pk=key))
-        writer.run(changes.insert().values(kind=kind, view_pk=key, sequence=writer.state.sequence))
+        view = {"kind": kind, "view_pk": key}
+        writer.run(_DELETE_CHANGE, view)
+        writer.run(changes.insert(), {**view, "sequence": writer.state.sequence})
 
 
 def count_changes(reader: Reader, kind: Kind, after: int) -> int:

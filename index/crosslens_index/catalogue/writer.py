@@ -50,7 +50,7 @@ class Writer(WriteTransaction):
         item = replace(item, version=self.state.sequence)
         values = {c.name: getattr(item, c.name) for c in table.c if c.name != "pk" or item.pk}
         if old is None:
-            pk = self.run(table.insert().values(values).returning(table.c.pk)).scalar_one()
+            pk = self.run(table.insert().returning(table.c.pk), values).scalar_one()
             item = replace(item, pk=pk)
         else:
             del values["pk"]
