@@ -31,6 +31,9 @@ AnyPart = TypeVar("AnyPart", bound=Part)
 Scored = list[tuple[validation.Shortlists, Tensor]]
 # These are far below the rates of training from scratch, so that little is forgotten.
 _TAGGER_RATE, _DRAWER_RATE = 5e-4, 3e-4
+# The text map must lower the dev loss by this much. A few easy photos can show a smaller gain even
+# where the map does harm in a larger collection.
+_MIN_GAIN = 0.01
 
 
 def _grown(part: AnyPart, **settings: object) -> AnyPart:
@@ -86,11 +89,12 @@ def _add_to_bank(regions: ThingImageEncoder, vectors: Tensor) -> ThingImageEncod
 
 def _dev_loss(scored: Scored) -> float:
     """Return a measure of the rankings that, unlike a recall, tells something on a few photos."""
-    return sum(
+    losses = (
         validation.cross_entropy(tuning.SCALE * scores[answered], lists.right[answered]).item()
         for lists, scores in scored
         if (answered := lists.right.any(1)).any()
     )
+    return sum(losses) / len(scored)
 
 
 def _best_hit_level(scored: Scored) -> float:
@@ -150,12 +154,13 @@ def finetune(
     before = score_dev(base)
     after = score_dev(bundle) if trained else before
     with_map = tuning.fit_text_map(bundle, recipe.name, datasets, cache, recipe.epochs)
-    if _dev_loss(scored := score_dev(with_map)) < _dev_loss(after):
+    if _dev_loss(scored := score_dev(with_map)) < _dev_loss(after) - _MIN_GAIN:
         bundle, after = with_map, scored
         trained.append("text map")
     else:
         log.warning(
-            "The captions didn't improve the ranking of the dev photos, so they are unused."
+            "Training on the captions didn't clearly improve the ranking of the dev photos, so "
+            "that part stays the base's. More photos, also for --dev, may show a gain."
         )
     # The best hits must score as high as they did, for the base's relevance curves to hold.
     shift = _best_hit_level(before) - _best_hit_level(after)
