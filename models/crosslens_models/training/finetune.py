@@ -1,6 +1,6 @@
 """Goes on training a bundle of the shipped design, and keeps each part that gets no data.
 
-The projections always stay, because the phrase table, the trained names and the box drawer live in
+The projections always stay, because the phrase table, the trained names and the box refiner live in
 their space. The mixing weights stay too, so that the base's relevance curves still fit the score.
 """
 
@@ -30,7 +30,7 @@ log = logging.getLogger(__name__)
 AnyPart = TypeVar("AnyPart", bound=Part)
 Scored = list[tuple[validation.Shortlists, Tensor]]
 # These are far below the rates of training from scratch, so that little is forgotten.
-_TAGGER_RATE, _DRAWER_RATE = 5e-4, 3e-4
+_TAGGER_RATE, _REFINER_RATE = 5e-4, 3e-4
 # The text map must lower the dev loss by this much. A few easy photos can show a smaller gain even
 # where the map does harm in a larger collection.
 _MIN_GAIN = 0.01
@@ -141,10 +141,10 @@ def finetune(
         rows = list(map(words.config.names.split("|").index, objects.classes))
         images = things.image_batch(base, datasets, cache)
         grounding.adjust_names(scorer, words.phrases, rows, images, objects, recipe.name_decay)
-        grounding.train_drawer(
-            scorer.drawer, words.phrases, images, objects, recipe.box_epochs, _DRAWER_RATE
+        grounding.train_refiner(
+            scorer.drawer, words.phrases, images, objects, recipe.box_epochs, _REFINER_RATE
         )
-        trained += ["names", "box drawer"]
+        trained += ["names", "box refiner"]
 
     def score_dev(bundle: Bundle) -> Scored:
         shortlists = validation.dev_shortlists(bundle, dev, cache, recipe.dev_candidates)

@@ -129,24 +129,24 @@ def fit_places(scorer: ThingScorer, phrases: Phrases, images: Batch, objects: Ob
     scorer.set_weights(place=place, place_priors=tuple(priors))
 
 
-def train_drawer(
-    drawer: BoxDrawer,
+def train_refiner(
+    refiner: BoxDrawer,
     phrases: Phrases,
     images: Batch,
     objects: Objects,
     epochs: int,
     learning_rate: float = 6e-3,
 ) -> None:
-    """Train the box drawer. The box of any one thing of the class is a right answer."""
+    """Train the box refiner. The box of any one thing of the class is a right answer."""
     names = phrases.things(objects.classes, table_only)[0][:, 0]
     cases = torch.tensor(list(objects.boxes), device=names.device)  # Rows of a photo and a class.
     truths = [torch.from_numpy(boxes).to(names) for boxes in objects.boxes.values()]
     steps = epochs * -(-len(cases) // _BOX_BATCH)
-    optimiser = torch.optim.AdamW(drawer.train().parameters(), weight_decay=0.05)
+    optimiser = torch.optim.AdamW(refiner.train().parameters(), weight_decay=0.05)
     schedule = torch.optim.lr_scheduler.OneCycleLR(
         optimiser, learning_rate, steps + 1, pct_start=0.1
     )
-    for step in with_progress(range(steps), "Training the box drawer"):
+    for step in with_progress(range(steps), "Training the box refiner"):
         batch = torch.randint(len(cases), (_BOX_BATCH,))
         photos, things = cases[batch, 0], names[cases[batch, 1]]
         regions, boxes = images["regions"][photos].float() / LEVELS, images["boxes"][photos]
@@ -154,7 +154,7 @@ def train_drawer(
         if step % 2:
             boxes, truth = mirrored(boxes), mirrored(truth)
         cosines = SHARP * (regions @ things[..., None])[..., 0]
-        logits, moved = drawer(cosines, things, regions, boxes, images["scores"][photos])
+        logits, moved = refiner(cosines, things, regions, boxes, images["scores"][photos])
 
         iou_before, nearest = shares(boxes, truth)[..., 0].max(-1)
         iou_after = shares(moved, truth)[..., 0].amax(-1)
@@ -169,7 +169,7 @@ def train_drawer(
         loss.backward()
         optimiser.step()
         schedule.step()
-    drawer.eval()
+    refiner.eval()
 
 
 @torch.no_grad()

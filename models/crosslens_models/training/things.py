@@ -315,7 +315,7 @@ def train_things(
     ]
     grounding.fit_presence(scorer, words.phrases, images, objects, recipe.name_decay)
     grounding.fit_places(scorer, words.phrases, images, objects)
-    grounding.train_drawer(scorer.drawer, words.phrases, images, objects, recipe.box_epochs)
+    grounding.train_refiner(scorer.drawer, words.phrases, images, objects, recipe.box_epochs)
     grounding.raise_common_words(scorer, words.phrases, images, mentions)
     grounding.fit_attributes(scorer, words.phrases, images, mentions)
     shortlists = validation.dev_shortlists(bundle, dev, cache, recipe.dev_candidates)
