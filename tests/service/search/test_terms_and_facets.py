@@ -191,3 +191,12 @@ def test_browsing_goes_past_the_limit_on_results(library, where):
         assert [hit["metadata"]["price"] for hit in hits] == [5, 4, 3, 2, 1, 0][: 6 - bool(where)]
         assert (hits[4]["width"], hits[4]["height"]) == (451, 300)
         assert "offset + k" in refused(ask(k=2, offset=2, terms=[{"text": "a cat"}]), 422)
+
+
+@pytest.mark.parametrize(("limit", "counts"), [(2, (2, False)), (3, (3, True))])
+def test_the_answer_says_whether_every_relevant_hit_was_counted(library, limit, counts):
+    with serving(library, max_results=limit) as http:
+        for name in ("second", "third"):
+            ok(upload(http, photo("cat"), id=name))
+        answer = ask(http, {"image_id": "cat"}, k=1, candidates=1, min_relevance=0.9, facets=[])
+    assert (answer["total"], answer["counted_all"]) == counts
