@@ -1,4 +1,4 @@
-from contextlib import ExitStack
+from contextlib import ExitStack, contextmanager
 
 import pytest
 
@@ -7,15 +7,21 @@ from tests.support.catalogues import open_storage
 DATABASES = ["sqlite", "postgresql"]
 
 
+@contextmanager
 def _settings(request, folder):
-    is_shared = request.param == "postgresql"
-    url = request.getfixturevalue("postgresql").new_database() if is_shared else None
-    return {"data_dir": folder, "database_url": url}
+    if request.param == "sqlite":
+        yield {"data_dir": folder}
+        return
+    server = request.getfixturevalue("postgresql")
+    url = server.new_database()
+    yield {"data_dir": folder, "database_url": url}
+    server.drop_database(url)
 
 
 @pytest.fixture(params=DATABASES)
 def database(request, tmp_path):
-    return _settings(request, tmp_path)
+    with _settings(request, tmp_path) as settings:
+        yield settings
 
 
 @pytest.fixture
@@ -32,5 +38,5 @@ def storage(database, opened):
 @pytest.fixture(scope="module", params=DATABASES)
 def module_storage(request, tmp_path_factory):
     """Return a storage that one fixture of a module fills, for tests that only read."""
-    with ExitStack() as stack:
-        yield open_storage(stack, **_settings(request, tmp_path_factory.mktemp("storage")))
+    with _settings(request, tmp_path_factory.mktemp("storage")) as settings, ExitStack() as stack:
+        yield open_storage(stack, **settings)

@@ -239,11 +239,9 @@ def test_no_write_is_missed_when_writers_overlap(indexed):
 
 
 def test_a_lost_milvus_collection_is_rebuilt(database, milvus, opened):
-    from pymilvus import MilvusClient
-
     storage = open_storage(opened, **database, milvus_uri=milvus.uri)
     first, *_ = add(storage, range(5))
-    index, client = storage.follower("images"), MilvusClient(milvus.uri)
+    index, client = storage.follower("images"), milvus.client()
     opened.callback(index.close)
     assert nearest(index, 0) == [first.pk]
     for name in client.list_collections():

@@ -122,13 +122,20 @@ class PostgreSQL(Server):
         with suppress(psycopg.OperationalError), psycopg.connect(self.url()):
             return True
 
-    def new_database(self):
+    def _execute(self, statement):
         import psycopg
 
-        self.databases += 1
         with psycopg.connect(self.url(), autocommit=True) as connection:
-            connection.execute(f"CREATE DATABASE test{self.databases}")
+            connection.execute(statement)
+
+    def new_database(self):
+        self.databases += 1
+        self._execute(f"CREATE DATABASE test{self.databases}")
         return self.url(f"test{self.databases}")
+
+    def drop_database(self, url):
+        """Delete a database's hundreds of files, which is quickest before they reach the disk."""
+        self._execute(f"DROP DATABASE {url.rpartition('/')[2]} WITH (FORCE)")
 
 
 class S3(Server):
@@ -180,3 +187,11 @@ class Milvus(Server):
     def command(self):
         address = ["--host", "127.0.0.1", "--port", self.port]
         return [program("milvus-lite"), "server", "--data-dir", "data", *address]
+
+    def client(self):
+        """Connect as Crosslens does, since pymilvus shares one connection among its clients."""
+        from pymilvus import MilvusClient
+
+        from crosslens_index.prefilters.milvus import GRPC_OPTIONS
+
+        return MilvusClient(self.uri, grpc_options=GRPC_OPTIONS)

@@ -31,7 +31,7 @@ _REGION_INDEX: dict[str, Any] = {"index_type": "IVF_SQ8", "params": {"nlist": 10
 _NPROBE = 128
 _MIN_EF = 256  # HNSW's default is the limit, which misses much for a query of another modality.
 # pymilvus pings every ten seconds, and a server with gRPC's defaults hangs up on that.
-_GRPC = {"grpc.keepalive_time_ms": 360_000, "grpc.keepalive_permit_without_calls": False}
+GRPC_OPTIONS = {"grpc.keepalive_time_ms": 360_000, "grpc.keepalive_permit_without_calls": False}
 
 
 class MilvusFollower:
@@ -47,7 +47,7 @@ class MilvusFollower:
         self._name = f"crosslens_{name}_{hashlib.sha256(self._space.encode()).hexdigest()[:16]}"
         with self._storage_errors():
             self._client = MilvusClient(
-                uri, token=token or "", timeout=_TIMEOUT_SECONDS, grpc_options=_GRPC
+                uri, token=token or "", timeout=_TIMEOUT_SECONDS, grpc_options=GRPC_OPTIONS
             )
 
     @contextmanager

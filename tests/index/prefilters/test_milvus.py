@@ -2,7 +2,6 @@
 
 import numpy as np
 import pytest
-from pymilvus import MilvusClient
 
 from crosslens_index.catalogue.records import ImageItem
 from tests.support.catalogues import open_storage, put
@@ -16,7 +15,7 @@ def filled(milvus, opened, tmp_path):
     with storage.write() as writer:
         items = [ImageItem(id=str(n), sha256=str(n), name="") for n in range(8)]
         keys = [put(writer, item, VECTORS[int(item.id)]).pk for item in items]
-    client = MilvusClient(milvus.uri)
+    client = milvus.client()
     opened.callback(client.close)
 
     def open_index():
