@@ -1,13 +1,13 @@
 """Contains all the data models used in inputs/outputs"""
 
-from .about_facts import AboutFacts
+from .about_fields import AboutFields
 from .alignment import Alignment
 from .attended_region import AttendedRegion
 from .attended_word import AttendedWord
+from .backfill_report import BackfillReport
 from .batch_results import BatchResults
 from .bucket import Bucket
 from .cache_info import CacheInfo
-from .catching_up_report import CatchingUpReport
 from .copy import Copy
 from .counts import Counts
 from .devices import Devices
@@ -15,10 +15,10 @@ from .duplicate_group import DuplicateGroup
 from .duplicate_page import DuplicatePage
 from .embedding import Embedding
 from .embeddings import Embeddings
-from .exif_facts import ExifFacts
+from .exif_fields import ExifFields
 from .failure import Failure
 from .failure_page import FailurePage
-from .file_facts import FileFacts
+from .file_fields import FileFields
 from .found_thing import FoundThing
 from .health import Health
 from .hit import Hit
@@ -35,13 +35,11 @@ from .model_info import ModelInfo
 from .model_info_fingerprints import ModelInfoFingerprints
 from .outcome import Outcome
 from .part import Part
-from .place_facts import PlaceFacts
+from .place_fields import PlaceFields
 from .problem import Problem
-from .reading_report import ReadingReport
 from .region import Region
 from .region_alignment import RegionAlignment
 from .region_list import RegionList
-from .repair_report import RepairReport
 from .scan_report import ScanReport
 from .scan_report_skipped import ScanReportSkipped
 from .scan_report_state import ScanReportState
@@ -54,14 +52,14 @@ from .text import Text
 from .text_page import TextPage
 
 __all__ = (
-    "AboutFacts",
+    "AboutFields",
     "Alignment",
     "AttendedRegion",
     "AttendedWord",
+    "BackfillReport",
     "BatchResults",
     "Bucket",
     "CacheInfo",
-    "CatchingUpReport",
     "Copy",
     "Counts",
     "Devices",
@@ -69,10 +67,10 @@ __all__ = (
     "DuplicatePage",
     "Embedding",
     "Embeddings",
-    "ExifFacts",
+    "ExifFields",
     "Failure",
     "FailurePage",
-    "FileFacts",
+    "FileFields",
     "FoundThing",
     "Health",
     "Hit",
@@ -89,13 +87,11 @@ __all__ = (
     "ModelInfoFingerprints",
     "Outcome",
     "Part",
-    "PlaceFacts",
+    "PlaceFields",
     "Problem",
-    "ReadingReport",
     "Region",
     "RegionAlignment",
     "RegionList",
-    "RepairReport",
     "ScanReport",
     "ScanReportSkipped",
     "ScanReportState",

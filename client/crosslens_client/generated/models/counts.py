@@ -13,7 +13,7 @@ T = TypeVar("T", bound="Counts")
 class Counts:
     """
     Attributes:
-        images (int): Without the videos.
+        images (int): The number of images, not counting videos.
         texts (int):
     """
 

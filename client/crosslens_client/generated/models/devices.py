@@ -19,7 +19,7 @@ class Devices:
         reranker (str):
         prefilter (str):
         index (str): `exact`, `compressed` or `milvus`.
-        precision (str): What images are encoded in.
+        precision (str): The precision in which images are encoded.
         backend (None | str | Unset): What encodes images: `openvino` or `torch`.
         text_precision (None | str | Unset):
         text_backend (None | str | Unset):

@@ -18,7 +18,7 @@ class FailurePage:
     """
     Attributes:
         items (list[Failure]):
-        next_cursor (None | str): Null on the last page.
+        next_cursor (None | str): Give this as `cursor` for the next page. It is null on the last page.
     """
 
     items: list[Failure]

@@ -9,10 +9,10 @@ from attrs import field as _attrs_field
 from ..types import UNSET, Unset
 
 if TYPE_CHECKING:
-    from ..models.about_facts import AboutFacts
-    from ..models.exif_facts import ExifFacts
-    from ..models.file_facts import FileFacts
-    from ..models.place_facts import PlaceFacts
+    from ..models.about_fields import AboutFields
+    from ..models.exif_fields import ExifFields
+    from ..models.file_fields import FileFields
+    from ..models.place_fields import PlaceFields
     from ..models.text import Text
 
 
@@ -28,15 +28,15 @@ class Image:
         sha256 (str):
         metadata (Any):
         captions (list[Text]):
-        file (FileFacts):
-        exif (ExifFacts):
+        file (FileFields):
+        exif (ExifFields):
         date (None | str | Unset): When it was taken, in local time.
         date_source (None | str | Unset): One of exif_original, exif_digitized, xmp_sidecar, xmp, video, takeout,
             exif_modified, name, file.
-        place (None | PlaceFacts | Unset):
-        about (AboutFacts | None | Unset): From XMP and from sidecars.
+        place (None | PlaceFields | Unset):
+        about (AboutFields | None | Unset): What XMP and sidecars say about the image.
         companions (list[str] | Unset): The ids of its RAW, and of its Live Photo's video.
-        etag (None | str | Unset): What `If-Match` takes.
+        etag (None | str | Unset): Send this as `If-Match`, to write only if the item hasn't changed since.
     """
 
     id: str
@@ -44,19 +44,19 @@ class Image:
     sha256: str
     metadata: dict[str, Any]
     captions: list[Text]
-    file: FileFacts
-    exif: ExifFacts
+    file: FileFields
+    exif: ExifFields
     date: None | str | Unset = UNSET
     date_source: None | str | Unset = UNSET
-    place: None | PlaceFacts | Unset = UNSET
-    about: AboutFacts | None | Unset = UNSET
+    place: None | PlaceFields | Unset = UNSET
+    about: AboutFields | None | Unset = UNSET
     companions: list[str] | Unset = UNSET
     etag: None | str | Unset = UNSET
     additional_properties: dict[str, Any] = _attrs_field(init=False, factory=dict)
 
     def to_dict(self) -> dict[str, Any]:
-        from ..models.about_facts import AboutFacts  # noqa: PLC0415
-        from ..models.place_facts import PlaceFacts  # noqa: PLC0415
+        from ..models.about_fields import AboutFields  # noqa: PLC0415
+        from ..models.place_fields import PlaceFields  # noqa: PLC0415
 
         id = self.id
 
@@ -90,7 +90,7 @@ class Image:
         place: dict[str, Any] | None | Unset
         if isinstance(self.place, Unset):
             place = UNSET
-        elif isinstance(self.place, PlaceFacts):
+        elif isinstance(self.place, PlaceFields):
             place = self.place.to_dict()
         else:
             place = self.place
@@ -98,7 +98,7 @@ class Image:
         about: dict[str, Any] | None | Unset
         if isinstance(self.about, Unset):
             about = UNSET
-        elif isinstance(self.about, AboutFacts):
+        elif isinstance(self.about, AboutFields):
             about = self.about.to_dict()
         else:
             about = self.about
@@ -143,10 +143,10 @@ class Image:
 
     @classmethod
     def from_dict(cls: type[T], src_dict: Mapping[str, Any]) -> T:
-        from ..models.about_facts import AboutFacts  # noqa: PLC0415
-        from ..models.exif_facts import ExifFacts  # noqa: PLC0415
-        from ..models.file_facts import FileFacts  # noqa: PLC0415
-        from ..models.place_facts import PlaceFacts  # noqa: PLC0415
+        from ..models.about_fields import AboutFields  # noqa: PLC0415
+        from ..models.exif_fields import ExifFields  # noqa: PLC0415
+        from ..models.file_fields import FileFields  # noqa: PLC0415
+        from ..models.place_fields import PlaceFields  # noqa: PLC0415
         from ..models.text import Text  # noqa: PLC0415
 
         d = dict(src_dict)
@@ -165,9 +165,9 @@ class Image:
 
             captions.append(captions_item)
 
-        file = FileFacts.from_dict(d.pop("file"))
+        file = FileFields.from_dict(d.pop("file"))
 
-        exif = ExifFacts.from_dict(d.pop("exif"))
+        exif = ExifFields.from_dict(d.pop("exif"))
 
         def _parse_date(data: object) -> None | str | Unset:
             if data is None:
@@ -187,7 +187,7 @@ class Image:
 
         date_source = _parse_date_source(d.pop("date_source", UNSET))
 
-        def _parse_place(data: object) -> None | PlaceFacts | Unset:
+        def _parse_place(data: object) -> None | PlaceFields | Unset:
             if data is None:
                 return data
             if isinstance(data, Unset):
@@ -195,16 +195,16 @@ class Image:
             try:
                 if not isinstance(data, dict):
                     raise TypeError()
-                place_type_0 = PlaceFacts.from_dict(data)
+                place_type_0 = PlaceFields.from_dict(data)
 
                 return place_type_0
             except (TypeError, ValueError, AttributeError, KeyError):
                 pass
-            return cast(None | PlaceFacts | Unset, data)
+            return cast(None | PlaceFields | Unset, data)
 
         place = _parse_place(d.pop("place", UNSET))
 
-        def _parse_about(data: object) -> AboutFacts | None | Unset:
+        def _parse_about(data: object) -> AboutFields | None | Unset:
             if data is None:
                 return data
             if isinstance(data, Unset):
@@ -212,12 +212,12 @@ class Image:
             try:
                 if not isinstance(data, dict):
                     raise TypeError()
-                about_type_0 = AboutFacts.from_dict(data)
+                about_type_0 = AboutFields.from_dict(data)
 
                 return about_type_0
             except (TypeError, ValueError, AttributeError, KeyError):
                 pass
-            return cast(AboutFacts | None | Unset, data)
+            return cast(AboutFields | None | Unset, data)
 
         about = _parse_about(d.pop("about", UNSET))
 

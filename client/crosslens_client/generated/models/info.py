@@ -9,13 +9,11 @@ from attrs import field as _attrs_field
 from ..types import UNSET, Unset
 
 if TYPE_CHECKING:
+    from ..models.backfill_report import BackfillReport
     from ..models.cache_info import CacheInfo
-    from ..models.catching_up_report import CatchingUpReport
     from ..models.counts import Counts
     from ..models.devices import Devices
     from ..models.model_info import ModelInfo
-    from ..models.reading_report import ReadingReport
-    from ..models.repair_report import RepairReport
     from ..models.scan_report import ScanReport
 
 
@@ -31,16 +29,15 @@ class Info:
         devices (Devices):
         counts (Counts):
         cache (CacheInfo):
-        indexing (None | ScanReport): Of the folders that are served, together, if there are any.
+        indexing (None | ScanReport): The progress of indexing all served folders. It is null if there are none.
         can_write (bool): Whether the caller may change data.
-        videos (int | Unset): How many there are. Default: 0.
-        repair (None | RepairReport | Unset): Of the encoding again of vectors whose precision is unknown, if any.
-        ocr (None | ReadingReport | Unset): Of the reading of text in pictures, unless that is turned off.
-        catching_up (CatchingUpReport | None | Unset): Of the reading of older images' dates, places and likenesses, if
-            any.
+        videos (int | Unset): The number of videos. Default: 0.
+        repair (BackfillReport | None | Unset): The progress of encoding again any vectors of unknown precision.
+        ocr (BackfillReport | None | Unset): The progress of reading the text in pictures, unless OCR is off.
+        catching_up (BackfillReport | None | Unset): The progress of reading any older images' dates, places and hashes.
         revision (int | Unset): It changes with every write to the collection. Default: 0.
-        picture_token (None | str | Unset): As `token`, it stands for the caller's key on an image's file, thumbnail and
-            preview, for one to two days. Null if the server needs no key.
+        picture_token (None | str | Unset): Give this as `token` in place of the key, to get an image's file, thumbnail
+            or preview. It lasts one to two days, and is null if the server needs no key.
     """
 
     version: str
@@ -51,17 +48,15 @@ class Info:
     indexing: None | ScanReport
     can_write: bool
     videos: int | Unset = 0
-    repair: None | RepairReport | Unset = UNSET
-    ocr: None | ReadingReport | Unset = UNSET
-    catching_up: CatchingUpReport | None | Unset = UNSET
+    repair: BackfillReport | None | Unset = UNSET
+    ocr: BackfillReport | None | Unset = UNSET
+    catching_up: BackfillReport | None | Unset = UNSET
     revision: int | Unset = 0
     picture_token: None | str | Unset = UNSET
     additional_properties: dict[str, Any] = _attrs_field(init=False, factory=dict)
 
     def to_dict(self) -> dict[str, Any]:
-        from ..models.catching_up_report import CatchingUpReport  # noqa: PLC0415
-        from ..models.reading_report import ReadingReport  # noqa: PLC0415
-        from ..models.repair_report import RepairReport  # noqa: PLC0415
+        from ..models.backfill_report import BackfillReport  # noqa: PLC0415
         from ..models.scan_report import ScanReport  # noqa: PLC0415
 
         version = self.version
@@ -87,7 +82,7 @@ class Info:
         repair: dict[str, Any] | None | Unset
         if isinstance(self.repair, Unset):
             repair = UNSET
-        elif isinstance(self.repair, RepairReport):
+        elif isinstance(self.repair, BackfillReport):
             repair = self.repair.to_dict()
         else:
             repair = self.repair
@@ -95,7 +90,7 @@ class Info:
         ocr: dict[str, Any] | None | Unset
         if isinstance(self.ocr, Unset):
             ocr = UNSET
-        elif isinstance(self.ocr, ReadingReport):
+        elif isinstance(self.ocr, BackfillReport):
             ocr = self.ocr.to_dict()
         else:
             ocr = self.ocr
@@ -103,7 +98,7 @@ class Info:
         catching_up: dict[str, Any] | None | Unset
         if isinstance(self.catching_up, Unset):
             catching_up = UNSET
-        elif isinstance(self.catching_up, CatchingUpReport):
+        elif isinstance(self.catching_up, BackfillReport):
             catching_up = self.catching_up.to_dict()
         else:
             catching_up = self.catching_up
@@ -146,13 +141,11 @@ class Info:
 
     @classmethod
     def from_dict(cls: type[T], src_dict: Mapping[str, Any]) -> T:
+        from ..models.backfill_report import BackfillReport  # noqa: PLC0415
         from ..models.cache_info import CacheInfo  # noqa: PLC0415
-        from ..models.catching_up_report import CatchingUpReport  # noqa: PLC0415
         from ..models.counts import Counts  # noqa: PLC0415
         from ..models.devices import Devices  # noqa: PLC0415
         from ..models.model_info import ModelInfo  # noqa: PLC0415
-        from ..models.reading_report import ReadingReport  # noqa: PLC0415
-        from ..models.repair_report import RepairReport  # noqa: PLC0415
         from ..models.scan_report import ScanReport  # noqa: PLC0415
 
         d = dict(src_dict)
@@ -185,7 +178,7 @@ class Info:
 
         videos = d.pop("videos", UNSET)
 
-        def _parse_repair(data: object) -> None | RepairReport | Unset:
+        def _parse_repair(data: object) -> BackfillReport | None | Unset:
             if data is None:
                 return data
             if isinstance(data, Unset):
@@ -193,16 +186,16 @@ class Info:
             try:
                 if not isinstance(data, dict):
                     raise TypeError()
-                repair_type_0 = RepairReport.from_dict(data)
+                repair_type_0 = BackfillReport.from_dict(data)
 
                 return repair_type_0
             except (TypeError, ValueError, AttributeError, KeyError):
                 pass
-            return cast(None | RepairReport | Unset, data)
+            return cast(BackfillReport | None | Unset, data)
 
         repair = _parse_repair(d.pop("repair", UNSET))
 
-        def _parse_ocr(data: object) -> None | ReadingReport | Unset:
+        def _parse_ocr(data: object) -> BackfillReport | None | Unset:
             if data is None:
                 return data
             if isinstance(data, Unset):
@@ -210,16 +203,16 @@ class Info:
             try:
                 if not isinstance(data, dict):
                     raise TypeError()
-                ocr_type_0 = ReadingReport.from_dict(data)
+                ocr_type_0 = BackfillReport.from_dict(data)
 
                 return ocr_type_0
             except (TypeError, ValueError, AttributeError, KeyError):
                 pass
-            return cast(None | ReadingReport | Unset, data)
+            return cast(BackfillReport | None | Unset, data)
 
         ocr = _parse_ocr(d.pop("ocr", UNSET))
 
-        def _parse_catching_up(data: object) -> CatchingUpReport | None | Unset:
+        def _parse_catching_up(data: object) -> BackfillReport | None | Unset:
             if data is None:
                 return data
             if isinstance(data, Unset):
@@ -227,12 +220,12 @@ class Info:
             try:
                 if not isinstance(data, dict):
                     raise TypeError()
-                catching_up_type_0 = CatchingUpReport.from_dict(data)
+                catching_up_type_0 = BackfillReport.from_dict(data)
 
                 return catching_up_type_0
             except (TypeError, ValueError, AttributeError, KeyError):
                 pass
-            return cast(CatchingUpReport | None | Unset, data)
+            return cast(BackfillReport | None | Unset, data)
 
         catching_up = _parse_catching_up(d.pop("catching_up", UNSET))
 

@@ -13,7 +13,7 @@ T = TypeVar("T", bound="Problem")
 
 @_attrs_define
 class Problem:
-    """An RFC 9457 problem document.
+    """An error is reported as an RFC 9457 problem document.
 
     Attributes:
         title (str):

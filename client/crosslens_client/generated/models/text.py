@@ -19,7 +19,7 @@ class Text:
         text (str):
         image_id (None | str):
         metadata (Any):
-        etag (None | str | Unset): What `If-Match` takes.
+        etag (None | str | Unset): Send this as `If-Match`, to write only if the item hasn't changed since.
     """
 
     id: str

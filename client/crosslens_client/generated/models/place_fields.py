@@ -8,11 +8,11 @@ from attrs import field as _attrs_field
 
 from ..types import UNSET, Unset
 
-T = TypeVar("T", bound="PlaceFacts")
+T = TypeVar("T", bound="PlaceFields")
 
 
 @_attrs_define
-class PlaceFacts:
+class PlaceFields:
     """
     Attributes:
         city (None | str | Unset):
@@ -125,7 +125,7 @@ class PlaceFacts:
 
         longitude = _parse_longitude(d.pop("longitude", UNSET))
 
-        place_facts = cls(
+        place_fields = cls(
             city=city,
             region=region,
             country=country,
@@ -133,8 +133,8 @@ class PlaceFacts:
             longitude=longitude,
         )
 
-        place_facts.additional_properties = d
-        return place_facts
+        place_fields.additional_properties = d
+        return place_fields
 
     @property
     def additional_keys(self) -> list[str]:

@@ -8,11 +8,11 @@ from attrs import field as _attrs_field
 
 from ..types import UNSET, Unset
 
-T = TypeVar("T", bound="ExifFacts")
+T = TypeVar("T", bound="ExifFields")
 
 
 @_attrs_define
-class ExifFacts:
+class ExifFields:
     """
     Attributes:
         date (None | str | Unset): The camera's local time.
@@ -87,14 +87,14 @@ class ExifFacts:
 
         model = _parse_model(d.pop("model", UNSET))
 
-        exif_facts = cls(
+        exif_fields = cls(
             date=date,
             make=make,
             model=model,
         )
 
-        exif_facts.additional_properties = d
-        return exif_facts
+        exif_fields.additional_properties = d
+        return exif_fields
 
     @property
     def additional_keys(self) -> list[str]:

@@ -8,11 +8,11 @@ from attrs import field as _attrs_field
 
 from ..types import UNSET, Unset
 
-T = TypeVar("T", bound="AboutFacts")
+T = TypeVar("T", bound="AboutFields")
 
 
 @_attrs_define
-class AboutFacts:
+class AboutFields:
     """
     Attributes:
         title (None | str | Unset):
@@ -98,14 +98,14 @@ class AboutFacts:
 
         keywords = _parse_keywords(d.pop("keywords", UNSET))
 
-        about_facts = cls(
+        about_fields = cls(
             title=title,
             description=description,
             keywords=keywords,
         )
 
-        about_facts.additional_properties = d
-        return about_facts
+        about_fields.additional_properties = d
+        return about_fields
 
     @property
     def additional_keys(self) -> list[str]:

@@ -8,11 +8,11 @@ from attrs import field as _attrs_field
 
 from ..types import UNSET, Unset
 
-T = TypeVar("T", bound="FileFacts")
+T = TypeVar("T", bound="FileFields")
 
 
 @_attrs_define
-class FileFacts:
+class FileFields:
     """
     Attributes:
         name (None | str | Unset):
@@ -220,7 +220,7 @@ class FileFacts:
 
         modified = _parse_modified(d.pop("modified", UNSET))
 
-        file_facts = cls(
+        file_fields = cls(
             name=name,
             path=path,
             folder=folder,
@@ -233,8 +233,8 @@ class FileFacts:
             modified=modified,
         )
 
-        file_facts.additional_properties = d
-        return file_facts
+        file_fields.additional_properties = d
+        return file_fields
 
     @property
     def additional_keys(self) -> list[str]:

@@ -8,12 +8,12 @@ from attrs import field as _attrs_field
 
 from ..types import UNSET, Unset
 
-T = TypeVar("T", bound="CatchingUpReport")
+T = TypeVar("T", bound="BackfillReport")
 
 
 @_attrs_define
-class CatchingUpReport:
-    """Counts of images. Those that are `waiting` have no readable file.
+class BackfillReport:
+    """Of the `total`, some are `done`, and some are `waiting` because their file can't be read.
 
     Attributes:
         total (int | Unset):  Default: 0.
@@ -54,14 +54,14 @@ class CatchingUpReport:
 
         waiting = d.pop("waiting", UNSET)
 
-        catching_up_report = cls(
+        backfill_report = cls(
             total=total,
             done=done,
             waiting=waiting,
         )
 
-        catching_up_report.additional_properties = d
-        return catching_up_report
+        backfill_report.additional_properties = d
+        return backfill_report
 
     @property
     def additional_keys(self) -> list[str]:
