@@ -50,8 +50,8 @@ def _lowest_of_patches(
 
 
 def lowest_of_pictures(bundles: Pair, pictures: Sequence[Image.Image]) -> dict[str, float]:
-    detectors, pictures = _detectors(bundles), with_progress(pictures, "Comparing")
-    patches = ([detector.patches([picture]) for detector in detectors] for picture in pictures)
+    detectors, tracked = _detectors(bundles), with_progress(pictures, "Comparing")
+    patches = ([detector.patches([picture]) for detector in detectors] for picture in tracked)
     return _lowest_of_patches(bundles, patches)
 
 
