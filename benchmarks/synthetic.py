@@ -28,12 +28,12 @@ from crosslens.collection.encodings import as_representation
 from crosslens.collection.storage import Storage
 from crosslens.inference.engine import Engine
 from crosslens.ingest.facts import with_facts
-from crosslens.media.evidence import Evidence
+from crosslens.media.file_metadata import FileMetadata
 from crosslens.settings import Settings
 from crosslens_index.arrays import pack
 from crosslens_index.catalogue.fields import rows_of
 from crosslens_index.catalogue.keywords.item_texts import keywords_row
-from crosslens_index.catalogue.records import ImageItem
+from crosslens_index.catalogue.records import REGION_VECTORS_KEY, ImageItem
 from crosslens_index.catalogue.schema import (
     changes,
     fields,
@@ -91,8 +91,8 @@ def _item(row: int) -> ImageItem:
     exif = {"date": taken.isoformat(), "make": "Maker", "model": "Camera"}
     facts = {**file, **sizes, "modified": "2024-07-01T12:30:00"}
     metadata = {"colour": f"colour {row * 7 % 12}", "price": row * 7919 % 50_000 / 100}
-    evidence = Evidence.of({"exif_original": taken})
-    return with_facts(replace(item, file=facts, exif=exif, metadata=metadata), evidence)
+    embedded = FileMetadata.of({"exif_original": taken})
+    return with_facts(replace(item, file=facts, exif=exif, metadata=metadata), embedded)
 
 
 def _open_once(settings: Settings) -> None:
@@ -126,7 +126,7 @@ def collection_of(count: int, real: Sequence[ImageEncoding], work_dir: Path) -> 
                     item, regions = _item(row), region_vectors[parent]
                     others = pool[rng.integers(len(pool), size=len(regions))]
                     mixed = (0.9 * regions + 0.4 * others).clip(-127, 127).astype(np.int8)
-                    indexed = pack({"vector": vector, "probes": mixed})
+                    indexed = pack({"vector": vector, REGION_VECTORS_KEY: mixed})
                     arrays = {"vector": indexed, "parts": parts[parent]}
                     rows[images].append(vars(item))
                     rows[locations].append(

@@ -51,11 +51,6 @@ def pytest_runtest_setup(item):
     bundle_files.BUILT_IN = tiny.built_in_bundles() if is_tiny else tiny.SHIPPED
 
 
-@pytest.fixture
-def unremembered():
-    pass
-
-
 @pytest.fixture(scope="session")
 def runtime():
     return choose_runtime()
@@ -96,11 +91,6 @@ def copy_library(tmp_path_factory):
 @pytest.fixture
 def library(copy_library, tmp_path):
     return copy_library(tmp_path / "library")
-
-
-@pytest.fixture(scope="session")
-def _library(copy_library, tmp_path_factory):
-    return copy_library(tmp_path_factory.mktemp("shared") / "library")
 
 
 @pytest.fixture(scope="module")

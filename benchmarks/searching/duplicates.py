@@ -94,7 +94,7 @@ def main(folder: Path, half: str | None, seed: int, timed: int, work_dir: Path) 
         "taken_for_copies_with_red_and_blue_swapped": [
             name
             for name in copied
-            if hashes[name].is_copy_of(PerceptualHash.of(_in_other_colours(photos[name])).look)
+            if hashes[name].is_copy_of(PerceptualHash.of(_in_other_colours(photos[name])).signature)
         ],
     }
     if timed:

@@ -23,7 +23,7 @@ from crosslens.collection.collection import Collection
 from crosslens.folders.datasets import load_dataset
 from crosslens.folders.scan import FolderScan
 from crosslens.folders.sources import open_source
-from crosslens.maintenance.picture_reading import Reading
+from crosslens.maintenance.ocr_backfill import OcrBackfill
 from crosslens.settings import Settings
 from crosslens_models.data.datasets import Dataset
 
@@ -45,7 +45,7 @@ def _index(data_dir: Path, name: str, files: dict[str, bytes]) -> dict[str, floa
         engine.prepare_images(collection.bundle)
         source, scan = open_source(collection, folder), FolderScan(engine, settings)
         vectors = _cpu_seconds(lambda: scan.run(collection, source))
-        ocr = _cpu_seconds(lambda: consume(tqdm(Reading(settings).run(collection), name)))
+        ocr = _cpu_seconds(lambda: consume(tqdm(OcrBackfill(settings).run(collection), name)))
     return {"vectors": round(vectors / len(files), 3), "ocr": round(ocr / len(files), 3)}
 
 

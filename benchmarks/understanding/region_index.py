@@ -19,8 +19,8 @@ from crosslens.evaluation.sides import Searcher, Side
 from crosslens.folders.datasets import load_dataset
 from crosslens_index.prefilters import compressed
 from crosslens_index.prefilters.by_region import ByRegion
-from crosslens_index.prefilters.feeds import SLOTS
-from crosslens_index.prefilters.protocol import NOTHING
+from crosslens_index.prefilters.protocol import NO_NEIGHBOURS
+from crosslens_index.prefilters.vector_sets import REGION_SLOTS
 from crosslens_models.backbones.runtime import choose_runtime
 from crosslens_models.data.feature_cache import FeatureCache
 from crosslens_models.data.objects import objects_in, read_objects
@@ -31,14 +31,14 @@ from crosslens_models.loading import load_bundle
 def _compressed(images: Sequence[ImageEncoding]) -> ByRegion:
     region_vectors = [np.asarray(image.region_vectors) for image in images]
     keys = np.concatenate(
-        [row * SLOTS + np.arange(len(regions)) for row, regions in enumerate(region_vectors)]
+        [row * REGION_SLOTS + np.arange(len(regions)) for row, regions in enumerate(region_vectors)]
     )
     vectors = np.concatenate(region_vectors)
     index = compressed.train(vectors)
     compressed.add(index, keys, vectors)
     searched = compressed.CompressedIndex(index, keys, vectors, rescores=False)
     lists = compressed.list_count(len(vectors) * 10**6 // len(images))
-    searched.probed_lists = max(1, index.nlist * compressed.probed_lists(lists) // lists)
+    searched.nprobe = max(1, index.nlist * compressed.nprobe_for(lists) // lists)
     return ByRegion(searched)
 
 
@@ -55,7 +55,7 @@ def main(folder: Path, objects: Path, half: str | None, cache: FeatureCache) -> 
     photos, engine, report = Side(images, np.arange(0)), plain_engine(), {}
     counted = np.flatnonzero(truth.shown.sum(0) >= 3).tolist()
     retrievers = {
-        "none": lambda vector, count: NOTHING,
+        "none": lambda vector, count: NO_NEIGHBOURS,
         "exact": None,
         "compressed": _compressed(images).search,
     }

@@ -21,7 +21,7 @@ def _sync_folder(folder: Path) -> None:
 
 
 @contextmanager
-def reported(path: Path) -> Iterator[None]:
+def storage_errors(path: Path) -> Iterator[None]:
     """Turn an OSError into a StorageError that names the path."""
     try:
         yield
@@ -33,7 +33,7 @@ def reported(path: Path) -> Iterator[None]:
 
 def make_folder(folder: Path) -> None:
     """Create a folder and its parents, and sync each so that it survives a power cut."""
-    with reported(folder):
+    with storage_errors(folder):
         if not folder.is_dir():
             make_folder(folder.parent)
             folder.mkdir(exist_ok=True)
@@ -47,7 +47,7 @@ def atomic_write(path: Path, durable: bool = True) -> Iterator[BinaryIO]:
     partial = path.with_name(f".{uuid.uuid4().hex}.partial")
     make_folder(path.parent)
     try:
-        with reported(path.parent):
+        with storage_errors(path.parent):
             with partial.open("w+b") as file:
                 yield file
                 if durable:

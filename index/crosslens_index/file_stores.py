@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import IO, Protocol
 
 from crosslens_errors import DamagedError
-from crosslens_index.atomic_files import atomic_write, reported
+from crosslens_index.atomic_files import atomic_write, storage_errors
 
 
 class FileStore(Protocol):
@@ -40,7 +40,7 @@ class FolderStore:
         return self._root / key[:2] / key
 
     def __contains__(self, key: str) -> bool:
-        with reported(self._root), suppress(FileNotFoundError):
+        with storage_errors(self._root), suppress(FileNotFoundError):
             return self._path(key).stat().st_size > 0  # A power cut can empty an unsynced file.
         return False
 
@@ -49,12 +49,12 @@ class FolderStore:
         return (path.name for path in paths if path == self._path(path.name))
 
     def get(self, key: str) -> bytes | None:
-        with reported(self._root), suppress(FileNotFoundError):
+        with storage_errors(self._root), suppress(FileNotFoundError):
             return self._path(key).read_bytes()
         return None
 
     def open(self, key: str) -> IO[bytes] | None:
-        with reported(self._root), suppress(FileNotFoundError):
+        with storage_errors(self._root), suppress(FileNotFoundError):
             return self._path(key).open("rb")
         return None
 
@@ -64,5 +64,5 @@ class FolderStore:
             shutil.copyfileobj(stream, file)
 
     def delete(self, key: str) -> None:
-        with reported(self._root):
+        with storage_errors(self._root):
             self._path(key).unlink(missing_ok=True)

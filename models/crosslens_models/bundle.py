@@ -24,14 +24,14 @@ from crosslens_models.parts import (
     fingerprint,
 )
 from crosslens_models.relevance import Curve, Pairing
-from crosslens_models.tensors import collate, crossed, unbatch
+from crosslens_models.tensors import all_pairs, collate, unbatch
 
 _PAIRS_AT_ONCE = 512  # Bounds the memory of one scoring step.
 
 
 class RerankScores(NamedTuple):
     scores: np.ndarray  # (images, texts)
-    chances: np.ndarray  # (images, texts): the probability that the text's logic holds.
+    probabilities: np.ndarray  # (images, texts): how likely it is that the text's logic holds.
 
 
 class Bundle(nn.Module):
@@ -145,20 +145,12 @@ class Bundle(nn.Module):
         for chunk in sliced(images, _PAIRS_AT_ONCE):
             image_batch = scorer.image_batch(chunk)
             text_batches = map(scorer.text_batch, sliced(texts, _PAIRS_AT_ONCE // len(chunk)))
-            blocks = (scorer.rerank(*crossed(image_batch, batch)) for batch in text_batches)
+            blocks = (scorer.rerank(*all_pairs(image_batch, batch)) for batch in text_batches)
             rows.append(torch.cat([torch.stack(block) for block in blocks], 2))
         return RerankScores(*torch.cat(rows, 1).cpu().numpy())
 
     def score(self, images: Sequence[ImageEncoding], texts: Sequence[TextEncoding]) -> np.ndarray:
         return self.rerank(images, texts).scores
-
-    def relevance_of(
-        self, scores: np.ndarray, probabilities: np.ndarray, text: TextEncoding
-    ) -> np.ndarray | None:
-        """A list of things is as relevant as it is likely. A sentence must also fit as a whole."""
-        if (curve := self.curve("reranked")) is None:
-            return None
-        return probabilities.astype(float) * (1 if text.is_list else curve(scores, text))
 
     def compare_texts(self, query: TextEncoding, texts: Sequence[TextEncoding]) -> np.ndarray:
         return self.scorer.compare_texts(query, texts)

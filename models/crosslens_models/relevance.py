@@ -23,7 +23,7 @@ class Curve(BaseModel, frozen=True, extra="forbid"):
     length: float = 0.0
     hubness: float = 0.0
     bias: float
-    growth: float = 0.0  # How fast the best wrong hit's logit rises with `rarity`.
+    growth: float = 0.0  # How fast the best wrong hit's logit rises with `extreme_growth`.
 
     def logit(self, score: ArrayLike, query: Encoding) -> np.ndarray:
         length, hubness = query_features(query)
@@ -38,27 +38,29 @@ class Curve(BaseModel, frozen=True, extra="forbid"):
         shift = max(self.length, 0) * _SENTENCE_WORDS + max(self.hubness, 0)  # Hubness is <= 1.
         return 0.5 + 0.5 * math.tanh((self.slope * score + shift + self.bias) / 2)
 
-    def crowding(self, size: int, best: np.ndarray) -> float:
+    def size_shift(self, size: int, best: np.ndarray) -> float:
         """Return what to add to the logits in a collection of `size`, given its best relevances.
 
         Among more items, more wrong ones score high by luck. That matters only while right ones
         are few, so the shift fades with the share of the best hits that stay relevant after it.
         """
-        shift = full_shift = -self.growth * max(0, rarity(size) - rarity(_USUAL_SIZE))
+        shift = full_shift = -self.growth * max(
+            0, extreme_growth(size) - extreme_growth(_USUAL_SIZE)
+        )
         for _ in range(8 if full_shift else 0):
-            shift = full_shift * (1 - float(shifted(best, shift).mean()))
+            shift = full_shift * (1 - float(shift_logits(best, shift).mean()))
         return shift
 
 
-def rarity(size: int) -> float:
+def extreme_growth(size: int) -> float:
     """Return sqrt(ln size). The maximum of `size` normal values grows in proportion to it."""
     return math.sqrt(math.log(max(size, 1)))
 
 
-def shifted(relevances: np.ndarray, logits: float) -> np.ndarray:
+def shift_logits(relevances: np.ndarray, logits: float) -> np.ndarray:
     """Add `logits` to the logit of each relevance.
 
-    >>> shifted(np.array([0, 0.75, 1]), -math.log(3)).round(6)
+    >>> shift_logits(np.array([0, 0.75, 1]), -math.log(3)).round(6)
     array([0. , 0.5, 1. ])
     """
     weighted = relevances * math.exp(logits)

@@ -77,7 +77,7 @@ def select(batch: Batch, rows: Tensor | slice) -> Batch:
     return {name: tensor[rows] for name, tensor in batch.items()}
 
 
-def crossed(images: Batch, texts: Batch) -> tuple[Batch, Batch]:
+def all_pairs(images: Batch, texts: Batch) -> tuple[Batch, Batch]:
     """Give both batches the leading dimensions that broadcast to (images, texts)."""
     return (
         {name: tensor[:, None] for name, tensor in images.items()},

@@ -18,7 +18,7 @@ ID_PATTERN = r"^[A-Za-z0-9_~-][A-Za-z0-9._~-]{0,199}$"
 ID_RULE = "Use up to 200 letters, digits and -._~, and no dot first"
 
 
-class Sent(BaseModel, extra="forbid"):
+class RequestModel(BaseModel, extra="forbid"):
     @model_validator(mode="before")
     @classmethod
     def _limit_field_count(cls, data: Any) -> Any:

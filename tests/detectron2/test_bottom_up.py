@@ -139,7 +139,7 @@ def test_an_upload_gets_36_labelled_regions_is_cached_and_is_searchable(
         )
         (hit,) = search(http, "A red cat", explain=True)
         assert hit["alignments"][0]["regions"][0]["label"].startswith("thing")
-        (detected,) = http.context.live.current().bundle.detector.detect([IMAGE])
+        (detected,) = http.context.reloader.current().bundle.detector.detect([IMAGE])
         assert hit["score"] == pytest.approx(
             checkpoint_score(checkpoint, detected.features, ["a", "red", "cat"]), abs=1e-5
         )

@@ -18,7 +18,7 @@ from crosslens.folders.caption_matching import match_captions
 from crosslens.ingest.caption_files import read_caption_file
 from crosslens.ingest.feature_files import read_tsv
 from crosslens.ingest.manifest_lines import manifest_lines, parse_operation
-from crosslens.maintenance.backup import back_up, read_label, restore
+from crosslens.maintenance.backup import back_up, read_backup_info, restore
 from crosslens.problems import problem_of
 from crosslens.settings import Settings
 from crosslens.validation import check_metadata, check_text, parse_json
@@ -166,7 +166,7 @@ def backups(folder):
         (backup / "catalogue.sqlite").write_bytes(catalogue)
         (backup / "backup.json").write_bytes(data)
         with suppress(InputError):
-            parsed = read_label(backup)
+            parsed = read_backup_info(backup)
             shutil.rmtree(target := folder / "restored", ignore_errors=True)
             with Storage(Settings(data_dir=shutil.copytree(folder / "empty", target))) as storage:
                 try:

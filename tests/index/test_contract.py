@@ -46,7 +46,7 @@ def indexed(request, database, opened):
     storage = open_storage(opened, **database, **settings)
 
     def open_index(name="images"):
-        index = storage.follower(name)
+        index = storage.open_index(name)
         opened.callback(index.close)
         return index
 
@@ -241,7 +241,7 @@ def test_no_write_is_missed_when_writers_overlap(indexed):
 def test_a_lost_milvus_collection_is_rebuilt(database, milvus, opened):
     storage = open_storage(opened, **database, milvus_uri=milvus.uri)
     first, *_ = add(storage, range(5))
-    index, client = storage.follower("images"), milvus.client()
+    index, client = storage.open_index("images"), milvus.client()
     opened.callback(index.close)
     assert nearest(index, 0) == [first.pk]
     for name in client.list_collections():

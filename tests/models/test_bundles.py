@@ -19,7 +19,7 @@ from crosslens_models.bundle_files import BUILT_IN
 from crosslens_models.loading import load_bundle
 from crosslens_models.matchers.stacked_attention import Form, stacked_attention
 from crosslens_models.part_kinds import PARTS, build_part
-from crosslens_models.tensors import collate, crossed
+from crosslens_models.tensors import all_pairs, collate
 from tests.support.photos import PHOTOS, picture
 
 TEXTS = ["a cat", "A woman in an orange suit smiles next to a flag.", "红色的摩托车", "?"]
@@ -154,7 +154,7 @@ def test_the_fused_models_shortcut_equals_stacked_attention(default_bundle, dete
     scorer, device = fused.scorer, fused.device
     few = replace(detections[1], features=detections[1].features[:5])  # So that there is padding.
     encoded = fused.encode_detections([detections[0], few])
-    images, texts = crossed(collate(encoded, device), collate(fused.encode_texts(TEXTS), device))
+    images, texts = all_pairs(collate(encoded, device), collate(fused.encode_texts(TEXTS), device))
     terms = scorer.terms(images, texts | {"agreement": torch.ones_like(texts["agreement"])})
     regions = F.normalize(images["regions"].float(), dim=-1)
     form = Form(normalisation="no_norm", lambda_softmax=scorer.config.lambda_softmax)

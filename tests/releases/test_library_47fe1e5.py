@@ -5,7 +5,7 @@ import os
 import pytest
 
 from crosslens.folders.sources import open_source
-from crosslens.maintenance.catching_up import CatchingUp
+from crosslens.maintenance.facts_backfill import FactsBackfill
 from tests.support.api import (
     cli,
     cli_json,
@@ -98,12 +98,12 @@ def test_check_encodes_it_again_and_changes_no_item(released):
 def test_it_gains_facts_with_no_photo_encoded_and_no_etag_changed(released):
     (released.photos / "twin.png.json").write_bytes(takeout(1434283200, LISBON))
     with serving(**released.settings) as http:
-        context, collection = http.context, http.context.live.current()
+        context, collection = http.context, http.context.reloader.current()
         etags = {item["id"]: item["etag"] for item in ok(http.get("/v1/images"))["items"]}
-        *_, (_, offline) = CatchingUp(collection, context.engine).run()
+        *_, offline = FactsBackfill(context.engine).run(collection)
         assert offline.done + offline.waiting == len(etags) > offline.waiting > 0
         open_source(collection, released.photos, "photos")
-        *_, (_, report) = CatchingUp(collection, context.engine).run()
+        *_, report = FactsBackfill(context.engine).run(collection)
         assert (report.done, report.waiting) == (offline.waiting, 0)
         items = ok(http.get("/v1/images"))["items"]
         assert {item["id"]: item["etag"] for item in items} == etags

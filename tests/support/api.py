@@ -10,7 +10,7 @@ from starlette.testclient import TestClient
 from crosslens.api.app import create_app
 from crosslens.api.context import Context
 from crosslens.cli import main
-from crosslens.collection.live import Live
+from crosslens.collection.reloader import CollectionReloader
 from crosslens.inference.engine import Engine
 from crosslens.metrics import Metrics
 from crosslens.settings import Settings
@@ -20,8 +20,8 @@ from crosslens.settings import Settings
 def serving(data_dir, **settings):
     """Give a client of a server in this process. Its `context` has the server's parts."""
     settings, metrics = Settings(data_dir=data_dir, **settings), Metrics()
-    with Engine(settings, metrics) as engine, Live(settings, engine) as live:
-        context = Context(settings, metrics, engine, live)
+    with Engine(settings, metrics) as engine, CollectionReloader(settings, engine) as reloader:
+        context = Context(settings, metrics, engine, reloader)
         with TestClient(create_app(context), "http://127.0.0.1") as http:
             http.context = context
             yield http

@@ -79,7 +79,9 @@ def _directory(tags, start):
     entries, rest = b"", b""
     for tag, (kind, value) in sorted(tags.items()):
         if kind == 10:
-            data = b"".join(struct.pack("<ii", round(10_000 * fraction), 10_000) for fraction in value)
+            data = b"".join(
+                struct.pack("<ii", round(10_000 * fraction), 10_000) for fraction in value
+            )
         else:
             data = struct.pack(f"<{len(value)}{' BBHI'[kind]}", *value)
         place = struct.pack("<I", start + 6 + 12 * len(tags) + len(rest))
@@ -141,7 +143,9 @@ def video(scenes, seconds=3, kind="mp4", codec="libx264", turned=0, colours=None
             stream.codec_context.color_primaries, stream.codec_context.color_trc = colours
         if turned:
             stream.set_display_rotation(turned)
-        frames = (scene.resize((320, 240)) for scene in scenes for _ in range(round(seconds * rate)))
+        frames = (
+            scene.resize((320, 240)) for scene in scenes for _ in range(round(seconds * rate))
+        )
         for number, image in enumerate(frames):
             frame = av.VideoFrame.from_image(image)
             frame.pts, frame.time_base = number, Fraction(1, rate)

@@ -13,7 +13,9 @@ def _values(dtype, shape):
 
 def write_bundle(folder, config, tensors):
     (folder / "config.json").write_text(json.dumps(config))
-    save_file({name: _values(*layout) for name, layout in tensors.items()}, folder / "model.safetensors")
+    save_file(
+        {name: _values(*layout) for name, layout in tensors.items()}, folder / "model.safetensors"
+    )
     return folder
 
 

@@ -13,7 +13,7 @@ from contextlib import contextmanager
 from crosslens_errors import DamagedError
 from crosslens_index.catalogue.database import Database
 from crosslens_index.catalogue.keywords.full_text import check_index
-from crosslens_index.catalogue.reader import Reader
+from crosslens_index.catalogue.transactions import Reader
 from crosslens_index.catalogue.writer import Writer
 
 __all__ = ["Catalogue", "Reader", "Writer"]

@@ -6,8 +6,8 @@ from itertools import accumulate
 
 import sqlalchemy as sa
 
-from crosslens_index.catalogue.reader import IN_LIST, Reader
 from crosslens_index.catalogue.schema import ITEMS, Kind, texts
+from crosslens_index.catalogue.transactions import IN_LIST, Reader
 
 # These were measured, and cover both the Python objects and the JSON that is made from them.
 _BYTES_PER_CHARACTER, _BYTES_PER_VALUE, _BYTES_PER_ITEM = 8, 120, 3000

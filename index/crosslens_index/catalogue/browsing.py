@@ -8,8 +8,8 @@ from more_itertools import chunked
 
 from crosslens_index.catalogue.fields import field_named, shortened
 from crosslens_index.catalogue.filters import Filter, has_row, owner_of, passing_items
-from crosslens_index.catalogue.reader import Condition, Reader
 from crosslens_index.catalogue.schema import ITEMS, Kind, fields
+from crosslens_index.catalogue.transactions import Condition, Reader
 
 # Listing a broad filter's matches takes time in proportion to the collection. So this many items
 # are first tested in their order, and the matches are listed only if those don't fill the page.

@@ -10,9 +10,9 @@ from cachetools import LRUCache
 
 from crosslens_index.catalogue.fields import field_named, shortened
 from crosslens_index.catalogue.filters import owner_of, row_of
-from crosslens_index.catalogue.reader import IN_LIST, VALUES_AT_ONCE, Reader
 from crosslens_index.catalogue.records import State
 from crosslens_index.catalogue.schema import ITEMS, Kind, field_changes, fields, texts
+from crosslens_index.catalogue.transactions import IN_LIST, VALUES_AT_ONCE, Reader
 from crosslens_index.catalogue.values import Value
 
 _MAX_ROWS, _MAX_CHANGES = 20_000_000, 50_000

@@ -6,9 +6,9 @@ from datetime import datetime
 
 import sqlalchemy as sa
 
-from crosslens_index.catalogue.reader import IN_LIST, Reader, WriteTransaction
 from crosslens_index.catalogue.records import ImageItem
 from crosslens_index.catalogue.schema import companions, locations
+from crosslens_index.catalogue.transactions import IN_LIST, Reader, WriteTransaction
 
 _RAW, _MAX_LIVE_SECONDS, _MAX_SAME_STEM = "image/x-raw", 6, 50
 _SAME_DAY_SECONDS = 15 * 3600  # A video's clock may be in UTC.

@@ -14,8 +14,8 @@ from filelock import FileLock
 
 from crosslens_errors import DamagedError, StorageError, StorageFullError
 from crosslens_index.catalogue.field_index import index_older_items
-from crosslens_index.catalogue.reader import Reader
 from crosslens_index.catalogue.schema import VERSION, state
+from crosslens_index.catalogue.transactions import Reader
 
 _WAIT_FOR_WRITER_SECONDS = 60
 _POSTGRESQL_DISK_FULL = "53100"
@@ -28,7 +28,7 @@ _NO_IDLE_TIMEOUT = (  # Before PostgreSQL 14 there is no such setting.
     "SELECT set_config(name, '0', false) FROM pg_settings WHERE name = 'idle_session_timeout'"
 )
 # With these, a server that has vanished is noticed in seconds instead of hours.
-POSTGRESQL_PATIENCE = {"connect_timeout": 3, "tcp_user_timeout": 10_000, "keepalives_idle": 10}
+POSTGRESQL_TIMEOUTS = {"connect_timeout": 3, "tcp_user_timeout": 10_000, "keepalives_idle": 10}
 
 
 class Database:
@@ -182,7 +182,7 @@ def _postgresql(url: str) -> sa.Engine:
         ) from None
     return sa.create_engine(
         parsed,
-        connect_args={k: v for k, v in POSTGRESQL_PATIENCE.items() if k not in parsed.query},
+        connect_args={k: v for k, v in POSTGRESQL_TIMEOUTS.items() if k not in parsed.query},
         pool_pre_ping=True,
         pool_size=8,
         max_overflow=-1,  # The number of the service's threads limits the connections.

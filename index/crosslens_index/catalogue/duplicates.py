@@ -5,8 +5,8 @@ from typing import Protocol
 
 import sqlalchemy as sa
 
-from crosslens_index.catalogue.reader import IN_LIST, Reader, WriteTransaction
 from crosslens_index.catalogue.schema import companions, images, perceptual_hashes
+from crosslens_index.catalogue.transactions import IN_LIST, Reader, WriteTransaction
 
 _GROUP, _HASH = perceptual_hashes.c.family, perceptual_hashes.c.look
 _KEYS = [column for column in perceptual_hashes.c if column.name.startswith("key_")]
@@ -24,7 +24,7 @@ _GROUPS_OF_IMAGES = (
 
 class PerceptualHash(Protocol):
     @property
-    def look(self) -> bytes: ...
+    def signature(self) -> bytes: ...
 
     def keys(self) -> list[int]: ...
 
@@ -35,7 +35,7 @@ class PerceptualHash(Protocol):
 
 def put(writer: WriteTransaction, sha256: str, perceptual_hash: PerceptualHash | None) -> None:
     """Store a hash and merge the groups it matches. With none, only the same bytes are a copy."""
-    data = perceptual_hash.look if perceptual_hash else b""
+    data = perceptual_hash.signature if perceptual_hash else b""
     if data == writer.run(sa.select(_HASH).filter_by(sha256=sha256)).scalar():
         return
     writer.run(perceptual_hashes.delete().filter_by(sha256=sha256))

@@ -12,9 +12,9 @@ from crosslens_errors import DamagedError
 from crosslens_index.catalogue import ocr_text
 from crosslens_index.catalogue.fields import rows_of
 from crosslens_index.catalogue.keywords.item_texts import keywords_row
-from crosslens_index.catalogue.reader import Reader, WriteTransaction
 from crosslens_index.catalogue.records import ITEM_TYPES, Item
 from crosslens_index.catalogue.schema import ITEMS, Kind, field_changes, fields, keywords
+from crosslens_index.catalogue.transactions import Reader, WriteTransaction
 
 _FIELDS_SINCE_0004, _BATCH_SIZE = ("date", "text"), 2000
 

@@ -20,8 +20,8 @@ from crosslens_index.catalogue.fields import (
     typed,
     without_case,
 )
-from crosslens_index.catalogue.reader import IN_LIST, Condition, Reader
 from crosslens_index.catalogue.schema import ITEMS, ITEMS_WITH_VIEWS, VIEWS, Kind, fields, texts
+from crosslens_index.catalogue.transactions import IN_LIST, Condition, Reader
 
 MAX_DEPTH, MAX_CONDITIONS, MAX_VALUES = 6, 100, 5000
 _RANGES = {"$lt": operator.lt, "$lte": operator.le, "$gt": operator.gt, "$gte": operator.ge}

@@ -15,7 +15,6 @@ import sqlalchemy as sa
 
 from crosslens_index.catalogue import field_index, views
 from crosslens_index.catalogue.fields import rows_of
-from crosslens_index.catalogue.reader import Reader, WriteTransaction
 from crosslens_index.catalogue.records import ImageItem, Item, TextItem
 from crosslens_index.catalogue.schema import (
     ITEMS,
@@ -27,6 +26,7 @@ from crosslens_index.catalogue.schema import (
     state,
     tables,
 )
+from crosslens_index.catalogue.transactions import Reader, WriteTransaction
 
 
 def file_faults(reader: Reader) -> list[str]:
@@ -42,16 +42,16 @@ def file_faults(reader: Reader) -> list[str]:
     return lines or [f"a row of {table} refers to nothing" for table in sorted(set(orphans))]
 
 
-def is_count_behind(reader: Reader) -> bool:
+def is_sequence_behind(reader: Reader) -> bool:
     return reader.state.sequence < reader.largest(changes.c.sequence)
 
 
-def catch_up_count(writer: WriteTransaction) -> None:
+def repair_sequence(writer: WriteTransaction) -> None:
     sequence = max(writer.state.sequence, writer.largest(changes.c.sequence))
     writer.run(state.update().values(sequence=sequence))
 
 
-def compare_copies(
+def find_inconsistent_items(
     reader: Reader, kind: Kind, items: Sequence[Item]
 ) -> tuple[list[Item], list[Item]]:
     """Return the items that are damaged, and those that a search or a filter would miss."""
@@ -89,7 +89,7 @@ def _is_consistent(item: Item) -> bool:
     return name_matches and item.file.get("path", item.name) == item.name
 
 
-def relist(writer: WriteTransaction, item: Item) -> None:
+def rebuild_item_indexes(writer: WriteTransaction, item: Item) -> None:
     """Put an item into the field index again, and have the prefilters read its vectors again."""
     field_index.put(writer, item)
     views.log_changes(writer, item.kind, views.of_item(writer, item))
@@ -105,7 +105,7 @@ def _raw(reader: Reader, column: sa.Column[Any], pk: int) -> str:
     return value.decode(errors="replace") if isinstance(value, bytes) else str(value or "")
 
 
-def keep_as_text(writer: WriteTransaction, kind: Kind, pk: int) -> bool:
+def salvage_json(writer: WriteTransaction, kind: Kind, pk: int) -> bool:
     """Make an item readable, by keeping invalid JSON as text under the key `damaged`."""
     table, repaired = ITEMS[kind], {}
     for column in table.c:

@@ -6,8 +6,8 @@ from typing import Any, Literal
 
 import sqlalchemy as sa
 
-from crosslens_index.catalogue.reader import Reader, WriteTransaction
 from crosslens_index.catalogue.schema import job_results, jobs
+from crosslens_index.catalogue.transactions import Reader, WriteTransaction
 
 JobState = Literal["queued", "running", "done", "failed"]
 

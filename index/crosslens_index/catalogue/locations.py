@@ -11,9 +11,9 @@ import sqlalchemy as sa
 from more_itertools import first_true
 
 from crosslens_index.catalogue.companions import update_pairs
-from crosslens_index.catalogue.reader import IN_LIST, Condition, Reader, WriteTransaction
 from crosslens_index.catalogue.records import ImageItem, Location
 from crosslens_index.catalogue.schema import LACKS_FACTS, fields, images, locations
+from crosslens_index.catalogue.transactions import IN_LIST, Condition, Reader, WriteTransaction
 
 _LOCATIONS = sa.select(*(column for column in locations.c if column.name != "pk"))
 _IS_UPLOAD = locations.c.source_pk.is_(None)
@@ -25,7 +25,7 @@ _IS_ALSO_UPLOADED = (
 )
 
 
-class Placed(NamedTuple):
+class FolderFile(NamedTuple):
     """A file in an indexed folder, with what a scan needs to know about its image."""
 
     image_pk: int
@@ -76,18 +76,18 @@ def sidecars_in(reader: Reader, source_pk: int) -> dict[bytes, str]:
     return dict(reader.run(query.where(locations.c.sidecars.is_not(None))).all())
 
 
-def _folder_files(reader: Reader, values: Sequence[Any], *where: Condition) -> list[Placed]:
+def _folder_files(reader: Reader, values: Sequence[Any], *where: Condition) -> list[FolderFile]:
     query = sa.select(*_LOCATIONS.selected_columns, images.c.sha256, _IS_ALSO_UPLOADED)
     rows = reader.rows_in(query.join_from(locations, images).where(*where), values)
-    return sorted(Placed(*row) for row in rows)
+    return sorted(FolderFile(*row) for row in rows)
 
 
-def at_paths(reader: Reader, source_pk: int, paths: Sequence[bytes]) -> list[Placed]:
+def at_paths(reader: Reader, source_pk: int, paths: Sequence[bytes]) -> list[FolderFile]:
     in_source = locations.c.source_pk == source_pk
     return _folder_files(reader, paths, in_source, locations.c.path.in_(IN_LIST))
 
 
-def of_sizes(reader: Reader, sizes: Sequence[int]) -> list[Placed]:
+def of_sizes(reader: Reader, sizes: Sequence[int]) -> list[FolderFile]:
     """Return the files, in any folder, that have one of these sizes."""
     has_size = fields.c.name == "file.size", fields.c.kind == "images", fields.c.number.in_(IN_LIST)
     owners = sa.select(fields.c.item_pk).where(*has_size, fields.c.number.is_not(None))

@@ -11,7 +11,6 @@ import sqlalchemy as sa
 
 from crosslens_errors import ConflictError, DamagedError
 from crosslens_index.catalogue import locations, representations, views
-from crosslens_index.catalogue.reader import Condition, Reader, WriteTransaction
 from crosslens_index.catalogue.records import (
     AnItem,
     ImageItem,
@@ -22,6 +21,7 @@ from crosslens_index.catalogue.records import (
     View,
 )
 from crosslens_index.catalogue.schema import KINDS, missing, missing_views
+from crosslens_index.catalogue.transactions import Condition, Reader, WriteTransaction
 from crosslens_index.catalogue.writer import Writer, drop_unused_image_data
 
 _ROWS = sa.select(*(missing.c[field.name] for field in fields(Missing)))

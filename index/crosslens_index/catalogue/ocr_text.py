@@ -5,9 +5,9 @@ from collections.abc import Sequence
 import sqlalchemy as sa
 from pydantic import TypeAdapter, ValidationError
 
-from crosslens_index.catalogue.reader import IN_LIST, Reader, WriteTransaction
 from crosslens_index.catalogue.records import OcrLine
 from crosslens_index.catalogue.schema import changes, images, locations, picture_text, views
+from crosslens_index.catalogue.transactions import IN_LIST, Reader, WriteTransaction
 
 _LINES = TypeAdapter(list[OcrLine])
 _READ = sa.select(picture_text.c.sha256, picture_text.c.lines).where(
@@ -32,7 +32,7 @@ def put(writer: WriteTransaction, sha256: str, read_by: str, lines: list[OcrLine
     writer.run(picture_text.insert(), row)
 
 
-def unread(reader: Reader, after: int) -> list[int]:
+def images_without_text(reader: Reader, after: int) -> list[int]:
     """Return the images that changed after this sequence number and have a file but no OCR."""
     query = (
         sa.select(images.c.pk)

@@ -10,7 +10,6 @@ import sqlalchemy as sa
 from safetensors import SafetensorError
 
 from crosslens_index.arrays import Arrays, pack, unpack
-from crosslens_index.catalogue.reader import IN_LIST, VALUES_AT_ONCE, Reader, WriteTransaction
 from crosslens_index.catalogue.records import REGION_VECTORS_KEY, AnItem, Representation
 from crosslens_index.catalogue.schema import (
     IS_OF_UNKNOWN_PRECISION,
@@ -24,6 +23,7 @@ from crosslens_index.catalogue.schema import (
     representations,
     views,
 )
+from crosslens_index.catalogue.transactions import IN_LIST, VALUES_AT_ONCE, Reader, WriteTransaction
 from crosslens_index.catalogue.views import log_changes
 
 _stored = representations.c

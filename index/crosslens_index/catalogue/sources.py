@@ -6,9 +6,9 @@ import sqlalchemy as sa
 
 from crosslens_errors import NotFoundError
 from crosslens_index.catalogue.fields import is_storable
-from crosslens_index.catalogue.reader import Condition, Reader, WriteTransaction
 from crosslens_index.catalogue.records import Source
 from crosslens_index.catalogue.schema import locations, missing, sources, tombstones
+from crosslens_index.catalogue.transactions import Condition, Reader, WriteTransaction
 
 
 def list_sources(reader: Reader, **equal: Any) -> list[Source]:

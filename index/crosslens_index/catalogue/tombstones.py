@@ -5,9 +5,9 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from crosslens_index.catalogue.reader import Condition, Reader, WriteTransaction
 from crosslens_index.catalogue.records import Tombstone
 from crosslens_index.catalogue.schema import tombstones
+from crosslens_index.catalogue.transactions import Condition, Reader, WriteTransaction
 
 
 def find(reader: Reader, *where: Condition, **equal: Any) -> list[Tombstone]:

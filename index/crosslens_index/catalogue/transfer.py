@@ -6,7 +6,6 @@ from collections.abc import Callable
 import sqlalchemy as sa
 
 from crosslens_errors import DamagedError
-from crosslens_index.catalogue.reader import Reader, WriteTransaction
 from crosslens_index.catalogue.schema import (
     ITEMS,
     VIEWS,
@@ -21,6 +20,7 @@ from crosslens_index.catalogue.schema import (
     tables,
     tombstones,
 )
+from crosslens_index.catalogue.transactions import Reader, WriteTransaction
 
 _ROWS_AT_ONCE = 500
 # A job belongs to the queue of the cluster that took it.

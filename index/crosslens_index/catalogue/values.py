@@ -16,9 +16,9 @@ from crosslens_index.catalogue.fields import (
     value_of,
 )
 from crosslens_index.catalogue.filters import Filter, both, has_row, row_of
-from crosslens_index.catalogue.reader import IN_LIST, Condition, Reader
 from crosslens_index.catalogue.records import ITEM_TYPES
 from crosslens_index.catalogue.schema import ITEMS, Kind, fields, texts
+from crosslens_index.catalogue.transactions import IN_LIST, Condition, Reader
 
 _PARSED_AT_ONCE = 16
 

@@ -7,9 +7,9 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from crosslens_index.catalogue.reader import IN_LIST, Reader, WriteTransaction
 from crosslens_index.catalogue.records import Item, TextItem, View, ViewOfItem
 from crosslens_index.catalogue.schema import ITEMS, ITEMS_WITH_VIEWS, VIEWS, Kind, changes, views
+from crosslens_index.catalogue.transactions import IN_LIST, Reader, WriteTransaction
 
 _ADD_VIEW = views.insert().returning(views.c.pk)
 _DELETE_CHANGE = changes.delete().filter_by(
@@ -40,7 +40,7 @@ def resolve(reader: Reader, kind: Kind, keys: Sequence[int]) -> dict[int, ViewOf
     return {row[0]: ViewOfItem(*row[1:]) for row in reader.rows_in(_OWNERS[kind], keys)}
 
 
-def wholes(reader: Reader, kind: Kind, item_pks: Sequence[int]) -> list[ViewOfItem]:
+def whole_views(reader: Reader, kind: Kind, item_pks: Sequence[int]) -> list[ViewOfItem]:
     """Return each item's whole view, in the order of `item_pks`."""
     table = ITEMS[kind]
     query = sa.select(table.c.sha256, table.c.pk, table.c.id).where(table.c.pk.in_(IN_LIST))

@@ -6,7 +6,6 @@ from dataclasses import replace
 import sqlalchemy as sa
 
 from crosslens_index.catalogue import field_index, locations, representations, views
-from crosslens_index.catalogue.reader import WriteTransaction
 from crosslens_index.catalogue.records import AnItem, ImageItem, Item, Represented, TextItem, View
 from crosslens_index.catalogue.schema import (
     ITEMS,
@@ -18,6 +17,7 @@ from crosslens_index.catalogue.schema import (
     picture_text,
     state,
 )
+from crosslens_index.catalogue.transactions import WriteTransaction
 
 
 def drop_unused_image_data(writer: WriteTransaction, hashes: Sequence[str]) -> None:

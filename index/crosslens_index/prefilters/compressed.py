@@ -6,7 +6,7 @@ import faiss
 import numpy as np
 
 from crosslens_index.prefilters.protocol import (
-    Found,
+    Neighbours,
     exact_scores,
     in_chunks,
     one_faiss_thread,
@@ -23,7 +23,7 @@ def list_count(size: int) -> int:
     return max(1, min(round(math.sqrt(size)), size // _TRAINING_ROWS_PER_LIST))
 
 
-def probed_lists(lists: int) -> int:
+def nprobe_for(lists: int) -> int:
     return max(_MIN_NPROBE, _NPROBE_PER_SQRT_NLIST * math.isqrt(lists))
 
 
@@ -60,7 +60,7 @@ class CompressedIndex:
         self, index: faiss.Index, pks: np.ndarray, vectors: np.ndarray, rescores: bool
     ) -> None:
         self._index, self._vectors, self._rescores = index, vectors, rescores
-        self.probed_lists = probed_lists(index.nlist)
+        self.nprobe = nprobe_for(index.nlist)
         self._rows = np.argsort(pks).astype(np.min_scalar_type(len(pks)))  # They sort by key.
         self._keys, self._alive = pks[self._rows], np.ones(len(pks), bool)
 
@@ -74,16 +74,18 @@ class CompressedIndex:
     def remove(self, pks: np.ndarray) -> None:
         self._alive[self._find(pks)[0]] = False
 
-    def _search_exactly(self, positions: np.ndarray, vector: np.ndarray, count: int) -> Found:
+    def _search_exactly(self, positions: np.ndarray, vector: np.ndarray, count: int) -> Neighbours:
         scores = exact_scores(self._vectors, self._rows[positions], vector)
         return top_k(self._keys[positions], scores, count)
 
-    def search(self, vector: np.ndarray, count: int, allowed: np.ndarray | None = None) -> Found:
+    def search(
+        self, vector: np.ndarray, count: int, allowed: np.ndarray | None = None
+    ) -> Neighbours:
         if allowed is not None:
             return self._search_exactly(self._find(allowed)[0], vector, count)
         query, lists = vector[None].astype(np.float32), self._index.nlist
         depth = (_RESCORED_PER_RESULT if self._rescores else 2) * count
-        enough, nprobe = depth // 2, self.probed_lists
+        enough, nprobe = depth // 2, self.nprobe
         while depth < len(self._keys):
             with one_faiss_thread():
                 parameters = faiss.SearchParametersIVF(nprobe=min(nprobe, lists))

@@ -8,9 +8,9 @@ import numpy as np
 
 from crosslens_index.prefilters.gpu import MAX_RESULTS, GpuCopy
 from crosslens_index.prefilters.protocol import (
-    NOTHING,
+    NO_NEIGHBOURS,
     Changes,
-    Found,
+    Neighbours,
     exact_scores,
     one_faiss_thread,
     top_k,
@@ -96,11 +96,13 @@ class ExactIndex:
             if self._master is not None and self._master.ntotal > 1.25 * len(self) + 256:
                 self._reset(*self._live_rows())
 
-    def search(self, vector: np.ndarray, count: int, allowed: np.ndarray | None = None) -> Found:
+    def search(
+        self, vector: np.ndarray, count: int, allowed: np.ndarray | None = None
+    ) -> Neighbours:
         query = np.ascontiguousarray(vector[None], np.float32)
         with self._lock:
             if self._master is None or not len(self):
-                return NOTHING
+                return NO_NEIGHBOURS
             wanted = self._pks >= 0 if allowed is None else np.isin(self._pks, allowed)
             depth = count + 8  # It grows until every row that may tie with the last is included.
             while True:
@@ -109,7 +111,7 @@ class ExactIndex:
                     break
                 depth *= 4
             if not len(rows):
-                return NOTHING
+                return NO_NEIGHBOURS
             pks, vectors = self._pks[rows], self._master.reconstruct_batch(rows)
         return top_k(pks, exact_scores(vectors, np.arange(len(rows)), vector), count)
 

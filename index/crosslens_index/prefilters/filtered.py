@@ -3,8 +3,8 @@
 import numpy as np
 
 from crosslens_index.catalogue.filters import Filter, matching_views, passing_views
-from crosslens_index.catalogue.reader import Reader
-from crosslens_index.prefilters.protocol import Found, Prefilter, top_k
+from crosslens_index.catalogue.transactions import Reader
+from crosslens_index.prefilters.protocol import Neighbours, Prefilter, top_k
 
 # Listing a broad filter's matches takes time in proportion to the collection. So the nearest items
 # are tested first, oversampled by these factors, and only a narrow filter's matches are listed.
@@ -16,7 +16,7 @@ class FilteredSearch:
         """Pass the keys of the matching views as `allowed`, if they are already known."""
         self._reader, self._where, self._allowed = reader, where, allowed
 
-    def search(self, prefilter: Prefilter, vector: np.ndarray, count: int) -> Found:
+    def search(self, prefilter: Prefilter, vector: np.ndarray, count: int) -> Neighbours:
         for factor in _OVERSAMPLING if self._allowed is None else ():
             pks, scores = prefilter.search(vector, factor * count)
             passes = np.isin(pks, passing_views(self._reader, self._where, pks.tolist()))

@@ -19,8 +19,8 @@ from pymilvus import DataType, MilvusClient, MilvusException
 
 from crosslens_errors import StorageError
 from crosslens_index.catalogue import Catalogue, Reader
-from crosslens_index.prefilters.feeds import FEEDS, FeedName
-from crosslens_index.prefilters.protocol import NOTHING, Changes, Found, top_k
+from crosslens_index.prefilters.protocol import NO_NEIGHBOURS, Changes, Neighbours, top_k
+from crosslens_index.prefilters.vector_sets import VECTOR_SETS, IndexName
 
 log = logging.getLogger(__name__)
 _PROGRESS_ROW = 0  # No item has this key.
@@ -34,11 +34,11 @@ _MIN_EF = 256  # HNSW's default is the limit, which misses much for a query of a
 GRPC_OPTIONS = {"grpc.keepalive_time_ms": 360_000, "grpc.keepalive_permit_without_calls": False}
 
 
-class MilvusFollower:
+class MilvusIndex:
     device, method = "milvus", "milvus"
 
-    def __init__(self, catalogue: Catalogue, name: FeedName, uri: str, token: str | None) -> None:
-        self._catalogue, self._vector_set = catalogue, FEEDS[name]
+    def __init__(self, catalogue: Catalogue, name: IndexName, uri: str, token: str | None) -> None:
+        self._catalogue, self._vector_set = catalogue, VECTOR_SETS[name]
         self._kind = kind = self._vector_set.kind
         self._lock, self._sequence, self._exists = threading.Lock(), -1, False
         with catalogue.read() as reader:
@@ -65,7 +65,7 @@ class MilvusFollower:
         with self._catalogue.lock(self._name), self._catalogue.read() as reader:
             yield reader
 
-    def current(self, known: int | None = None) -> "MilvusFollower":
+    def current(self, known: int | None = None) -> "MilvusIndex":
         if known is not None and known <= self._sequence:
             return self
         with self._lock, self._storage_errors():
@@ -151,7 +151,7 @@ class MilvusFollower:
         self._client.drop_collection(self._name, _TIMEOUT_SECONDS)
         self._exists = False
 
-    def _nearest(self, vector: np.ndarray, count: int, condition: str) -> Found:
+    def _nearest(self, vector: np.ndarray, count: int, condition: str) -> Neighbours:
         depth = count + 8
         while True:
             limit = min(depth, _MAX_RESULTS)
@@ -172,7 +172,7 @@ class MilvusFollower:
                 return np.array([hit["pk"] for hit in hits], np.int64), scores
             depth *= 4
 
-    def _nearest_among(self, vector: np.ndarray, count: int, keys: list[int]) -> Found:
+    def _nearest_among(self, vector: np.ndarray, count: int, keys: list[int]) -> Neighbours:
         """Search among these keys. Score them here if the index gives up on so narrow a filter."""
         pks, scores = self._nearest(vector, count, f"pk in {keys}")
         if len(pks) >= min(count, len(keys), _MAX_RESULTS):
@@ -187,14 +187,16 @@ class MilvusFollower:
         scores = np.array([np.dot(row["vector"], vector.astype(float)) for row in rows]).round(6)
         return np.array([row["pk"] for row in rows], np.int64), scores
 
-    def search(self, vector: np.ndarray, count: int, allowed: np.ndarray | None = None) -> Found:
+    def search(
+        self, vector: np.ndarray, count: int, allowed: np.ndarray | None = None
+    ) -> Neighbours:
         with suppress(StorageError):
             return self._search(vector, count, allowed)
         return self.current()._search(vector, count, allowed)  # It may have lost the collection.
 
-    def _search(self, vector: np.ndarray, count: int, allowed: np.ndarray | None) -> Found:
+    def _search(self, vector: np.ndarray, count: int, allowed: np.ndarray | None) -> Neighbours:
         if not self._exists or (allowed is not None and not len(allowed)):
-            return NOTHING
+            return NO_NEIGHBOURS
         with self._storage_errors():
             if allowed is None:
                 return top_k(*self._nearest(vector, count, f"pk != {_PROGRESS_ROW}"), count)

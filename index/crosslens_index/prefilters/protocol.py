@@ -8,14 +8,16 @@ import faiss
 import numpy as np
 from more_itertools import sliced
 
-Found = tuple[np.ndarray, np.ndarray]  # These are keys and their scores, best first.
+Neighbours = tuple[np.ndarray, np.ndarray]  # These are keys and their scores, best first.
 Changes = Sequence[tuple[int, np.ndarray | None]]  # A deleted key has None for its vector.
-NOTHING: Found = np.empty(0, np.int64), np.empty(0)
+NO_NEIGHBOURS: Neighbours = np.empty(0, np.int64), np.empty(0)
 _ROWS_AT_ONCE = 4096
 
 
 class Prefilter(Protocol):
-    def search(self, vector: np.ndarray, count: int, allowed: np.ndarray | None = None) -> Found:
+    def search(
+        self, vector: np.ndarray, count: int, allowed: np.ndarray | None = None
+    ) -> Neighbours:
         """Return the best `count` keys, or all if there are fewer, and any ties with the last."""
 
 
@@ -24,14 +26,14 @@ def in_chunks(rows: np.ndarray) -> Iterator[np.ndarray]:
     return sliced(rows, _ROWS_AT_ONCE)
 
 
-def top_k(pks: np.ndarray, scores: np.ndarray, count: int) -> Found:
+def top_k(pks: np.ndarray, scores: np.ndarray, count: int) -> Neighbours:
     """Return the `count` best keys and their scores, and any that tie with the last.
 
     >>> top_k(np.array([7, 8, 9]), np.array([0.1, 0.5, 0.5]), 1)
     (array([8, 9]), array([0.5, 0.5]))
     """
     if not len(pks):
-        return NOTHING
+        return NO_NEIGHBOURS
     order = np.argsort(-scores, kind="stable")
     order = order[scores[order] >= scores[order[min(count, len(order)) - 1]]]
     return pks[order], scores[order]

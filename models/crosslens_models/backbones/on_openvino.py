@@ -21,7 +21,7 @@ from more_itertools import chunked
 from torch import Tensor
 
 from crosslens_models.backbones import compiled_cache
-from crosslens_models.backbones.preemption import give_way
+from crosslens_models.backbones.preemption import allow_preemption
 from crosslens_models.backbones.trunk import Affine, Trunk, TrunkSpec
 
 NAME = "openvino"
@@ -79,7 +79,7 @@ def build(spec: TrunkSpec, device: torch.device, precision: str) -> Trunk:
         results = []
         for states in batch.contiguous().numpy()[:, None]:
             for stage in stages:
-                give_way()
+                allow_preemption()
                 states = stage(states)
             results.append(states)
         return torch.from_numpy(np.concatenate(results))

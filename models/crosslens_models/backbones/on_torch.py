@@ -4,7 +4,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from crosslens_models.backbones.preemption import give_way
+from crosslens_models.backbones.preemption import allow_preemption
 from crosslens_models.backbones.trunk import Affine, Layer, Trunk, TrunkSpec
 
 NAME = "torch"
@@ -28,7 +28,7 @@ def build(spec: TrunkSpec, device: torch.device, precision: str) -> Trunk:
     def run(states: Tensor) -> Tensor:
         states = states.to(dtype)
         for index, layer in enumerate(layers):
-            give_way()
+            allow_preemption()
             states = _run_layer(states, layer, spec, spec.keeps_only_last(index))
         return states.float()
 

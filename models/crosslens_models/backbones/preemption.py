@@ -16,7 +16,7 @@ def preempted_by(work: Callable[[], None] | None) -> Iterator[None]:
         _urgent_work.reset(token)
 
 
-def give_way() -> None:
+def allow_preemption() -> None:
     """Run the urgent work that is waiting, if there is any."""
     if work := _urgent_work.get():
         with preempted_by(None):

@@ -19,7 +19,7 @@ from sentencepiece import SentencePieceProcessor
 from torch import Tensor, nn
 
 from crosslens_models.backbones.runtime import Runtime
-from crosslens_models.backbones.siglip_shape import TowerShape, image_shape, text_shape
+from crosslens_models.backbones.siglip_config import TowerShape, image_shape, text_shape
 from crosslens_models.backbones.trunk import Affine, Layer, Side, TrunkSpec
 from crosslens_models.hub import HubModel
 from crosslens_models.tensors import to_device

@@ -48,7 +48,7 @@ class TrunkSpec:
         return self.side == "texts" and index == self.depth - 1
 
 
-# A trunk runs states (batch, tokens, width) through all layers, and calls `give_way` between them.
+# A trunk runs states (batch, tokens, width) through all layers. It allows preemption between them.
 Trunk = Callable[[Tensor], Tensor]
 
 

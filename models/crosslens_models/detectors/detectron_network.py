@@ -11,7 +11,7 @@ from PIL import Image
 from torch import Tensor, nn
 
 from crosslens_errors import ModelError
-from crosslens_models.backbones.preemption import give_way
+from crosslens_models.backbones.preemption import allow_preemption
 from crosslens_models.detectors.weight_files import check_keys, locate, read_weights
 
 INSTALL = (
@@ -145,7 +145,7 @@ class Network:
         levels = [maps[name][row : row + 1] for name in self.config.MODEL.ROI_HEADS.IN_FEATURES]
         pooled = []
         for chunk in boxes.split(_BOXES_AT_ONCE):
-            give_way()
+            allow_preemption()
             if hasattr(heads, "res5"):
                 pooled.append(heads._shared_roi_transform(levels, [Boxes(chunk)]).mean((2, 3)))
             else:

@@ -9,7 +9,7 @@ from torch import Tensor, nn
 
 from crosslens_models.backbones import siglip
 from crosslens_models.backbones.runtime import Runtime
-from crosslens_models.backbones.siglip_shape import image_shape
+from crosslens_models.backbones.siglip_config import image_shape
 from crosslens_models.detectors.box_ops import decode_boxes, grid_anchors, nms, roi_align
 from crosslens_models.encodings import Detections
 from crosslens_models.hub import SIGLIP, HubModel

@@ -62,7 +62,7 @@ class Period:
     month: int | None = None  # This month of any year.
 
 
-def rest_of(text: str, spans: Sequence[Span]) -> str | None:
+def blank_spans(text: str, spans: Sequence[Span]) -> str | None:
     """Blank out the spans, so that no word moves. Return None if the rest asks for nothing."""
     for start, end in spans:
         text = text[:start] + " " * (end - start) + text[end:]

@@ -12,7 +12,7 @@ from crosslens_models.language.words import words_of
 from crosslens_models.text import normalise
 
 Embed = Callable[[Sequence[str]], Tensor]  # Words -> (words, width).
-OWN_ROWS = 1500  # The first so many English words also have a learned embedding.
+LEARNED_WORDS = 1500  # The first so many English words also have a learned embedding.
 MAX_WORDS = 64  # The tower reads no further.
 
 
@@ -21,16 +21,16 @@ class Tagger(nn.Module):
 
     def __init__(self, english: Sequence[str], embedding_width: int, hidden: int) -> None:
         super().__init__()
-        self._rows = {word: min(row, OWN_ROWS) for row, word in enumerate(english)}
+        self._rows = {word: min(row, LEARNED_WORDS) for row, word in enumerate(english)}
         self.dropout = nn.Dropout(0.1)
         self.project = nn.Linear(embedding_width, hidden)
         # Stored bundles fix the name of this embedding.
-        self.own = nn.Embedding(OWN_ROWS + 1, hidden, padding_idx=OWN_ROWS)
+        self.own = nn.Embedding(LEARNED_WORDS + 1, hidden, padding_idx=LEARNED_WORDS)
         self.rnn = nn.LSTM(hidden, hidden, 2, batch_first=True, bidirectional=True)
         self.out = nn.Linear(3 * hidden, len(TAGS))
 
     def rows(self, words: Sequence[str]) -> list[int]:
-        return [self._rows.get(word, OWN_ROWS) for word in words]
+        return [self._rows.get(word, LEARNED_WORDS) for word in words]
 
     def forward(self, embeddings: Tensor, rows: Tensor) -> Tensor:
         """Sentences of one length (batch, words, width) -> logits (batch, words, tags)."""
@@ -45,7 +45,7 @@ class Tagger(nn.Module):
         return 2 * sum(word in self._rows for word in evidence) >= len(evidence)
 
     @torch.no_grad()
-    def read(self, text: str, embed: Embed) -> ParsedQuery:
+    def parse(self, text: str, embed: Embed) -> ParsedQuery:
         """Parse a text. One that is too long, or isn't English, becomes a plain description."""
         words = words_of(normalise(text))
         spellings = [word.text for word in words]

@@ -11,7 +11,7 @@ from torch import Tensor, nn
 from torch.linalg import vector_norm
 
 from crosslens_models.backbones.runtime import Runtime
-from crosslens_models.backbones.siglip_shape import text_shape
+from crosslens_models.backbones.siglip_config import text_shape
 from crosslens_models.hub import SIGLIP, HubModel
 from crosslens_models.matchers.hubness import Bank
 from crosslens_models.matchers.siglip_text import SiglipTextEncoder

@@ -26,7 +26,7 @@ from crosslens_models.data.subjects import (
     possible_subjects,
 )
 from crosslens_models.encodings import Encoding, ImageEncoding
-from crosslens_models.relevance import Curve, Pairing, query_features, rarity
+from crosslens_models.relevance import Curve, Pairing, extreme_growth, query_features
 from crosslens_models.training.losses import minimise
 
 MIN_EXAMPLES = 20
@@ -168,7 +168,7 @@ def growth(wrong_logits: Sequence[np.ndarray]) -> float:
     """
     rates = [
         (logits.max() - fmean(logits[part::_GROWTH_PARTS].max() for part in range(_GROWTH_PARTS)))
-        / (rarity(len(logits)) - rarity(len(logits) // _GROWTH_PARTS))
+        / (extreme_growth(len(logits)) - extreme_growth(len(logits) // _GROWTH_PARTS))
         for logits in wrong_logits
         if len(logits) >= _GROWTH_MIN_ITEMS
     ]

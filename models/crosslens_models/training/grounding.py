@@ -11,10 +11,10 @@ from torch.nn.utils.rnn import pad_sequence
 
 from crosslens_models.data.objects import Objects, overlaps
 from crosslens_models.data.sequences import with_progress
-from crosslens_models.matchers.things.boxes import BoxDrawer, mirrored, shares, sides_of
-from crosslens_models.matchers.things.image_encoder import LEVELS
+from crosslens_models.matchers.things.boxes import BoxRefiner, mirrored, overlap_ratios, sides_of
+from crosslens_models.matchers.things.image_encoder import INT8_SCALE
 from crosslens_models.matchers.things.phrases import Phrases
-from crosslens_models.matchers.things.scorer import SHARP, ThingScorer, box_features
+from crosslens_models.matchers.things.scorer import THING_SCALE, ThingScorer, box_features
 from crosslens_models.tensors import Batch
 from crosslens_models.training.losses import minimise
 
@@ -42,16 +42,16 @@ def _logits(
 ) -> Tensor:
     """Return the logit that each thing is in each photo: (photos, things)."""
     things = {"words": vectors, "biases": torch.stack([biases, qualified], 1)}
-    return scorer.look(images, things).logits
+    return scorer.match_regions(images, things).logits
 
 
 def fit_presence(
     scorer: ThingScorer, phrases: Phrases, images: Batch, objects: Objects, decay: float
 ) -> None:
     """Fit the weights that hold for any name, and then a correction for each labelled name."""
-    regions, names = images["regions"].float() / LEVELS, objects.classes
+    regions, names = images["regions"].float() / INT8_SCALE, objects.classes
     features = box_features(images["boxes"], images["scores"])
-    cosines = SHARP * regions @ phrases.vectors(names, table_only).T
+    cosines = THING_SCALE * regions @ phrases.vectors(names, table_only).T
     shown = torch.from_numpy(objects.shown).to(regions)
     start = regions.new_tensor([0.5, 0.1, -8, 0, 0, 0, 0, 0])
     shared, biases = start.clone(), regions.new_zeros(len(names))
@@ -77,7 +77,7 @@ def fit_presence(
         bias=round(bias + _LENIENCE, 3),
         presence_priors=tuple(priors),
     )
-    phrases.taught = corrections.permute(2, 0, 1).contiguous() / SHARP
+    phrases.taught = corrections.permute(2, 0, 1).contiguous() / THING_SCALE
     phrases.biases[list(map(phrases.row, names))] = biases
 
 
@@ -96,7 +96,7 @@ def adjust_names(
     steps, bias_steps = torch.zeros_like(phrases.taught[rows]), torch.zeros_like(biases)
 
     def loss() -> Tensor:
-        moved = vectors + steps[:, [0, 0, 1]] / SHARP  # A bare name's phrase is its head.
+        moved = vectors + steps[:, [0, 0, 1]] / THING_SCALE  # A bare name's phrase is its head.
         logits = _logits(scorer, images, moved, biases + bias_steps, qualified) - _LENIENCE
         of_regions, of_context = steps.square().sum(2).T
         penalties = decay * (of_regions + _CONTEXT_DECAY * of_context) + _BIAS_DECAY * bias_steps**2
@@ -104,7 +104,7 @@ def adjust_names(
         return error + (firmness * penalties).sum()
 
     minimise(loss, steps, bias_steps)
-    phrases.taught[rows] += steps / SHARP
+    phrases.taught[rows] += steps / THING_SCALE
     phrases.biases[list(map(phrases.row, objects.classes))] += bias_steps
 
 
@@ -115,7 +115,7 @@ def fit_places(scorer: ThingScorer, phrases: Phrases, images: Batch, objects: Ob
     ious = np.array([overlaps(boxes[photo], truth) for (photo, _), truth in objects.boxes.items()])
     is_right = torch.from_numpy(ious >= 0.5).to(scorer.device)
     vectors = phrases.things(objects.classes, table_only)[0][:, 0]
-    cosines = (SHARP / LEVELS * images["regions"].float() @ vectors.T)[photos, :, classes]
+    cosines = (THING_SCALE / INT8_SCALE * images["regions"].float() @ vectors.T)[photos, :, classes]
     features = box_features(images["boxes"], images["scores"])[photos]
     weights = features.new_zeros(6)
 
@@ -130,7 +130,7 @@ def fit_places(scorer: ThingScorer, phrases: Phrases, images: Batch, objects: Ob
 
 
 def train_refiner(
-    refiner: BoxDrawer,
+    refiner: BoxRefiner,
     phrases: Phrases,
     images: Batch,
     objects: Objects,
@@ -149,15 +149,15 @@ def train_refiner(
     for step in with_progress(range(steps), "Training the box refiner"):
         batch = torch.randint(len(cases), (_BOX_BATCH,))
         photos, things = cases[batch, 0], names[cases[batch, 1]]
-        regions, boxes = images["regions"][photos].float() / LEVELS, images["boxes"][photos]
+        regions, boxes = images["regions"][photos].float() / INT8_SCALE, images["boxes"][photos]
         truth = pad_sequence([truths[case] for case in batch], batch_first=True)
         if step % 2:
             boxes, truth = mirrored(boxes), mirrored(truth)
-        cosines = SHARP * (regions @ things[..., None])[..., 0]
+        cosines = THING_SCALE * (regions @ things[..., None])[..., 0]
         logits, moved = refiner(cosines, things, regions, boxes, images["scores"][photos])
 
-        iou_before, nearest = shares(boxes, truth)[..., 0].max(-1)
-        iou_after = shares(moved, truth)[..., 0].amax(-1)
+        iou_before, nearest = overlap_ratios(boxes, truth)[..., 0].max(-1)
+        iou_after = overlap_ratios(moved, truth)[..., 0].amax(-1)
         hit_rate = (logits.softmax(1) * (12 * (iou_after.detach() - 0.5)).sigmoid()).sum(1)
         # A region learns to move only if it may be chosen, and lies near a thing.
         weights = (iou_before > 0.1) * (iou_before + 0.2) * (0.7 * logits.detach()).softmax(1)

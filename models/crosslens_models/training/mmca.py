@@ -118,6 +118,6 @@ class MmcaTask(MatcherTask):
             scores = self.scorer(select(images, image_rows), paired).float()
             return loss + (recipe.margin + scores[1:] - scores[0]).clamp_min(0).sum(0).mean()
         # The prefilter has already fitted these photos, so only the cross term is trained here.
-        crossed = self.scorer.cross_term(select(images, image_rows), paired).float()
-        logits = (crossed + hubs[image_rows, text_rows]) / recipe.cross_temperature
+        all_pairs = self.scorer.cross_term(select(images, image_rows), paired).float()
+        logits = (all_pairs + hubs[image_rows, text_rows]) / recipe.cross_temperature
         return loss + recipe.cross_loss * F.softplus(logits[1:] - logits[0]).sum(0).mean()

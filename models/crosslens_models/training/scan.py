@@ -9,7 +9,7 @@ from crosslens_models.hub import SIGLIP
 from crosslens_models.matchers import stacked
 from crosslens_models.matchers.word_tokens import MARKERS, build_vocabulary
 from crosslens_models.parts import Config, ImageEncoder
-from crosslens_models.tensors import Batch, crossed
+from crosslens_models.tensors import Batch, all_pairs
 from crosslens_models.text import normalise
 from crosslens_models.training.matcher import MatcherTask
 from crosslens_models.training.recipes import ScanRecipe
@@ -65,7 +65,7 @@ class ScanTask(MatcherTask):
         for rows in order.chunk(3):
             longest = int(lengths[rows[-1]])
             group = {name: texts[name][rows, :longest] for name in ("words", "word_mask")}
-            matches = scorer.matches(*crossed(images, group))
+            matches = scorer.matches(*all_pairs(images, group))
             scores.append(torch.stack([match.score for match in matches]))
         return torch.cat(scores, -1)[..., order.argsort()]
 

@@ -11,7 +11,7 @@ from torch import Tensor
 
 from crosslens_models.data.feature_cache import FeatureCache
 from crosslens_models.data.sequences import with_progress
-from crosslens_models.language.tagger import MAX_WORDS, OWN_ROWS, Embed, Tagger
+from crosslens_models.language.tagger import LEARNED_WORDS, MAX_WORDS, Embed, Tagger
 from crosslens_models.language.tags import TAGS
 from crosslens_models.language.words import split
 from crosslens_models.training import wordings
@@ -73,7 +73,7 @@ def fit_tagger(
         embeddings, rows = batches.inputs(batch)
         # The tagger must also learn to go by the tower's embedding alone, as for a rare word.
         dropped = torch.rand(rows.shape, device=rows.device) < _WORD_DROPOUT
-        logits = tagger(embeddings, rows.masked_fill(dropped, OWN_ROWS))
+        logits = tagger(embeddings, rows.masked_fill(dropped, LEARNED_WORDS))
         targets = rows.new_tensor([list(map(TAGS.index, tags[row])) for row in batch])
         # With a sum, a small batch of some rare length counts for little.
         loss = F.cross_entropy(logits.mT, targets, reduction="sum") / (10 * _BATCH)

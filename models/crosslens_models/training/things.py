@@ -12,7 +12,7 @@ from torch import Tensor
 
 from crosslens_errors import InputError, require_extra
 from crosslens_models.backbones.siglip import text_tower
-from crosslens_models.backbones.siglip_shape import image_shape
+from crosslens_models.backbones.siglip_config import image_shape
 from crosslens_models.bundle import Bundle
 from crosslens_models.data.datasets import Dataset
 from crosslens_models.data.feature_cache import FeatureCache
@@ -310,7 +310,7 @@ def train_things(
 
     images = image_batch(bundle, datasets, cache)
     mentions = [
-        [thing.phrase for text in row for thing in words.read(text).things if thing.wanted]
+        [thing.phrase for text in row for thing in words.parse(text).things if thing.wanted]
         for row in captions_of
     ]
     grounding.fit_presence(scorer, words.phrases, images, objects, recipe.name_decay)

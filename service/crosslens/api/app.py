@@ -119,7 +119,7 @@ def create_command_app(context: Context) -> ASGIApp:
 
 
 def _background_tasks(context: Context) -> list[Task]:
-    reloader, watch = context.live, context.watch
+    reloader, watch = context.reloader, context.watch
     repeated: list[Task] = [
         lambda _: reloader.refresh(),
         lambda _: reloader.current().maintain_prefilters(),

@@ -5,7 +5,7 @@ from typing import Annotated
 
 from fastapi import APIRouter, Form, Header, Response
 
-from crosslens.api.context import TheCollection, TheEngine, TheSettings
+from crosslens.api.context import CollectionDep, EngineDep, SettingsDep
 from crosslens.api.schemas import BatchRequest, ByFilter, PatchByFilter
 from crosslens.api.shared import ALWAYS, WITH_BODY, BatchFormRoute, ItemId, errors
 from crosslens.ingest import jobs
@@ -37,9 +37,9 @@ Prefer = Annotated[
 )
 def run_batch(
     request: Annotated[BatchRequest, Form(media_type="multipart/form-data")],
-    collection: TheCollection,
-    engine: TheEngine,
-    settings: TheSettings,
+    collection: CollectionDep,
+    engine: EngineDep,
+    settings: SettingsDep,
     response: Response,
     prefer: Prefer = None,
 ) -> BatchResults:
@@ -65,36 +65,36 @@ def run_batch(
 
 
 @router.get("/jobs/{id}", responses=errors(404))
-def get_job(job_id: ItemId, collection: TheCollection) -> Job:
+def get_job(job_id: ItemId, collection: CollectionDep) -> Job:
     """Get a job's state and its results so far."""
     return jobs.describe(collection, job_id)
 
 
 @router.post("/jobs/{id}/retry", responses=errors(404, 409, 413, 429, 507))
-def retry_job(job_id: ItemId, collection: TheCollection) -> Job:
+def retry_job(job_id: ItemId, collection: CollectionDep) -> Job:
     """Queue a failed job again. It goes on after its last finished line."""
     return jobs.retry(collection, job_id)
 
 
 @filter_router.post("/images/patch")
-def patch_images(body: PatchByFilter, collection: TheCollection, settings: TheSettings) -> Outcome:
+def patch_images(body: PatchByFilter, collection: CollectionDep, settings: SettingsDep) -> Outcome:
     """Change the metadata of every image that passes the filter."""
     return patch_matching(collection, settings, "images", body.filter, body.metadata, body.dry_run)
 
 
 @filter_router.post("/texts/patch")
-def patch_texts(body: PatchByFilter, collection: TheCollection, settings: TheSettings) -> Outcome:
+def patch_texts(body: PatchByFilter, collection: CollectionDep, settings: SettingsDep) -> Outcome:
     """Change the metadata of every text that passes the filter."""
     return patch_matching(collection, settings, "texts", body.filter, body.metadata, body.dry_run)
 
 
 @filter_router.post("/images/delete")
-def delete_images(body: ByFilter, collection: TheCollection) -> Outcome:
+def delete_images(body: ByFilter, collection: CollectionDep) -> Outcome:
     """Delete every image that passes the filter, with its captions."""
     return delete_matching(collection, "images", body.filter, body.dry_run)
 
 
 @filter_router.post("/texts/delete")
-def delete_texts(body: ByFilter, collection: TheCollection) -> Outcome:
+def delete_texts(body: ByFilter, collection: CollectionDep) -> Outcome:
     """Delete every text that passes the filter."""
     return delete_matching(collection, "texts", body.filter, body.dry_run)

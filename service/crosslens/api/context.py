@@ -7,7 +7,7 @@ from typing import Annotated
 from fastapi import Depends, Request
 
 from crosslens.collection.collection import Collection
-from crosslens.collection.live import Live
+from crosslens.collection.reloader import CollectionReloader
 from crosslens.folders.watch import Watch
 from crosslens.inference.engine import Engine
 from crosslens.maintenance.backfill import BackfillWorker
@@ -20,7 +20,7 @@ class Context:
     settings: Settings
     metrics: Metrics
     engine: Engine
-    live: Live
+    reloader: CollectionReloader
     watch: Watch | None = None
     backfills: Sequence[BackfillWorker] = ()
     instance: str | None = None  # It tells this process from any other that may get its port.
@@ -32,26 +32,26 @@ async def context_of(request: Request) -> Context:
     return context
 
 
-TheContext = Annotated[Context, Depends(context_of)]
+ContextDep = Annotated[Context, Depends(context_of)]
 
 
-async def _collection(context: TheContext) -> Collection:
-    return context.live.current()
+async def _collection(context: ContextDep) -> Collection:
+    return context.reloader.current()
 
 
-async def _engine(context: TheContext) -> Engine:
+async def _engine(context: ContextDep) -> Engine:
     return context.engine
 
 
-async def _settings(context: TheContext) -> Settings:
+async def _settings(context: ContextDep) -> Settings:
     return context.settings
 
 
-async def _metrics(context: TheContext) -> Metrics:
+async def _metrics(context: ContextDep) -> Metrics:
     return context.metrics
 
 
-TheCollection = Annotated[Collection, Depends(_collection)]
-TheEngine = Annotated[Engine, Depends(_engine)]
-TheSettings = Annotated[Settings, Depends(_settings)]
-TheMetrics = Annotated[Metrics, Depends(_metrics)]
+CollectionDep = Annotated[Collection, Depends(_collection)]
+EngineDep = Annotated[Engine, Depends(_engine)]
+SettingsDep = Annotated[Settings, Depends(_settings)]
+MetricsDep = Annotated[Metrics, Depends(_metrics)]

@@ -5,7 +5,7 @@ from typing import Annotated
 from fastapi import APIRouter, Query
 from fastapi.responses import StreamingResponse
 
-from crosslens.api.context import TheCollection, TheSettings
+from crosslens.api.context import CollectionDep, SettingsDep
 from crosslens.api.schemas import CURSOR, GROUP_CURSOR_PATTERN, Export
 from crosslens.api.shared import ALWAYS, WITH_BODY, binary_content, errors
 from crosslens.curation.archive import zipped
@@ -19,7 +19,7 @@ router = APIRouter(prefix="/v1", tags=["images"], responses=errors(*ALWAYS))
 
 @router.get("/duplicates")
 def list_duplicates(
-    collection: TheCollection,
+    collection: CollectionDep,
     limit: Annotated[int, Query(ge=1, le=1000, description="The most groups on a page.")] = 100,
     cursor: Annotated[str | None, Query(pattern=GROUP_CURSOR_PATTERN, description=CURSOR)] = None,
 ) -> DuplicatePage:
@@ -34,7 +34,7 @@ def list_duplicates(
     responses={200: binary_content("application/zip"), **errors(*WITH_BODY)},
 )
 def export_images(
-    body: Export, collection: TheCollection, settings: TheSettings
+    body: Export, collection: CollectionDep, settings: SettingsDep
 ) -> StreamingResponse:
     """Download the originals that pass the filter as a ZIP, with their companions and a table."""
     where = compile_filter(body.filter, "images")

@@ -5,9 +5,9 @@ from typing import Annotated
 from fastapi import APIRouter, Form
 from pydantic import BaseModel, Field
 
-from crosslens.api.context import TheCollection, TheEngine, TheSettings
+from crosslens.api.context import CollectionDep, EngineDep, SettingsDep
 from crosslens.api.schemas import File, Id
-from crosslens.api.shared import ALWAYS, WITH_BODY, RoomyForms, errors
+from crosslens.api.shared import ALWAYS, WITH_BODY, FormRoute, errors
 from crosslens.search.encoding import encode_image, encode_stored_text, encode_texts
 from crosslens.search.queries import ImageQuery
 from crosslens.validation import printable
@@ -15,7 +15,7 @@ from crosslens_errors import InputError
 from crosslens_models.encodings import Encoding
 
 router = APIRouter(
-    prefix="/v1", tags=["search"], route_class=RoomyForms, responses=errors(*ALWAYS, *WITH_BODY)
+    prefix="/v1", tags=["search"], route_class=FormRoute, responses=errors(*ALWAYS, *WITH_BODY)
 )
 _MAX_FILES = 32
 
@@ -42,9 +42,9 @@ class Embeddings(BaseModel):
 @router.post("/embed", responses=errors(404))
 def embed(
     request: Annotated[EmbedRequest, Form(media_type="multipart/form-data")],
-    collection: TheCollection,
-    engine: TheEngine,
-    settings: TheSettings,
+    collection: CollectionDep,
+    engine: EngineDep,
+    settings: SettingsDep,
 ) -> Embeddings:
     """The global vectors of texts and images. Stores nothing."""
     if not (count := sum(len(inputs) for _, inputs in request)):

@@ -9,11 +9,11 @@ from urllib.parse import quote
 from fastapi import APIRouter, Depends, Query, Request, Response
 from fastapi.responses import FileResponse
 
-from crosslens.api.context import TheCollection, TheEngine, TheSettings
+from crosslens.api.context import CollectionDep, EngineDep, SettingsDep
 from crosslens.api.shared import ALWAYS, ItemId, binary_content, errors, find_image
 from crosslens.collection.originals import locate_original, preview, thumbnail
 from crosslens.inference.content import view_hash
-from crosslens.media.formats import with_its_ending
+from crosslens.media.formats import with_suffix_for
 from crosslens.media.tiles import tiles_of
 from crosslens.search.queries import parse_box
 from crosslens.search.schemas import BOX
@@ -46,7 +46,7 @@ def _response(
     headers = {"ETag": f'"{tag}"', "Cache-Control": "private, no-cache"}
     if request.headers.get("if-none-match") == headers["ETag"]:
         return Response(status_code=304, headers=headers)
-    name = with_its_ending(name, media_type)
+    name = with_suffix_for(name, media_type)
     headers["Content-Disposition"] = f"inline; filename*=utf-8''{quote(name, safe='')}"
     content = read()
     if isinstance(content, Path):
@@ -55,7 +55,7 @@ def _response(
 
 
 @router.get("/{id}/file", response_class=Response, responses=_responses("image/*", "video/*"))
-def get_image_file(image_id: ItemId, collection: TheCollection, request: Request) -> Response:
+def get_image_file(image_id: ItemId, collection: CollectionDep, request: Request) -> Response:
     """Get the original, byte for byte. A file of an indexed folder also takes a `Range`."""
     item = find_image(collection, image_id)
     read, name = partial(locate_original, collection, item), item.file.get("name", "")
@@ -64,7 +64,7 @@ def get_image_file(image_id: ItemId, collection: TheCollection, request: Request
 
 @router.get("/{id}/thumbnail", response_class=Response, responses=_responses("image/jpeg"))
 def get_image_thumbnail(
-    image_id: ItemId, collection: TheCollection, engine: TheEngine, request: Request
+    image_id: ItemId, collection: CollectionDep, engine: EngineDep, request: Request
 ) -> Response:
     """Get an upright JPEG of at most 448 pixels a side. It shows a part of a very long picture."""
     item = find_image(collection, image_id)
@@ -80,8 +80,8 @@ def get_image_thumbnail(
 )
 def get_image_preview(
     image_id: ItemId,
-    collection: TheCollection,
-    settings: TheSettings,
+    collection: CollectionDep,
+    settings: SettingsDep,
     request: Request,
     size: Annotated[int, Query(ge=64, le=4096, description="The longest side, in pixels.")] = 2048,
     at: Annotated[

@@ -5,7 +5,7 @@ from typing import Annotated
 
 from fastapi import APIRouter, Form, Query, Response
 
-from crosslens.api.context import TheCollection, TheEngine, TheSettings
+from crosslens.api.context import CollectionDep, EngineDep, SettingsDep
 from crosslens.api.schemas import (
     Image,
     ImagePage,
@@ -19,9 +19,9 @@ from crosslens.api.shared import (
     ALWAYS,
     WITH_BODY,
     WRITES,
+    FormRoute,
     IfMatch,
     ItemId,
-    RoomyForms,
     errors,
     find_image,
     read_page,
@@ -37,7 +37,7 @@ from crosslens_index.catalogue.fields import facts_of
 from crosslens_index.catalogue.records import ImageItem
 
 router = APIRouter(
-    prefix="/v1/images", tags=["images"], route_class=RoomyForms, responses=errors(*ALWAYS)
+    prefix="/v1/images", tags=["images"], route_class=FormRoute, responses=errors(*ALWAYS)
 )
 
 
@@ -72,9 +72,9 @@ def _answer(collection: Collection, item: ImageItem, response: Response) -> Imag
 )
 def add_image(
     upload: Annotated[ImageUpload, Form(media_type="multipart/form-data")],
-    collection: TheCollection,
-    engine: TheEngine,
-    settings: TheSettings,
+    collection: CollectionDep,
+    engine: EngineDep,
+    settings: SettingsDep,
     response: Response,
     if_match: IfMatch = None,
 ) -> Image:
@@ -99,7 +99,7 @@ def add_image(
 
 
 @router.get("")
-def list_images(collection: TheCollection, query: Annotated[ImagePageQuery, Query()]) -> ImagePage:
+def list_images(collection: CollectionDep, query: Annotated[ImagePageQuery, Query()]) -> ImagePage:
     """List images in the order that they were added."""
     with collection.read() as reader:
         items, cursor = read_page(reader, ImageItem, query, query.videos)
@@ -107,7 +107,7 @@ def list_images(collection: TheCollection, query: Annotated[ImagePageQuery, Quer
 
 
 @router.get("/{id}", responses=errors(404))
-def get_image(image_id: ItemId, collection: TheCollection, response: Response) -> Image:
+def get_image(image_id: ItemId, collection: CollectionDep, response: Response) -> Image:
     """Get an image's fields, metadata and captions."""
     return _answer(collection, find_image(collection, image_id), response)
 
@@ -116,9 +116,9 @@ def get_image(image_id: ItemId, collection: TheCollection, response: Response) -
 def patch_image(
     image_id: ItemId,
     patch: ImagePatch,
-    collection: TheCollection,
-    engine: TheEngine,
-    settings: TheSettings,
+    collection: CollectionDep,
+    engine: EngineDep,
+    settings: SettingsDep,
     response: Response,
     if_match: IfMatch = None,
 ) -> Image:
@@ -138,13 +138,13 @@ def patch_image(
 
 
 @router.delete("/{id}", status_code=204, responses=errors(404, *WRITES))
-def delete_image(image_id: ItemId, collection: TheCollection, if_match: IfMatch = None) -> None:
+def delete_image(image_id: ItemId, collection: CollectionDep, if_match: IfMatch = None) -> None:
     """Delete an image and its captions. A file in an indexed folder isn't touched."""
     delete(collection, ImageItem, image_id, if_match)
 
 
 @router.get("/{id}/regions", responses=errors(404))
-def get_image_regions(image_id: ItemId, collection: TheCollection) -> RegionList:
+def get_image_regions(image_id: ItemId, collection: CollectionDep) -> RegionList:
     """List the regions that the model sees in an image."""
     with collection.read() as reader:
         encoding = read_image_encoding(reader, reader.require(ImageItem, image_id))

@@ -9,9 +9,9 @@ from crosslens.folders.report import ScanReport
 from crosslens.ingest.items import etag
 from crosslens.ingest.manifest_lines import Texts
 from crosslens.maintenance.backfill import BackfillReport
-from crosslens.media.evidence import DATE_SOURCES
+from crosslens.media.file_metadata import DATE_SOURCES
 from crosslens.search.schemas import BOX, COMPANIONS, Facet, Region, SearchOptions
-from crosslens.validation import ID_PATTERN, Sent
+from crosslens.validation import ID_PATTERN, RequestModel
 from crosslens_index.catalogue.fields import FIELDS
 from crosslens_index.catalogue.records import TextItem
 
@@ -27,14 +27,14 @@ _ETAG = "Send this as `If-Match`, to write only if the item hasn't changed since
 _STORED_IMAGE = "The id of a stored image, in place of `file`."
 
 
-class TextIn(Sent):
+class TextIn(RequestModel):
     text: str = Field(examples=["An astronaut in an orange suit."])
     id: Id | None = Field(None, description="Creates or replaces the text with this id.")
     image_id: Id | None = Field(None, description="Makes it a caption of this image.")
     metadata: dict[str, Any] | None = None
 
 
-class TextPatch(Sent):
+class TextPatch(RequestModel):
     """This is a JSON merge patch, so null removes a key of the metadata."""
 
     text: str | None = None
@@ -67,7 +67,7 @@ class ImageUpload(BaseModel, extra="forbid"):
     metadata: str | None = Field(None, description="A JSON object.", examples=['{"price": 20}'])
 
 
-class ImagePatch(Sent):
+class ImagePatch(RequestModel):
     """This is a JSON merge patch, so null removes a key of the metadata."""
 
     metadata: dict[str, Any] | None = Field(None, examples=[{"price": 18, "sale": None}])
@@ -151,7 +151,7 @@ class TextSearch(SearchOptions):
     )
 
 
-class Term(Sent):
+class Term(RequestModel):
     """A term has exactly one of `text`, `image_id` and `vector`."""
 
     text: str | None = None
@@ -209,7 +209,7 @@ class BatchRequest(BaseModel, extra="forbid"):
     files: list[File] = Field([], description="The files that the lines name.")
 
 
-class ByFilter(Sent):
+class ByFilter(RequestModel):
     filter: dict[str, Any] = Field(description=FILTER, examples=[{"metadata.season": 2023}])
     dry_run: bool = Field(False, description="Only say what would change.")
 
@@ -220,7 +220,7 @@ class PatchByFilter(ByFilter):
     )
 
 
-class Export(Sent):
+class Export(RequestModel):
     filter: dict[str, Any] = Field(description=FILTER, examples=[{"metadata.tags": "print"}])
 
 

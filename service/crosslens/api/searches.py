@@ -4,9 +4,9 @@ from typing import IO, Annotated
 
 from fastapi import APIRouter, Form, UploadFile
 
-from crosslens.api.context import TheCollection, TheEngine, TheMetrics, TheSettings
+from crosslens.api.context import CollectionDep, EngineDep, MetricsDep, SettingsDep
 from crosslens.api.schemas import ImageSearch, MatchRequest, Search, Term, TextSearch
-from crosslens.api.shared import ALWAYS, WITH_BODY, RoomyForms, errors
+from crosslens.api.shared import ALWAYS, WITH_BODY, FormRoute, errors
 from crosslens.collection.collection import Collection
 from crosslens.inference.engine import Engine
 from crosslens.metrics import Metrics
@@ -20,7 +20,7 @@ from crosslens.validation import parse_json
 from crosslens_errors import InputError
 
 router = APIRouter(
-    prefix="/v1", tags=["search"], route_class=RoomyForms, responses=errors(*ALWAYS, *WITH_BODY)
+    prefix="/v1", tags=["search"], route_class=FormRoute, responses=errors(*ALWAYS, *WITH_BODY)
 )
 
 
@@ -45,10 +45,10 @@ def _query(term: Term) -> TextQuery | ImageQuery | VectorQuery:
 @router.post("/search", responses=errors(404))
 def search_by_terms(
     request: Search,
-    collection: TheCollection,
-    engine: TheEngine,
-    settings: TheSettings,
-    metrics: TheMetrics,
+    collection: CollectionDep,
+    engine: EngineDep,
+    settings: SettingsDep,
+    metrics: MetricsDep,
 ) -> SearchResults:
     """Find images, or texts, by weighted texts, images and vectors. It also browses and counts."""
     terms = Terms([(_query(term), term.weight) for term in request.terms if term.weight])
@@ -61,10 +61,10 @@ def search_by_terms(
 @router.post("/search/text")
 def search_by_text(
     request: TextSearch,
-    collection: TheCollection,
-    engine: TheEngine,
-    settings: TheSettings,
-    metrics: TheMetrics,
+    collection: CollectionDep,
+    engine: EngineDep,
+    settings: SettingsDep,
+    metrics: MetricsDep,
 ) -> SearchResults:
     """Find images, or texts, by a sentence."""
     asked = Request(TextQuery(request.query), request, request.filter)
@@ -74,10 +74,10 @@ def search_by_text(
 @router.post("/search/image", responses=errors(404))
 def search_by_image(
     request: Annotated[ImageSearch, Form(media_type="multipart/form-data")],
-    collection: TheCollection,
-    engine: TheEngine,
-    settings: TheSettings,
-    metrics: TheMetrics,
+    collection: CollectionDep,
+    engine: EngineDep,
+    settings: SettingsDep,
+    metrics: MetricsDep,
 ) -> SearchResults:
     """Find images, or texts, by an image or a part of it. Stores nothing."""
     box = parse_box(request.box) if request.box else None
@@ -89,9 +89,9 @@ def search_by_image(
 @router.post("/match", responses=errors(404))
 def match_texts(
     request: Annotated[MatchRequest, Form(media_type="multipart/form-data")],
-    collection: TheCollection,
-    engine: TheEngine,
-    settings: TheSettings,
+    collection: CollectionDep,
+    engine: EngineDep,
+    settings: SettingsDep,
 ) -> MatchResults:
     """Score one image against the given texts. Stores nothing."""
     texts, explain, interpret = request.text, request.explain, request.interpret

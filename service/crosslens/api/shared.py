@@ -26,7 +26,7 @@ from crosslens_index.catalogue.records import AnItem, ImageItem
 MultiPartParser.spool_max_size = 64 * 1024
 
 
-class RoomyForms(APIRoute):
+class FormRoute(APIRoute):
     """This route raises Starlette's limit of 1,000 fields, which would apply before ours."""
 
     def max_fields(self, settings: Settings) -> int:
@@ -52,7 +52,7 @@ class RoomyForms(APIRoute):
         return read_form_first
 
 
-class BatchFormRoute(RoomyForms):
+class BatchFormRoute(FormRoute):
     """A batch gets few fields, since they are kept in memory and its body may be huge."""
 
     def max_fields(self, settings: Settings) -> int:

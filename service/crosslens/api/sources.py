@@ -5,7 +5,7 @@ from typing import Annotated
 from fastapi import APIRouter, Query
 from pydantic import BaseModel, Field
 
-from crosslens.api.context import TheCollection, TheContext
+from crosslens.api.context import CollectionDep, ContextDep
 from crosslens.api.schemas import CURSOR, CURSOR_PATTERN, NEXT_CURSOR
 from crosslens.api.shared import ALWAYS, errors
 from crosslens.folders.report import Failure, ScanReport
@@ -26,7 +26,7 @@ class FailurePage(BaseModel):
 
 
 @router.get("")
-def list_sources(collection: TheCollection, context: TheContext) -> SourceList:
+def list_sources(collection: CollectionDep, context: ContextDep) -> SourceList:
     """List the indexed folders, with their state and counts."""
     with collection.read() as reader:
         infos = {source.pk: describe(reader, source) for source in stored_sources(reader)}
@@ -39,8 +39,8 @@ def list_sources(collection: TheCollection, context: TheContext) -> SourceList:
 @router.get("/{name}/failures", responses=errors(404))
 def list_failures(
     name: str,
-    collection: TheCollection,
-    context: TheContext,
+    collection: CollectionDep,
+    context: ContextDep,
     limit: Annotated[int, Query(ge=1, le=1000)] = 100,
     cursor: Annotated[str | None, Query(pattern=CURSOR_PATTERN, description=CURSOR)] = None,
     skipped: Annotated[
@@ -58,6 +58,6 @@ def list_failures(
 
 
 @router.delete("/{name:path}", status_code=204, responses=errors(404, 507))
-def forget_source(name: str, collection: TheCollection) -> None:
+def forget_source(name: str, collection: CollectionDep) -> None:
     """Stop indexing a folder. Its photos become missing, and its files aren't touched."""
     forget(collection, name)

@@ -5,11 +5,11 @@ from fastapi.responses import PlainTextResponse
 from prometheus_client import CONTENT_TYPE_LATEST
 
 from crosslens import __version__
-from crosslens.announcement import INSTANCE_HEADER
 from crosslens.api.access import can_write, picture_token
-from crosslens.api.context import TheCollection, TheContext, TheMetrics
+from crosslens.api.context import CollectionDep, ContextDep, MetricsDep
 from crosslens.api.schemas import CacheInfo, Counts, Devices, Health, Info, ModelInfo
 from crosslens.api.shared import errors
+from crosslens.server_file import INSTANCE_HEADER
 from crosslens_index.catalogue.filters import count_videos
 from crosslens_index.catalogue.schema import KINDS
 
@@ -17,7 +17,7 @@ router = APIRouter(tags=["service"])
 
 
 @router.get("/v1/info", responses=errors(401, 403, 503))
-def get_info(collection: TheCollection, context: TheContext, request: Request) -> Info:
+def get_info(collection: CollectionDep, context: ContextDep, request: Request) -> Info:
     """Get the model, its devices, the counts, and the progress of background work."""
     bundle, settings = collection.bundle, context.settings
     indexing = context.watch.report if context.watch else None
@@ -64,7 +64,7 @@ def get_info(collection: TheCollection, context: TheContext, request: Request) -
 
 
 @router.get("/healthz")
-async def check_alive(context: TheContext, response: Response) -> Health:
+async def check_alive(context: ContextDep, response: Response) -> Health:
     """Check that the process is running."""
     if context.instance:
         response.headers[INSTANCE_HEADER] = context.instance
@@ -72,14 +72,14 @@ async def check_alive(context: TheContext, response: Response) -> Health:
 
 
 @router.get("/readyz", responses=errors(503))
-def check_ready(collection: TheCollection) -> Health:
+def check_ready(collection: CollectionDep) -> Health:
     """Check that the catalogue answers. The port opens only once the model is loaded."""
     with collection.read():
         return Health(status="ok")
 
 
 @router.get("/metrics", response_class=PlainTextResponse, responses=errors(401, 403, 503))
-def get_metrics(collection: TheCollection, metrics: TheMetrics) -> PlainTextResponse:
+def get_metrics(collection: CollectionDep, metrics: MetricsDep) -> PlainTextResponse:
     """Get the metrics, in Prometheus's format."""
     with collection.read() as reader:
         counts: dict[str, int] = {kind: reader.count(kind) for kind in KINDS}

@@ -2,7 +2,7 @@
 
 from fastapi import APIRouter, Response
 
-from crosslens.api.context import TheCollection, TheEngine, TheSettings
+from crosslens.api.context import CollectionDep, EngineDep, SettingsDep
 from crosslens.api.schemas import Text, TextIn, TextPage, TextPatch
 from crosslens.api.shared import (
     ALWAYS,
@@ -36,9 +36,9 @@ def _answer(item: TextItem, response: Response) -> Text:
 )
 def add_text(
     text: TextIn,
-    collection: TheCollection,
-    engine: TheEngine,
-    settings: TheSettings,
+    collection: CollectionDep,
+    engine: EngineDep,
+    settings: SettingsDep,
     response: Response,
     if_match: IfMatch = None,
 ) -> Text:
@@ -59,7 +59,7 @@ def add_text(
 
 
 @router.get("")
-def list_texts(collection: TheCollection, query: Paging) -> TextPage:
+def list_texts(collection: CollectionDep, query: Paging) -> TextPage:
     """List texts in the order that they were added."""
     with collection.read() as reader:
         items, cursor = read_page(reader, TextItem, query)
@@ -67,7 +67,7 @@ def list_texts(collection: TheCollection, query: Paging) -> TextPage:
 
 
 @router.get("/{id}", responses=errors(404))
-def get_text(text_id: ItemId, collection: TheCollection, response: Response) -> Text:
+def get_text(text_id: ItemId, collection: CollectionDep, response: Response) -> Text:
     """Get a text and its metadata."""
     with collection.read() as reader:
         return _answer(reader.require(TextItem, text_id), response)
@@ -77,9 +77,9 @@ def get_text(text_id: ItemId, collection: TheCollection, response: Response) -> 
 def patch_text(
     text_id: ItemId,
     patch: TextPatch,
-    collection: TheCollection,
-    engine: TheEngine,
-    settings: TheSettings,
+    collection: CollectionDep,
+    engine: EngineDep,
+    settings: SettingsDep,
     response: Response,
     if_match: IfMatch = None,
 ) -> Text:
@@ -99,6 +99,6 @@ def patch_text(
 
 
 @router.delete("/{id}", status_code=204, responses=errors(404, *WRITES))
-def delete_text(text_id: ItemId, collection: TheCollection, if_match: IfMatch = None) -> None:
+def delete_text(text_id: ItemId, collection: CollectionDep, if_match: IfMatch = None) -> None:
     """Delete a text."""
     delete(collection, TextItem, text_id, if_match)

@@ -12,9 +12,9 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from crosslens.announcement import INSTANCE_HEADER, read_announcement
 from crosslens.cli.output import one_line
 from crosslens.cli.shared import data_options, option, options, read_settings
+from crosslens.server_file import INSTANCE_HEADER, read_server_file
 from crosslens.settings import Settings
 
 if TYPE_CHECKING:
@@ -53,7 +53,7 @@ class Connection:
 
         settings = self._settings
         runtime = settings.model, settings.detector_weights, settings.device, settings.precision
-        if runtime != (None, None, "auto", "auto") or not (server := read_announcement(settings)):
+        if runtime != (None, None, "auto", "auto") or not (server := read_server_file(settings)):
             return None
         # It is plain HTTP, and loading certificates would take a tenth of the command's time.
         client = httpx.Client(base_url=server.url, timeout=60, trust_env=False, verify=False)
@@ -69,15 +69,15 @@ class Connection:
 
         from crosslens.api.app import create_command_app
         from crosslens.api.context import Context
-        from crosslens.collection.live import Live
+        from crosslens.collection.reloader import CollectionReloader
         from crosslens.collection.storage import Storage
         from crosslens.inference.engine import Engine
         from crosslens.metrics import Metrics
 
         Storage(self._settings, must_exist=True).close()
         engine = self._enter(Engine(self._settings))
-        live = self._enter(Live(self._settings, engine, not self._writes))
-        app = create_command_app(Context(self._settings, Metrics(), engine, live))
+        reloader = self._enter(CollectionReloader(self._settings, engine, not self._writes))
+        app = create_command_app(Context(self._settings, Metrics(), engine, reloader))
         return httpx.AsyncClient(transport=httpx.ASGITransport(app), base_url="http://localhost")
 
     def _send(self, method: str, path: str, request: dict[str, Any]) -> "httpx.Response":

@@ -34,12 +34,12 @@ if TYPE_CHECKING:
 _UNCOUNTED_SHOWN = 5
 
 
-def read_pictures(collection: "Collection", settings: Settings) -> None:
+def run_ocr(collection: "Collection", settings: Settings) -> None:
     """Run OCR, if it is on. It may be interrupted, since a later run goes on."""
-    from crosslens.maintenance.picture_reading import Reading
+    from crosslens.maintenance.ocr_backfill import OcrBackfill
 
     if settings.ocr:
-        Reading(settings).run_with_progress_bar(collection)
+        OcrBackfill(settings).run_with_progress_bar(collection)
 
 
 def _scan(collection: "Collection", scan: "FolderScan", source: "Source") -> "ScanReport":
@@ -53,9 +53,9 @@ def _scan(collection: "Collection", scan: "FolderScan", source: "Source") -> "Sc
 
 
 def _print_reports(reports: dict[str, "ScanReport"], settings: Settings, as_json: bool) -> None:
-    from crosslens.folders.report import together
+    from crosslens.folders.report import combine_reports
 
-    total = together(list(reports.values()))
+    total = combine_reports(list(reports.values()))
     for warning in total.warnings:
         click.echo(one_line(f"Warning: {warning} No caption was deleted."), err=True)
     if as_json:
@@ -204,5 +204,5 @@ def index(
             reports = {source.name: _scan(collection, scan, source) for source in sources}
             _print_reports(reports, settings, as_json)
         FactsBackfill(engine).run_with_progress_bar(collection)
-        read_pictures(collection, settings)
+        run_ocr(collection, settings)
     raise click.exceptions.Exit(status)

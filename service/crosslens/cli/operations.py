@@ -58,7 +58,7 @@ def restore(folder: Path, as_json: bool, **flags: Any) -> None:
     from crosslens.collection.storage import Storage
     from crosslens.maintenance import backup as backups
 
-    info, settings = backups.read_label(folder), read_settings(flags)
+    info, settings = backups.read_backup_info(folder), read_settings(flags)
     with Storage(settings, restoring=True) as storage:
         backups.restore(folder, info, storage, scratch=settings.data_dir)
     if info.faults or info.damaged_uploads:
@@ -186,20 +186,20 @@ def worker(**flags: Any) -> None:
     settings = read_settings(flags)
     if not settings.database_url:
         raise click.ClickException("The queue is in PostgreSQL. Set CROSSLENS_DATABASE_URL.")
-    from crosslens.collection.live import Live, warm_up
+    from crosslens.collection.reloader import CollectionReloader, warm_up
     from crosslens.inference.engine import Engine
 
-    with Engine(settings) as engine, Live(settings, engine) as reloader:
+    with Engine(settings) as engine, CollectionReloader(settings, engine) as reloader:
         from crosslens.ingest.worker import work  # By now, a missing extra has been reported.
         from crosslens.maintenance.backfill import BackfillWorker
         from crosslens.maintenance.background import Task, in_background, repeatedly
-        from crosslens.maintenance.picture_reading import Reading
+        from crosslens.maintenance.ocr_backfill import OcrBackfill
         from crosslens.maintenance.repair_backfill import RepairBackfill
 
         warm_up(reloader.current(), engine, needs_detector=True)
         tasks: list[Task] = [lambda _: reloader.refresh()]
         if settings.ocr:
-            tasks.append(BackfillWorker(Reading(settings), reloader).work)
+            tasks.append(BackfillWorker(OcrBackfill(settings), reloader).work)
         if settings.repair:
             tasks.append(BackfillWorker(RepairBackfill(engine, in_background=True), reloader).work)
         with (

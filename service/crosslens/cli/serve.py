@@ -12,7 +12,6 @@ from typing import Any
 
 import click
 
-from crosslens.announcement import ServerFile, data_id, server_file_written
 from crosslens.cli.shared import (
     captions_option,
     check_folders,
@@ -22,6 +21,7 @@ from crosslens.cli.shared import (
     option,
     read_settings,
 )
+from crosslens.server_file import ServerFile, data_id, server_file_written
 from crosslens.settings import Settings
 
 _DRAIN_SECONDS = 50
@@ -106,12 +106,12 @@ def serve(
 
         from crosslens.api.app import create_app
         from crosslens.api.context import Context
-        from crosslens.collection.live import Live, warm_up
+        from crosslens.collection.reloader import CollectionReloader, warm_up
         from crosslens.folders.watch import Watch
         from crosslens.inference.engine import Engine
         from crosslens.maintenance.backfill import BackfillWorker
         from crosslens.maintenance.facts_backfill import FactsBackfill
-        from crosslens.maintenance.picture_reading import Reading
+        from crosslens.maintenance.ocr_backfill import OcrBackfill
         from crosslens.maintenance.repair_backfill import RepairBackfill
         from crosslens.metrics import Metrics
 
@@ -120,7 +120,10 @@ def serve(
         click.echo("Loading the model. The first time, it is downloaded.", err=True)
         # uvicorn drains, and then raises the signal again. By default that would skip the closing.
         signal.signal(signal.SIGTERM, lambda *_: sys.exit())
-        with Engine(settings, metrics := Metrics()) as engine, Live(settings, engine) as reloader:
+        with (
+            Engine(settings, metrics := Metrics()) as engine,
+            CollectionReloader(settings, engine) as reloader,
+        ):
             warm_up(reloader.current(), engine, needs_detector=bool(folders))
             address, port = listener.getsockname()[:2]
             loopback = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(address, address)
@@ -132,7 +135,7 @@ def serve(
             # These two wait while a folder is being indexed, so that its vectors come first.
             workers = [BackfillWorker(FactsBackfill(engine), reloader, watch.is_indexing)]
             if settings.ocr:
-                workers.append(BackfillWorker(Reading(settings), reloader, watch.is_indexing))
+                workers.append(BackfillWorker(OcrBackfill(settings), reloader, watch.is_indexing))
             if settings.repair:
                 workers.append(BackfillWorker(RepairBackfill(engine, in_background=True), reloader))
             context = Context(settings, metrics, engine, reloader, watch, workers, server.instance)

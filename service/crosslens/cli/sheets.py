@@ -7,7 +7,7 @@ from typing import Any
 import click
 from tqdm import tqdm
 
-from crosslens.cli.index import read_pictures
+from crosslens.cli.index import run_ocr
 from crosslens.cli.output import one_line, print_json
 from crosslens.cli.shared import (
     FILE,
@@ -43,12 +43,12 @@ def import_sheet(
     **flags: Any,
 ) -> None:
     """Add or update the items of a CSV file, with its columns as their metadata."""
-    from crosslens.ingest.cells import spoilt_columns
     from crosslens.ingest.sheet_files import Columns, read_sheet
+    from crosslens.ingest.tables import near_numeric_columns
 
     columns = Columns(*(flags.pop(f"{kind}_column") for kind in ("id", "image", "caption", "text")))
     rows, faults = read_sheet(sheet, columns)
-    for column, cell in spoilt_columns([row.metadata for row in rows]).items():
+    for column, cell in near_numeric_columns([row.metadata for row in rows]).items():
         if column not in (*columns.as_text, columns.id):
             cause = f"{column!r} is stored as text, so no range matches it: {cell!r} is no number."
             click.echo(one_line(cause), err=True)
@@ -80,5 +80,5 @@ def import_sheet(
                 f"{report.gone} items are no longer in the sheet. They are deleted {remedy}.",
                 err=True,
             )
-        read_pictures(collection, settings)
+        run_ocr(collection, settings)
     raise click.exceptions.Exit(int(bool(report.faults)))

@@ -6,14 +6,14 @@ from contextlib import contextmanager
 
 import numpy as np
 
-from crosslens.collection.adoption import (
+from crosslens.collection.encodings import read_encodings
+from crosslens.collection.storage import Storage
+from crosslens.collection.stored_bundle import (
     fingerprints,
     is_encoded_by_another_model,
     open_bundle,
     stored_fingerprints,
 )
-from crosslens.collection.encodings import read_encodings
-from crosslens.collection.storage import Storage
 from crosslens.inference.engine import Engine
 from crosslens.settings import Settings
 from crosslens_errors import ModelChangedError
@@ -21,8 +21,8 @@ from crosslens_index.catalogue import Reader, Writer, representations
 from crosslens_index.catalogue.columns import Columns
 from crosslens_index.catalogue.schema import KINDS, Kind
 from crosslens_index.prefilters.by_region import ByRegion
-from crosslens_index.prefilters.feeds import FEEDS, FeedName
 from crosslens_index.prefilters.protocol import Prefilter
+from crosslens_index.prefilters.vector_sets import VECTOR_SETS, IndexName
 from crosslens_models.encodings import AnEncoding
 
 _COUNT_CACHE_SECONDS_PER_ITEM, _SAMPLED_VECTORS = 1e-4, 512
@@ -42,10 +42,12 @@ class Collection(Storage):
             self.bundle, self._bundle_hash = open_bundle(
                 self._catalogue, engine, settings.model, only_reads
             )
-            self.feeds = [name for name in FEEDS if name != "regions" or self.bundle.finds_things]
-            self._followers = {name: self.follower(name, engine.gpu) for name in self.feeds}
-            for follower in self._followers.values():
-                self._opened.callback(follower.close)
+            self.index_names = [
+                name for name in VECTOR_SETS if name != "regions" or self.bundle.finds_things
+            ]
+            self._indexes = {name: self.open_index(name, engine.gpu) for name in self.index_names}
+            for index in self._indexes.values():
+                self._opened.callback(index.close)
         except BaseException:
             self.close()
             raise
@@ -83,9 +85,9 @@ class Collection(Storage):
         with self.read() as reader:
             return read_encodings(reader, encoding_type, hashes)
 
-    def prefilter(self, name: FeedName, reader: Reader) -> Prefilter:
+    def prefilter(self, name: IndexName, reader: Reader) -> Prefilter:
         """Return the prefilter of views, brought up to date with every write that `reader` sees."""
-        current = self._followers[name].current(reader.state.sequence)
+        current = self._indexes[name].current(reader.state.sequence)
         return ByRegion(current) if name == "regions" else current
 
     def rough_count(self, kind: Kind, reader: Reader) -> int:
@@ -105,15 +107,15 @@ class Collection(Storage):
 
     def describe_prefilter(self) -> tuple[str, str]:
         """Return the device and the method of the images' prefilter."""
-        follower = self._followers["images"]
-        return follower.device, follower.method
+        index = self._indexes["images"]
+        return index.device, index.method
 
     def maintain_prefilters(self) -> None:
-        for follower in self._followers.values():
-            follower.maintain()
+        for index in self._indexes.values():
+            index.maintain()
 
-    def prefilter_differences(self, name: FeedName) -> int:
-        return self._followers[name].differences()
+    def prefilter_differences(self, name: IndexName) -> int:
+        return self._indexes[name].differences()
 
-    def rebuild_prefilter(self, name: FeedName) -> None:
-        self._followers[name].rebuild()
+    def rebuild_prefilter(self, name: IndexName) -> None:
+        self._indexes[name].rebuild()

@@ -5,13 +5,15 @@ from contextlib import suppress
 
 from crosslens_errors import StorageError
 from crosslens_index.catalogue import Reader, representations, views
-from crosslens_index.catalogue.records import ImageItem, Representation
+from crosslens_index.catalogue.records import REGION_VECTORS_KEY, ImageItem, Representation
 from crosslens_models.encodings import AnEncoding, Encoding, ImageEncoding
 
 
 def as_representation(encoding: Encoding) -> Representation:
     parts = encoding.arrays()
-    region_vectors = parts.pop("probes", None) if isinstance(encoding, ImageEncoding) else None
+    region_vectors = (
+        parts.pop(REGION_VECTORS_KEY, None) if isinstance(encoding, ImageEncoding) else None
+    )
     return Representation(parts.pop("vector"), parts, encoding.precision, region_vectors)
 
 

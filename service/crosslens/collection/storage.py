@@ -16,12 +16,12 @@ from crosslens_index.atomic_files import make_folder
 from crosslens_index.catalogue import Catalogue, Reader, Writer, locations
 from crosslens_index.catalogue.records import ImageItem
 from crosslens_index.file_stores import FileStore, FolderStore
-from crosslens_index.prefilters.feeds import FeedName
-from crosslens_index.prefilters.follower import Follower
+from crosslens_index.prefilters.faiss_index import FaissIndex
 from crosslens_index.prefilters.gpu import usable_gpu
+from crosslens_index.prefilters.vector_sets import IndexName
 
 if TYPE_CHECKING:
-    from crosslens_index.prefilters.milvus import MilvusFollower
+    from crosslens_index.prefilters.milvus import MilvusIndex
 
 Key = TypeVar("Key")
 Row = TypeVar("Row")
@@ -168,17 +168,17 @@ class Storage:
             yield page
             after = key_of(page[-1])
 
-    def follower(self, name: FeedName, gpu: int | None = None) -> "Follower | MilvusFollower":
+    def open_index(self, name: IndexName, gpu: int | None = None) -> "FaissIndex | MilvusIndex":
         settings = self._settings
         if settings.milvus_uri:
             require_extra("cluster", "pymilvus", "CROSSLENS_MILVUS_URI")
-            from crosslens_index.prefilters.milvus import MilvusFollower
+            from crosslens_index.prefilters.milvus import MilvusIndex
 
-            return MilvusFollower(self._catalogue, name, settings.milvus_uri, settings.milvus_token)
+            return MilvusIndex(self._catalogue, name, settings.milvus_uri, settings.milvus_token)
         gpu = usable_gpu(gpu)
         limit = settings.exact_limit or (
             _EXACT_LIMIT_ON_CPU if gpu is None else _EXACT_LIMIT_ON_GPU
         )
         if name == "regions":  # Region vectors are many, but short.
             limit = min(3 * limit, _EXACT_LIMIT_FOR_REGIONS)
-        return Follower(self._catalogue, name, settings.data_dir / "snapshots", gpu, limit)
+        return FaissIndex(self._catalogue, name, settings.data_dir / "snapshots", gpu, limit)

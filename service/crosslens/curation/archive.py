@@ -12,7 +12,7 @@ from zipfile import ZipFile, ZipInfo
 from crosslens.collection.collection import Collection
 from crosslens.collection.originals import open_original
 from crosslens.curation.tables import Row, write_csv
-from crosslens.media.formats import with_its_ending
+from crosslens.media.formats import with_suffix_for
 from crosslens_errors import CrosslensError
 from crosslens_index.catalogue.fields import facts_of
 from crosslens_index.catalogue.records import ImageItem
@@ -38,7 +38,7 @@ class _Pipe(io.RawIOBase):
 
 def _unique_name(image: ImageItem, taken: set[str]) -> str:
     """Return an unused name that is valid on every system and can't lead out of the folder."""
-    original = with_its_ending(image.file.get("name") or image.id, image.file.get("type", ""))
+    original = with_suffix_for(image.file.get("name") or image.id, image.file.get("type", ""))
     path = PurePosixPath(_UNSAFE_IN_NAME.sub("_", original))
     name, number = path.stem[:_LONGEST_STEM] + path.suffix, 1
     while name.casefold() in taken:

@@ -15,7 +15,7 @@ from crosslens_index.catalogue.keywords.words import words_in
 from crosslens_index.catalogue.records import ImageItem, TextItem
 from crosslens_models.bundle import Bundle
 from crosslens_models.encodings import ImageEncoding, TextEncoding
-from crosslens_models.relevance import shifted
+from crosslens_models.relevance import shift_logits
 from crosslens_models.text import Span
 
 _CAPTIONS_PER_READ, _MAX_WORDS = 500, 40
@@ -54,7 +54,7 @@ def fit_of(
     curve = bundle.curve("reranked")
     for score, probability, text in zip(scores, probabilities, texts, strict=True):
         weakest = min(_wanted_things(engine, bundle, picture, text).values(), default=0)
-        yield float(shifted(probability * curve(score, text), weakest) if curve else score)
+        yield float(shift_logits(probability * curve(score, text), weakest) if curve else score)
 
 
 def caption_fits(collection: Collection, engine: Engine, where: Filter) -> Iterator[CaptionFit]:

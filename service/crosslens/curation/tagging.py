@@ -11,6 +11,7 @@ from crosslens.collection.collection import Collection
 from crosslens.inference.engine import Engine
 from crosslens.inference.model_queue import Priority
 from crosslens.ingest.items import with_metadata
+from crosslens.search.relevance import pair_relevance
 from crosslens.settings import Settings
 from crosslens.validation import check_text
 from crosslens_errors import InputError
@@ -61,7 +62,8 @@ def tag_images(
             continue
         pictures = [encodings[image.sha256] for image in images]
         scores, probabilities = engine.rerank(bundle, pictures, texts)
-        relevances = np.array(list(map(bundle.relevance_of, scores.T, probabilities.T, texts))).T
+        by_name = zip(scores.T, probabilities.T, texts, strict=True)
+        relevances = np.array([pair_relevance(bundle, *column) for column in by_name]).T
         tags = {}
         for image, relevance in zip(images, relevances, strict=True):
             best = np.argsort(-relevance, kind="stable")[: tagging.max_per_image]

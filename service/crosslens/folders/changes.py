@@ -10,10 +10,10 @@ from pathlib import PurePosixPath
 from typing import Literal
 
 from crosslens.collection.collection import Collection
+from crosslens.folders.diff import root_of, size_of
 from crosslens.folders.folder_captions import FolderCaptions
 from crosslens.folders.listing import Listing, is_video
 from crosslens.folders.reconcile import Arrival, KnownPhoto, SeenFile
-from crosslens.folders.survey import root_of, size_of
 from crosslens.inference.content import Content, stamp_of
 from crosslens.inference.engine import Engine
 from crosslens.inference.model_queue import Priority
@@ -21,7 +21,7 @@ from crosslens.ingest.captions import Captions, prepare_captions, prepare_missin
 from crosslens.ingest.facts import with_facts
 from crosslens.ingest.items import new_id
 from crosslens.ingest.prepare import PreparedImage, iso_time, prepare_image
-from crosslens.media.evidence import Evidence
+from crosslens.media.file_metadata import FileMetadata
 from crosslens.media.sidecars import read_sidecar
 from crosslens.validation import printable
 from crosslens_errors import ConflictError, InputError, TooLargeError
@@ -99,9 +99,9 @@ class ChangeWriter:
             collection.keep_thumbnail(prepared.sha256, prepared.thumbnail)
         return outcome
 
-    def _read_sidecars(self, path: bytes) -> list[Evidence | None]:
+    def _read_sidecars(self, path: bytes) -> list[FileMetadata | None]:
         """Read a photo's sidecars. One that can't be read gives None, and takes nothing away."""
-        sidecars: list[Evidence | None] = []
+        sidecars: list[FileMetadata | None] = []
         for sidecar in self.listing.sidecars.get(path, {}):
             try:
                 sidecars.append(read_sidecar(root_of(self.source) / os.fsdecode(sidecar)))
@@ -162,7 +162,7 @@ class ChangeWriter:
         prepared: PreparedImage | None,
         kept_captions: Captions,
         captions: Captions | None,
-        sidecars: list[Evidence | None],
+        sidecars: list[FileMetadata | None],
     ) -> Outcome:
         file, known = arrival
         sha256 = prepared.sha256 if prepared else file.sha256 or ""
@@ -181,7 +181,7 @@ class ChangeWriter:
             image = ImageItem(id=new_id(), sha256=sha256, name="")
         image = self._with_file(replace(image, sha256=sha256), file, prepared)
         if None not in sidecars or image.facts is None or arrival.is_edit:
-            embedded = prepared.evidence if prepared else None
+            embedded = prepared.metadata if prepared else None
             image = with_facts(image, embedded, list(filter(None, sidecars)))
         image = writer.put(image, views)
         if prepared:

@@ -7,7 +7,7 @@ from typing import Any
 
 from crosslens.collection.storage import Storage
 from crosslens.folders.caption_matching import find_caption_file, group_captions
-from crosslens.folders.survey import Survey
+from crosslens.folders.diff import FolderDiff
 from crosslens.inference.content import content_hash
 from crosslens.ingest.caption_files import Caption, CaptionFile, read_caption_file
 from crosslens.ingest.captions import MAX_CAPTIONS, Captions, set_captions
@@ -25,7 +25,7 @@ _Columns = dict[str, dict[str, Any]]  # It maps a caption to the other cells of 
 class FolderCaptions:
     """Each photo stores a hash of its last captions and columns, which shows what has changed."""
 
-    def __init__(self, storage: Storage, diff: Survey, settings: Settings, prune: bool) -> None:
+    def __init__(self, storage: Storage, diff: FolderDiff, settings: Settings, prune: bool) -> None:
         self._storage, self._source_pk, self._seen = storage, diff.source.pk, diff.listing.stamps
         self._texts: dict[bytes, list[str]] = {}
         self._columns: dict[bytes, _Columns] = {}

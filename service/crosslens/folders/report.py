@@ -45,7 +45,7 @@ class ScanReport:
         return replace(self, **{name: getattr(self, name)[:_MAX_LISTED] for name in lists})
 
 
-def together(reports: Sequence[ScanReport]) -> ScanReport:
+def combine_reports(reports: Sequence[ScanReport]) -> ScanReport:
     total = ScanReport(state=min((report.state for report in reports), key=_STATES.index))
     for name, zero in vars(total).items():
         parts = [getattr(report, name) for report in reports]

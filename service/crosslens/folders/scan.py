@@ -15,10 +15,10 @@ from more_itertools import chunked, partition
 
 from crosslens.collection.collection import Collection
 from crosslens.folders.changes import ChangeWriter, Outcome, printable_path
+from crosslens.folders.diff import FolderDiff, as_known, plan_changes
 from crosslens.folders.folder_captions import FolderCaptions
 from crosslens.folders.reconcile import Arrival, KnownPhoto, SeenFile
 from crosslens.folders.report import Failure, ScanReport
-from crosslens.folders.survey import Survey, as_known, plan_changes
 from crosslens.inference.engine import Engine
 from crosslens.settings import DAY, Settings
 from crosslens.validation import printable
@@ -45,7 +45,7 @@ class FolderScan:
     _bad_files: dict[bytes, tuple[str, str]] = field(default_factory=dict)
 
     def run(self, collection: Collection, source: Source) -> ScanReport:
-        began, diff = time.time(), Survey(collection, source, self.prune_empty)
+        began, diff = time.time(), FolderDiff(collection, source, self.prune_empty)
         captions = FolderCaptions(collection, diff, self.settings, self.prune_empty)
         arrivals, departures, is_another_folder = plan_changes(collection, diff)
         arrivals += _with_changed_captions_or_sidecars(collection, diff, captions)
@@ -109,7 +109,7 @@ class FolderScan:
         return "failed"
 
     def _finish(
-        self, collection: Collection, diff: Survey, began: float, report: ScanReport
+        self, collection: Collection, diff: FolderDiff, began: float, report: ScanReport
     ) -> None:
         """Drop the missing photos and the tombstones that have expired, and record the scan."""
         source, expiry = diff.source, time.time() - self.settings.missing_days * DAY
@@ -131,7 +131,7 @@ class FolderScan:
 
 
 def _with_changed_captions_or_sidecars(
-    collection: Collection, diff: Survey, captions: FolderCaptions
+    collection: Collection, diff: FolderDiff, captions: FolderCaptions
 ) -> list[Arrival]:
     with collection.read() as reader:
         sidecars = diff.listing.with_changed_sidecars(locations.sidecars_in(reader, diff.source.pk))
@@ -141,7 +141,7 @@ def _with_changed_captions_or_sidecars(
 
 
 def _initial_report(
-    diff: Survey, captions: FolderCaptions, arrivals: Sequence[Arrival]
+    diff: FolderDiff, captions: FolderCaptions, arrivals: Sequence[Arrival]
 ) -> ScanReport:
     listing = diff.listing
     moved_pks = {known.pk for _, known in arrivals if known and not known.is_deleted}

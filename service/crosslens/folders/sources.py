@@ -11,9 +11,9 @@ from pathlib import Path
 from pydantic import BaseModel, Field
 
 from crosslens.collection.storage import Storage
+from crosslens.folders.diff import file_hash, root_of
 from crosslens.folders.exclusion import patterns_of, to_nfc
 from crosslens.folders.report import ScanReport
-from crosslens.folders.survey import file_hash, root_of
 from crosslens.validation import printable
 from crosslens_errors import ConflictError, InputError
 from crosslens_index.catalogue import Reader, locations, missing, sources, tombstones

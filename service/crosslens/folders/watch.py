@@ -11,12 +11,12 @@ from pathlib import Path
 
 import watchfiles
 
-from crosslens.collection.live import Live
+from crosslens.collection.reloader import CollectionReloader
+from crosslens.folders.diff import root_of
 from crosslens.folders.exclusion import IGNORE_FILE, is_hidden_or_system
-from crosslens.folders.report import ScanReport, together
+from crosslens.folders.report import ScanReport, combine_reports
 from crosslens.folders.scan import FolderScan
 from crosslens.folders.sources import open_source
-from crosslens.folders.survey import root_of
 from crosslens.inference.engine import Engine
 from crosslens.settings import Settings
 from crosslens_errors import CrosslensError
@@ -31,8 +31,10 @@ _problems = attrgetter("failures", "not_seen", "warnings", "bad_sidecars")
 
 
 class _SourceWatch:
-    def __init__(self, live: Live, engine: Engine, settings: Settings, source: Source) -> None:
-        self._live, self._settings, self._source = live, settings, source
+    def __init__(
+        self, reloader: CollectionReloader, engine: Engine, settings: Settings, source: Source
+    ) -> None:
+        self._reloader, self._settings, self._source = reloader, settings, source
         self.report, self.stop = ScanReport(), threading.Event()
         self._scan = FolderScan(engine, settings, stop=self.stop, on_progress=self._publish)
         self.thread = threading.Thread(target=self._run, name="watch")
@@ -58,7 +60,7 @@ class _SourceWatch:
         """Scan the source, and return when the next scan is due if no event comes."""
         began, changes = time.monotonic(), 0
         try:
-            with (collection := self._live.current()).read() as reader:
+            with (collection := self._reloader.current()).read() as reader:
                 current = sources.list_sources(reader, pk=self._source.pk)
             for source in current:
                 changes = self._scan.run(collection, source).count_changes()
@@ -122,14 +124,14 @@ class Watch:
 
     def __init__(
         self,
-        live: Live,
+        reloader: CollectionReloader,
         engine: Engine,
         settings: Settings,
         folders: Sequence[Path],
         captions: Path | None,
         excludes: Sequence[str] = (),
     ) -> None:
-        self._live, self._engine, self._settings = live, engine, settings
+        self._reloader, self._engine, self._settings = reloader, engine, settings
         self._folders, self._captions, self._excludes = folders, captions, excludes
         self._served_pks: list[int] = []
         self._startup_report = ScanReport() if folders else None
@@ -143,20 +145,20 @@ class Watch:
     def report(self) -> ScanReport | None:
         """Return the combined report of the folders that the server was started with."""
         reports = list(filter(None, map(self.report_of, self._served_pks)))
-        return together(reports) if reports else self._startup_report
+        return combine_reports(reports) if reports else self._startup_report
 
     def is_indexing(self) -> bool:
         reports = [self._startup_report, *(watch.report for watch in self._watches.values())]
         return any(report and report.state in ("listing", "indexing") for report in reports)
 
     def _follow_sources(self) -> None:
-        collection = self._live.current()
+        collection = self._reloader.current()
         for folder in self._folders[len(self._served_pks) :]:
             source = open_source(collection, folder, None, self._captions, self._excludes)
             self._served_pks.append(source.pk)
         with collection.read() as reader:
             current = {(source.pk, source.root): source for source in sources.list_sources(reader)}
-        old, watches, context = self._watches, {}, (self._live, self._engine, self._settings)
+        old, watches, context = self._watches, {}, (self._reloader, self._engine, self._settings)
         for key, source in current.items():
             watches[key] = old.get(key) or _SourceWatch(*context, source)
         self._watches, self._startup_report = watches, None

@@ -8,9 +8,9 @@ from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from typing import IO, Self
 
-from crosslens.media.decoders.limits import Limits
-from crosslens.media.frames import decode_frame, scenes_of
 from crosslens.media.images import Box, Picture, decode
+from crosslens.media.limits import Limits
+from crosslens.media.videos import decode_frame, scene_times
 from crosslens_errors import InputError
 
 
@@ -79,4 +79,4 @@ class Content:
 
     def scenes(self, first: float, most: int, max_pixels: int, max_side: int) -> list[float]:
         with self._reading(max_pixels, max_side) as limits:
-            return scenes_of(self.stream, first, most, limits)
+            return scene_times(self.stream, first, most, limits)

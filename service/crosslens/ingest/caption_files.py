@@ -8,8 +8,8 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from crosslens.ingest.cells import DELIMITERS, IMAGE_SUFFIX, likely_delimiters, typed_rows
 from crosslens.ingest.json_records import COMMENT_PREFIXES, json_records, without_comments
+from crosslens.ingest.tables import DELIMITERS, IMAGE_SUFFIX, likely_delimiters, typed_rows
 from crosslens.media.formats import SUFFIXES
 from crosslens_errors import InputError, MissingSplitError
 from crosslens_models.text_files import read_text

@@ -8,21 +8,21 @@ from functools import reduce
 from pydantic import ValidationError
 
 from crosslens.media.dates import date_from_name
-from crosslens.media.evidence import Evidence
+from crosslens.media.file_metadata import FileMetadata
 from crosslens_index.catalogue.records import ImageItem
 
 
 def with_facts(
-    image: ImageItem, embedded: Evidence | None = None, sidecars: Sequence[Evidence] = ()
+    image: ImageItem, embedded: FileMetadata | None = None, sidecars: Sequence[FileMetadata] = ()
 ) -> ImageItem:
     """The `embedded` metadata is stored too, so that a new name or sidecar needs no decoding."""
     if embedded is None:
         try:
-            embedded = Evidence.model_validate((image.facts or {}).get("inside"))
+            embedded = FileMetadata.model_validate((image.facts or {}).get("inside"))
         except ValidationError:
             return replace(image, facts=None)  # The backfill will read its file.
     modified = datetime.fromisoformat(image.file["modified"]).replace(tzinfo=UTC)
-    guessed = Evidence.of({"name": date_from_name(image.file["name"]), "file": modified})
-    merged = reduce(Evidence.with_fallback, [*sidecars, embedded, guessed])
+    guessed = FileMetadata.of({"name": date_from_name(image.file["name"]), "file": modified})
+    merged = reduce(FileMetadata.with_fallback, [*sidecars, embedded, guessed])
     stored = embedded.model_dump(mode="json", exclude_defaults=True)
     return replace(image, facts=merged.item_fields() | {"inside": stored})

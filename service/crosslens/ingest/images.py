@@ -70,7 +70,7 @@ def put_image(
             if old is not None and old.sha256 == sha256:
                 file["modified"] = old.file["modified"]  # A retry must change nothing.
             image = replace(image, sha256=sha256, name=name, file=file, exif=prepared.exif)
-            image = with_facts(image, prepared.evidence)
+            image = with_facts(image, prepared.metadata)
         duplicates.put(writer, sha256, prepared.perceptual_hash)
         image = writer.put(with_metadata(image, metadata, merge, settings), prepared.views)
         # Record the upload even if a folder has the same bytes, since that file may go.

@@ -9,7 +9,7 @@ from crosslens.collection.encodings import as_representation
 from crosslens.inference.content import Content, content_hash, view_hash
 from crosslens.inference.engine import Engine, Stored
 from crosslens.inference.model_queue import Priority
-from crosslens.media.evidence import Evidence
+from crosslens.media.file_metadata import FileMetadata
 from crosslens.media.images import Picture
 from crosslens.media.perceptual_hash import PerceptualHash
 from crosslens.media.tiles import tiles_of
@@ -24,7 +24,7 @@ class PreparedImage:
     sha256: str
     file: dict[str, Any]
     exif: dict[str, str]
-    evidence: Evidence
+    metadata: FileMetadata
     perceptual_hash: PerceptualHash | None
     thumbnail: bytes
     views: Represented
@@ -42,12 +42,12 @@ def prepare_views(
     priority: Priority,
     stored: Stored | None = None,
     whole: Picture | None = None,
-    afresh: Collection[View] = (),
+    reencode: Collection[View] = (),
 ) -> Represented:
     """Encode the views, from `whole` if it is decoded. Those in `afresh` reuse no encoding."""
     represented: Represented = {}
     for view in views:
-        encoding = None if view in afresh else engine.known_view(bundle, view.sha256, stored)
+        encoding = None if view in reencode else engine.known_view(bundle, view.sha256, stored)
         if encoding is None:
             if whole is None or whole.at != view.at:
                 whole = engine.decode(bundle, content, at=view.at)

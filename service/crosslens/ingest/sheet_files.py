@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 from more_itertools import first
 
-from crosslens.ingest.cells import IMAGE_SUFFIX, likely_delimiters, typed_rows
+from crosslens.ingest.tables import IMAGE_SUFFIX, likely_delimiters, typed_rows
 from crosslens_errors import InputError
 from crosslens_models.text_files import read_text
 

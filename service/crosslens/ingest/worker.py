@@ -11,11 +11,11 @@ from procrastinate.exceptions import ConnectorException
 from procrastinate.jobs import Job
 from psycopg.conninfo import conninfo_to_dict
 
-from crosslens.collection.live import Live
+from crosslens.collection.reloader import CollectionReloader
 from crosslens.inference.engine import Engine
 from crosslens.ingest import jobs
 from crosslens.settings import Settings
-from crosslens_index.catalogue.database import POSTGRESQL_PATIENCE
+from crosslens_index.catalogue.database import POSTGRESQL_TIMEOUTS
 
 log = logging.getLogger(__name__)
 _MAX_PAUSE_SECONDS = 300
@@ -42,16 +42,16 @@ async def _rescue_stalled(queue: procrastinate.App, silent_seconds: float) -> No
 
 
 async def _work_while_connected(
-    live: Live, engine: Engine, settings: Settings, stop: threading.Event
+    reloader: CollectionReloader, engine: Engine, settings: Settings, stop: threading.Event
 ) -> None:
-    options = POSTGRESQL_PATIENCE | conninfo_to_dict(settings.database_url or "")
+    options = POSTGRESQL_TIMEOUTS | conninfo_to_dict(settings.database_url or "")
     connector = procrastinate.PsycopgConnector(kwargs=options, min_size=1, max_size=4, timeout=5)
     queue = procrastinate.App(connector=connector)
 
     @queue.task(name=jobs.TASK, retry=_Backoff())
     def run(job_id: str) -> None:
-        live.refresh()
-        jobs.run(live.current(), engine, settings, job_id, stop)
+        reloader.refresh()
+        jobs.run(reloader.current(), engine, settings, job_id, stop)
 
     async with queue.open_async():
         rescuer = asyncio.create_task(_rescue_stalled(queue, settings.job_stall_seconds))
@@ -67,8 +67,8 @@ async def _work_while_connected(
             rescuer.cancel()
 
 
-async def work(live: Live, engine: Engine, settings: Settings) -> None:
-    with live.current().write() as writer:
+async def work(reloader: CollectionReloader, engine: Engine, settings: Settings) -> None:
+    with reloader.current().write() as writer:
         jobs.create_queue(writer)
     stop, task = threading.Event(), asyncio.current_task()
     assert task is not None
@@ -84,7 +84,7 @@ async def work(live: Live, engine: Engine, settings: Settings) -> None:
     with suppress(asyncio.CancelledError):
         while not stop.is_set():
             try:
-                await _work_while_connected(live, engine, settings, stop)
+                await _work_while_connected(reloader, engine, settings, stop)
             except Exception as error:  # The queue's and the driver's errors share no base.
                 log.warning("The queue can't be reached: %s", error.__cause__ or error)
             await asyncio.sleep(1)

@@ -12,7 +12,7 @@ from typing import Any, Generic, TypeVar
 from tqdm import tqdm
 
 from crosslens.collection.collection import Collection
-from crosslens.collection.live import Live
+from crosslens.collection.reloader import CollectionReloader
 from crosslens_errors import InputError, NotFoundError
 
 Key = TypeVar("Key")
@@ -72,7 +72,10 @@ class BackfillWorker:
     """A worker runs a backfill in the background, and pauses while `must_wait` is true."""
 
     def __init__(
-        self, backfill: Backfill[Any], reloader: Live, must_wait: Callable[[], bool] = lambda: False
+        self,
+        backfill: Backfill[Any],
+        reloader: CollectionReloader,
+        must_wait: Callable[[], bool] = lambda: False,
     ) -> None:
         self.backfill, self._reloader, self._must_wait = backfill, reloader, must_wait
         self.report = BackfillReport()

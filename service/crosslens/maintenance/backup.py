@@ -18,7 +18,7 @@ from crosslens.inference.content import stamp_of, stream_hash
 from crosslens.maintenance.check_catalogue import file_damage, find_faults
 from crosslens.settings import Settings
 from crosslens_errors import DamagedError, InputError, StorageError
-from crosslens_index.atomic_files import atomic_write, make_folder, reported
+from crosslens_index.atomic_files import atomic_write, make_folder, storage_errors
 from crosslens_index.catalogue import Catalogue, Reader, Writer
 from crosslens_index.catalogue.locations import uploaded_hashes
 from crosslens_index.catalogue.schema import KINDS
@@ -79,7 +79,7 @@ def opened_for_backup(settings: Settings, folder: Path) -> Iterator[Storage]:
             copy = Path(opened.enter_context(TemporaryDirectory(dir=folder.parent)))
             files = [settings.data_dir / name for name in (CATALOGUE_FILE, f"{CATALOGUE_FILE}-wal")]
             before = _stamps(files)
-            with reported(copy):
+            with storage_errors(copy):
                 for file in [*before, *settings.data_dir.glob(WRITE_COUNTER_FILE)]:
                     shutil.copyfile(file, copy / file.name)
             if _stamps(files) != before:
@@ -126,7 +126,7 @@ def back_up(storage: Storage, folder: Path) -> BackupInfo:
     return info
 
 
-def read_label(folder: Path) -> BackupInfo:
+def read_backup_info(folder: Path) -> BackupInfo:
     try:
         fields = json.loads((folder / _INFO_FILE).read_bytes())
         if isinstance(fields, dict) and fields.get("format", _FORMAT) != _FORMAT:

@@ -10,10 +10,10 @@ from pathlib import Path
 
 from tqdm import tqdm
 
-from crosslens.collection.adoption import bundle_hash, fingerprints, shipped_copy
 from crosslens.collection.collection import Collection
 from crosslens.collection.storage import Storage, predates_checksums, verified_jpeg
-from crosslens.folders.survey import Survey
+from crosslens.collection.stored_bundle import bundle_hash, fingerprints, shipped_copy
+from crosslens.folders.diff import FolderDiff
 from crosslens.inference.content import stream_hash
 from crosslens.inference.engine import Engine
 from crosslens.maintenance.backfill import BackfillReport
@@ -104,7 +104,7 @@ def _check_catalogue(collection: Collection, engine: Engine, mend: bool) -> Iter
 
 def _keep_as_text(collection: Collection, finding: Finding) -> bool:
     with suppress(DamagedError), collection.write() as writer:
-        if integrity.keep_as_text(writer, finding.kind, finding.pk):
+        if integrity.salvage_json(writer, finding.kind, finding.pk):
             for item in writer.by_pk(ITEM_TYPES[finding.kind], [finding.pk]).values():
                 writer.touch(item)
             return True
@@ -116,7 +116,7 @@ def _mend(collection: Collection, engine: Engine, finding: Finding) -> bool:
         return False
     if finding.cause in ("model", "count"):
         with collection.write() as writer:
-            integrity.catch_up_count(writer)
+            integrity.repair_sequence(writer)
             if finding.cause == "model":
                 files = shipped_copy(writer.state)
                 writer.set_bundle(bundle_hash(files), files, fingerprints(collection.bundle))
@@ -138,7 +138,7 @@ def _index_again(collection: Collection, item: Item, new: dict[str, Representati
             for sha256, representation in new.items():
                 fingerprint = writer.state.fingerprint(item.kind)
                 representations.put(writer, fingerprint, sha256, representation)
-            integrity.relist(writer, current)
+            integrity.rebuild_item_indexes(writer, current)
 
 
 def _check_files(storage: Storage, mend: bool) -> Iterator[Fault]:
@@ -151,7 +151,7 @@ def _check_files(storage: Storage, mend: bool) -> Iterator[Fault]:
 
 
 def _check_indexes(collection: Collection, mend: bool) -> Iterator[Fault]:
-    for kind in collection.feeds:
+    for kind in collection.index_names:
         if count := collection.prefilter_differences(kind):
             if mend:
                 collection.rebuild_prefilter(kind)
@@ -196,17 +196,17 @@ def _absent_photos(storage: Storage) -> Iterator[str]:
     with storage.read() as reader:
         all_sources = sources.list_sources(reader)
     for source in all_sources:
-        survey = Survey(storage, source)
+        diff = FolderDiff(storage, source)
         with storage.read() as reader:
-            absent = locations.stamps_in(reader, source.pk).keys() - survey.listing.stamps.keys()
+            absent = locations.stamps_in(reader, source.pk).keys() - diff.listing.stamps.keys()
         where = f"of the source {source.name!r}, in {printable(str(survey.root))},"
-        if offline := sum(map(survey.is_offline, absent)):
+        if offline := sum(map(diff.is_offline, absent)):
             yield (
                 f"{offline} photos {where} are offline. Nothing is lost. Mount their folder, or "
                 "see `crosslens sources`."
             )
-        gone = [path for path in absent if not survey.is_offline(path)]
-        if gone := [path for path in gone if not os.path.exists(survey.root / os.fsdecode(path))]:
+        gone = [path for path in absent if not diff.is_offline(path)]
+        if gone := [path for path in gone if not os.path.exists(diff.root / os.fsdecode(path))]:
             yield f"{len(gone)} files {where} have left since its last scan. Index it again."
 
 

@@ -6,9 +6,9 @@ from typing import Literal, NamedTuple
 import sqlalchemy as sa
 from tqdm import tqdm
 
-from crosslens.collection.adoption import is_bundle_damaged
 from crosslens.collection.encodings import read_encodings
 from crosslens.collection.storage import Storage
+from crosslens.collection.stored_bundle import is_bundle_damaged
 from crosslens_errors import DamagedError
 from crosslens_index.catalogue import Reader, integrity, missing, views
 from crosslens_index.catalogue.records import ITEM_TYPES, Item
@@ -35,7 +35,7 @@ def file_damage(storage: Storage) -> list[Finding]:
 
 def find_faults(storage: Storage) -> Iterator[Finding]:
     with storage.read() as reader:
-        is_behind, missing_photos = integrity.is_count_behind(reader), missing.find(reader)
+        is_behind, missing_photos = integrity.is_sequence_behind(reader), missing.find(reader)
         is_model_damaged = is_bundle_damaged(reader.state, reader.bundle_files())
     if is_behind:
         yield Finding("The catalogue's count of writes is too low.", "count")
@@ -69,7 +69,7 @@ def _check_items(storage: Storage, kind: Kind, pks: list[int]) -> list[Finding]:
 
 
 def _compare(reader: Reader, kind: Kind, items: list[Item]) -> Iterator[Finding]:
-    changed, unindexed = integrity.compare_copies(reader, kind, items)
+    changed, unindexed = integrity.find_inconsistent_items(reader, kind, items)
     for item in changed:
         yield Finding(f"The name, text or metadata of {item.id!r} is damaged. {_FROM_A_BACKUP}")
     hashes = {

@@ -20,9 +20,8 @@ from crosslens.inference.model_queue import Priority
 from crosslens.ingest.facts import with_facts
 from crosslens.ingest.prepare import PreparedImage, describe, prepare_views, views_of
 from crosslens.maintenance.backfill import Backfill, Due
-from crosslens.media.evidence import Evidence
 from crosslens.media.images import Picture, decode
-from crosslens.media.sidecars import read_sidecar, sidecars_in, sidecars_of
+from crosslens.media.sidecars import FileMetadata, read_sidecar, sidecars_in, sidecars_of
 from crosslens_errors import InputError
 from crosslens_index.catalogue import Reader, duplicates, locations, representations, sources
 from crosslens_index.catalogue.records import ImageItem, Location
@@ -75,7 +74,7 @@ class FactsBackfill(Backfill[int]):
             if locations.in_folder(writer, pk) != location:  # It may have other sidecars now.
                 return 0
             image = replace(image, file=image.file | prepared.file, exif=image.exif | prepared.exif)
-            writer.amend(image := with_facts(image, prepared.evidence, sidecars))
+            writer.amend(image := with_facts(image, prepared.metadata, sidecars))
             duplicates.put(writer, image.sha256, prepared.perceptual_hash)
             if was_misread:
                 representations.outdate(writer, image.sha256)
@@ -87,8 +86,8 @@ class FactsBackfill(Backfill[int]):
             collection.keep_thumbnail(image.sha256, prepared.thumbnail)
         return 1
 
-    def _read_sidecars(self, reader: Reader, location: Location) -> list[Evidence]:
-        evidence = []
+    def _read_sidecars(self, reader: Reader, location: Location) -> list[FileMetadata]:
+        sidecars = []
         for source in sources.list_sources(reader, pk=location.source_pk):
             path = Path(os.fsdecode(source.root), os.fsdecode(location.path or b""))
             try:
@@ -97,8 +96,8 @@ class FactsBackfill(Backfill[int]):
                 continue
             for sidecar in sidecars_of(path.name, listed):
                 with suppress(InputError):  # A scan reports a sidecar that can't be read.
-                    evidence.append(read_sidecar(sidecar))
-        return evidence
+                    sidecars.append(read_sidecar(sidecar))
+        return sidecars
 
     def _prepare(self, collection: Collection, image: ImageItem) -> tuple[PreparedImage, bool]:
         """Encode the image's tiles, and its whole view too if that was misread."""

@@ -8,8 +8,8 @@ from dataclasses import dataclass, field
 
 from tqdm import tqdm
 
-from crosslens.collection.adoption import bundle_hash, fingerprints
 from crosslens.collection.storage import Storage
+from crosslens.collection.stored_bundle import bundle_hash, fingerprints
 from crosslens.inference.engine import Engine
 from crosslens.maintenance.reencode import reencode
 from crosslens_index.catalogue import Reader, Writer, locations, missing, representations

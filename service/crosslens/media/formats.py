@@ -15,10 +15,10 @@ VIDEO_SUFFIXES = frozenset(
 )
 
 
-def with_its_ending(name: str, media_type: str) -> str:
+def with_suffix_for(name: str, media_type: str) -> str:
     """Add the decoded type's suffix, unless the name has that of an image or a video.
 
-    >>> with_its_ending("a.exe", "image/png"), with_its_ending("a.JPG", "image/jpeg")
+    >>> with_suffix_for("a.exe", "image/png"), with_suffix_for("a.JPG", "image/jpeg")
     ('a.exe.png', 'a.JPG')
     """
     if PurePosixPath(name).suffix.lower() in SUFFIXES | VIDEO_SUFFIXES:

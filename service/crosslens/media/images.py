@@ -9,11 +9,11 @@ from typing import IO
 
 from PIL import ExifTags, Image, ImageOps, UnidentifiedImageError
 
-from crosslens.media.decoders.limits import Limits, peak_memory
-from crosslens.media.decoders.opening import load_pixels, open_image
-from crosslens.media.decoders.pixels import OpenedImage, codes_to_srgb, profile_to_srgb, shrink
-from crosslens.media.evidence import Evidence
+from crosslens.media.file_metadata import FileMetadata
 from crosslens.media.formats import FORMAT_NAMES
+from crosslens.media.limits import Limits, peak_memory
+from crosslens.media.opening import load_pixels, open_image
+from crosslens.media.pixels import OpenedImage, codes_to_srgb, profile_to_srgb, shrink
 from crosslens.media.tags import Camera, read_exif, read_xmp
 from crosslens.media.tiles import Box as Box
 from crosslens.media.tiles import thumbnail_box
@@ -34,7 +34,7 @@ class Picture:
     height: int
     media_type: str
     exif: Camera
-    metadata: Evidence = field(default_factory=Evidence)
+    metadata: FileMetadata = field(default_factory=FileMetadata)
     duration: float | None = None  # A video has a duration and a frame's time, in seconds.
     at: float | None = None
 
@@ -116,7 +116,7 @@ def _read_picture(
     return Picture(image, *size, opened.media_type, camera, metadata)
 
 
-def _read_tags(opened: OpenedImage) -> tuple[int, Camera, Evidence]:
+def _read_tags(opened: OpenedImage) -> tuple[int, Camera, FileMetadata]:
     """Return the orientation, the camera and the metadata. Damaged tags don't cost the photo."""
     orientation, exif = 1, Image.Exif()
     with suppress(Exception):

@@ -28,7 +28,9 @@ _DCT_BASIS = _dct_basis()
 class PerceptualHash(NamedTuple):
     """Keys from the signs of a DCT find the candidates, and a tiny picture confirms a copy."""
 
-    look: bytes  # It holds the log of the aspect ratio as a float32, then the Y, Cb and Cr planes.
+    signature: (
+        bytes  # It holds the log of the aspect ratio as a float32, then the Y, Cb and Cr planes.
+    )
 
     @classmethod
     def of(cls, image: Image.Image) -> Self:
@@ -39,7 +41,9 @@ class PerceptualHash(NamedTuple):
         return cls(aspect.tobytes() + b"".join(plane.tobytes() for plane in planes))
 
     def _coefficients(self) -> np.ndarray:
-        return _DCT_BASIS @ (np.frombuffer(self.look, np.uint8, _LUMA_BYTES, 4) - np.float32(128))
+        return _DCT_BASIS @ (
+            np.frombuffer(self.signature, np.uint8, _LUMA_BYTES, 4) - np.float32(128)
+        )
 
     def keys(self) -> list[int]:
         signs = self._coefficients() > 0.5  # A flat picture's are zero, apart from rounding.
@@ -58,10 +62,10 @@ class PerceptualHash(NamedTuple):
 
     def is_copy_of(self, other: bytes) -> bool:
         """No pixel may differ much, since a colour or a line of text may be all the difference."""
-        if len(other) != len(self.look):
+        if len(other) != len(self.signature):
             return False
-        aspects = [float(np.frombuffer(data, "<f4", 1)[0]) for data in (self.look, other)]
-        ours, theirs = (np.frombuffer(data, np.uint8, offset=4) for data in (self.look, other))
+        aspects = [float(np.frombuffer(data, "<f4", 1)[0]) for data in (self.signature, other)]
+        ours, theirs = (np.frombuffer(data, np.uint8, offset=4) for data in (self.signature, other))
         luma, chroma = np.split(np.abs(ours.astype(np.int16) - theirs), [_LUMA_BYTES])
         contrast = np.ptp(ours[:_LUMA_BYTES])
         return bool(

@@ -12,7 +12,7 @@ from typing import Any, TypeVar
 from more_itertools import first_true
 
 from crosslens.media.dates import date_from_timestamp
-from crosslens.media.evidence import Evidence
+from crosslens.media.file_metadata import FileMetadata
 from crosslens.media.formats import SUFFIXES, VIDEO_SUFFIXES
 from crosslens.media.tags import read_xmp
 from crosslens_errors import InputError
@@ -58,13 +58,13 @@ def sidecars_of(name: str, sidecars: Mapping[str, Sidecar]) -> list[Sidecar]:
     return [sidecars[match] for match in matches if match]
 
 
-def _read_takeout(data: bytes) -> Evidence:
+def _read_takeout(data: bytes) -> FileMetadata:
     try:
         record = json.loads(data)
     except (ValueError, RecursionError) as error:
         raise InputError(f"It isn't JSON: {error}.") from error
     if not isinstance(record, dict) or not record.keys() & {"photoTakenTime", "creationTime"}:
-        return Evidence()  # Another program wrote it.
+        return FileMetadata()  # Another program wrote it.
 
     def field(name: str, kind: type) -> Any:
         return value if isinstance(value := record.get(name), kind) else kind()
@@ -73,8 +73,8 @@ def _read_takeout(data: bytes) -> Evidence:
     for gps in field("geoData", dict), field("geoDataExif", dict):
         with suppress(KeyError, TypeError, ValueError, OverflowError):
             degrees = float(gps["latitude"]), float(gps["longitude"])
-            position = position or Evidence.of({}, degrees).position
-    return Evidence.of(
+            position = position or FileMetadata.of({}, degrees).position
+    return FileMetadata.of(
         {"takeout": date_from_timestamp(field("photoTakenTime", dict).get("timestamp"))},
         position,
         # Takeout's title is usually only the file's name.
@@ -84,7 +84,7 @@ def _read_takeout(data: bytes) -> Evidence:
     )
 
 
-def read_sidecar(path: Path) -> Evidence:
+def read_sidecar(path: Path) -> FileMetadata:
     try:
         with path.open("rb") as file:
             data = file.read(_MAX_BYTES + 1)

@@ -13,7 +13,7 @@ from PIL import Image
 from PIL.ExifTags import GPS, IFD, Base
 
 from crosslens.media.dates import parse_date
-from crosslens.media.evidence import Evidence
+from crosslens.media.file_metadata import FileMetadata
 from crosslens_errors import InputError
 
 Camera = dict[str, str]  # It holds the `make`, the `model` and, from EXIF, the `date`.
@@ -69,7 +69,7 @@ def _exif_degrees(value: Any, hemisphere: Any) -> float:
     return _decimal_degrees(parts[:3], letter)
 
 
-def read_exif(exif: Image.Exif) -> tuple[Camera, Evidence]:
+def read_exif(exif: Image.Exif) -> tuple[Camera, FileMetadata]:
     wanted = [Base.Make, Base.Model, *_EXIF_DATES.values()]
     tags = _exif_tags(exif, None, wanted) | _exif_tags(exif, IFD.Exif, wanted)
     parsed = {source: parse_date(tags.get(tag)) for source, tag in _EXIF_DATES.items()}
@@ -81,7 +81,7 @@ def read_exif(exif: Image.Exif) -> tuple[Camera, Evidence]:
     gps, position = list(map(_exif_tags(exif, IFD.GPSInfo, _EXIF_GPS).get, _EXIF_GPS)), None
     with suppress(TypeError, ValueError):
         position = _exif_degrees(*gps[:2]), _exif_degrees(*gps[2:])
-    return camera, Evidence.of(dates, position)
+    return camera, FileMetadata.of(dates, position)
 
 
 def _xmp_properties(data: bytes) -> dict[str, list[str]]:
@@ -116,7 +116,7 @@ def _xmp_degrees(text: str) -> float:
     return _decimal_degrees((float(part or 0) for part in match.groups()[:3]), match[4])
 
 
-def read_xmp(data: bytes, date_source: str) -> Evidence:
+def read_xmp(data: bytes, date_source: str) -> FileMetadata:
     properties, position = _xmp_properties(data), None
     with suppress(ValueError, IndexError):
         north, east = properties[f"{_EXIF}GPSLatitude"], properties[f"{_EXIF}GPSLongitude"]
@@ -124,10 +124,10 @@ def read_xmp(data: bytes, date_source: str) -> Evidence:
     date = first_true(parse_date(first(properties[name], None)) for name in _XMP_DATES)
     title, description = (first(properties[_DC + name], None) for name in ("title", "description"))
     keywords = properties[f"{_DC}subject"]
-    return Evidence.of({date_source: date}, position, title, description, keywords)
+    return FileMetadata.of({date_source: date}, position, title, description, keywords)
 
 
-def read_video_tags(tags: dict[str, str]) -> tuple[Camera, Evidence]:
+def read_video_tags(tags: dict[str, str]) -> tuple[Camera, FileMetadata]:
     """Prefer Apple's tags, whose date is in local time. The standard date is in UTC."""
     tags = {name.lower(): value for name, value in tags.items()}
 
@@ -136,7 +136,7 @@ def read_video_tags(tags: dict[str, str]) -> tuple[Camera, Evidence]:
 
     position = _ISO_6709.match(tag(f"{_APPLE}location.iso6709", "location", "location-eng") or "")
     dates = map(tags.get, (f"{_APPLE}creationdate", "creation_time", "date"))
-    metadata = Evidence.of(
+    metadata = FileMetadata.of(
         {"video": first_true(map(parse_date, dates))},
         (float(position[1]), float(position[2])) if position else None,
         tag(f"{_APPLE}title", "title"),

@@ -69,7 +69,9 @@ def main_photos(reader: Reader, where: Filter | None, pks: list[int] | None) -> 
 def _as_main_photos(hits: list[Candidate], reader: Reader, where: Filter | None) -> list[Candidate]:
     """Put its photo in the place of a RAW file or of a Live Photo's video."""
     mains = main_photos(reader, where, [hit.item_pk for hit in hits])
-    photos = dict(zip(mains, views.wholes(reader, "images", list(mains.values())), strict=True))
+    photos = dict(
+        zip(mains, views.whole_views(reader, "images", list(mains.values())), strict=True)
+    )
     return [
         hit._replace(**photos[hit.item_pk]._asdict()) if hit.item_pk in photos else hit
         for hit in hits

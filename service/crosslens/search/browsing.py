@@ -39,7 +39,9 @@ def _list_items(
                 mains = main_photos(reader, where, None) if kind == "images" else {}
                 pks = islice(unique_everseen(mains.get(pk, pk) for pk in every_pk), skipped, None)
             for batch in chunked(pks, _LISTED_AT_ONCE):
-                hits = [Candidate(*view, 0.0, 0.0) for view in views.wholes(reader, kind, batch)]
+                hits = [
+                    Candidate(*view, 0.0, 0.0) for view in views.whole_views(reader, kind, batch)
+                ]
                 if (wanted := (yield hits)) is not where:
                     break
             else:

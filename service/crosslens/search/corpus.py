@@ -21,9 +21,9 @@ from crosslens_index.catalogue.records import ViewOfItem
 from crosslens_index.catalogue.schema import Kind
 from crosslens_index.prefilters.by_region import ByRegion
 from crosslens_index.prefilters.exact import ExactIndex
-from crosslens_index.prefilters.feeds import SLOTS, FeedName
 from crosslens_index.prefilters.filtered import FilteredSearch
-from crosslens_index.prefilters.protocol import Found
+from crosslens_index.prefilters.protocol import Neighbours
+from crosslens_index.prefilters.vector_sets import REGION_SLOTS, IndexName
 from crosslens_models.encodings import AnEncoding, Encoding, ImageEncoding, TextEncoding
 
 # In a larger catalogue, candidates mostly come from the disk, which serves several reads at once.
@@ -48,10 +48,10 @@ class Candidate(NamedTuple):
 class Corpus(Protocol):
     """All that ranking needs of its data, which is items of one kind."""
 
-    def nearest(self, vector: np.ndarray, count: int) -> Found:
+    def nearest(self, vector: np.ndarray, count: int) -> Neighbours:
         """Return the keys of the views with the nearest global vectors, and their cosines."""
 
-    def nearest_by_region(self, vector: np.ndarray, count: int) -> Found:
+    def nearest_by_region(self, vector: np.ndarray, count: int) -> Neighbours:
         """Return the same, by each view's best region."""
 
     def views(self, keys: list[int]) -> Mapping[int, ViewOfItem]:
@@ -80,7 +80,7 @@ class InMemoryCorpus:
     @cached_property
     def _regions(self) -> ByRegion:
         vectors = [
-            (row * SLOTS + slot, vector)
+            (row * REGION_SLOTS + slot, vector)
             for row, encoding in enumerate(self._rows)
             if encoding.region_vectors is not None
             for slot, vector in enumerate(encoding.region_vectors)
@@ -89,10 +89,10 @@ class InMemoryCorpus:
         index.apply(vectors)
         return ByRegion(index)
 
-    def nearest(self, vector: np.ndarray, count: int) -> Found:
+    def nearest(self, vector: np.ndarray, count: int) -> Neighbours:
         return self._index.search(vector, count)
 
-    def nearest_by_region(self, vector: np.ndarray, count: int) -> Found:
+    def nearest_by_region(self, vector: np.ndarray, count: int) -> Neighbours:
         return self._regions.search(vector, count)
 
     def views(self, keys: list[int]) -> dict[int, ViewOfItem]:
@@ -124,10 +124,10 @@ class StoredCorpus:
             keys = views_of_passing(self.reader, where, list(item_pks))
         return replace(self, _filtered=FilteredSearch(self.reader, where, keys) if where else None)
 
-    def nearest(self, vector: np.ndarray, count: int) -> Found:
+    def nearest(self, vector: np.ndarray, count: int) -> Neighbours:
         return self._search(self.kind, vector, count)
 
-    def nearest_by_region(self, vector: np.ndarray, count: int) -> Found:
+    def nearest_by_region(self, vector: np.ndarray, count: int) -> Neighbours:
         return self._search("regions", vector, count)
 
     def views(self, keys: list[int]) -> dict[int, ViewOfItem]:
@@ -149,8 +149,8 @@ class StoredCorpus:
     def size(self) -> int:
         return self.collection.rough_count(self.kind, self.reader)
 
-    def _search(self, feed: FeedName, vector: np.ndarray, count: int) -> Found:
-        prefilter = self.collection.prefilter(feed, self.reader)
+    def _search(self, index: IndexName, vector: np.ndarray, count: int) -> Neighbours:
+        prefilter = self.collection.prefilter(index, self.reader)
         if self._filtered:
             return self._filtered.search(prefilter, vector, count)
         return prefilter.search(vector, count)

@@ -14,7 +14,7 @@ from crosslens.search.schemas import Part
 from crosslens_index.catalogue.columns import ColumnName
 from crosslens_index.catalogue.filters import Filter, both, compile_filter, in_month
 from crosslens_index.catalogue.keywords.lookup import is_whole_value
-from crosslens_models.language.dates import Period, find_period, rest_of
+from crosslens_models.language.dates import Period, blank_spans, find_period
 from crosslens_models.language.places import Place, find_place
 from crosslens_models.text import Span
 
@@ -73,7 +73,7 @@ def find_date_and_place(text: str, collection: Collection, with_keywords: bool) 
         return sorted(place for place in stored_places() if _place_key(place) == key)
 
     period = find_period(text, date.today())
-    rest = rest_of(text, [period.span]) if period else text
+    rest = blank_spans(text, [period.span]) if period else text
     place = find_place(rest, spellings) if rest else None
     if with_keywords and (period or place):
         # A folder or a product may be called "Summer 2012", whenever its photos were taken.

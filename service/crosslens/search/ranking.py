@@ -37,7 +37,7 @@ class Progress(NamedTuple):
     budget: int  # So many more hits may be reranked.
     retrieved: frozenset[int] = frozenset()
     waiting: Sequence[Candidate] = ()  # These were scored, but a later round may outrank them.
-    crowding: float | None = None
+    size_shift: float | None = None
 
 
 def rank(
@@ -86,7 +86,9 @@ def _rank_round(
     candidates, keys, depth = _retrieve(query, corpus, progress, limits.max_scored, timed)
     has_more = depth >= progress.depth
 
-    scored, crowding = _score(query, candidates[:budget], corpus, progress.crowding, engine, timed)
+    scored, size_shift = _score(
+        query, candidates[:budget], corpus, progress.size_shift, engine, timed
+    )
     hits = scored + candidates[budget:]
 
     if budget and _is_deep(query):
@@ -103,7 +105,7 @@ def _rank_round(
     if min_relevance:
         hits, can_pass = cut_off(query, hits, corpus, min_relevance)
         has_more = has_more and can_pass
-    return hits, Progress(4 * depth, budget, keys, waiting, crowding) if has_more else None
+    return hits, Progress(4 * depth, budget, keys, waiting, size_shift) if has_more else None
 
 
 def _is_deep(query: EncodedQuery) -> bool:
@@ -142,7 +144,7 @@ def _score(
     query: EncodedQuery,
     hits: list[Candidate],
     corpus: Corpus,
-    crowding: float | None,
+    size_shift: float | None,
     engine: Engine,
     timed: Stopwatch,
 ) -> tuple[list[Candidate], float | None]:
@@ -159,8 +161,8 @@ def _score(
             if query.target == "texts" and not query.interpret:
                 encodings = [query.bundle.literal(cast(TextEncoding, text)) for text in encodings]
             scores, probabilities = _run_reranker(query, encodings, engine)
-            relevances, crowding = reranked_relevance(
-                query, encodings, scores, probabilities, corpus, crowding
+            relevances, size_shift = reranked_relevance(
+                query, encodings, scores, probabilities, corpus, size_shift
             )
             columns = {"score": scores.tolist()} | ({"relevance": relevances} if relevances else {})
             if query.encoding and _is_deep(query):  # Other vectors may have retrieved the hits.
@@ -172,7 +174,7 @@ def _score(
     scored = (
         hit._replace(reranked=True, **updates[hit.sha256]) for hit in hits if hit.sha256 in updates
     )
-    return _best_first(scored), crowding
+    return _best_first(scored), size_shift
 
 
 def _run_reranker(

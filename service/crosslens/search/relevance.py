@@ -18,7 +18,7 @@ from crosslens_index.catalogue.keywords.lookup import Evidence
 from crosslens_index.catalogue.schema import Kind
 from crosslens_models.bundle import Bundle
 from crosslens_models.encodings import Encoding, ImageEncoding, TextEncoding
-from crosslens_models.relevance import Curve, shifted
+from crosslens_models.relevance import Curve, shift_logits
 
 LIKELY = 0.5  # From here on, a hit more likely matches than not.
 OF_DATE_OR_PLACE = 1.0  # An item fits fully if a date or a place is all that was asked for.
@@ -50,9 +50,9 @@ def reranked_relevance(
     scores: np.ndarray,
     probabilities: np.ndarray | None,
     corpus: Corpus,
-    crowding: float | None,
+    size_shift: float | None,
 ) -> tuple[list[float] | None, float | None]:
-    """Return the relevance of a reranked batch, if it is calibrated, and the `crowding`.
+    """Return the relevance of a reranked batch, if it is calibrated, and the `size_shift`.
 
     That is how far the collection's size lowers the logits. A ranking's first batch is given None
     and settles it, and the later ones are given what it returned.
@@ -68,12 +68,12 @@ def reranked_relevance(
         pairs = zip(scores, probabilities, cast(Sequence[TextEncoding], encodings), strict=True)
         relevances = np.array([pair_relevance(bundle, *pair) for pair in pairs])
     if relevances is None:
-        return None, crowding
+        return None, size_shift
     if curve:
-        if crowding is None:
-            crowding = curve.crowding(corpus.size(), relevances) if curve.growth else 0
-        relevances = shifted(relevances, crowding)
-    return relevances.round(4).tolist(), crowding
+        if size_shift is None:
+            size_shift = curve.size_shift(corpus.size(), relevances) if curve.growth else 0
+        relevances = shift_logits(relevances, size_shift)
+    return relevances.round(4).tolist(), size_shift
 
 
 def with_relevance(

@@ -5,14 +5,14 @@ from typing import Any, Literal, Self
 
 from pydantic import BaseModel, Field, FiniteFloat, model_validator
 
-from crosslens.validation import Sent
+from crosslens.validation import RequestModel
 
 BOX = "`[x1, y1, x2, y2]`, from 0 to 1 on the upright image."
 COMPANIONS = "The ids of its RAW, and of its Live Photo's video."
 INTERPRETATION = "The text's things, relations, date and place. Empty if it was searched whole."
 
 
-class SearchOptions(Sent):
+class SearchOptions(RequestModel):
     target: Literal["images", "texts"] = "images"
     k: int = Field(10, ge=1, description="How many hits.")
     offset: int = Field(0, ge=0, le=10**15, description="How many hits to skip.")
@@ -53,7 +53,7 @@ class SearchOptions(Sent):
     )
 
 
-class Facet(Sent):
+class Facet(RequestModel):
     field: str = Field(examples=["metadata.colour"])
     by: Literal["value", "year", "month"] | None = Field(
         None, description="Left out, a field of dates is counted by year, and any other by value."

@@ -33,7 +33,7 @@ from crosslens_index.catalogue.fields import field_named
 from crosslens_index.catalogue.filters import Filter, both, compile_filter
 from crosslens_index.catalogue.keywords.lookup import Keywords, choose_keywords
 from crosslens_index.catalogue.schema import Kind
-from crosslens_models.language.dates import rest_of
+from crosslens_models.language.dates import blank_spans
 
 
 class Plan(NamedTuple):
@@ -66,7 +66,7 @@ def understand(
         if options.interpret and options.rerank and options.target == "images":
             date_and_place = find_date_and_place(text, collection, options.keywords)
         if any(date_and_place):
-            rest = rest_of(text, date_and_place.spans)
+            rest = blank_spans(text, date_and_place.spans)
             query, sort = (TextQuery(rest), sort) if rest else (Terms(), sort or "-date")
     where = date_and_place.narrow(_compile_filter(request))
     comparison, min_relevance = _comparison(query, options.target), None

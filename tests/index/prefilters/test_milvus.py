@@ -19,7 +19,7 @@ def filled(milvus, opened, tmp_path):
     opened.callback(client.close)
 
     def open_index():
-        opened.callback((index := storage.follower("images")).close)
+        opened.callback((index := storage.open_index("images")).close)
         return index.current()
 
     return storage, keys, open_index, client

@@ -6,7 +6,7 @@ import pytest
 
 from crosslens_index.catalogue import Catalogue
 from crosslens_index.catalogue.records import ImageItem
-from crosslens_index.prefilters.follower import Follower
+from crosslens_index.prefilters.faiss_index import FaissIndex
 from tests.support.catalogues import put
 
 
@@ -36,11 +36,11 @@ def nearest(index, row):
 @pytest.mark.parametrize("limit", [50, 1000])
 def test_a_restart_reads_the_snapshot_and_only_the_changes_since(catalogue, tmp_path, limit):
     items = add(catalogue, range(200))
-    Follower(catalogue, "images", tmp_path, None, limit).close()
+    FaissIndex(catalogue, "images", tmp_path, None, limit).close()
     (late,) = add(catalogue, [200])
     with catalogue.write() as writer:  # After this, only the snapshot has the first 200.
         writer.connection.exec_driver_sql("DELETE FROM representations WHERE sha256 != '200'")
-    index = Follower(catalogue, "images", tmp_path, None, limit)
+    index = FaissIndex(catalogue, "images", tmp_path, None, limit)
     assert (nearest(index, 5), nearest(index, 200)) == ([items[5].pk], [late.pk])
     assert index.differences() == 200
 
@@ -52,24 +52,24 @@ def test_a_restart_reads_the_snapshot_and_only_the_changes_since(catalogue, tmp_
 )
 def test_a_damaged_snapshot_is_rebuilt(catalogue, tmp_path, damage, caplog):
     items, path = add(catalogue, range(200)), tmp_path / "images.snapshot"
-    Follower(catalogue, "images", tmp_path, None, 50).close()
+    FaissIndex(catalogue, "images", tmp_path, None, 50).close()
     path.write_bytes(damage(path.read_bytes()))
     with caplog.at_level(logging.WARNING):
-        index = Follower(catalogue, "images", tmp_path, None, 50)
+        index = FaissIndex(catalogue, "images", tmp_path, None, 50)
     assert "Rebuilding" in caplog.text
     assert (nearest(index, 1), index.differences()) == ([items[1].pk], 0)
 
 
 def test_another_catalogues_snapshot_is_not_used(catalogue, tmp_path):
     add(catalogue, range(5))
-    Follower(catalogue, "images", tmp_path, None, 50).close()
+    FaissIndex(catalogue, "images", tmp_path, None, 50).close()
     other = Catalogue(tmp_path / "other.sqlite")
-    assert nearest(Follower(other, "images", tmp_path, None, 50), 1) == []
+    assert nearest(FaissIndex(other, "images", tmp_path, None, 50), 1) == []
     other.close()
 
 
 def test_the_compressed_index_grows_and_shrinks_and_stays_near_exact(catalogue, tmp_path):
-    index, alive = Follower(catalogue, "images", tmp_path, None, 100), {}
+    index, alive = FaissIndex(catalogue, "images", tmp_path, None, 100), {}
     for start in range(0, 3000, 500):  # Some rounds train again, and the others only update.
         alive |= {int(item.id): item for item in add(catalogue, range(start, start + 500))}
         with catalogue.write() as writer:
@@ -90,6 +90,6 @@ def test_the_compressed_index_grows_and_shrinks_and_stays_near_exact(catalogue, 
 def test_where_a_mapped_file_cannot_be_replaced_none_is_mapped(catalogue, tmp_path, monkeypatch):
     monkeypatch.setattr("crosslens_index.prefilters.snapshot._CAN_MAP", False)
     items = add(catalogue, range(200))
-    indexes = [Follower(catalogue, "images", tmp_path / "unmapped", None, 50) for _ in range(2)]
+    indexes = [FaissIndex(catalogue, "images", tmp_path / "unmapped", None, 50) for _ in range(2)]
     assert [nearest(index, 5) for index in indexes] == [[items[5].pk]] * 2
     assert not any("/unmapped/" in mapped.path for mapped in psutil.Process().memory_maps())

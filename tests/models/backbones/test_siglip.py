@@ -14,7 +14,7 @@ from transformers import AutoModel, AutoProcessor, SiglipConfig, SiglipModel
 
 from crosslens_models.backbones import siglip
 from crosslens_models.backbones.runtime import choose_runtime
-from crosslens_models.backbones.siglip_shape import image_shape, text_shape
+from crosslens_models.backbones.siglip_config import image_shape, text_shape
 from crosslens_models.detectors.siglip_rcnn import SiglipRcnn, SiglipRcnnConfig
 from crosslens_models.hub import SIGLIP, HubModel
 from crosslens_models.loading import load_bundle

@@ -2,7 +2,7 @@ from datetime import date
 
 import pytest
 
-from crosslens_models.language.dates import find_period, rest_of
+from crosslens_models.language.dates import blank_spans, find_period
 
 TODAY = date(2025, 7, 16)  # A Wednesday.
 
@@ -67,6 +67,6 @@ def test_no_date(text):
 
 def test_a_month_of_any_year_and_what_is_left():
     period = find_period(text := "tulips in April with no people", TODAY)
-    assert (period.month, rest_of(text, [period.span])) == (4, "tulips          with no people")
+    assert (period.month, blank_spans(text, [period.span])) == (4, "tulips          with no people")
     text = "all my photos from 2012"
-    assert rest_of(text, [find_period(text, TODAY).span]) is None
+    assert blank_spans(text, [find_period(text, TODAY).span]) is None

@@ -84,6 +84,6 @@ def test_regions_that_are_nearly_the_same_share_a_region_vector(default_bundle, 
 def test_a_large_collection_lowers_relevance_only_while_right_hits_are_few():
     curve = Curve(slope=1, bias=0, growth=4)
     few, many = np.array([0.9, 0.6, *[0.3] * 98]), np.full(100, 0.999)
-    assert curve.crowding(1000, few) == 0
-    assert curve.crowding(10**6, few) < curve.crowding(10**4, few) < -math.log(3)
-    assert curve.crowding(10**6, many) == pytest.approx(0, abs=0.05)
+    assert curve.size_shift(1000, few) == 0
+    assert curve.size_shift(10**6, few) < curve.size_shift(10**4, few) < -math.log(3)
+    assert curve.size_shift(10**6, many) == pytest.approx(0, abs=0.05)

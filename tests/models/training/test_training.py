@@ -12,7 +12,7 @@ from crosslens_models.bundle_files import find_bundle
 from crosslens_models.encodings import Detections
 from crosslens_models.hub import DETR, SIGLIP
 from crosslens_models.loading import load_bundle
-from crosslens_models.tensors import collate, crossed
+from crosslens_models.tensors import all_pairs, collate
 from crosslens_models.training.recipes import load_recipe, shipped_names
 from tests.support import features as synthetic
 from tests.support.api import cli, cli_json, counts, ok, search, serving, upload
@@ -43,7 +43,7 @@ def tensors(bundle):
 def recall_of_the_cross_term(bundle):
     features, captions = synthetic.make(20, seed=2)
     images = bundle.encode_detections([Detections(features=regions) for regions in features])
-    pairs = crossed(
+    pairs = all_pairs(
         collate(images, bundle.device), collate(bundle.encode_texts(captions[::5]), bundle.device)
     )
     return 100 * np.mean(bundle.scorer.cross_term(*pairs).argmax(0).cpu().numpy() == range(20))

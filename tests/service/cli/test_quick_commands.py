@@ -69,12 +69,12 @@ def test_search_asks_the_running_server_even_without_its_key(library, tmp_path, 
         assert by_image == search_image(http, photo("cat"), target="texts", rerank=False)
         assert by_box[0]["box"]
 
-        announcement = library / "server.json"
+        server_file = library / "server.json"
         headers = {"Authorization": f"Bearer {json.loads(announcement.read_text())['key']}"}
-        assert announcement.stat().st_mode & 0o077 == 0
+        assert server_file.stat().st_mode & 0o077 == 0
         assert http.delete("/v1/images/cat", headers=headers).status_code == (403 if key else 204)
         service.stop()
-        assert not announcement.exists()
+        assert not server_file.exists()
 
 
 def test_search_runs_by_itself_where_the_server_would_answer_otherwise(library, tmp_path):

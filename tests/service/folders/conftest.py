@@ -15,7 +15,7 @@ def root(tmp_path):
 
 @pytest.fixture
 def scan(empty, root):
-    context, collection = empty.context, empty.context.live.current()
+    context, collection = empty.context, empty.context.reloader.current()
 
     def scan(folder=root, **options):
         source = open_source(collection, folder)

@@ -5,7 +5,7 @@ import shutil
 import pytest
 
 from crosslens.collection.collection import Collection
-from crosslens.folders import survey
+from crosslens.folders import diff
 from crosslens.inference.engine import Engine
 from crosslens.inference.model_queue import Priority
 from crosslens.settings import Settings
@@ -26,7 +26,7 @@ def test_no_id_metadata_or_caption_is_lost_or_lands_on_another_photo(
         engine.encode_texts(collection.bundle, CAPTIONS + TYPED, Priority.SEARCH)
         for seed in range(first, last + 1):
             # A history takes under a second, so with the usual slack every file counts as touched.
-            monkeypatch.setattr(survey, "_CLOCK_SLACK_SECONDS", 0.02 if seed % 4 else 2)
+            monkeypatch.setattr(diff, "_CLOCK_SLACK_SECONDS", 0.02 if seed % 4 else 2)
             history = History(seed, tmp_path / "folders", settings, engine, collection)
             try:
                 history.play(steps=12)

@@ -163,7 +163,7 @@ def test_forgetting_a_source_is_undone_by_indexing_it(empty, scan, root, before,
 
 
 def test_a_changed_file_leaves_no_thumbnail_under_its_old_hash(empty, scan, root, before):
-    item, collection = by_name(empty)["a.png"], empty.context.live.current()
+    item, collection = by_name(empty)["a.png"], empty.context.reloader.current()
     collection.thumbnails.delete(item["sha256"])
     (root / "a.png").write_bytes(blotches(7))
     assert empty.get(f"/v1/images/{item['id']}/thumbnail").is_success

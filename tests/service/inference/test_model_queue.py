@@ -5,7 +5,7 @@ import pytest
 
 from crosslens.inference.model_queue import ModelQueue, Priority, client_left
 from crosslens_errors import BusyError
-from crosslens_models.backbones.preemption import give_way
+from crosslens_models.backbones.preemption import allow_preemption
 from tests.support.servers import wait_until
 
 
@@ -20,7 +20,7 @@ class BlockedQueue:
         self.started.set()
         self.release.wait()
         if self.gives_way:
-            give_way()
+            allow_preemption()
         self.ran.append("blocked")
         return items
 

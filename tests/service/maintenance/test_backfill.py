@@ -25,7 +25,7 @@ def test_a_worker_gives_way_to_indexing_and_then_goes_on(library):
         return False
 
     with serving(library) as http:
-        backfill, reloader = RepairBackfill(http.context.engine), http.context.live
+        backfill, reloader = RepairBackfill(http.context.engine), http.context.reloader
         waiting = BackfillWorker(backfill, reloader, must_wait=lambda: True)
         waiting.work(stop)
         assert waiting.report == BackfillReport()

@@ -17,11 +17,11 @@ def test_a_long_picture_gains_tiles_and_a_misread_one_its_colours(empty, monkeyp
     hdr = Image.fromarray((255 * hdr_levels(coffee, 16)).round().astype(np.uint8))
     with monkeypatch.context() as older:
         older.setattr("crosslens.ingest.prepare.tiles_of", lambda *_: [])
-        older.setattr("crosslens.media.decoders.opening._colours", lambda *_: None)
+        older.setattr("crosslens.media.opening._colours", lambda *_: None)
         ok(upload(empty, saved(hdr, "PNG", pnginfo=chunks), id="hdr"))
         ok(upload(empty, collage("coins", "rocket", "cat"), id="wide"))
         ok(upload(empty, saved(picture("rocket"), "PNG"), id="plain"))
-    context, collection = empty.context, empty.context.live.current()
+    context, collection = empty.context, empty.context.reloader.current()
     with collection.write() as writer:
         for image in writer.find(ImageItem):
             writer.amend(replace(image, facts=None))

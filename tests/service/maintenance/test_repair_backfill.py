@@ -104,7 +104,7 @@ def test_the_background_repair_comes_back_for_a_file(indexed, monkeypatch):
     away = folder.rename(folder.with_name("away"))
     with serving(data_dir) as http:
         backfill = repair_backfill.RepairBackfill(http.context.engine)
-        worker = BackfillWorker(backfill, http.context.live)
+        worker = BackfillWorker(backfill, http.context.reloader)
         with in_background([repeatedly(worker.work)]):
             wait_until(lambda: worker.report == BackfillReport(total=9, done=6, waiting=3))
             away.rename(folder)

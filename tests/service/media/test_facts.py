@@ -7,7 +7,7 @@ from PIL import Image
 
 from crosslens.media import images
 from crosslens.media.dates import date_from_name, parse_date
-from crosslens.media.evidence import Evidence
+from crosslens.media.file_metadata import FileMetadata
 from crosslens.media.places import place_at
 from crosslens.media.sidecars import normalised, read_sidecar, sidecars_of
 from crosslens_errors import InputError
@@ -144,7 +144,7 @@ def test_xmp_gives_a_title_keywords_and_a_position(tmp_path):
     title = "<dc:title><rdf:Alt><rdf:li>Tram &amp; hill</rdf:li></rdf:Alt></dc:title>"
     position = 'exif:GPSLatitude="38,43.338N" exif:GPSLongitude="9,8.358W"'
     metadata = sidecar(tmp_path, "a.xmp", xmp(title + keywords("São", "28"), position))
-    assert metadata == Evidence(position=LISBON, title="Tram & hill", keywords=["São", "28"])
+    assert metadata == FileMetadata(position=LISBON, title="Tram & hill", keywords=["São", "28"])
 
 
 @pytest.mark.parametrize(
@@ -166,7 +166,7 @@ def test_a_damaged_sidecar_is_named(tmp_path, name, data, cause):
     [b"[1]", b'{"description": "x"}', b'{"photoTakenTime": 1, "geoData": {"latitude": NaN}}'],
 )
 def test_other_json_gives_no_metadata(tmp_path, data):
-    assert sidecar(tmp_path, "a.json", data) == Evidence()
+    assert sidecar(tmp_path, "a.json", data) == FileMetadata()
 
 
 @pytest.mark.parametrize(

@@ -8,8 +8,8 @@ import pytest
 from PIL import Image, PngImagePlugin
 
 from crosslens.media import images
-from crosslens.media.decoders.boxes import body_of, boxes_in, pack_box
-from crosslens.media.decoders.limits import Limits
+from crosslens.media.boxes import body_of, boxes_in, pack_box
+from crosslens.media.limits import Limits
 from crosslens.media.tiles import tiles_of
 from crosslens_errors import InputError, TooLargeError
 from tests.support.library import LISBON, dng, exif, hdr_levels, keywords, light_of, xmp

@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from crosslens.media.decoders.limits import Limits
-from crosslens.media.frames import decode_frame, scenes_of
+from crosslens.media.limits import Limits
+from crosslens.media.videos import decode_frame, scene_times
 from crosslens_errors import InputError, TooLargeError
 from tests.support.library import hdr_levels, video
 from tests.support.photos import photo, picture
@@ -37,7 +37,7 @@ def difference(first, second):
 def test_each_scene_gets_one_frame(kind, codec, media_type):
     first = frame(data := video(SCENES, 3, kind, codec))
     assert (first.media_type, first.duration) == (media_type, pytest.approx(12, abs=0.6))
-    times = [first.at, *scenes_of(io.BytesIO(data), first.at, 48, Limits())]
+    times = [first.at, *scene_times(io.BytesIO(data), first.at, 48, Limits())]
     assert len(times) == len(SCENES)
     for number, (time, scene) in enumerate(zip(times, SCENES, strict=True)):
         assert 3 * number - 0.1 <= time < 3 * number + 3
@@ -47,7 +47,7 @@ def test_each_scene_gets_one_frame(kind, codec, media_type):
 def test_the_frames_are_capped_and_none_is_black():
     first = frame(data := video([Image.new("RGB", (8, 8)), *SCENES], 2))
     assert first.at >= 2
-    times = scenes_of(io.BytesIO(data), first.at, 3, Limits())
+    times = scene_times(io.BytesIO(data), first.at, 3, Limits())
     assert len(times) == 2
     assert min(times) >= 2
 
@@ -83,7 +83,7 @@ def test_a_video_is_never_read_whole():
             return super().read(count)
 
     data = video(SCENES)
-    assert len(scenes_of(Counted(data + bytes(4 * 2**20)), 0, 48, Limits())) == 3
+    assert len(scene_times(Counted(data + bytes(4 * 2**20)), 0, 48, Limits())) == 3
 
 
 def test_what_is_no_video_is_named(tmp_path):

@@ -19,13 +19,13 @@ ODD = [None, True, 1, 2.5, 10**30, "1", "x" * 300, "x" * 300 + "y", [1, 2], {"a"
 @pytest.fixture(scope="module", params=["sqlite", "postgresql"])
 def large(request, shared_http, tmp_path_factory):
     """Serve the cat under many ids, each with a slightly different vector."""
-    with shared_http.context.live.current().read() as reader:
+    with shared_http.context.reloader.current().read() as reader:
         cat = read_image_encoding(reader, reader.require(ImageItem, "cat"))
     is_shared = request.param == "postgresql"
     url = request.getfixturevalue("postgresql").new_database() if is_shared else None
     with serving(tmp_path_factory.mktemp("large"), database_url=url) as http:
         rng = np.random.default_rng(0)
-        with http.context.live.current().write() as writer:
+        with http.context.reloader.current().write() as writer:
             for n in range(COUNT):
                 vector = (cat.vector + rng.normal(0, 0.01, cat.vector.shape)).astype(np.float16)
                 sha256 = hashlib.sha256(b"%d" % n).hexdigest()
@@ -56,7 +56,7 @@ def test_groups_are_those_of_the_whole_ranking_without_reading_it(large, monkeyp
 
 @pytest.mark.parametrize("where", [None, {"metadata.few": {"$gte": 1}}])
 def test_browsing_passes_over_a_huge_group(large, monkeypatch, where):
-    read, wholes = [], views.wholes
+    read, wholes = [], views.whole_views
     monkeypatch.setattr(views, "wholes", lambda *a: (read.extend(a[-1]), wholes(*a))[1])
     body = {"group_by": "metadata.rare", "filter": where}
     hits = ok(large.post("/v1/search", json=body))["results"]

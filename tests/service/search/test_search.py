@@ -23,7 +23,7 @@ from tests.support.resavings import RESAVINGS, turned
 
 def add_copies(http, count, metadata=lambda n: {}):
     """Add items that share the photos' bytes, and so tie with them."""
-    with http.context.live.current().write() as writer:
+    with http.context.reloader.current().write() as writer:
         originals = writer.find(ImageItem)
         stored = stored_views(writer, originals)
         for n in range(count):
@@ -37,7 +37,7 @@ def stored_views(reader, images):
 
 
 def test_an_item_with_several_views_is_one_hit_at_its_best_view(http):
-    with http.context.live.current().write() as writer:
+    with http.context.reloader.current().write() as writer:
         photos = [writer.get(ImageItem, id=name) for name in ("cat", "rocket")]
         both = {View(sha256): view for sha256, view in stored_views(writer, photos).items()}
         writer.put(ImageItem(id="both", sha256="both", name="both"), both)

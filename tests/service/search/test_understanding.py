@@ -4,7 +4,7 @@ import io
 
 import pytest
 
-from crosslens.collection import adoption
+from crosslens.collection import stored_bundle
 from crosslens.inference.content import content_hash
 from crosslens.media.images import decode
 from crosslens_models.bundle_files import read_files
@@ -159,7 +159,7 @@ def test_data_of_an_earlier_default_keeps_its_model_until_it_is_reindexed(
     tmp_path, monkeypatch, caplog
 ):
     earlier = content_hash(read_files("scan")["model.safetensors"])[:16]
-    monkeypatch.setitem(adoption._EARLIER_EDITIONS, earlier, "default")
+    monkeypatch.setitem(stored_bundle._EARLIER_EDITIONS, earlier, "default")
     with serving(tmp_path, model="scan") as client:
         ok(upload(client, photo("cat"), id="cat"))
     for model in (None, "default"):

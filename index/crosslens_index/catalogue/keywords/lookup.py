@@ -16,8 +16,8 @@ from crosslens_index.catalogue.keywords.words import (
     phrase_of,
     whole_value,
 )
-from crosslens_index.catalogue.reader import Condition, Reader
 from crosslens_index.catalogue.schema import ITEMS, Kind, keywords
+from crosslens_index.catalogue.transactions import Condition, Reader
 
 # An opening quote starts a word, which the mark for inches doesn't.
 _QUOTED = re.compile(r'(?<![^\s(])"([^"]+)"|[“„«「]([^“”«»「」]+)[”“»」]')

@@ -16,10 +16,10 @@ def sides_of(boxes: Tensor) -> Tensor:
     return (boxes[..., 2:] - boxes[..., :2]).clamp_min(1e-3)
 
 
-def shares(boxes: Tensor, others: Tensor) -> Tensor:
+def overlap_ratios(boxes: Tensor, others: Tensor) -> Tensor:
     """Return (..., boxes, others, 3): the intersection over the union, the box, and the other.
 
-    >>> shares(torch.tensor([[0, 0, 1, 1.0]]), torch.tensor([[0.5, 0, 1, 1]])).tolist()
+    >>> overlap_ratios(torch.tensor([[0, 0, 1, 1.0]]), torch.tensor([[0.5, 0, 1, 1]])).tolist()
     [[[0.5, 0.5, 1.0]]]
     """
     box, other = boxes[..., :, None, :], others[..., None, :, :]
@@ -39,7 +39,7 @@ def _two_layers(inputs: int, hidden: int, outputs: int) -> nn.Sequential:
     return nn.Sequential(nn.Linear(inputs, hidden), nn.GELU(), nn.Linear(hidden, outputs))
 
 
-class BoxDrawer(nn.Module):
+class BoxRefiner(nn.Module):
     def __init__(self, width: int) -> None:
         super().__init__()
         self.dropout = nn.Dropout(0.3)
@@ -68,7 +68,7 @@ class BoxDrawer(nn.Module):
         alone = self.alone(torch.cat([torch.stack(features, -1), *summaries], -1))
 
         lead, scale = (cosines[:, None] - cosines[..., None]) / 5, sides.repeat(1, 1, 2)
-        pairs = torch.cat([shares(boxes, boxes), lead[..., None]], -1)
+        pairs = torch.cat([overlap_ratios(boxes, boxes), lead[..., None]], -1)
         behind_best = features[0][:, None].expand_as(lead)[..., None]
         attention = (3 * self.attend(torch.cat([pairs, behind_best], -1))).softmax(2)
         offsets = ((boxes[:, None] - boxes[:, :, None]) / scale[:, :, None]).clamp(-1, 1)
@@ -84,7 +84,7 @@ class BoxDrawer(nn.Module):
         mirror_logits, mirror_moved = self(cosines, things, regions, mirrored(boxes), scores)
         probabilities = ((logits + mirror_logits) / 2).softmax(1)
         moved = ((moved + mirrored(mirror_moved)) / 2).clamp(0, 1)
-        overlaps = shares(moved, moved)[..., 0]
+        overlaps = overlap_ratios(moved, moved)[..., 0]
         likeliest = ((10 * (overlaps - 0.5)).sigmoid() @ probabilities[..., None]).argmax(1, True)
         agrees = overlaps.take_along_dim(likeliest, 1) > _VOTING_IOU
         votes = probabilities[:, None] * agrees + 1e-12

@@ -11,7 +11,7 @@ from crosslens_models.matchers.hubness import Bank
 from crosslens_models.parts import Config, ImageEncoder
 from crosslens_models.tensors import Batch
 
-LEVELS = 280.0  # The scale of the int8 values. At this scale, nearly none is clipped.
+INT8_SCALE = 280.0  # The scale of the int8 values. At this scale, nearly none is clipped.
 
 
 class ThingImageEncoderConfig(Config, frozen=True):
@@ -26,7 +26,7 @@ class ThingImageEncoderConfig(Config, frozen=True):
 
 
 def _quantise(values: Tensor) -> Tensor:
-    return (values * LEVELS).round().clamp(-127, 127).to(torch.int8)
+    return (values * INT8_SCALE).round().clamp(-127, 127).to(torch.int8)
 
 
 def farthest_points(vectors: Tensor, count: int, same_cosine: float) -> tuple[Tensor, Tensor]:

@@ -11,13 +11,16 @@ from crosslens_models.backbones.runtime import Runtime
 from crosslens_models.encodings import ImageEncoding, TextEncoding
 from crosslens_models.language.parsed_query import ParsedQuery
 from crosslens_models.matchers.things import logic
-from crosslens_models.matchers.things.boxes import BoxDrawer
-from crosslens_models.matchers.things.image_encoder import LEVELS
+from crosslens_models.matchers.things.boxes import BoxRefiner
+from crosslens_models.matchers.things.image_encoder import INT8_SCALE
 from crosslens_models.matchers.things.text_match import compare_texts
 from crosslens_models.parts import Attention, Config, FoundThing, Scorer
 from crosslens_models.tensors import Batch, collate, to_device
 
-SHARP, SOFT = 150.0, 100.0  # Scales of the softmax over regions, for a thing and for the rest.
+THING_SCALE, SOFT = (
+    150.0,
+    100.0,
+)  # Scales of the softmax over regions, for a thing and for the rest.
 Priors = tuple[float, float, float, float, float]  # A weight for each of `box_features`.
 _SENTENCE_WORDS, _SCENERY_LEEWAY = 6, 1.5
 # A binding's sign shows swapped attributes. Its size is mostly noise, and would cost recall.
@@ -73,7 +76,7 @@ class ThingScorer(Scorer):
 
     def __init__(self, config: ThingScorerConfig, runtime: Runtime) -> None:
         super().__init__(config, runtime)
-        self.drawer = BoxDrawer(config.width)
+        self.drawer = BoxRefiner(config.width)
 
     def image_batch(self, images: Sequence[ImageEncoding]) -> Batch:
         return collate(images, self.device, also=("boxes", "scores"))
@@ -88,31 +91,31 @@ class ThingScorer(Scorer):
         features = box_features(images["boxes"], images["scores"])
         return (features @ features.new_tensor(weights))[..., None, :]
 
-    def look(self, images: Batch, texts: Batch) -> RegionMatch:
-        config, vectors = self.config, texts["words"] / LEVELS
+    def match_regions(self, images: Batch, texts: Batch) -> RegionMatch:
+        config, vectors = self.config, texts["words"] / INT8_SCALE
         regions = images["regions"].float()
         products = torch.einsum("...kd,...nd->...kn", regions, vectors.flatten(-3, -2))
         cosines, heads, contexts = products.mT.unflatten(-2, (-1, 3)).unbind(-2)
         attention, attributes = (SOFT * heads).softmax(-1), cosines - heads
         bias, has_attributes = texts["biases"].unbind(-1)
-        best = (SHARP * cosines + self._priors(images, config.presence_priors)).logsumexp(-1)
+        best = (THING_SCALE * cosines + self._priors(images, config.presence_priors)).logsumexp(-1)
         logits = (
             config.best_region * best
-            + SHARP * (config.whole_image * cosines[..., 0] + contexts[..., 0])
-            + config.attribute * SHARP * (attention * attributes).sum(-1)
+            + THING_SCALE * (config.whole_image * cosines[..., 0] + contexts[..., 0])
+            + config.attribute * THING_SCALE * (attention * attributes).sum(-1)
             + (config.attribute_bias * has_attributes + config.bias + bias)
         )
         return RegionMatch(cosines, attention, attributes, logits)
 
     def _places(self, images: Batch, match: RegionMatch) -> Tensor:
         """Return the probability that each thing is each region. Row 0 is the whole image."""
-        logits = self.config.place * SHARP * match.cosines
+        logits = self.config.place * THING_SCALE * match.cosines
         places = (logits + self._priors(images, self.config.place_priors)).softmax(-1)
         places[..., 0, :] = torch.arange(places.shape[-1], device=places.device) == 0
         return places
 
     def terms(self, images: Batch, texts: Batch) -> dict[str, Tensor]:
-        match, is_list = self.look(images, texts), texts["is_list"]
+        match, is_list = self.match_regions(images, texts), texts["is_list"]
         present = logic.all_present(match.logits, texts["members"])
         constraints = logic.all_absent(match.logits, texts["unwanted"])
         if texts["steps"].shape[-2]:
@@ -147,12 +150,12 @@ class ThingScorer(Scorer):
 
     def explain(self, image: ImageEncoding, text: TextEncoding) -> Attention:
         images, texts = self.image_batch([image]), self.text_batch([text])
-        match, things = self.look(images, texts), texts["words"][0, :, 0]
+        match, things = self.match_regions(images, texts), texts["words"][0, :, 0]
         for_each = (
             tensor.expand(len(things), *tensor.shape[1:])
-            for tensor in (images["regions"] / LEVELS, images["boxes"], images["scores"])
+            for tensor in (images["regions"] / INT8_SCALE, images["boxes"], images["scores"])
         )
-        fits = SHARP * match.cosines[0]
+        fits = THING_SCALE * match.cosines[0]
         places, boxes = self.drawer.draw(fits, things, *for_each)
         # The drawer knows only objects. A sky or a beach fits one of the two bands instead.
         is_band = images["scores"][0] == 0

@@ -11,7 +11,7 @@ from torch import Tensor, nn
 
 from crosslens_models.array_cache import ArrayCache
 from crosslens_models.backbones.runtime import Runtime
-from crosslens_models.backbones.siglip_shape import text_shape
+from crosslens_models.backbones.siglip_config import text_shape
 from crosslens_models.encodings import TextEncoding
 from crosslens_models.hub import SIGLIP, HubModel
 from crosslens_models.language.parsed_query import ParsedQuery, Thing
@@ -75,8 +75,8 @@ class ThingTextEncoder(SiglipTextEncoder):
     def is_common_word(self, word: str) -> bool:
         return word in self._everyday
 
-    def read(self, text: str) -> ParsedQuery:
-        parsed = self.tagger.read(text, self.tower.embed_words)
+    def parse(self, text: str) -> ParsedQuery:
+        parsed = self.tagger.parse(text, self.tower.embed_words)
         normal = normalise(text)
         if parsed.things or len(self.tower.tokenize(normal.text).ids) > _MAX_NAME_TOKENS:
             return parsed
@@ -84,7 +84,7 @@ class ThingTextEncoder(SiglipTextEncoder):
         return ParsedQuery(text, (whole,), is_list=True)
 
     def encode(self, texts: Sequence[str], cache: ArrayCache | None = None) -> list[TextEncoding]:
-        parsed_queries, tokenized = list(map(self.read, texts)), list(map(self.tokenize, texts))
+        parsed_queries, tokenized = list(map(self.parse, texts)), list(map(self.tokenize, texts))
         known: ArrayCache | dict[str, np.ndarray] = {} if cache is None else cache
 
         def vectors(normal: list[str]) -> Tensor:

@@ -30,7 +30,7 @@ def data_id(settings: Settings) -> str:
     return hashlib.sha256(ascii(location).encode()).hexdigest()
 
 
-def read_announcement(settings: Settings) -> ServerFile | None:
+def read_server_file(settings: Settings) -> ServerFile | None:
     with suppress(OSError, ValidationError):
         server = ServerFile.model_validate_json((settings.data_dir / _FILE).read_bytes())
         return server if server.data == data_id(settings) else None
@@ -50,5 +50,5 @@ def server_file_written(server: ServerFile, settings: Settings) -> Iterator[None
     try:
         yield
     finally:
-        if read_announcement(settings) == server:  # Otherwise a later server has replaced it.
+        if read_server_file(settings) == server:  # Otherwise a later server has replaced it.
             path.unlink(missing_ok=True)

@@ -9,8 +9,8 @@ import struct
 from more_itertools import chunked
 from PIL import Image
 
-from crosslens.media.decoders.boxes import Box, body_of, boxes_in, pack_box
-from crosslens.media.decoders.pixels import Colours, OpenedImage
+from crosslens.media.boxes import Box, body_of, boxes_in, pack_box
+from crosslens.media.pixels import Colours, OpenedImage
 
 _ESSENTIAL_FLAG = 0x8000
 Associations = dict[int, list[int]]  # It maps an item to its properties, which count from 1.

@@ -13,9 +13,9 @@ from crosslens_errors import StorageError
 from crosslens_index.catalogue import Catalogue, Reader, views
 from crosslens_index.prefilters.compressed import CompressedIndex
 from crosslens_index.prefilters.exact import ExactIndex
-from crosslens_index.prefilters.feeds import FEEDS, FeedName
-from crosslens_index.prefilters.protocol import Changes, Found, one_faiss_thread, top_k
+from crosslens_index.prefilters.protocol import Changes, Neighbours, one_faiss_thread, top_k
 from crosslens_index.prefilters.snapshot import Snapshot, write_snapshot
+from crosslens_index.prefilters.vector_sets import VECTOR_SETS, IndexName
 
 log = logging.getLogger(__name__)
 _CHANGES_WORTH_A_SNAPSHOT = 5000
@@ -35,7 +35,9 @@ class TieredIndex:
         if self.compressed:
             self.compressed.remove(np.array([pk for pk, _ in changes], np.int64))
 
-    def search(self, vector: np.ndarray, count: int, allowed: np.ndarray | None = None) -> Found:
+    def search(
+        self, vector: np.ndarray, count: int, allowed: np.ndarray | None = None
+    ) -> Neighbours:
         if self.compressed is None:
             return self.exact.search(vector, count, allowed)
         old = self.compressed.search(vector, count, allowed)
@@ -45,12 +47,12 @@ class TieredIndex:
         return top_k(pks, scores[first], count)
 
 
-class Follower:
+class FaissIndex:
     def __init__(
-        self, catalogue: Catalogue, name: FeedName, folder: Path, gpu: int | None, exact_limit: int
+        self, catalogue: Catalogue, name: IndexName, folder: Path, gpu: int | None, exact_limit: int
     ) -> None:
         self._catalogue, self._path = catalogue, folder / f"{name}.snapshot"
-        self._vector_set, self._kind = FEEDS[name], FEEDS[name].kind
+        self._vector_set, self._kind = VECTOR_SETS[name], VECTOR_SETS[name].kind
         self._gpu, self._exact_limit = gpu, exact_limit
         self._lock, self._saving = threading.Lock(), threading.Lock()
         self._snapshot = self._read_snapshot()

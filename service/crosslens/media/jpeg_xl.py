@@ -10,9 +10,9 @@ from typing import NamedTuple
 import numpy as np
 from PIL import Image
 
-from crosslens.media.decoders.boxes import boxes_in
-from crosslens.media.decoders.limits import Limits
-from crosslens.media.decoders.pixels import Colours, OpenedImage
+from crosslens.media.boxes import boxes_in
+from crosslens.media.limits import Limits
+from crosslens.media.pixels import Colours, OpenedImage
 from crosslens_errors import require_extra
 
 _CODESTREAM, _CONTAINER = b"\xff\x0a", b"\0\0\0\x0cJXL \r\n\x87\n"

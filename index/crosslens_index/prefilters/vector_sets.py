@@ -9,9 +9,9 @@ from crosslens_index.catalogue.representations import changed_arrays
 from crosslens_index.catalogue.schema import Kind
 from crosslens_index.prefilters.protocol import Changes
 
-FeedName = Literal["images", "texts", "regions"]
-# A view has at most this many region vectors. A region's key is `view_key * SLOTS + slot`.
-SLOTS = 16
+IndexName = Literal["images", "texts", "regions"]
+# A view has at most this many region vectors. A region's key is `view_key * REGION_SLOTS + slot`.
+REGION_SLOTS = 16
 
 
 class VectorSet(NamedTuple):
@@ -33,8 +33,8 @@ class VectorSet(NamedTuple):
                 ]
 
 
-FEEDS: dict[FeedName, VectorSet] = {
+VECTOR_SETS: dict[IndexName, VectorSet] = {
     "images": VectorSet("images"),
     "texts": VectorSet("texts"),
-    "regions": VectorSet("images", SLOTS),
+    "regions": VectorSet("images", REGION_SLOTS),
 }

@@ -13,7 +13,7 @@ from crosslens.folders.reconcile import Changes, EmptiedFolder, KnownPhoto, Seen
 from crosslens.inference.content import stamp_of, stream_hash
 from crosslens_errors import InputError
 from crosslens_index.catalogue import locations, missing, sources, tombstones
-from crosslens_index.catalogue.locations import Placed
+from crosslens_index.catalogue.locations import FolderFile
 from crosslens_index.catalogue.records import Missing, Source, Tombstone
 
 _CLOCK_SLACK_SECONDS = 2  # File systems round their times.
@@ -32,13 +32,13 @@ def file_hash(root: Path, path: bytes) -> str:
         return stream_hash(file)
 
 
-def as_known(row: Placed | Missing | Tombstone, is_expected: bool = True) -> KnownPhoto:
+def as_known(row: FolderFile | Missing | Tombstone, is_expected: bool = True) -> KnownPhoto:
     return KnownPhoto(
-        row.image_pk if isinstance(row, Placed) else row.pk,
+        row.image_pk if isinstance(row, FolderFile) else row.pk,
         *(row.source_pk, row.path, row.sha256, row.stamp),
         is_deleted=isinstance(row, Tombstone),
         is_expected=is_expected,
-        is_editable=not (isinstance(row, Placed) and row.is_uploaded),
+        is_editable=not (isinstance(row, FolderFile) and row.is_uploaded),
     )
 
 
@@ -50,7 +50,7 @@ def _list_source(source: Source, data_dir: Path) -> Listing:
         return Listing(unreadable={b"": str(error)})
 
 
-class Survey:
+class FolderDiff:
     """Finds a source's new or changed files, and the known photos that may have lost theirs."""
 
     def __init__(self, storage: Storage, source: Source, prune_empty: bool = False) -> None:
@@ -133,7 +133,7 @@ def _is_unchanged(source: Source, photo: KnownPhoto) -> bool:
     return False
 
 
-def plan_changes(storage: Storage, diff: Survey) -> Changes:
+def plan_changes(storage: Storage, diff: FolderDiff) -> Changes:
     """Other sources are listed only if a photo may have moved from one or to one."""
     source_pk = diff.source.pk
     if not diff.changed_paths:
@@ -154,13 +154,13 @@ def plan_changes(storage: Storage, diff: Survey) -> Changes:
     hashes = {file.sha256 for file in seen}
     copies = [photo for photo in foreign if photo.sha256 in hashes]
     for pk in {p.source_pk for p in copies if not _is_unchanged(others[p.source_pk or 0], p)}:
-        away += Survey(storage, others[pk or 0]).departed(_sizes(copies))
+        away += FolderDiff(storage, others[pk or 0]).departed(_sizes(copies))
 
     known = [*diff.known, *away]
     changes = reconcile(source_pk, known, seen, diff.unchanged_count)
     # A file is no edit if the photo that had its path has moved to another source.
     if sizes := _sizes(each.known for each in changes.arrivals if each.known and each.is_edit):
-        diffs = (Survey(storage, source) for source in others.values())
+        diffs = (FolderDiff(storage, source) for source in others.values())
         new_elsewhere = {sha256 for other in diffs for sha256 in other.new_hashes(sizes)}
         changes = reconcile(source_pk, known, seen, diff.unchanged_count, new_elsewhere)
     return changes

@@ -16,7 +16,7 @@ from crosslens_index.catalogue.records import ImageItem, OcrLine
 from crosslens_models.ocr import OcrReader
 
 
-class Reading(Backfill[int]):
+class OcrBackfill(Backfill[int]):
     field, title = "ocr", "Reading the text in pictures"
 
     def __init__(self, settings: Settings) -> None:
@@ -28,7 +28,7 @@ class Reading(Backfill[int]):
 
     def due(self, collection: Collection, cursor: int = 0) -> Due[int]:
         with collection.read() as reader:
-            sequence, pks = reader.state.sequence, ocr_text.unread(reader, cursor)
+            sequence, pks = reader.state.sequence, ocr_text.images_without_text(reader, cursor)
         random.shuffle(pks)  # Replicas that run at once then share the work.
         return Due(len(pks), ([pk] for pk in pks), sequence)
 

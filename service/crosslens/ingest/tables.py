@@ -39,10 +39,11 @@ def _converter(name: str, cells: Sequence[str], has_decimal_commas: bool) -> Cal
     return _as_number if is_numeric and not _CODE_COLUMN.search(name) else str
 
 
-def spoilt_columns(rows: Sequence[Mapping[str, Any]]) -> dict[str, str]:
+def near_numeric_columns(rows: Sequence[Mapping[str, Any]]) -> dict[str, str]:
     """Return the text columns that mostly hold amounts, each with a cell that isn't a number.
 
-    >>> spoilt_columns([{"a": "1.5", "b": "$2"}, {"a": "n/a", "b": "$3"}, {"a": "2", "b": None}])
+    >>> rows = [{"a": "1.5", "b": "$2"}, {"a": "n/a", "b": "$3"}, {"a": "2", "b": None}]
+    >>> near_numeric_columns(rows)
     {'a': 'n/a', 'b': '$2'}
     """
     culprits = {}

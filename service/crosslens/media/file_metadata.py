@@ -25,7 +25,7 @@ DATE_SOURCES = (
 _MAX_TEXT_LENGTH, _MAX_KEYWORD_LENGTH, _MAX_KEYWORDS = 4000, 200, 200
 
 
-class Evidence(BaseModel):
+class FileMetadata(BaseModel):
     dates: dict[str, datetime] = {}  # The keys are from DATE_SOURCES.
     position: tuple[float, float] | None = None
     title: str | None = None
@@ -53,10 +53,10 @@ class Evidence(BaseModel):
             keywords=list(dict.fromkeys(filter(None, words))),
         )
 
-    def with_fallback(self, fallback: "Evidence") -> "Evidence":
+    def with_fallback(self, fallback: "FileMetadata") -> "FileMetadata":
         """Fill the empty fields from a less trusted source."""
         fields = {name: value or getattr(fallback, name) for name, value in self}
-        return Evidence(**fields | {"dates": fallback.dates | self.dates})
+        return FileMetadata(**fields | {"dates": fallback.dates | self.dates})
 
     def item_fields(self) -> dict[str, Any]:
         """Return the item's `date` in local time, and its `date_source`, `place` and `about`."""

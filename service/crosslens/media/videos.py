@@ -9,9 +9,9 @@ from typing import IO, Any
 import numpy as np
 from PIL import Image
 
-from crosslens.media.decoders.limits import Limits
-from crosslens.media.decoders.pixels import Colours, codes_to_srgb
 from crosslens.media.images import Picture
+from crosslens.media.limits import Limits
+from crosslens.media.pixels import Colours, codes_to_srgb
 from crosslens.media.tags import read_video_tags
 from crosslens_errors import InputError, require_extra
 
@@ -168,7 +168,7 @@ def _distances(samples: np.ndarray, index: int) -> np.ndarray:
     return np.partition(changes, -_PIXELS_COMPARED)[:, -_PIXELS_COMPARED:].mean(1)
 
 
-def scenes_of(stream: IO[bytes], first: float, max_frames: int, limits: Limits) -> list[float]:
+def scene_times(stream: IO[bytes], first: float, max_frames: int, limits: Limits) -> list[float]:
     """Return the times of the scenes other than `first`, chosen by farthest-point sampling."""
     with _open_video(stream, limits) as video:
         sampled = []

@@ -6,12 +6,12 @@ import numpy as np
 import pillow_heif
 from PIL import Image, PngImagePlugin
 
-from crosslens.media.decoders.avif import is_avif, open_avif
-from crosslens.media.decoders.jpeg_xl import is_jpeg_xl, open_jpeg_xl
-from crosslens.media.decoders.limits import Limits
-from crosslens.media.decoders.pixels import Colours, OpenedImage
-from crosslens.media.decoders.raw import may_be_raw, open_raw
+from crosslens.media.avif import is_avif, open_avif
 from crosslens.media.formats import PILLOW_FORMATS
+from crosslens.media.jpeg_xl import is_jpeg_xl, open_jpeg_xl
+from crosslens.media.limits import Limits
+from crosslens.media.pixels import Colours, OpenedImage
+from crosslens.media.raw import may_be_raw, open_raw
 
 pillow_heif.register_heif_opener()
 Image.MAX_IMAGE_PIXELS = None  # `Limits` checks the size instead.

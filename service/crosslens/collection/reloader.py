@@ -25,7 +25,7 @@ def warm_up(collection: Collection, engine: Engine, needs_detector: bool) -> Non
         log.warning("Stored images can be searched, but no new file can be read. %s", error)
 
 
-class Live:
+class CollectionReloader:
     def __init__(self, settings: Settings, engine: Engine, only_reads: bool = False) -> None:
         self._settings, self._engine, self._lock = settings, engine, threading.Lock()
         self._collection = Collection(settings, engine, only_reads)

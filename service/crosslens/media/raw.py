@@ -8,8 +8,8 @@ from typing import IO, Any
 from PIL import Image
 from PIL.ExifTags import IFD, Base
 
-from crosslens.media.decoders.limits import Limits
-from crosslens.media.decoders.pixels import OpenedImage
+from crosslens.media.limits import Limits
+from crosslens.media.pixels import OpenedImage
 
 _MEDIA_TYPE = "image/x-raw"
 _LARGE_PREVIEW_SIDE, _BYTES_PER_PIXEL = 1000, 14
