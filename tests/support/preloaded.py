@@ -1,10 +1,23 @@
-"""Imported once by the process that the tests' commands are forked from.
+"""The process that the tests' commands are forked from imports this once.
 
-Importing torch takes seconds, which every restart would otherwise repeat.
+These imports take seconds, which every start of a command would otherwise repeat.
 """
 
+# ruff: noqa: F401
 import os
 
 os.environ["OMP_NUM_THREADS"] = "1"  # A pool of threads doesn't survive a fork.
 
-import crosslens.api.app  # noqa: F401
+import importlib.util
+
+import alembic.command
+import psycopg
+import sqlalchemy.dialects.postgresql
+import uvicorn
+
+import crosslens.api.app
+import crosslens.cli
+from crosslens_models.backbones import on_openvino
+
+if importlib.util.find_spec("openvino"):
+    on_openvino._openvino()

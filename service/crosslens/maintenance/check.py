@@ -199,7 +199,7 @@ def _absent_photos(storage: Storage) -> Iterator[str]:
         diff = FolderDiff(storage, source)
         with storage.read() as reader:
             absent = locations.stamps_in(reader, source.pk).keys() - diff.listing.stamps.keys()
-        where = f"of the source {source.name!r}, in {printable(str(survey.root))},"
+        where = f"of the source {source.name!r}, in {printable(str(diff.root))},"
         if offline := sum(map(diff.is_offline, absent)):
             yield (
                 f"{offline} photos {where} are offline. Nothing is lost. Mount their folder, or "

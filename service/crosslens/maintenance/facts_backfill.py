@@ -20,8 +20,9 @@ from crosslens.inference.model_queue import Priority
 from crosslens.ingest.facts import with_facts
 from crosslens.ingest.prepare import PreparedImage, describe, prepare_views, views_of
 from crosslens.maintenance.backfill import Backfill, Due
+from crosslens.media.file_metadata import FileMetadata
 from crosslens.media.images import Picture, decode
-from crosslens.media.sidecars import FileMetadata, read_sidecar, sidecars_in, sidecars_of
+from crosslens.media.sidecars import read_sidecar, sidecars_in, sidecars_of
 from crosslens_errors import InputError
 from crosslens_index.catalogue import Reader, duplicates, locations, representations, sources
 from crosslens_index.catalogue.records import ImageItem, Location

@@ -70,7 +70,7 @@ def test_search_asks_the_running_server_even_without_its_key(library, tmp_path, 
         assert by_box[0]["box"]
 
         server_file = library / "server.json"
-        headers = {"Authorization": f"Bearer {json.loads(announcement.read_text())['key']}"}
+        headers = {"Authorization": f"Bearer {json.loads(server_file.read_text())['key']}"}
         assert server_file.stat().st_mode & 0o077 == 0
         assert http.delete("/v1/images/cat", headers=headers).status_code == (403 if key else 204)
         service.stop()
