@@ -82,6 +82,6 @@ def test_the_manuals_override_adds_a_folder(tmp_path):
     manual = (Path(__file__).parents[2] / "docs/docker.md").read_text("utf-8")
     (override := tmp_path / "override.yml").write_text(manual.split("```yaml")[1].split("```")[0])
     service = services("docker-compose.yml", override, CROSSLENS_USER="1026:100")["crosslens"]
-    read_only = [volume["target"] for volume in service["volumes"] if service.get("read_only")]
+    read_only = [volume["target"] for volume in service["volumes"] if volume.get("read_only")]
     assert read_only == service["command"][1:] == ["/photos", "/videos"]
     assert service["user"] == "1026:100"

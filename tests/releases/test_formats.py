@@ -10,7 +10,7 @@ from crosslens_models.backbones.runtime import choose_runtime
 from crosslens_models.encodings import Detections
 from crosslens_models.loading import load_bundle
 from tests.support import stand_in_weights
-from tests.support.api import cli, cli_json, listed, ok, search, serving, upload
+from tests.support.api import cli, cli_json, listed_as_released, ok, search, serving, upload
 
 RELEASE = "47fe1e5"
 
@@ -31,7 +31,7 @@ def test_a_collection_opens_whole(saved, source):
     assert "in /photos, are offline" in fault["what"]
     with serving(data_dir, device="cpu", precision="float32") as http:
         for kind in ("images", "texts"):
-            found = listed(http, kind)
+            found = listed_as_released(http, kind, expected[kind])
             assert list(found) == list(expected[kind])
             assert all(item.items() <= found[name].items() for name, item in expected[kind].items())
         hits = search(http, **expected["search"])

@@ -80,7 +80,11 @@ def listed(http, kind="images"):
 def listed_as_released(http, kind, released):
     """Return the items with only the fields that the items had in a release's listing."""
     fields = {name for item in released.values() for name in item}
-    return {key: {name: item[name] for name in fields} for key, item in listed(http, kind).items()}
+    items = listed(http, kind)
+    for item in items.values():
+        if "file" in item and item["file"]["duration"] is None:  # Releases left this null out.
+            del item["file"]["duration"]
+    return {key: {name: item[name] for name in fields} for key, item in items.items()}
 
 
 def by_name(http):
