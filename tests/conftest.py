@@ -1,3 +1,4 @@
+import gc
 import os
 import shutil
 from functools import cache
@@ -41,6 +42,10 @@ def pytest_collection_modifyitems(config, items):
         for item in items:
             if item.path.is_relative_to(config.rootpath / folder):
                 item.add_marker(group)
+
+
+def pytest_collection_finish():
+    gc.freeze()  # The collector would otherwise walk all of torch's objects, again and again.
 
 
 @pytest.hookimpl(tryfirst=True)

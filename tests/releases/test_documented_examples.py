@@ -133,7 +133,10 @@ PAGES = {
 MARKS = {
     "docs/cluster.md": [pytest.mark.cluster, pytest.mark.tiny],
     "docs/models.md": pytest.mark.training,
-    **dict.fromkeys(["docs/client.md", "docs/folders.md", "docs/install.md"], pytest.mark.tiny),
+    **dict.fromkeys(
+        ["docs/client.md", "docs/folders.md", "docs/install.md", "docs/library.md"],
+        pytest.mark.tiny,
+    ),
 }
 
 

@@ -8,6 +8,7 @@ import os
 
 os.environ["OMP_NUM_THREADS"] = "1"  # A pool of threads doesn't survive a fork.
 
+import gc
 import importlib.util
 
 import alembic.command
@@ -21,3 +22,4 @@ from crosslens_models.backbones import on_openvino
 
 if importlib.util.find_spec("openvino"):
     on_openvino._openvino()
+gc.freeze()  # A child's collector would otherwise copy every page that holds these modules.

@@ -1,6 +1,7 @@
 """`crosslens tag` and `crosslens audit`."""
 
 import heapq
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -103,5 +104,5 @@ def audit(limit: int, where: str, as_tsv: bool, as_json: bool, **flags: Any) -> 
     if as_json:
         return print_json(rows)
     columns = ["fit", "id", "image", "word", "text"]
-    table = [columns, *([row[name] for name in columns] for row in rows)]
+    table: list[Sequence[object]] = [columns, *([row[name] for name in columns] for row in rows)]
     (print_tsv if as_tsv else print_table)(table)

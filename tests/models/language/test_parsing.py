@@ -19,7 +19,7 @@ def summary(parsed):
 
 @pytest.fixture(scope="module")
 def parse_query(default_bundle):
-    return default_bundle.text_encoder.read
+    return default_bundle.text_encoder.parse
 
 
 @pytest.mark.parametrize(

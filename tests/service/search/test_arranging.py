@@ -56,8 +56,8 @@ def test_groups_are_those_of_the_whole_ranking_without_reading_it(large, monkeyp
 
 @pytest.mark.parametrize("where", [None, {"metadata.few": {"$gte": 1}}])
 def test_browsing_passes_over_a_huge_group(large, monkeypatch, where):
-    read, wholes = [], views.whole_views
-    monkeypatch.setattr(views, "wholes", lambda *a: (read.extend(a[-1]), wholes(*a))[1])
+    read, whole_views = [], views.whole_views
+    monkeypatch.setattr(views, "whole_views", lambda *a: (read.extend(a[-1]), whole_views(*a))[1])
     body = {"group_by": "metadata.rare", "filter": where}
     hits = ok(large.post("/v1/search", json=body))["results"]
     assert ids(hits) == ["i1" if where else "i0", f"i{COUNT - 2}", f"i{COUNT - 1}"]
