@@ -27,6 +27,7 @@ LONG_FORM = {
     "install": "tests/install",
     "training": "tests/models/training",
 }
+CLUSTER_SERVERS = {"milvus", "postgresql", "s3"}
 
 
 def pytest_addoption(parser):
@@ -37,11 +38,15 @@ def pytest_addoption(parser):
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(config, items):
-    """Mark the tests in the folders of the CI's long form, so that `-m` can leave them out."""
-    for group, folder in LONG_FORM.items():
-        for item in items:
+    """Mark the tests of the CI's long form, so that `-m` can leave them out."""
+    for item in items:
+        for group, folder in LONG_FORM.items():
             if item.path.is_relative_to(config.rootpath / folder):
                 item.add_marker(group)
+        parameters = item.callspec.params.values() if hasattr(item, "callspec") else ()
+        names = [*item.fixturenames, *(value for value in parameters if isinstance(value, str))]
+        if CLUSTER_SERVERS.intersection(names):
+            item.add_marker("cluster")
 
 
 def pytest_collection_finish():

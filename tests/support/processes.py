@@ -103,7 +103,10 @@ class Service(Command):
         wait_until(self._answers)
 
     def wait_for_folder(self):
-        wait_until(lambda: self.http.get("/v1/info").json()["indexing"]["state"] == "done")
+        def is_done():
+            return self.http.get("/v1/info").json()["indexing"]["state"] == "done"
+
+        wait_until(is_done, seconds=300, pause=0.4)  # Asking more often would slow the scan.
 
     def __exit__(self, *_):
         self.http.close()

@@ -34,12 +34,12 @@ def free_port():
     raise OSError("No port is free.")
 
 
-def wait_until(condition, seconds=90):
+def wait_until(condition, seconds=90, pause=0.05):
     """Return the condition's first true result. The limit only ends a test that would hang."""
     deadline = time.monotonic() + seconds
     while not (result := condition()):
         assert time.monotonic() < deadline, "It never happened."
-        time.sleep(0.05)
+        time.sleep(pause)
     return result
 
 
