@@ -53,7 +53,7 @@ def blotches(seed):
 
 def receipt(number):
     sheet = Image.new("RGB", (400, 300), "white")
-    for row, line in enumerate(["Corner Bakery", f"Order {number}", "Total 12.50"]):
+    for row, line in enumerate(["Okonkwo Bakery", f"Order {number}", "Total 12.50"]):
         ImageDraw.Draw(sheet).text((40, 30 + 90 * row), line, "black", ImageFont.load_default(30))
     return saved(sheet, "PNG")
 

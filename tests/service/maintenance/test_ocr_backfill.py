@@ -9,18 +9,11 @@ from PIL import Image, ImageDraw, ImageFont
 from crosslens_models.ocr import OcrReader
 from tests.support.api import by_name, cli, ok, search, serving, upload
 from tests.support.catalogues import sql
-from tests.support.photos import photo, saved, write_folder
+from tests.support.photos import photo, receipt, write_folder
 from tests.support.processes import Service
 from tests.support.servers import wait_until
 
 pytestmark = pytest.mark.tiny
-
-
-def receipt(number):
-    draw = ImageDraw.Draw(sheet := Image.new("RGB", (400, 300), "white"))
-    for row, line in enumerate(["Okonkwo Bakery", f"Order {number}", "Total 12.50"]):
-        draw.text((40, 30 + 90 * row), line, "black", ImageFont.load_default(30))
-    return saved(sheet, "PNG")
 
 
 @pytest.fixture
