@@ -18,6 +18,9 @@ class Thing:
     span: Span
     wanted: bool = True
     group: int = 0  # Wanted things of one group are alternatives, and any of them will do.
+    is_visible: bool = True  # A name such as "Hannah" isn't, so only a label can show it.
+    noun: str | None = None  # The phrase without its modifiers, if it has any.
+    unchecked: tuple[str, ...] = ()  # The model can't judge these modifiers, such as a count.
 
 
 @dataclass(frozen=True)
