@@ -1,5 +1,6 @@
 """Things that English captions name, for telling which photos show them and which don't."""
 
+import hashlib
 import re
 from collections import Counter
 
@@ -44,3 +45,14 @@ def main_subjects(captions: list[str]) -> set[str]:
     """Return the subjects that at least half of a photo's captions name."""
     counts = Counter(subject for text in captions for subject in named_subjects(text))
     return {subject for subject, count in counts.items() if 2 * count >= len(captions)}
+
+
+def is_held_out_name(singular: str) -> bool:
+    """Return whether a noun is kept out of all training, so that an evaluation can report on it.
+
+    Two nouns in three are.
+
+    >>> [is_held_out_name(noun) for noun in ("fence", "beach", "kitchen")]
+    [False, False, True]
+    """
+    return hashlib.sha256(singular.lower().encode()).digest()[0] % 3 > 0
