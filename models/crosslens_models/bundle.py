@@ -6,9 +6,10 @@ from typing import NamedTuple
 
 import numpy as np
 import torch
+import torch.nn.functional as F
 from more_itertools import sliced
 from PIL import Image
-from torch import nn
+from torch import Tensor, nn
 
 from crosslens_errors import InputError
 from crosslens_models.array_cache import ArrayCache
@@ -18,6 +19,7 @@ from crosslens_models.parts import (
     Attention,
     Detector,
     ImageEncoder,
+    PairScores,
     Part,
     Scorer,
     TextEncoder,
@@ -30,8 +32,16 @@ _PAIRS_AT_ONCE = 512  # Bounds the memory of one scoring step.
 
 
 class RerankScores(NamedTuple):
+    """A score and probabilities for each pair. A text's things are in the order of its parsing."""
+
     scores: np.ndarray  # (images, texts)
-    probabilities: np.ndarray  # (images, texts): how likely it is that the text's logic holds.
+    nouns: np.ndarray  # (images, texts, things): the thing's noun is seen.
+    attributes: np.ndarray  # (images, texts, things): its attributes hold, given the noun.
+    relations: np.ndarray  # (images, texts): all the text's relations hold.
+
+    def of_text(self, column: int) -> "RerankScores":
+        """Return one text's values, without the dimension of the texts."""
+        return RerankScores(*(values[:, column] for values in self))
 
 
 class Bundle(nn.Module):
@@ -142,12 +152,23 @@ class Bundle(nn.Module):
     ) -> RerankScores:
         """Score every image against every text."""
         scorer, rows = self.scorer, []
+        things = max(len(text.parsed.things) if text.parsed else 0 for text in texts)
+
+        def packed(pairs: PairScores) -> Tensor:
+            scores, *of_things, relations = pairs
+            padded = (F.pad(values, (0, things - values.shape[-1])) for values in of_things)
+            return torch.cat([scores[..., None], relations[..., None], *padded], -1)
+
         for chunk in sliced(images, _PAIRS_AT_ONCE):
             image_batch = scorer.image_batch(chunk)
             text_batches = map(scorer.text_batch, sliced(texts, _PAIRS_AT_ONCE // len(chunk)))
             blocks = (scorer.rerank(*all_pairs(image_batch, batch)) for batch in text_batches)
-            rows.append(torch.cat([torch.stack(block) for block in blocks], 2))
-        return RerankScores(*torch.cat(rows, 1).cpu().numpy())
+            rows.append(torch.cat(list(map(packed, blocks)), 1))
+        values = torch.cat(rows).cpu().numpy()
+        relations, nouns, attributes = np.split(
+            np.exp(values[..., 1:], dtype=float), [1, 1 + things], -1
+        )
+        return RerankScores(values[..., 0], nouns, attributes, relations[..., 0])
 
     def score(self, images: Sequence[ImageEncoding], texts: Sequence[TextEncoding]) -> np.ndarray:
         return self.rerank(images, texts).scores

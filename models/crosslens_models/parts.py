@@ -153,6 +153,15 @@ class Attention(NamedTuple):
     found_things: list[FoundThing] | None = None  # One for each thing of the parsed query.
 
 
+class PairScores(NamedTuple):
+    """A score and log probabilities, which keep their precision near 1. See `RerankScores`."""
+
+    scores: Tensor  # (...)
+    log_nouns: Tensor  # (..., things)
+    log_attributes: Tensor  # (..., things)
+    log_relations: Tensor  # (...)
+
+
 class Scorer(Part):
     """Scores images against texts. The leading dimensions of the two batches broadcast."""
 
@@ -174,10 +183,10 @@ class Scorer(Part):
     def forward(self, images: Batch, texts: Batch) -> Tensor:
         raise NotImplementedError
 
-    def rerank(self, images: Batch, texts: Batch) -> tuple[Tensor, Tensor]:
-        """Return the score, and the probability that the text's logic holds."""
+    def rerank(self, images: Batch, texts: Batch) -> PairScores:
         scores = self(images, texts)
-        return scores, scores.new_ones(scores.shape)
+        no_things = scores.new_zeros(*scores.shape, 0)
+        return PairScores(scores, no_things, no_things, scores.new_zeros(scores.shape))
 
     def attention(self, images: Batch, texts: Batch) -> Attention:
         raise NotImplementedError

@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike
 from pydantic import BaseModel
 
 from crosslens_models.encodings import Encoding, TextEncoding
+from crosslens_models.language.parsed_query import ParsedQuery
 
 # "reranked" and "plain" are between an image and a text, and "things" is for a text that only
 # lists things. The others are within one modality.
@@ -50,6 +51,26 @@ class Curve(BaseModel, frozen=True, extra="forbid"):
         for _ in range(8 if full_shift else 0):
             shift = full_shift * (1 - float(shift_logits(best, shift).mean()))
         return shift
+
+
+def logic_holds(parsed: ParsedQuery, present: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Return the probability that a thing of each wanted group is there, and that no unwanted is.
+
+    `present` (..., things) is the probability that each thing is there.
+    """
+    all_wanted, none_unwanted = np.ones((2, *present.shape[:-1]))
+    any_of_group: dict[int, np.ndarray] = {}
+    for thing, probability in zip(parsed.things, np.moveaxis(present, -1, 0), strict=False):
+        if thing.wanted:
+            any_of_group[thing.group] = either(any_of_group.get(thing.group, 0), probability)
+        else:
+            none_unwanted = none_unwanted * (1 - probability)
+    return math.prod(any_of_group.values(), start=all_wanted), none_unwanted
+
+
+def either(first: ArrayLike, second: np.ndarray) -> np.ndarray:
+    """Return the probability that at least one of two independent events happens."""
+    return second + np.asarray(first) * (1 - second)
 
 
 def extreme_growth(size: int) -> float:

@@ -26,7 +26,7 @@ from crosslens_models.data.subjects import (
     possible_subjects,
 )
 from crosslens_models.encodings import Encoding, ImageEncoding
-from crosslens_models.relevance import Curve, Pairing, extreme_growth, query_features
+from crosslens_models.relevance import Curve, Pairing, extreme_growth, logic_holds, query_features
 from crosslens_models.training.losses import minimise
 
 MIN_EXAMPLES = 20
@@ -187,8 +187,12 @@ def _with_growth(
         is_wrong = ~_having(subjects, possible)
         if not (subjects and is_wrong.any()):
             continue
-        scores, probabilities = (values[is_wrong, 0] for values in bundle.rerank(images, [text]))
-        if text.is_list:
+        scores, nouns, attributes, relations = (
+            v[is_wrong, 0] for v in bundle.rerank(images, [text])
+        )
+        if text.parsed and text.is_list:
+            wanted, unwanted = logic_holds(text.parsed, nouns * attributes)
+            probabilities = wanted * unwanted * relations
             wrong_logits["things"].append(torch.from_numpy(probabilities).logit(1e-7).numpy())
         else:
             wrong_logits["reranked"].append(curves["reranked"].logit(scores, text))

@@ -10,6 +10,7 @@ from more_itertools import chunked, map_reduce
 from crosslens.collection.collection import Collection
 from crosslens.inference.engine import Engine
 from crosslens.inference.model_queue import Priority
+from crosslens.search.relevance import pair_relevance
 from crosslens_index.catalogue.filters import Filter, matching_items
 from crosslens_index.catalogue.keywords.words import words_in
 from crosslens_index.catalogue.records import ImageItem, TextItem
@@ -50,11 +51,12 @@ def fit_of(
     A search forgives one absent thing, and an audit mustn't. So the odds of each relevance are
     multiplied by the probability of the text's least likely thing.
     """
-    (scores,), (probabilities,) = engine.rerank(bundle, [picture], texts)
-    curve = bundle.curve("reranked")
-    for score, probability, text in zip(scores, probabilities, texts, strict=True):
+    pairs = engine.rerank(bundle, [picture], texts)
+    for column, text in enumerate(texts):
         weakest = min(_wanted_things(engine, bundle, picture, text).values(), default=0)
-        yield float(shift_logits(probability * curve(score, text), weakest) if curve else score)
+        relevance = pair_relevance(bundle, pairs.of_text(column), text)
+        fit = pairs.scores[:, column] if relevance is None else shift_logits(relevance, weakest)
+        yield fit.item()
 
 
 def caption_fits(collection: Collection, engine: Engine, where: Filter) -> Iterator[CaptionFit]:

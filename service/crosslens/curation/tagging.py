@@ -61,9 +61,9 @@ def tag_images(
         if not (images := [image for image in images if image.sha256 in encodings]):
             continue
         pictures = [encodings[image.sha256] for image in images]
-        scores, probabilities = engine.rerank(bundle, pictures, texts)
-        by_name = zip(scores.T, probabilities.T, texts, strict=True)
-        relevances = np.array([pair_relevance(bundle, *column) for column in by_name]).T
+        pairs = engine.rerank(bundle, pictures, texts)
+        by_name = [pair_relevance(bundle, pairs.of_text(n), text) for n, text in enumerate(texts)]
+        relevances = np.array(by_name).T
         tags = {}
         for image, relevance in zip(images, relevances, strict=True):
             best = np.argsort(-relevance, kind="stable")[: tagging.max_per_image]

@@ -17,6 +17,7 @@ from crosslens.search.corpus import Candidate, Corpus
 from crosslens.search.queries import Comparison, EncodedQuery
 from crosslens.search.relevance import LIKELY, cut_off, reranked_relevance
 from crosslens_index.prefilters.protocol import exact_scores
+from crosslens_models.bundle import RerankScores
 from crosslens_models.encodings import Encoding, ImageEncoding, TextEncoding
 from crosslens_models.matchers.region_match import part_score
 
@@ -160,9 +161,9 @@ def _score(
             encodings = [stored[sha256] for sha256 in hashes]
             if query.target == "texts" and not query.interpret:
                 encodings = [query.bundle.literal(cast(TextEncoding, text)) for text in encodings]
-            scores, probabilities = _run_reranker(query, encodings, engine)
+            scores, pairs = _run_reranker(query, encodings, engine)
             relevances, size_shift = reranked_relevance(
-                query, encodings, scores, probabilities, corpus, size_shift
+                query, encodings, scores, pairs, corpus, size_shift
             )
             columns = {"score": scores.tolist()} | ({"relevance": relevances} if relevances else {})
             if query.encoding and _is_deep(query):  # Other vectors may have retrieved the hits.
@@ -179,20 +180,20 @@ def _score(
 
 def _run_reranker(
     query: EncodedQuery, encodings: Sequence[Encoding], engine: Engine
-) -> tuple[np.ndarray, np.ndarray | None]:
-    """Return the scores and, between images and texts, how likely each text's logic holds."""
+) -> tuple[np.ndarray, RerankScores | None]:
+    """Return the scores and, between images and texts, all that the reranker says."""
     bundle, asked = query.bundle, query.encoding
     images, texts = cast(list[ImageEncoding], encodings), cast(list[TextEncoding], encodings)
     if isinstance(asked, ImageEncoding):
         if query.comparison is Comparison.BY_REGION:
             return np.array([part_score(asked, image) for image in images]), None
-        scores, probabilities = engine.rerank(bundle, [asked], texts)
-        return scores[0], probabilities[0]
+        pairs = engine.rerank(bundle, [asked], texts)
+        return pairs.scores[0], pairs
     assert asked is not None, "Only a text or an image can be reranked."
     if query.target == "texts":
         return bundle.compare_texts(asked, texts), None
-    scores, probabilities = engine.rerank(bundle, images, [asked])
-    return scores[:, 0], probabilities[:, 0]
+    pairs = engine.rerank(bundle, images, [asked])
+    return pairs.scores[:, 0], pairs
 
 
 def _order(

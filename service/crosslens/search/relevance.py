@@ -16,9 +16,10 @@ from crosslens.search.schemas import SearchOptions
 from crosslens_errors import InputError
 from crosslens_index.catalogue.keywords.lookup import Evidence
 from crosslens_index.catalogue.schema import Kind
-from crosslens_models.bundle import Bundle
+from crosslens_models.bundle import Bundle, RerankScores
 from crosslens_models.encodings import Encoding, ImageEncoding, TextEncoding
-from crosslens_models.relevance import Curve, shift_logits
+from crosslens_models.language.parsed_query import ParsedQuery
+from crosslens_models.relevance import Curve, logic_holds, shift_logits
 
 LIKELY = 0.5  # From here on, a hit more likely matches than not.
 OF_DATE_OR_PLACE = 1.0  # An item fits fully if a date or a place is all that was asked for.
@@ -31,24 +32,22 @@ KEYWORD_FLOORS = {
 _READ_AT_ONCE = 100
 
 
-def pair_relevance(
-    bundle: Bundle, scores: np.ndarray, probabilities: np.ndarray, text: TextEncoding
-) -> np.ndarray | None:
-    """Return the relevance of images to a text, or None if the model isn't calibrated.
+def pair_relevance(bundle: Bundle, pairs: RerankScores, text: TextEncoding) -> np.ndarray | None:
+    """Return the relevance of images to one text, or None if the model isn't calibrated.
 
-    `probabilities` says for each image how likely the text's logic holds. A list of things is as
-    relevant as that. A sentence must also fit as a whole.
+    A list of things is as relevant as its logic is likely to hold. A sentence must fit as a whole.
     """
     if (curve := bundle.curve("reranked")) is None:
         return None
-    return probabilities.astype(float) * (1 if text.is_list else curve(scores, text))
+    wanted, unwanted = logic_holds(text.parsed or ParsedQuery(""), pairs.nouns * pairs.attributes)
+    return unwanted * pairs.relations * (wanted if text.is_list else curve(pairs.scores, text))
 
 
 def reranked_relevance(
     query: EncodedQuery,
     encodings: Sequence[Encoding],
     scores: np.ndarray,
-    probabilities: np.ndarray | None,
+    pairs: RerankScores | None,
     corpus: Corpus,
     size_shift: float | None,
 ) -> tuple[list[float] | None, float | None]:
@@ -59,14 +58,14 @@ def reranked_relevance(
     """
     bundle, encoding = query.bundle, query.encoding
     relevances = curve = None
-    if isinstance(encoding, TextEncoding) and probabilities is not None:
-        relevances = pair_relevance(bundle, scores, probabilities, encoding)
+    if isinstance(encoding, TextEncoding) and pairs is not None:
+        relevances = pair_relevance(bundle, pairs.of_text(0), encoding)
         curve = bundle.curve("things" if encoding.is_list else "reranked")
     elif isinstance(encoding, TextEncoding) and (curve := bundle.curve("reranked_texts")):
         relevances = curve(scores, encoding)
-    elif probabilities is not None and bundle.curve("reranked"):
-        pairs = zip(scores, probabilities, cast(Sequence[TextEncoding], encodings), strict=True)
-        relevances = np.array([pair_relevance(bundle, *pair) for pair in pairs])
+    elif pairs is not None and bundle.curve("reranked"):
+        texts = enumerate(cast(Sequence[TextEncoding], encodings))
+        relevances = np.ravel([pair_relevance(bundle, pairs.of_text(n), text) for n, text in texts])
     if relevances is None:
         return None, size_shift
     if curve:

@@ -53,12 +53,15 @@ def test_a_score_depends_on_neither_its_batch_nor_storage(default_bundle, images
     texts = default_bundle.encode_texts(
         ["cat", "no cat", "a cup left of a spoon, on a red saucer or a plate", "这是一只绿眼睛的猫"]
     )
-    together = np.array(default_bundle.rerank(images, texts))
+    together = default_bundle.rerank(images, texts)
     for column, text in enumerate(texts):
         stored = type(text).from_arrays(text.arrays(), text.precision)
         assert stored.parsed == text.parsed
-        alone = np.array(default_bundle.rerank(images[2:3], [stored]))
-        np.testing.assert_allclose(alone[:, 0, 0], together[:, 2, column], atol=1e-5)
+        for alone, among in zip(
+            default_bundle.rerank(images[2:3], [stored]), together, strict=True
+        ):
+            expected = np.ravel(among[2, column])[: alone.size]  # The rest is padding.
+            np.testing.assert_allclose(alone.ravel(), expected, atol=1e-5)
 
 
 def test_the_tables_vectors_are_the_towers_own(default_bundle):

@@ -245,8 +245,8 @@ def test_default_trains_only_the_parts_that_get_data(
     np.testing.assert_array_equal(after.words[1:], before.words[1:])  # No data names a dog.
     if "objects" in names:
         images = trained.encode_images([picture("rocket"), picture("cat")])
-        _, probabilities = trained.rerank(images, trained.encode_texts(["a zorb"]))
-        assert probabilities[0, 0] > 0.5 > probabilities[1, 0]
+        nouns = trained.rerank(images, trained.encode_texts(["a zorb"])).nouns
+        assert nouns[0, 0, 0] > 0.5 > nouns[1, 0, 0]
 
 
 def test_what_a_config_cant_use_is_named(labels, train_on_photos, precomp, tmp_path):

@@ -5,6 +5,7 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 import torch
+import torch.nn.functional as F
 from torch import Tensor
 
 from crosslens_models.backbones.runtime import Runtime
@@ -14,7 +15,7 @@ from crosslens_models.matchers.things import logic
 from crosslens_models.matchers.things.boxes import BoxRefiner
 from crosslens_models.matchers.things.image_encoder import INT8_SCALE
 from crosslens_models.matchers.things.text_match import compare_texts
-from crosslens_models.parts import Attention, Config, FoundThing, Scorer
+from crosslens_models.parts import Attention, Config, FoundThing, PairScores, Scorer
 from crosslens_models.tensors import Batch, collate, to_device
 
 THING_SCALE, SOFT = (
@@ -114,15 +115,23 @@ class ThingScorer(Scorer):
         places[..., 0, :] = torch.arange(places.shape[-1], device=places.device) == 0
         return places
 
+    def _log_relations(self, images: Batch, texts: Batch, match: RegionMatch) -> Tensor:
+        if not texts["steps"].shape[-2]:
+            return torch.zeros_like(match.logits[..., 0])
+        centres = (images["boxes"][..., :2] + images["boxes"][..., 2:]) / 2
+        places = self._places(images, match)
+        return logic.all_in_place(places, centres, texts["ends"], texts["steps"])
+
     def terms(self, images: Batch, texts: Batch) -> dict[str, Tensor]:
-        match, is_list = self.match_regions(images, texts), texts["is_list"]
+        match = self.match_regions(images, texts)
+        return self._terms(images, texts, match, self._log_relations(images, texts, match))
+
+    def _terms(
+        self, images: Batch, texts: Batch, match: RegionMatch, log_relations: Tensor
+    ) -> dict[str, Tensor]:
+        is_list = texts["is_list"]
         present = logic.all_present(match.logits, texts["members"])
-        constraints = logic.all_absent(match.logits, texts["unwanted"])
-        if texts["steps"].shape[-2]:
-            centres = (images["boxes"][..., :2] + images["boxes"][..., 2:]) / 2
-            places = self._places(images, match)
-            in_place = logic.all_in_place(places, centres, texts["ends"], texts["steps"])
-            constraints = constraints + in_place
+        constraints = logic.all_absent(match.logits, texts["unwanted"]) + log_relations
         # The bank holds English sentences. To a bare noun, nearness to them is what it asks for.
         config, length = self.config, texts["parsed_words"]
         is_sentence = ((length - 1) / (_SENTENCE_WORDS - 1)).clamp(0, 1)
@@ -138,15 +147,18 @@ class ThingScorer(Scorer):
             "text_hubness": -(texts["hubness"] - config.least_text_hubness).relu() * (length > 0),
         }
 
-    def rerank(self, images: Batch, texts: Batch) -> tuple[Tensor, Tensor]:
-        terms = self.terms(images, texts)
+    def rerank(self, images: Batch, texts: Batch) -> PairScores:
+        match = self.match_regions(images, texts)
+        log_relations = self._log_relations(images, texts, match)
         score = torch.einsum("...d,...d->...", images["vector"], texts["description"])
-        for name, term in terms.items():
+        for name, term in self._terms(images, texts, match, log_relations).items():
             score = score + getattr(self.config, name) * term
-        return score + self.config.offset, (terms["logic"] + terms["list_logic"]).exp()
+        log_nouns = F.logsigmoid(match.logits[..., 1:])  # These include the attributes.
+        log_attributes = torch.zeros_like(log_nouns)
+        return PairScores(score + self.config.offset, log_nouns, log_attributes, log_relations)
 
     def forward(self, images: Batch, texts: Batch) -> Tensor:
-        return self.rerank(images, texts)[0]
+        return self.rerank(images, texts).scores
 
     def explain(self, image: ImageEncoding, text: TextEncoding) -> Attention:
         images, texts = self.image_batch([image]), self.text_batch([text])
