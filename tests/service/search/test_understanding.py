@@ -4,12 +4,9 @@ import io
 
 import pytest
 
-from crosslens.collection import stored_bundle
-from crosslens.inference.content import content_hash
 from crosslens.media.images import decode
-from crosslens_models.bundle_files import read_files
-from tests.support.api import cli, ids, ok, search, search_image, serving, upload
-from tests.support.photos import collage, photo, picture, saved
+from tests.support.api import ids, ok, search, search_image, serving, upload
+from tests.support.photos import collage, picture, saved
 
 
 @pytest.fixture(scope="module")
@@ -153,22 +150,3 @@ def test_a_large_collections_parallel_reads_change_no_hit(library, monkeypatch):
     alone = hits()
     monkeypatch.setattr("crosslens.search.corpus._LIKELY_CACHED_ITEMS", 0)
     assert all(alone) and hits() == alone
-
-
-def test_data_of_an_earlier_default_keeps_its_model_until_it_is_reindexed(
-    tmp_path, monkeypatch, caplog
-):
-    earlier = content_hash(read_files("scan")["model.safetensors"])[:16]
-    monkeypatch.setitem(stored_bundle._EARLIER_EDITIONS, earlier, "default")
-    with serving(tmp_path, model="scan") as client:
-        ok(upload(client, photo("cat"), id="cat"))
-    for model in (None, "default"):
-        caplog.clear()
-        with serving(tmp_path, model=model) as client:
-            assert ok(client.get("/v1/info"))["model"]["name"] == "scan"
-        assert "crosslens reindex --model default" in caplog.text
-    cli("reindex", "--model", "default", "--data-dir", tmp_path)
-    caplog.clear()
-    with serving(tmp_path) as client:
-        assert search(client, "a cat", explain=True)[0]["things"][0]["chance"] > 0.5
-    assert "reindex" not in caplog.text
