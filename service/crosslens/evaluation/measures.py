@@ -1,5 +1,8 @@
 """Retrieval measures. A rank counts from 0."""
 
+from collections.abc import Sequence
+from typing import Any
+
 import numpy as np
 from numpy.typing import ArrayLike
 
@@ -42,3 +45,18 @@ def paired_gain(after: np.ndarray, before: np.ndarray, groups: np.ndarray) -> di
     low, high = np.percentile(sums[draws].sum(1) / sizes[draws].sum(1), [2.5, 97.5])
     figures = {"gain": sums.sum() / sizes.sum(), "low": low, "high": high}
     return {name: round(100 * float(value), 2) for name, value in figures.items()}
+
+
+def mean_gain(
+    plain_and_reranked: Sequence[Sequence[float]], groups: Sequence[int]
+) -> dict[str, Any]:
+    """Return the means of the queries' figures before and after reranking, and the gain."""
+    if not groups:
+        return {"queries": 0}
+    plain, reranked = np.array(plain_and_reranked, float).T
+    return {
+        "queries": len(groups),
+        "prefilter": percent(plain),
+        "reranked": percent(reranked),
+        "change": paired_gain(reranked, plain, np.array(groups)),
+    }

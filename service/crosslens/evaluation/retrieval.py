@@ -75,23 +75,20 @@ def evaluate_retrieval(
     stages: dict[str, Stage],
     folds: int = 1,
     sample: int | None = None,
+    directions: Sequence[str] = tuple(DIRECTIONS),
 ) -> dict[str, Any]:
     """`stages` has "prefilter" and "reranked". Any others are compared with "reranked"."""
     if len(dataset) % folds:
         raise InputError(f"{len(dataset)} photos don't cut into {folds} equal folds.")
     images, texts = encoded_sides(bundle, dataset, cache)
-    report: dict[str, Any] = {
-        "model": bundle.name,
-        "images": len(dataset),
-        "texts": len(texts.photos),
-    }
+    report: dict[str, Any] = {}
     size = len(dataset) // folds
-    for direction, target in DIRECTIONS.items():
+    for direction in directions:
         ranks: dict[str, list[np.ndarray]] = {name: [] for name in stages}
         photos = []
         for start in range(0, len(dataset), size):
             sides = [side.within(range(start, start + size)) for side in (texts, images)]
-            queries, items = sides if target == "images" else sides[::-1]
+            queries, items = sides if DIRECTIONS[direction] == "images" else sides[::-1]
             rows = np.random.default_rng(0).permutation(len(queries.photos))[:sample].tolist()
             photos.append(queries.photos[rows])
             for name, stage in stages.items():

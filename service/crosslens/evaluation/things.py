@@ -1,84 +1,42 @@
 """Measures searches for things, alone and combined, against the boxes of what each photo shows."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from itertools import combinations, permutations
 from typing import Any
 
 import numpy as np
 
-from crosslens.evaluation.measures import average_precision, paired_gain, percent
-from crosslens.evaluation.sides import Searcher, Side
-from crosslens.inference.engine import Engine
+from crosslens.evaluation.cases import with_article
+from crosslens.evaluation.measures import average_precision, mean_gain, percent
+from crosslens.evaluation.text_search import TextSearch
 from crosslens.search.matching import match
 from crosslens.search.schemas import Match
-from crosslens_models.bundle import Bundle
-from crosslens_models.data.datasets import Dataset
-from crosslens_models.data.feature_cache import FeatureCache
 from crosslens_models.data.objects import Objects, overlaps
 from crosslens_models.data.sequences import with_progress
 
 _MIN_PHOTOS, _SMALL, _PLACEABLE = 3, 0.02, 0.01  # The last two are shares of a photo.
 
 
-def _with_article(name: str) -> str:
-    return name if name.endswith("s") and name != "bus" else f"a{'n' * (name[0] in 'aeiou')} {name}"
-
-
-def _gain(plain_and_reranked: Sequence[Sequence[float]], groups: Sequence[int]) -> dict[str, Any]:
-    if not groups:
-        return {"queries": 0}
-    plain, reranked = np.array(plain_and_reranked, float).T
-    return {
-        "queries": len(groups),
-        "prefilter": percent(plain),
-        "reranked": percent(reranked),
-        "change": paired_gain(reranked, plain, np.array(groups)),
-    }
-
-
 class _Evaluation:
-    def __init__(
-        self,
-        engine: Engine,
-        bundle: Bundle,
-        dataset: Dataset,
-        objects: Objects,
-        cache: FeatureCache,
-        candidates: int | None,
-    ) -> None:
-        self._engine, self._bundle, self._cache = engine, bundle, cache
-        self._images, self._candidates = cache.encoded_images(dataset, bundle), candidates
-        self._names, self._boxes = objects.classes, objects.boxes
-        self._nouns = [_with_article(name) for name in self._names]
+    def __init__(self, search: TextSearch, objects: Objects) -> None:
+        self._search, self._names, self._boxes = search, objects.classes, objects.boxes
+        self._nouns = [with_article(name) for name in self._names]
         self._shown, self._areas = objects.shown, objects.areas
 
-    def _searchers(self, queries: Sequence[str]) -> list[Searcher]:
-        """Return a searcher by the plain cosine, and one that reranks."""
-        encodings = self._cache.encoded_texts(queries, self._bundle)
-        texts = Side(encodings, np.arange(len(queries)), queries)
-        images = Side(self._images, np.arange(len(self._images)))
-        return [
-            Searcher(self._engine, self._bundle, texts, images, rerank, self._candidates)
-            for rerank in (False, True)
-        ]
-
-    def _rankings(self, queries: Sequence[str]) -> Iterator[list[np.ndarray]]:
-        searchers = self._searchers(queries)
-        for row in with_progress(range(len(queries)), "Ranking"):
-            yield [np.fromiter(searcher.ranking(row), int) for searcher in searchers]
-
     def _matches(self, cases: Sequence[tuple[int, list[str]]], explain: bool) -> list[list[Match]]:
-        engine, bundle = self._engine, self._bundle
+        engine, bundle, images = self._search.engine, self._search.bundle, self._search.images
         distinct = sorted({text for _, texts in cases for text in texts})
-        encoded = dict(zip(distinct, self._cache.encoded_texts(distinct, bundle), strict=True))
+        encoded = dict(
+            zip(distinct, self._search.cache.encoded_texts(distinct, bundle), strict=True)
+        )
         return [
-            match(engine, bundle, self._images[photo], texts, [encoded[t] for t in texts], explain)
+            match(engine, bundle, images[photo], texts, [encoded[t] for t in texts], explain)
             for photo, texts in with_progress(cases, "Matching")
         ]
 
     def names(self) -> dict[str, Any]:
         """Measure bare names. For small things, photos that show a larger one are left out."""
-        rankings, report = list(self._rankings(self._names)), {}
+        rankings, report = list(self._search.rankings(self._names)), {}
         for title, counted in (
             ("things", self._areas <= 1),
             ("small_things", self._areas < _SMALL),
@@ -91,7 +49,7 @@ class _Evaluation:
                 ]
                 for name in enough
             ]
-            report[title] = _gain(precisions, enough)
+            report[title] = mean_gain(precisions, enough)
         return report
 
     def compounds(self) -> dict[str, Any]:
@@ -107,9 +65,9 @@ class _Evaluation:
             queries, truths = [query for query, _ in cases], [right for _, right in cases]
             precisions = [
                 [average_precision(right[order]) for order in orders]
-                for right, orders in zip(truths, self._rankings(queries), strict=True)
+                for right, orders in zip(truths, self._search.rankings(queries), strict=True)
             ]
-            report[word] = _gain(precisions, range(len(cases)))
+            report[word] = mean_gain(precisions, range(len(cases)))
             if cases:
                 report[word] |= self._cut_off(queries, np.array(truths).T, np.array(truths).T)
         return report
@@ -121,11 +79,9 @@ class _Evaluation:
 
         Both arrays are (photos, queries). A hit may be `right`, and only a `due` one is missed.
         """
-        if self._bundle.curve("plain") is None:
+        if not self._search.is_calibrated:
             return {}
-        searcher, passed = self._searchers(queries)[1], np.zeros_like(right)
-        for row in with_progress(range(len(queries)), "Cutting off"):
-            passed[list(searcher.ranking(row, min_relevance=0.5)), row] = True
+        passed = self._search.matches(queries).T
         counted = np.flatnonzero(due.sum(0) >= _MIN_PHOTOS)
         return {
             "recall": percent(passed[due]),
@@ -156,7 +112,7 @@ class _Evaluation:
             [right.prefilter_score > wrong.prefilter_score, right.score > wrong.score]
             for right, wrong in self._matches(cases, explain=False)
         ]
-        return _gain(wins, [photo for photo, _ in cases])
+        return mean_gain(wins, [photo for photo, _ in cases])
 
     def boxes(self) -> dict[str, Any]:
         """Measure how often a bare name's box has an IoU of 0.5 with a thing of that class."""
@@ -170,15 +126,8 @@ class _Evaluation:
         return {"cases": len(keys), "all": percent(hits), "large": percent(np.array(hits)[large])}
 
 
-def evaluate_things(
-    engine: Engine,
-    bundle: Bundle,
-    dataset: Dataset,
-    objects: Objects,
-    cache: FeatureCache,
-    candidates: int | None,
-) -> dict[str, Any]:
-    evaluation = _Evaluation(engine, bundle, dataset, objects, cache, candidates)
+def evaluate_things(search: TextSearch, objects: Objects) -> dict[str, Any]:
+    evaluation = _Evaluation(search, objects)
     return {
         **evaluation.names(),
         **evaluation.compounds(),

@@ -78,7 +78,15 @@ def test_things_are_measured_against_their_boxes(feature_cache, tmp_path):
     for name, lines in {"captions.tsv": captions, "boxes": boxes, "negated": negated}.items():
         (tmp_path / name).write_text("\n".join(lines))
     options = f"--objects={tmp_path / 'boxes'}", f"--negated={tmp_path / 'negated'}"
-    command = "evaluate", tmp_path, *options, "--cache-dir", feature_cache
+    command = (
+        "evaluate",
+        tmp_path,
+        *options,
+        "--only=objects",
+        "--only=negated",
+        "--cache-dir",
+        feature_cache,
+    )
     report = cli_json(*command)
     names, both = report["objects"]["bare_names"], report["objects"]["and"]
     assert (names["recall"], names["precision"]) == (round(100 * 6 / 7, 1), 100)
