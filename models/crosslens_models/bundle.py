@@ -143,6 +143,9 @@ class Bundle(nn.Module):
     def is_common_word(self, word: str) -> bool:
         return self.text_encoder.is_common_word(word)
 
+    def is_fixed_phrase(self, phrase: str) -> bool:
+        return self.text_encoder.is_fixed_phrase(phrase)
+
     def literal(self, text: TextEncoding) -> TextEncoding:
         return self.text_encoder.literal(text)
 

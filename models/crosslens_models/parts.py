@@ -100,6 +100,10 @@ class TextEncoder(Part):
         """Return whether the model knows this word well enough that it needn't be a keyword."""
         return word.isalpha() and len(self.tokenize(word).ids) == len(self.tokenize("a").ids)
 
+    def is_fixed_phrase(self, phrase: str) -> bool:
+        """Return whether these words name one thing together, as "hot dog" does."""
+        return False
+
     def frozen(self) -> tuple[str, Callable[[Sequence[Tokens]], list[np.ndarray]]] | None:
         """Return the name and the function of the frozen model, whose output is worth caching."""
         return None

@@ -75,6 +75,9 @@ class ThingTextEncoder(SiglipTextEncoder):
     def is_common_word(self, word: str) -> bool:
         return word in self._everyday
 
+    def is_fixed_phrase(self, phrase: str) -> bool:
+        return phrase in _split_list(self.config.names)
+
     def parse(self, text: str) -> ParsedQuery:
         parsed = self.tagger.parse(text, self.tower.embed_words)
         normal = normalise(text)
