@@ -31,16 +31,15 @@ def _write_table(path: Path, header: Sequence[str], rows: Iterable[Sequence[str]
         writer.writerows([" ".join(cell.split()) for cell in row] for row in (header, *rows))
 
 
-def _write_split(
+def _write_photos(
     photos: Path,
-    captions: Sequence[Caption],
     names: Iterable[str],
     out: Path,
     suffix: str,
     side: int | None = None,
     squashed: bool = False,
 ) -> dict[str, str]:
-    """Write a split's photos and captions, and return each photo's new name by its old one."""
+    """Write a split's photos, and return each one's new name by its old one."""
     out.mkdir(parents=True, exist_ok=True)
     renamed = {name: PurePosixPath(name).with_suffix(suffix).name for name in names}
     for name in with_progress(list(renamed), str(out)):
@@ -51,12 +50,20 @@ def _write_split(
         elif side:
             image.thumbnail((side, side))
         image.save(out / renamed[name], quality=90 if suffix == ".jpg" else 80)
+    return renamed
+
+
+def _write_captions(captions: Sequence[Caption], renamed: Mapping[str, str], out: Path) -> None:
     grouped: dict[str, list[str]] = {name: [] for name in renamed}
     for caption in captions:
         grouped.get(caption.image, []).append(caption.text)
     rows = [(renamed[name], text) for name in grouped for text in grouped[name][:_CAPTIONS_A_PHOTO]]
     _write_table(out / "captions.tsv", ("image", "caption"), rows)
-    return renamed
+
+
+def _coco_names(split: str) -> list[str]:
+    ids = " ".join(read_text(SPLITS / f"coco-{split}.txt").splitlines()[1:]).split()
+    return [f"{int(number):012}.jpg" for number in ids]
 
 
 def _csv_rows(path: Path) -> Iterator[dict[str, str]]:
@@ -76,6 +83,17 @@ def _write_objects(instances: Path, splits: Mapping[str, Mapping[str, str]], out
                 box = [f"{min(1, place / photo[side]):.4f}" for place, side in corners]
                 rows.append([name, classes[annotation["category_id"]], *box])
         _write_table(out / f"{split}-objects.tsv", "image class x1 y1 x2 y2".split(), rows)
+
+
+def _write_stuff(stuff: Path, splits: Mapping[str, Mapping[str, str]], out: Path) -> None:
+    coco = json.loads(read_text(stuff))
+    photos = {photo["id"]: photo["file_name"] for photo in coco["images"]}
+    classes = {category["id"]: category["name"] for category in coco["categories"]}
+    labels = {(photos[row["image_id"]], classes[row["category_id"]]) for row in coco["annotations"]}
+    for split, renamed in splits.items():
+        # The class "other" stands for all the things that have boxes.
+        rows = [(renamed[p], name) for p, name in labels if p in renamed and name != "other"]
+        _write_table(out / f"{split}-stuff.tsv", ("image", "class"), sorted(rows))
 
 
 def _write_licences(captions: Path, splits: Mapping[str, Mapping[str, str]], out: Path) -> None:
@@ -98,6 +116,12 @@ def main() -> None:
 @click.argument("captions", type=FILE)
 @click.option("--sugarcrepe", type=FOLDER, help="The folder of SugarCrepe's seven JSON files.")
 @click.option("--instances", type=FILE, help="COCO's instances_val2017.json.")
+@click.option("--stuff", type=FILE, help="COCO-Stuff's stuff_val2017.json.")
+@click.option(
+    "--extra",
+    type=(FOLDER, FILE),
+    help="train2017 and instances_train2017.json, for the photos of extra-no-people.",
+)
 @click.option("--negbench", type=FILE, help="NegBench's CSV of negated COCO captions.")
 @click.option("--dev-side", type=int, help="Shrink the dev photos to this long side.")
 @out_option
@@ -106,16 +130,17 @@ def coco(
     captions: Path,
     sugarcrepe: Path | None,
     instances: Path | None,
+    stuff: Path | None,
+    extra: tuple[Path, Path] | None,
     negbench: Path | None,
     dev_side: int | None,
     out: Path,
 ) -> None:
     """Make the COCO folders. PHOTOS is val2017, and CAPTIONS is captions_val2017.json."""
     all_captions, splits = read_captions(captions), {}
-    for split, side in (("train", 352), ("dev", dev_side)):
-        ids = " ".join(read_text(SPLITS / f"coco-{split}.txt").splitlines()[1:]).split()
-        names = [f"{int(number):012}.jpg" for number in ids]
-        splits[split] = _write_split(photos, all_captions, names, out / split, ".webp", side)
+    for split, side in (("train", 352), ("dev", dev_side), ("dev-no-people", dev_side)):
+        splits[split] = _write_photos(photos, _coco_names(split), out / split, ".webp", side)
+        _write_captions(all_captions, splits[split], out / split)
     _write_licences(captions, splits, out)
     if sugarcrepe:
         rows = [
@@ -127,6 +152,12 @@ def coco(
         _write_table(out / "dev-hard-negatives.tsv", ("image", "kind", "caption", "negative"), rows)
     if instances:
         _write_objects(instances, splits, out)
+    if stuff:
+        _write_stuff(stuff, splits, out)
+    if extra:
+        (extra_photos, extra_instances), split = extra, "extra-no-people"
+        renamed = _write_photos(extra_photos, _coco_names(split), out / split, ".webp", 352)
+        _write_objects(extra_instances, {split: renamed}, out)
     if negbench:
         negated = [
             (name, caption)
@@ -187,7 +218,8 @@ def flickr8k(photos: Path, texts: Path, chinese: Path | None, out: Path) -> None
     all_captions = read_captions(texts / "Flickr8k.token.txt")
     for split, suffix in (("train", ".webp"), ("dev", ".webp"), ("test", ".jpg")):
         names = read_text(texts / f"Flickr_8k.{split}Images.txt").split()
-        _write_split(photos, all_captions, names, out / split, suffix, 224, squashed=True)
+        renamed = _write_photos(photos, names, out / split, suffix, 224, squashed=True)
+        _write_captions(all_captions, renamed, out / split)
     if chinese:
         lines = (line.split(maxsplit=1) for line in read_text(chinese).strip().splitlines())
         rows = [(f"{PurePosixPath(key.split('#')[0]).stem}.jpg", text) for key, text in lines]

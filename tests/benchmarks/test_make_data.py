@@ -9,6 +9,7 @@ from benchmarks import make_data
 from crosslens.folders.datasets import load_dataset
 from crosslens_models.data.hard_negatives import read_hard_negatives, read_negated
 from crosslens_models.data.objects import read_objects
+from crosslens_models.data.stuff import read_stuff
 from crosslens_models.training.scene_graphs import read_scenes
 
 
@@ -19,8 +20,8 @@ def run(*arguments):
 def test_coco(tmp_path, monkeypatch):
     monkeypatch.setattr(make_data, "SPLITS", tmp_path)
     (tmp_path / "pairs").mkdir()
-    names = {number: f"{number:012}.jpg" for number in (1, 2, 3)}
-    for split, number in (("train", 1), ("dev", 2)):
+    names = {number: f"{number:012}.jpg" for number in (1, 2, 3, 4, 5)}
+    for split, number in (("train", 1), ("dev", 2), ("dev-no-people", 4), ("extra-no-people", 5)):
         (tmp_path / f"coco-{split}.txt").write_text(f"# Ids.\n{number}\n")
         Image.new("RGB", (640, 320)).save(tmp_path / names[number])
     images = [
@@ -43,6 +44,12 @@ def test_coco(tmp_path, monkeypatch):
         ],
     }
     (tmp_path / "i.json").write_text(json.dumps(instances))
+    stuff = {
+        "images": images,
+        "categories": [{"id": 106, "name": "clouds"}, {"id": 183, "name": "other"}],
+        "annotations": [{"image_id": n, "category_id": c} for n in names for c in (106, 106, 183)],
+    }
+    (tmp_path / "s.json").write_text(json.dumps(stuff))
     negated = (
         f"""val2017/{name},"['no cat', 'no dog, a pin', 'c']"\n""" for name in names.values()
     )
@@ -50,8 +57,9 @@ def test_coco(tmp_path, monkeypatch):
 
     out = tmp_path / "coco"
     monkeypatch.chdir(tmp_path)
-    run(*"coco . c.json --sugarcrepe pairs --instances i.json --negbench n.csv --out".split(), out)
-    for split, width in (("train", 352), ("dev", 640)):
+    labels = "--sugarcrepe pairs --instances i.json --negbench n.csv --stuff s.json"
+    run("coco", ".", "c.json", *labels.split(), "--extra", ".", "i.json", "--out", out)
+    for split, width in (("train", 352), ("dev", 640), ("dev-no-people", 640)):
         dataset = load_dataset(out / split)
         assert dataset.captions == [[f'A 6" nail {index}' for index in range(5)]]
         with Image.open(out / split / dataset.names[0]) as image:
@@ -61,11 +69,14 @@ def test_coco(tmp_path, monkeypatch):
     assert read_objects(out / "train-objects.tsv") == [
         ("000000000001.webp", "nail", (0.1, 0.25, 1, 0.5))
     ]
+    assert read_stuff(out / "dev-no-people-stuff.tsv") == [("000000000004.webp", "clouds")]
+    (extra,) = read_objects(out / "extra-no-people-objects.tsv")
+    assert [file.name for file in (out / "extra-no-people").iterdir()] == [extra.image]
     captions = [pair.caption for pair in read_negated(out / "dev-negated.tsv")]
     assert captions == ["no cat", "no dog, a pin"]
     assert (out / "licenses.tsv").read_text().splitlines()[1:] == [
         f"{n:012}\tAttribution License\thttp://example.com/by\thttp://example.com/{n}"
-        for n in (1, 2)
+        for n in (1, 2, 4)
     ]
 
 
