@@ -33,7 +33,7 @@ class ColourCase(NamedTuple):
 
 
 def with_article(name: str) -> str:
-    is_plural = name.endswith("s") and not name.endswith(("bus", "ss"))
+    is_plural = name.endswith("s") and not name.endswith("bus")
     return name if is_plural else f"a{'n' * (name[0] in 'aeiou')} {name}"
 
 

@@ -82,7 +82,8 @@ class Mentions:
     def __init__(self, captions: Sequence[Sequence[str]], classes: Iterable[str] = ()) -> None:
         """`classes` are nouns to know besides the shipped ones."""
         lists = word_lists()
-        nouns = [entry.name for title in ("nouns", "scenes", "synonyms") for entry in lists[title]]
+        titles = "nouns", "idioms", "scenes", "synonyms"
+        nouns = [entry.name for title in titles for entry in lists[title]]
         nouns += [*classes, *(word for entry in lists["synonyms"] for word in entry.signs)]
         self._nouns = {form for noun in nouns for form in forms_of(noun)}
         self.photos = len(captions)
