@@ -201,7 +201,8 @@ def evaluate_any_word(
     mentions = Mentions(dataset.captions, classes)
     taught_names = search.bundle.text_encoder.settings().get("names", "").split("|")
     taught = taught_words(filter(None, [*classes, *taught_names]))
-    nouns, report = noun_cases(mentions, taught), {}
+    nouns = noun_cases(mentions, taught)
+    report: Report = {}
     if "nouns" in groups:
         report |= _names(search, nouns, {"nouns": list(range(len(nouns)))})
     if "stuff" in groups and stuff:
