@@ -53,6 +53,7 @@ class Settings(BaseSettings):
     watch_seconds: NonNegativeFloat | None = None
     missing_days: NonNegativeFloat = 30
     repair: bool = True
+    upgrade_model: bool = True
     ocr: bool = True
 
     exact_limit: PositiveInt | None = None

@@ -5,12 +5,12 @@ import sqlite3
 import threading
 import zlib
 from collections.abc import Iterator
-from contextlib import contextmanager, nullcontext
+from contextlib import ExitStack, contextmanager, nullcontext, suppress
 from pathlib import Path
 from typing import Any
 
 import sqlalchemy as sa
-from filelock import FileLock
+from filelock import FileLock, Timeout
 
 from crosslens_errors import DamagedError, StorageError, StorageFullError
 from crosslens_index.catalogue.field_index import index_older_items
@@ -93,11 +93,17 @@ class Database:
                 connection.commit()
 
     @contextmanager
-    def lock(self, name: str) -> Iterator[None]:
-        """Hold a lock across processes. It blocks no write, and is freed if its holder dies."""
+    def lock(self, name: str, wait: bool = True) -> Iterator[bool]:
+        """Hold a lock across processes. It blocks no write, and is freed if its holder dies.
+
+        Without `wait`, this yields False at once if another has the lock.
+        """
         if self._path:
-            with FileLock(self._path.with_name(f".{name}.lock")):
-                yield
+            lock = FileLock(self._path.with_name(f".{name}.lock"), blocking=wait)
+            with ExitStack() as held:
+                with suppress(Timeout):
+                    held.enter_context(lock)
+                yield lock.is_locked
         else:
             # An open transaction would hold up vacuum, and might be ended for being idle.
             with _storage_errors(None), self.engine.connect() as connection:
@@ -105,8 +111,9 @@ class Database:
                 try:
                     connection.exec_driver_sql(_NO_IDLE_TIMEOUT)
                     key = zlib.crc32(f"crosslens:{name}".encode())
-                    connection.execute(sa.select(sa.func.pg_advisory_lock(key)))
-                    yield
+                    take = sa.func.pg_advisory_lock if wait else sa.func.pg_try_advisory_lock
+                    is_taken = connection.execute(sa.select(take(key))).scalar()
+                    yield wait or bool(is_taken)
                 finally:
                     connection.invalidate()  # Ending the session releases the lock.
 

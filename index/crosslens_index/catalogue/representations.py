@@ -23,7 +23,13 @@ from crosslens_index.catalogue.schema import (
     representations,
     views,
 )
-from crosslens_index.catalogue.transactions import IN_LIST, VALUES_AT_ONCE, Reader, WriteTransaction
+from crosslens_index.catalogue.transactions import (
+    IN_LIST,
+    VALUES_AT_ONCE,
+    Condition,
+    Reader,
+    WriteTransaction,
+)
 from crosslens_index.catalogue.views import log_changes
 
 _stored = representations.c
@@ -139,6 +145,18 @@ def changed_arrays(reader: Reader, kind: Kind, after: int) -> Iterator[list[tupl
             yield [(key, _unpack_checked(vector, checksum)) for key, vector, checksum in rows]
 
 
+def _lacks(kind: Kind, fingerprint: str | None) -> Condition:
+    is_of_view = _stored.sha256 == VIEWS[kind].c.sha256
+    lacks = ~sa.exists().where(is_of_view, _stored.fingerprint == fingerprint)
+    if kind == "images":
+        return sa.exists().where(views.c.image_pk == ITEMS[kind].c.pk, lacks)
+    return lacks
+
+
+def count_lacking(reader: Reader, kind: Kind, fingerprint: str | None) -> int:
+    return reader.count_rows(ITEMS[kind], _lacks(kind, fingerprint))
+
+
 def items_lacking(
     reader: Reader,
     item_type: type[AnItem],
@@ -147,12 +165,7 @@ def items_lacking(
     limit: int | None = None,
 ) -> list[AnItem]:
     """Return a page of the items with a view that has no representation for `fingerprint`."""
-    kind = item_type.kind
-    is_of_view = _stored.sha256 == VIEWS[kind].c.sha256
-    lacks = ~sa.exists().where(is_of_view, _stored.fingerprint == fingerprint)
-    if kind == "images":
-        lacks = sa.exists().where(views.c.image_pk == ITEMS[kind].c.pk, lacks)
-    return reader.page(item_type, lacks, after=after, limit=limit)
+    return reader.page(item_type, _lacks(item_type.kind, fingerprint), after=after, limit=limit)
 
 
 def _is_viewed(kind: Kind) -> sa.Exists:

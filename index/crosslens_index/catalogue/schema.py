@@ -262,7 +262,12 @@ companions = sa.Table(
     sa.Column("main_pk", sa.BigInteger, nullable=False, index=True),
 )
 
+# "pinned" means that the bundle was chosen by its path or hub id, and must not move up by itself.
+# "old_encodings" means that those of the bundle before it have yet to be dropped.
+BundleFlag = Literal["pinned", "old_encodings"]
+
 # The catalogue holds its model's files, so that an upgrade or a replica needs no other copy.
+# Each flag that is set is an empty file.
 bundle_files = sa.Table(
     "bundle_files",
     tables,

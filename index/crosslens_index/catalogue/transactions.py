@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from functools import cached_property
-from typing import Any
+from typing import Any, get_args
 
 import sqlalchemy as sa
 from more_itertools import chunked
@@ -11,6 +11,7 @@ from crosslens_errors import DamagedError, NotFoundError
 from crosslens_index.catalogue.records import AnItem, State, TextItem
 from crosslens_index.catalogue.schema import (
     ITEMS,
+    BundleFlag,
     Kind,
     bundle_files,
     images,
@@ -118,7 +119,11 @@ class Reader:
         return captions
 
     def bundle_files(self) -> dict[str, bytes]:
-        return {row.name: row.data for row in self.run(sa.select(bundle_files))}
+        query = sa.select(bundle_files).where(bundle_files.c.name.not_in(get_args(BundleFlag)))
+        return {row.name: row.data for row in self.run(query)}
+
+    def has_flag(self, flag: BundleFlag) -> bool:
+        return self.count_rows(bundle_files, bundle_files.c.name == flag) > 0
 
 
 class WriteTransaction(Reader):

@@ -9,6 +9,7 @@ from crosslens_index.catalogue import field_index, locations, representations, v
 from crosslens_index.catalogue.records import AnItem, ImageItem, Item, Represented, TextItem, View
 from crosslens_index.catalogue.schema import (
     ITEMS,
+    BundleFlag,
     Kind,
     bundle_files,
     images,
@@ -40,6 +41,12 @@ class Writer(WriteTransaction):
         self.run(bundle_files.delete())
         self.run(bundle_files.insert(), [{"name": n, "data": data} for n, data in files.items()])
         self.__dict__.pop("state", None)  # The cached property is out of date.
+
+    def set_flag(self, flag: BundleFlag, is_set: bool) -> None:
+        """Set or clear a flag of the stored bundle. Storing a bundle clears them all."""
+        self.run(bundle_files.delete().filter_by(name=flag))
+        if is_set:
+            self.run(bundle_files.insert().values(name=flag, data=b""))
 
     def put(self, item: AnItem, represented: Represented | None = None) -> AnItem:
         """Insert an item, or update the one with its `pk`. New content needs its views."""

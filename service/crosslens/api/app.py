@@ -124,6 +124,7 @@ def _background_tasks(context: Context) -> list[Task]:
         lambda _: reloader.refresh(),
         lambda _: reloader.current().maintain_prefilters(),
         *(worker.work for worker in context.backfills),
+        *([context.upgrade.work] if context.upgrade else []),
     ]
     return [*map(repeatedly, repeated), *([watch.run] if watch else [])]
 

@@ -11,6 +11,7 @@ from crosslens.collection.reloader import CollectionReloader
 from crosslens.folders.watch import Watch
 from crosslens.inference.engine import Engine
 from crosslens.maintenance.backfill import BackfillWorker
+from crosslens.maintenance.upgrade import UpgradeWorker
 from crosslens.metrics import Metrics
 from crosslens.settings import Settings
 
@@ -24,6 +25,7 @@ class Context:
     watch: Watch | None = None
     backfills: Sequence[BackfillWorker] = ()
     instance: str | None = None  # It tells this process from any other that may get its port.
+    upgrade: UpgradeWorker | None = None
 
 
 # The dependencies are async so that FastAPI calls them in place, and not each on a thread.

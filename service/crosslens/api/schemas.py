@@ -9,6 +9,7 @@ from crosslens.folders.report import ScanReport
 from crosslens.ingest.items import etag
 from crosslens.ingest.manifest_lines import Texts
 from crosslens.maintenance.backfill import BackfillReport
+from crosslens.maintenance.upgrade import UpgradeReport
 from crosslens.media.file_metadata import DATE_SOURCES
 from crosslens.search.schemas import BOX, COMPANIONS, Facet, Region, SearchOptions
 from crosslens.validation import ID_PATTERN, RequestModel
@@ -271,6 +272,9 @@ class Info(BaseModel):
     )
     catching_up: BackfillReport | None = Field(
         None, description="The progress of reading any older images' dates, places and hashes."
+    )
+    upgrade: UpgradeReport | None = Field(
+        None, description="The progress of moving up to the model's current edition, if one is due."
     )
     can_write: bool = Field(description="Whether the caller may change data.")
     revision: int = Field(0, description="It changes with every write to the collection.")

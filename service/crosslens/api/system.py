@@ -57,6 +57,7 @@ def get_info(collection: CollectionDep, context: ContextDep, request: Request) -
         repair=backfills.get("repair"),
         ocr=backfills.get("ocr"),
         catching_up=backfills.get("catching_up"),
+        upgrade=context.upgrade.report if context.upgrade else None,
         can_write=can_write(request.headers, settings),
         revision=revision,
         picture_token=picture_token(request.headers, settings),

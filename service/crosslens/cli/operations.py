@@ -172,7 +172,7 @@ def reindex(model: str, drop_unreadable: bool, as_json: bool, **flags: Any) -> N
         )
     if not report.switched:
         raise click.ClickException(
-            f"{len(report.unreadable)} images can't be encoded again, so the old model stays. "
+            f"{len(report.unreadable)} items can't be encoded again, so the old model stays. "
             "Mend them and run this again, or add --drop-unreadable."
         )
     if not as_json:
@@ -182,7 +182,7 @@ def reindex(model: str, drop_unreadable: bool, as_json: bool, **flags: Any) -> N
 @click.command()
 @data_options
 def worker(**flags: Any) -> None:
-    """Run queued batches, and help with OCR and the repair of vectors. It needs PostgreSQL."""
+    """Run queued batches, and help with the background work. It needs PostgreSQL."""
     settings = read_settings(flags)
     if not settings.database_url:
         raise click.ClickException("The queue is in PostgreSQL. Set CROSSLENS_DATABASE_URL.")
@@ -195,13 +195,16 @@ def worker(**flags: Any) -> None:
         from crosslens.maintenance.background import Task, in_background, repeatedly
         from crosslens.maintenance.ocr_backfill import OcrBackfill
         from crosslens.maintenance.repair_backfill import RepairBackfill
+        from crosslens.maintenance.upgrade import UpgradeWorker
 
         warm_up(reloader.current(), engine, needs_detector=True)
-        tasks: list[Task] = [lambda _: reloader.refresh()]
+        upgrade = UpgradeWorker(reloader, engine, settings)
+        tasks: list[Task] = [lambda _: reloader.refresh(), upgrade.work]
         if settings.ocr:
             tasks.append(BackfillWorker(OcrBackfill(settings), reloader).work)
         if settings.repair:
-            tasks.append(BackfillWorker(RepairBackfill(engine, in_background=True), reloader).work)
+            repair = RepairBackfill(engine, in_background=True)
+            tasks.append(BackfillWorker(repair, reloader, upgrade.is_under_way).work)
         with (
             in_background([repeatedly(task) for task in tasks]),
             # psycopg can't use the loop that Windows has by default.

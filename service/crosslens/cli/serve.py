@@ -113,6 +113,7 @@ def serve(
         from crosslens.maintenance.facts_backfill import FactsBackfill
         from crosslens.maintenance.ocr_backfill import OcrBackfill
         from crosslens.maintenance.repair_backfill import RepairBackfill
+        from crosslens.maintenance.upgrade import UpgradeWorker
         from crosslens.metrics import Metrics
 
         gc.freeze()
@@ -132,13 +133,17 @@ def serve(
                 read_keys = [*settings.read_keys, server.key]
                 settings = settings.model_copy(update={"read_keys": read_keys})
             watch = Watch(reloader, engine, settings, folders, captions, excludes)
-            # These two wait while a folder is being indexed, so that its vectors come first.
+            # These wait while a folder is being indexed, so that its vectors come first.
+            upgrade = UpgradeWorker(reloader, engine, settings, watch.is_indexing)
             workers = [BackfillWorker(FactsBackfill(engine), reloader, watch.is_indexing)]
             if settings.ocr:
                 workers.append(BackfillWorker(OcrBackfill(settings), reloader, watch.is_indexing))
-            if settings.repair:
-                workers.append(BackfillWorker(RepairBackfill(engine, in_background=True), reloader))
-            context = Context(settings, metrics, engine, reloader, watch, workers, server.instance)
+            if settings.repair:  # It waits for a move up, which may replace the same vectors.
+                repair = RepairBackfill(engine, in_background=True)
+                workers.append(BackfillWorker(repair, reloader, upgrade.is_under_way))
+            context = Context(
+                settings, metrics, engine, reloader, watch, workers, server.instance, upgrade
+            )
             app = create_app(context)
             listener.listen(2048)
             click.echo(f"Crosslens is at {_url(settings.host, port)}", err=True)

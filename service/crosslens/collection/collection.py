@@ -1,5 +1,6 @@
 """A collection is storage together with the bundle that encoded it and its prefilters."""
 
+import logging
 import time
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
@@ -25,6 +26,7 @@ from crosslens_index.prefilters.protocol import Prefilter
 from crosslens_index.prefilters.vector_sets import VECTOR_SETS, IndexName
 from crosslens_models.encodings import AnEncoding
 
+log = logging.getLogger(__name__)
 _COUNT_CACHE_SECONDS_PER_ITEM, _SAMPLED_VECTORS = 1e-4, 512
 
 
@@ -39,9 +41,15 @@ class Collection(Storage):
         self._samples: dict[Kind, tuple[int, np.ndarray]] = {}
         self.columns = Columns()
         try:
-            self.bundle, self._bundle_hash = open_bundle(
+            self.bundle, self._bundle_hash, self._is_pinned, self.superseded_by = open_bundle(
                 self._catalogue, engine, settings.model, only_reads
             )
+            if self.superseded_by and settings.upgrade_model:
+                log.warning(
+                    "The data has an earlier edition of the model %r. A server moves it up to the "
+                    "current one by itself. If you run none, run `crosslens reindex --model %s`.",
+                    *(self.superseded_by, self.superseded_by),
+                )
             self.index_names = [
                 name for name in VECTOR_SETS if name != "regions" or self.bundle.finds_things
             ]
@@ -52,9 +60,14 @@ class Collection(Storage):
             self.close()
             raise
 
+    def is_bundle_replaced(self, reader: Reader) -> bool:
+        """Tell whether another process has stored another bundle, or pinned or unpinned this."""
+        stored = reader.state.bundle, reader.has_flag("pinned")
+        return stored != (self._bundle_hash, self._is_pinned)
+
     def has_bundle_changed(self) -> bool:
         with super().read() as reader:
-            return reader.state.bundle != self._bundle_hash
+            return self.is_bundle_replaced(reader)
 
     def _check_model(self, reader: Reader) -> None:
         if self._only_reads:

@@ -147,8 +147,8 @@ class Storage:
     def keep_thumbnail(self, sha256: str, data: bytes) -> None:
         self.thumbnails.put(sha256, io.BytesIO(_with_checksum(data)))
 
-    def lock(self, name: str) -> AbstractContextManager[None]:
-        return self._catalogue.lock(name)
+    def lock(self, name: str, wait: bool = True) -> AbstractContextManager[bool]:
+        return self._catalogue.lock(name, wait)
 
     def pause_writes(self) -> AbstractContextManager[None]:
         return self._catalogue.pause_writes()

@@ -1,9 +1,15 @@
-"""A catalogue stores its own copy of its bundle, so an upgrade never forces a reindex."""
+"""A catalogue stores its own copy of its bundle, so it opens whatever a later release ships."""
 
 import logging
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
-from crosslens.inference.content import content_hash
+from crosslens.collection.editions import (
+    EDITIONS,
+    bundle_hash,
+    is_name_of,
+    pins_an_edition,
+    superseded_by,
+)
 from crosslens_errors import DamagedError, ModelError
 from crosslens_index.catalogue import Catalogue, Reader, Writer
 from crosslens_index.catalogue.records import State
@@ -15,16 +21,6 @@ if TYPE_CHECKING:  # These import torch, which a backup doesn't need.
     from crosslens_models.bundle import Bundle
 
 log = logging.getLogger(__name__)
-# These are the names that older bundles were shipped under, by the hash of their weights.
-_EARLIER_EDITIONS = {
-    "b7c60b39d7b65562": "default",
-    "7f01cd923a4213cc": "scan",
-    "bb9c731232baa26b": "mmca",
-}
-
-
-def bundle_hash(files: dict[str, bytes]) -> str:
-    return content_hash(b"".join(files[name] for name in sorted(files)))[:16]
 
 
 def fingerprints(bundle: "Bundle") -> dict[Kind, str]:
@@ -50,41 +46,41 @@ def shipped_copy(state: State) -> dict[str, bytes]:
         if bundle_hash(files) == state.bundle:
             log.warning("The catalogue's copy of its model is damaged. `crosslens check` mends it.")
             return files
+    name = EDITIONS.get(state.bundle or "", "default")
     raise ModelError(
-        "The catalogue's copy of its model is damaged. Serve it once with that same bundle as "
-        "--model, or run `crosslens reindex --model default`. Both keep every item."
+        "The catalogue's copy of its model is damaged, and this release doesn't ship those files. "
+        f"Run `crosslens reindex --model {name}`, or serve it once with the path of that same "
+        "bundle as --model. Both keep every item."
     )
 
 
-def _shipped_name(files: dict[str, bytes]) -> str | None:
-    """Return the name that these files were once shipped under, if a newer bundle has it now."""
-    return _EARLIER_EDITIONS.get(content_hash(files["model.safetensors"])[:16])
+class OpenBundle(NamedTuple):
+    bundle: "Bundle"
+    hash: str
+    is_pinned: bool
+    superseded_by: str | None  # The data is due to move up to the shipped bundle of this name.
 
 
 def open_bundle(
     catalogue: Catalogue, engine: "Engine", model: str | None, only_reads: bool = False
-) -> tuple["Bundle", str]:
-    """Load `model`, or else the catalogue's bundle, and return it with its hash.
+) -> OpenBundle:
+    """Load `model`, or else the catalogue's bundle. A name also stands for its earlier editions.
 
     The catalogue stores it from then on, unless `only_reads` is set.
     """
     with catalogue.read() as reader:
-        state, files = reader.state, reader.bundle_files()
+        state, files, was_pinned = reader.state, reader.bundle_files(), reader.has_flag("pinned")
     old_hash, is_damaged = state.bundle, is_bundle_damaged(state, files)
-    if is_damaged:
-        files = read_files(model) if model else shipped_copy(state)
-    elif old_hash and (name := _shipped_name(files)) and model in (None, name):
-        log.warning(
-            "The data keeps an earlier edition of the model %r. To move it to the current one, "
-            "run `crosslens reindex --model %s`, which can be done while a server runs.",
-            *(name, name),
-        )
-    elif model or not old_hash:
-        files = read_files(model or "default")
+    newer = superseded_by(files) if old_hash and not is_damaged else None
+    if is_damaged and not model:
+        files = shipped_copy(state)
+    elif not old_hash or (model and not (newer and is_name_of(model, newer))):
+        files, newer = read_files(model or "default"), None
+    is_pinned = pins_an_edition(model, files) if model else was_pinned
     bundle, new_hash = engine.load(files, model or "the catalogue"), bundle_hash(files)
     if new_hash == old_hash and fingerprints(bundle) != stored_fingerprints(state):
         raise DamagedError("The catalogue", "it names another model than the one it holds")
-    if new_hash != old_hash or (is_damaged and model):
+    if new_hash != old_hash or is_pinned != was_pinned or (is_damaged and model):
         with catalogue.read() if only_reads else catalogue.write() as transaction:
             for kind in KINDS:
                 if is_encoded_by_another_model(transaction, kind, bundle):
@@ -95,6 +91,7 @@ def open_bundle(
                     )
             if isinstance(transaction, Writer):
                 transaction.set_bundle(new_hash, files, fingerprints(bundle))
+                transaction.set_flag("pinned", is_pinned)
         if old_hash not in (None, new_hash) and not only_reads:
             log.warning("From now on, this data and its servers use the model %r.", bundle.name)
-    return bundle, new_hash
+    return OpenBundle(bundle, new_hash, is_pinned, None if is_pinned else newer)

@@ -11,8 +11,9 @@ from pathlib import Path
 from tqdm import tqdm
 
 from crosslens.collection.collection import Collection
+from crosslens.collection.editions import bundle_hash
 from crosslens.collection.storage import Storage, predates_checksums, verified_jpeg
-from crosslens.collection.stored_bundle import bundle_hash, fingerprints, shipped_copy
+from crosslens.collection.stored_bundle import fingerprints, shipped_copy
 from crosslens.folders.diff import FolderDiff
 from crosslens.inference.content import stream_hash
 from crosslens.inference.engine import Engine
@@ -118,8 +119,9 @@ def _mend(collection: Collection, engine: Engine, finding: Finding) -> bool:
         with collection.write() as writer:
             integrity.repair_sequence(writer)
             if finding.cause == "model":
-                files = shipped_copy(writer.state)
+                files, is_pinned = shipped_copy(writer.state), writer.has_flag("pinned")
                 writer.set_bundle(bundle_hash(files), files, fingerprints(collection.bundle))
+                writer.set_flag("pinned", is_pinned)
         return True
     with collection.read() as reader:  # There is no item if it has just been deleted.
         items = reader.find(ITEM_TYPES[finding.kind], pk=finding.pk)

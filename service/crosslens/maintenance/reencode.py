@@ -30,11 +30,15 @@ def reencode(storage: Storage, engine: Engine, bundle: Bundle, items: Sequence[I
     for represented in prepare_texts(engine, bundle, texts, Priority.BACKGROUND).values():
         encoded.add(represented)
     for item in items:
-        if isinstance(item, ImageItem) and item.sha256 not in encoded.representations:
+        if item.sha256 in encoded.representations:
+            continue
+        if isinstance(item, ImageItem):
             try:
                 encoded.add(_encode_image(storage, engine, bundle, item))
             except (InputError, NotFoundError) as error:
                 encoded.unreadable.append((item, str(error)))
+        else:  # Its text no longer has its hash.
+            encoded.unreadable.append((item, f"The text {item.id!r} is damaged. Write it again."))
     return encoded
 
 

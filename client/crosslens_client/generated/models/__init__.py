@@ -50,6 +50,7 @@ from .source_info import SourceInfo
 from .source_list import SourceList
 from .text import Text
 from .text_page import TextPage
+from .upgrade_report import UpgradeReport
 
 __all__ = (
     "AboutFields",
@@ -102,4 +103,5 @@ __all__ = (
     "SourceList",
     "Text",
     "TextPage",
+    "UpgradeReport",
 )

@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from ..models.devices import Devices
     from ..models.model_info import ModelInfo
     from ..models.scan_report import ScanReport
+    from ..models.upgrade_report import UpgradeReport
 
 
 T = TypeVar("T", bound="Info")
@@ -35,6 +36,7 @@ class Info:
         repair (BackfillReport | None | Unset): The progress of encoding again any vectors of unknown precision.
         ocr (BackfillReport | None | Unset): The progress of reading the text in pictures, unless OCR is off.
         catching_up (BackfillReport | None | Unset): The progress of reading any older images' dates, places and hashes.
+        upgrade (None | Unset | UpgradeReport): The progress of moving up to the model's current edition, if one is due.
         revision (int | Unset): It changes with every write to the collection. Default: 0.
         picture_token (None | str | Unset): Give this as `token` in place of the key, to get an image's file, thumbnail
             or preview. It lasts one to two days, and is null if the server needs no key.
@@ -51,6 +53,7 @@ class Info:
     repair: BackfillReport | None | Unset = UNSET
     ocr: BackfillReport | None | Unset = UNSET
     catching_up: BackfillReport | None | Unset = UNSET
+    upgrade: None | Unset | UpgradeReport = UNSET
     revision: int | Unset = 0
     picture_token: None | str | Unset = UNSET
     additional_properties: dict[str, Any] = _attrs_field(init=False, factory=dict)
@@ -58,6 +61,7 @@ class Info:
     def to_dict(self) -> dict[str, Any]:
         from ..models.backfill_report import BackfillReport  # noqa: PLC0415
         from ..models.scan_report import ScanReport  # noqa: PLC0415
+        from ..models.upgrade_report import UpgradeReport  # noqa: PLC0415
 
         version = self.version
 
@@ -103,6 +107,14 @@ class Info:
         else:
             catching_up = self.catching_up
 
+        upgrade: dict[str, Any] | None | Unset
+        if isinstance(self.upgrade, Unset):
+            upgrade = UNSET
+        elif isinstance(self.upgrade, UpgradeReport):
+            upgrade = self.upgrade.to_dict()
+        else:
+            upgrade = self.upgrade
+
         revision = self.revision
 
         picture_token: None | str | Unset
@@ -132,6 +144,8 @@ class Info:
             field_dict["ocr"] = ocr
         if catching_up is not UNSET:
             field_dict["catching_up"] = catching_up
+        if upgrade is not UNSET:
+            field_dict["upgrade"] = upgrade
         if revision is not UNSET:
             field_dict["revision"] = revision
         if picture_token is not UNSET:
@@ -147,6 +161,7 @@ class Info:
         from ..models.devices import Devices  # noqa: PLC0415
         from ..models.model_info import ModelInfo  # noqa: PLC0415
         from ..models.scan_report import ScanReport  # noqa: PLC0415
+        from ..models.upgrade_report import UpgradeReport  # noqa: PLC0415
 
         d = dict(src_dict)
         version = d.pop("version")
@@ -229,6 +244,23 @@ class Info:
 
         catching_up = _parse_catching_up(d.pop("catching_up", UNSET))
 
+        def _parse_upgrade(data: object) -> None | Unset | UpgradeReport:
+            if data is None:
+                return data
+            if isinstance(data, Unset):
+                return data
+            try:
+                if not isinstance(data, dict):
+                    raise TypeError()
+                upgrade_type_0 = UpgradeReport.from_dict(data)
+
+                return upgrade_type_0
+            except (TypeError, ValueError, AttributeError, KeyError):
+                pass
+            return cast(None | Unset | UpgradeReport, data)
+
+        upgrade = _parse_upgrade(d.pop("upgrade", UNSET))
+
         revision = d.pop("revision", UNSET)
 
         def _parse_picture_token(data: object) -> None | str | Unset:
@@ -252,6 +284,7 @@ class Info:
             repair=repair,
             ocr=ocr,
             catching_up=catching_up,
+            upgrade=upgrade,
             revision=revision,
             picture_token=picture_token,
         )

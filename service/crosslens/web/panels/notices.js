@@ -38,11 +38,18 @@ function Indexing({ report }) {
     </section>`;
 }
 
+const Upgrade = ({ report: { done, total, reason } }) => html`
+  <section id="upgrade" class="card notice" aria-label="A newer model">
+    <span>${reason ? `The move to a newer model waits. ${reason}` : `Moving to a newer model: ${number(done)} of ${number(total)}. You can search meanwhile.`}</span>
+    ${!reason && html`<progress aria-label="Moving to a newer model" max=${total || 1} value=${done} />`}
+  </section>`;
+
 export function Notices() {
   const { info, uploads, address, trouble } = state;
   return html`
     ${!info && !trouble && html`<p class="quiet" role="status">Loading…</p>`}
     ${info?.indexing && address.view !== "status" && html`<${Indexing} report=${info.indexing} />`}
+    ${info?.upgrade && html`<${Upgrade} report=${info.upgrade} />`}
     ${uploads && html`<${Uploads} report=${uploads} />`}`;
 }
 
