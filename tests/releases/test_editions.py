@@ -10,7 +10,7 @@ import threading
 
 import pytest
 
-from crosslens.collection.editions import EDITIONS, edition_hash
+from crosslens.collection.editions import EDITIONS, edition_hash, is_name_of
 from crosslens.collection.storage import Storage
 from crosslens.maintenance.upgrade import UpgradeWorker
 from crosslens.settings import Settings
@@ -28,10 +28,11 @@ def test_the_shipped_bundles_are_listed_as_editions():
 
 def test_no_released_edition_is_forgotten():
     assert EDITIONS["09322856c17ed901"] == EDITIONS["c26c5aba5916e2bd"] == "default"
-    assert EDITIONS["cd6d3597d93ca79f"] == "fine"
+    assert EDITIONS["cd6d3597d93ca79f"] == "fine" and is_name_of("open", "fine")
 
 
 @pytest.mark.tiny
+@pytest.mark.parametrize("released", ["data folder", "postgresql"], indirect=True)
 def test_a_released_library_moves_up_whole(released, monkeypatch):
     monkeypatch.setenv("CROSSLENS_MISSING_DAYS", "36500")  # A photo went missing on a fixed day.
     with Storage(Settings(**released.settings)) as storage, storage.read() as reader:

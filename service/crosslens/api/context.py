@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Annotated
 
+import anyio
 from fastapi import Depends, Request
 
 from crosslens.collection.collection import Collection
@@ -14,6 +15,8 @@ from crosslens.maintenance.backfill import BackfillWorker
 from crosslens.maintenance.upgrade import UpgradeWorker
 from crosslens.metrics import Metrics
 from crosslens.settings import Settings
+
+_WAIT_FOR_RELOAD_SECONDS = 5
 
 
 @dataclass(frozen=True)
@@ -38,6 +41,11 @@ ContextDep = Annotated[Context, Depends(context_of)]
 
 
 async def _collection(context: ContextDep) -> Collection:
+    # Most changes of model take a moment, and a request would rather wait than get a 503.
+    if context.reloader.is_reloading:
+        with anyio.move_on_after(_WAIT_FOR_RELOAD_SECONDS):
+            while context.reloader.is_reloading:
+                await anyio.sleep(0.05)
     return context.reloader.current()
 
 

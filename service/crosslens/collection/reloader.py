@@ -29,6 +29,7 @@ class CollectionReloader:
     def __init__(self, settings: Settings, engine: Engine, only_reads: bool = False) -> None:
         self._settings, self._engine, self._lock = settings, engine, threading.Lock()
         self._collection = Collection(settings, engine, only_reads)
+        self.is_reloading = False
 
     def __enter__(self) -> Self:
         return self
@@ -46,11 +47,18 @@ class CollectionReloader:
             if not old.has_bundle_changed():
                 return
             log.info("The data has moved to another model. Loading it.")
-            new = Collection(self._settings.model_copy(update={"model": None}), self._engine)
+            self.is_reloading = True
             try:
-                warm_up(new, self._engine, needs_detector=False)
-            except BaseException:
-                new.close()
-                raise
-            self._collection = new
+                self._collection = self._open_again()
+            finally:
+                self.is_reloading = False
             old.close()
+
+    def _open_again(self) -> Collection:
+        new = Collection(self._settings.model_copy(update={"model": None}), self._engine)
+        try:
+            warm_up(new, self._engine, needs_detector=False)
+        except BaseException:
+            new.close()
+            raise
+        return new

@@ -4,12 +4,13 @@ import json
 import shutil
 import signal
 import threading
+from concurrent.futures import ThreadPoolExecutor, wait
 from functools import partial
 
 import pytest
 from safetensors.numpy import load_file, save_file
 
-from crosslens.collection import editions
+from crosslens.collection import editions, reloader
 from crosslens.collection.storage import Storage
 from crosslens.maintenance import upgrade
 from crosslens.maintenance.reindex import REINDEX_LOCK
@@ -265,6 +266,22 @@ def test_it_gives_way_to_a_reindex_by_command(library, earlier, release):
         step(worker)
         assert not has_moved(library)
         wait_until(lambda: worker.report is None)
+
+
+def test_a_request_waits_for_the_new_edition_to_load(library, release, monkeypatch):
+    release()
+    with serving(library) as http, ThreadPoolExecutor() as pool:
+        old, answers, warm_up = info(http)["model"], [], reloader.warm_up
+
+        def warm_up_under_a_request(*arguments, **options):
+            answers.append(pool.submit(http.get, "/v1/info"))
+            wait(answers, timeout=0.3)
+            warm_up(*arguments, **options)
+
+        monkeypatch.setattr(reloader, "warm_up", warm_up_under_a_request)
+        monkeypatch.setattr("crosslens.api.context._WAIT_FOR_RELOAD_SECONDS", 90)
+        step(worker_of(http))
+        assert ok(answers[0].result())["model"]["fingerprints"] != old["fingerprints"]
 
 
 def test_in_a_cluster_one_process_moves_up_and_the_others_follow(

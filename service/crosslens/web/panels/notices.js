@@ -40,7 +40,7 @@ function Indexing({ report }) {
 
 const Upgrade = ({ report: { done, total, reason } }) => html`
   <section id="upgrade" class="card notice" aria-label="A newer model">
-    <span>${reason ? `The move to a newer model waits. ${reason}` : `Moving to a newer model: ${number(done)} of ${number(total)}. You can search meanwhile.`}</span>
+    <span>${reason ? `The move to a newer model waits. ${reason}` : `Moving to a newer model${total ? `: ${number(done)} of ${number(total)}` : ""}. You can search meanwhile.`}</span>
     ${!reason && html`<progress aria-label="Moving to a newer model" max=${total || 1} value=${done} />`}
   </section>`;
 
