@@ -6,6 +6,9 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
+from crosslens_models.language import doubts
+from crosslens_models.language.lexicon import Lexicon
+from crosslens_models.language.names import Encode, find_names, set_apart
 from crosslens_models.language.parsed_query import ParsedQuery
 from crosslens_models.language.tags import TAGS, parse_tags
 from crosslens_models.language.words import words_of
@@ -44,14 +47,37 @@ class Tagger(nn.Module):
         evidence = [part for part in parts if len(part) > 2 or not part.isascii()]
         return 2 * sum(word in self._rows for word in evidence) >= len(evidence)
 
+    def is_countable(self, word: str) -> bool:
+        """Whether captions often count it, as they do cars and not milk."""
+        return min(self.rows([f"{word}s", f"{word}es"])) < LEARNED_WORDS
+
     @torch.no_grad()
-    def parse(self, text: str, embed: Embed) -> ParsedQuery:
-        """Parse a text. One that is too long, or isn't English, becomes a plain description."""
+    def parse(
+        self, text: str, embed: Embed, lexicon: Lexicon | None = None, encode: Encode | None = None
+    ) -> ParsedQuery:
+        """Parse a text. One that is too long, foreign or in doubt is read as a whole.
+
+        With a lexicon, fixed phrases stay in one piece. With the tower too, names are found.
+        """
         words = words_of(normalise(text))
         spellings = [word.text for word in words]
-        if len(words) > MAX_WORDS or not self.is_english(spellings):
+        if len(words) > MAX_WORDS:
             return ParsedQuery(text)
         device = self.out.weight.device
         rows = torch.tensor([self.rows(spellings)], device=device)
-        best = self(embed(spellings)[None].to(device), rows)[0].argmax(-1)
-        return parse_tags(words, [TAGS[tag] for tag in best.tolist()], text)
+        probabilities = self(embed(spellings)[None].to(device), rows)[0].softmax(-1).cpu()
+        tags = [TAGS[tag] for tag in probabilities.argmax(-1).tolist()]
+
+        names: list[range] = []
+        if lexicon:
+            tags = doubts.join_fixed_phrases(spellings, tags, lexicon)
+            names = find_names(spellings, tags, lexicon, encode) if encode else []
+        named = {at for name in names for at in name}
+        others = [word for at, word in enumerate(spellings) if at not in named]
+        if not (self.is_english(others) or (lexicon and lexicon.is_english(others))):
+            tags = ["plain"] * len(words)
+        elif doubts.has_false_denial(spellings, tags, probabilities, self.is_countable) or (
+            not names and doubts.has_false_split(spellings, tags, probabilities, lexicon)
+        ):
+            tags = doubts.as_a_whole(spellings, tags)
+        return parse_tags(words, set_apart(names, tags), text, named)

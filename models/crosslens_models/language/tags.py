@@ -1,6 +1,7 @@
 """The tagger's tags, and the parsed query that a sequence of them stands for."""
 
-from collections.abc import Iterator, Sequence
+import re
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
 from itertools import dropwhile
 from typing import NamedTuple
@@ -30,10 +31,19 @@ TAGS = (
     *("is", "is-not"),  # An attribute that follows its thing.
     *_RELATIONS,
 )
-_NOT_DESCRIBING = frozenset(["aside", "not", "not+", "is-not"])
+DENIED = frozenset(["not", "not+", "is-not"])
+NAMING = frozenset(["thing", "thing+", "not", "not+"])
+_NOT_DESCRIBING = DENIED | {"aside"}
+_MARKS = frozenset('"“”().,')  # No thing starts with one of these.
+NEGATOR = re.compile(r"no|not|nothing|never|without|\w+n't")
 _JOINING = frozenset(
     """, . ; : ! ? & + - a also an and any are as both but containing has have having is my of
     our plus some that the there this together well which with""".split()
+)
+# These tie the parts of a sentence together, and by themselves say nothing of a picture.
+LINKING = _JOINING | frozenset(
+    """'s after at before behind beside between by during either for from in inside into near next
+    on or outside to""".split()
 )
 
 
@@ -76,6 +86,8 @@ def _things(runs: Sequence[_Run]) -> list[Thing]:
             is_alternative, listed = False, listed + 1 if wanted else 0
         elif run.tag == "or":
             is_alternative = True
+        elif run.tag == "is-not" and last is None:  # It is said of the picture: "not dark".
+            things.append(Thing(joined(run.words), run.span, False, len(things)))
         elif run.tag in ("is", "is-not") and last is not None:
             phrase = f"{joined(run.words)} {things[last].phrase}"
             if run.tag == "is":
@@ -88,34 +100,62 @@ def _things(runs: Sequence[_Run]) -> list[Thing]:
 
 
 def _relations(runs: Sequence[_Run], things: Sequence[Thing]) -> Iterator[Relation]:
+    placed = {index for index, thing in enumerate(things) if thing.wanted and thing.is_visible}
     for run in runs:
         if run.tag in _RELATIONS:
             direction, offsets = _RELATIONS[run.tag]
             here = sum(thing.span < run.span for thing in things)
             subject, other = (None if offset is None else here + offset for offset in offsets)
             named = [index for index in (subject, other) if index is not None]
-            if all(0 <= index < len(things) and things[index].wanted for index in named):
+            if all(index in placed for index in named):
                 yield Relation(direction, run.span, named[0], other)
 
 
-def _without_negations(words: Sequence[Word], tags: Sequence[str]) -> str:
-    kept = [word for word, tag in zip(words, tags, strict=True) if tag not in _NOT_DESCRIBING]
+def _description(words: Sequence[Word], tags: Sequence[str], names: Collection[int]) -> str:
+    """Return the sentence without what it denies, its names, and the words that only tie those."""
+    dropped = {at for at, tag in enumerate(tags) if tag in _NOT_DESCRIBING} | set(names)
+    for step in (1, -1):
+        for at in range(len(words))[::step]:
+            if at - step in dropped and names and _ties(words[at], tags[at], step):
+                dropped.add(at)
+    kept = [word for at, word in enumerate(words) if at not in dropped]
+    if names and all(word.text in LINKING for word in kept):
+        return ""
     kept = list(dropwhile(lambda word: not word.text[0].isalnum(), kept))
     return joined(kept).rstrip(",;:- ")
 
 
-def parse_tags(words: Sequence[Word], tags: Sequence[str], text: str) -> ParsedQuery:
+def _ties(word: Word, tag: str, step: int) -> bool:
+    """Whether the word dangles once the one before it (1), or after it (-1), is dropped."""
+    ties = {"'s", ",", "&", "and", "or", "with", "is", "are"} if step == 1 else LINKING
+    return tag in _RELATIONS or (tag not in NAMING and word.text in ties)
+
+
+def parse_tags(
+    words: Sequence[Word], tags: Sequence[str], text: str, names: Collection[int] = ()
+) -> ParsedQuery:
+    """`names` has the positions of the words that pictures can't show."""
     if len(tags) > 1 and "aside" not in tags:  # With no negating word, a "not" tag is a mistake.
         tags = [tag.replace("is-not", "is").replace("not", "thing") for tag in tags]
-    runs = _runs(words, tags)
-    things = _things(runs)
+    tags = [
+        "plain" if tag == "thing" and word.text in _MARKS else tag
+        for word, tag in zip(words, tags, strict=True)
+    ]
+    runs, starts = _runs(words, tags), {words[at].span[0] for at in names}
+    things = [replace(thing, is_visible=thing.span[0] not in starts) for thing in _things(runs)]
+    relations = tuple(_relations(runs, things))
+    denies = not all(thing.wanted for thing in things)
+    description = _description(words, tags, names) if denies or names else text
+    # A relation that lacks its things is plain words, and so is a negation: "but not using it".
+    read = {relation.span for relation in relations}
+    joining = _JOINING | {"'s"} if names else _JOINING
     says_more = any(
-        tag == "plain" and word.text not in _JOINING for word, tag in zip(words, tags, strict=True)
+        word.text not in joining
+        if run.tag == "plain" or (run.tag in _RELATIONS and run.span not in read)
+        else run.tag == "aside" and not denies and NEGATOR.fullmatch(word.text)
+        for run in runs
+        for word in run.words
     )
     says_more |= any(len(set(t.phrase.split()) - _JOINING) > _MAX_NAME_WORDS for t in things)
-    return ParsedQuery(
-        text if all(thing.wanted for thing in things) else _without_negations(words, tags),
-        tuple(things),
-        tuple(_relations(runs, things)),
-        is_list=bool(things) and not says_more,
-    )
+    is_list = bool(things) and not (says_more and description)
+    return ParsedQuery(description, tuple(things), relations, is_list)

@@ -53,6 +53,35 @@ def test_the_shipped_tagger_parses(parse_query, text, expected):
     assert summary(parse_query(text)) == expected
 
 
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("sugar free cake", ["sugar free cake"]),
+        ("photos of alcohol-free beer", ["alcohol-free beer"]),
+        ("hands free headset", ["hands free headset"]),
+        ("a car-free street", ["-car", "street"]),
+        ("no smoking", ["no smoking"]),
+        ("no buildings", ["-buildings"]),
+        ("room no 12", ["room no 12"]),
+        ("not blurry", ["-blurry"]),
+        ("no text or logos, a bus", ["-text", "-logos", "bus"]),
+        ("a man next to a horse, not riding it", ["man", "horse"]),
+        ("bathroom freestanding cabinet", ["bathroom freestanding cabinet"]),
+        ("royalty free image of a dog", []),
+        ("a dog that doesn't like the cat", []),
+        ("sharp not blurry photos of birds", []),
+    ],
+)
+def test_a_doubtful_reading_denies_and_splits_nothing(parse_query, text, expected):
+    assert summary(parse_query(text)) == expected
+
+
+@pytest.mark.parametrize("text", ["a man with a bike but not riding it", "under water"])
+def test_what_was_not_understood_stays_in_the_description(parse_query, text):
+    parsed = parse_query(text)
+    assert (parsed.description, parsed.is_list) == (text, False)
+
+
 def test_the_description_loses_only_what_is_negated(parse_query):
     for text in (
         "A man rides a horse, with no car in sight",
