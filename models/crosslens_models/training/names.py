@@ -197,5 +197,5 @@ def fit_lexicon(
         F.binary_cross_entropy_with_logits(logits, targets).backward()
         optimiser.step()
     with torch.no_grad():
-        lexicon.hidden.weight /= spread
-        lexicon.hidden.bias -= lexicon.hidden.weight @ mean
+        lexicon.hidden.weight.div_(spread)
+        lexicon.hidden.bias.sub_(lexicon.hidden.weight @ mean)
