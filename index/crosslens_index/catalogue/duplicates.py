@@ -14,6 +14,8 @@ _MAX_CANDIDATES = 100  # Blank pages and time lapses would give one key very man
 _CANDIDATES = [
     sa.select(_GROUP, _HASH).where(key.in_(IN_LIST)).limit(_MAX_CANDIDATES) for key in _KEYS
 ]
+_HASHES = sa.select(_HASH)
+_DELETE = perceptual_hashes.delete().filter_by(sha256=sa.bindparam("sha256"))
 _SAME_CONTENT = images.c.sha256 == perceptual_hashes.c.sha256
 _GROUPS_OF_IMAGES = (
     sa.select(images.c.pk, sa.func.coalesce(_GROUP, images.c.sha256))
@@ -36,9 +38,9 @@ class PerceptualHash(Protocol):
 def put(writer: WriteTransaction, sha256: str, perceptual_hash: PerceptualHash | None) -> None:
     """Store a hash and merge the groups it matches. With none, only the same bytes are a copy."""
     data = perceptual_hash.signature if perceptual_hash else b""
-    if data == writer.run(sa.select(_HASH).filter_by(sha256=sha256)).scalar():
+    if data == writer.select(_HASHES, perceptual_hashes, sha256=sha256).scalar():
         return
-    writer.run(perceptual_hashes.delete().filter_by(sha256=sha256))
+    writer.run(_DELETE, {"sha256": sha256})
     matched, keys = set[str](), [-1] * len(_KEYS)
     if perceptual_hash:
         keys = perceptual_hash.keys()
@@ -51,7 +53,7 @@ def put(writer: WriteTransaction, sha256: str, perceptual_hash: PerceptualHash |
         writer.run(perceptual_hashes.update().where(_GROUP.in_(merged)).values({_GROUP: group}))
     row: dict[str, object] = {"sha256": sha256, _GROUP.name: group, _HASH.name: data}
     row |= {column.name: key for column, key in zip(_KEYS, keys, strict=True)}
-    writer.run(perceptual_hashes.insert(), row)
+    writer.insert(perceptual_hashes, row)
 
 
 def groups_of(reader: Reader, image_pks: Sequence[int]) -> dict[int, str]:

@@ -55,19 +55,19 @@ def stored_keywords(reader: Reader, item: Item) -> dict[str, Any] | None:
 def index_keywords(writer: WriteTransaction, item: Item) -> None:
     if (row := expected_keywords(writer, [item])[0]) != stored_keywords(writer, item):
         writer.run(_DELETE[keywords], _key(item))
-        writer.run(keywords.insert(), row)
+        writer.insert(keywords, row)
 
 
 def _clear_fields(writer: WriteTransaction, item: Item) -> None:
     for table in (fields, field_changes):
         writer.run(_DELETE[table], _key(item))
     change = {"kind": item.kind, "item_pk": item.pk, "sequence": writer.state.sequence}
-    writer.run(field_changes.insert(), change)
+    writer.insert(field_changes, change)
 
 
 def put(writer: WriteTransaction, item: Item) -> None:
     _clear_fields(writer, item)
-    writer.run(fields.insert(), rows_of(item))
+    writer.insert(fields, rows_of(item))
     index_keywords(writer, item)
 
 

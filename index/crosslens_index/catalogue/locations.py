@@ -5,7 +5,7 @@ An image may be in both, and is in at most one folder.
 
 from collections.abc import Sequence
 from dataclasses import asdict, replace
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import sqlalchemy as sa
 from more_itertools import first_true
@@ -13,7 +13,7 @@ from more_itertools import first_true
 from crosslens_index.catalogue.companions import update_pairs
 from crosslens_index.catalogue.records import ImageItem, Location
 from crosslens_index.catalogue.schema import LACKS_FACTS, fields, images, locations
-from crosslens_index.catalogue.transactions import IN_LIST, Condition, Reader, WriteTransaction
+from crosslens_index.catalogue.transactions import IN_LIST, Reader, WriteTransaction
 
 _LOCATIONS = sa.select(*(column for column in locations.c if column.name != "pk"))
 _IS_UPLOAD = locations.c.source_pk.is_(None)
@@ -22,6 +22,12 @@ _other = locations.alias()
 # This counts locations, since a test for an upload would make SQLite scan all the uploads.
 _IS_ALSO_UPLOADED = (
     sa.select(sa.func.count() > 1).where(_other.c.image_pk == images.c.pk).scalar_subquery()
+)
+_FOLDER_FILES = sa.select(*_LOCATIONS.selected_columns, images.c.sha256, _IS_ALSO_UPLOADED)
+_FOLDER_FILES = _FOLDER_FILES.join_from(locations, images)
+_FILES_OF_IMAGES = _FOLDER_FILES.where(locations.c.image_pk.in_(IN_LIST))
+_FILES_AT_PATHS = _FOLDER_FILES.where(
+    locations.c.source_pk == sa.bindparam("source_pk"), locations.c.path.in_(IN_LIST)
 )
 
 
@@ -39,7 +45,7 @@ class FolderFile(NamedTuple):
 
 
 def _of_image(reader: Reader, image_pk: int) -> list[Location]:
-    return [Location(*row) for row in reader.run(_LOCATIONS.filter_by(image_pk=image_pk))]
+    return [Location(*row) for row in reader.select(_LOCATIONS, locations, image_pk=image_pk)]
 
 
 def is_uploaded(reader: Reader, image_pk: int) -> bool:
@@ -51,7 +57,7 @@ def in_folder(reader: Reader, image_pk: int) -> Location | None:
 
 
 def at_path(reader: Reader, source_pk: int, path: bytes) -> Location | None:
-    row = reader.run(_LOCATIONS.filter_by(source_pk=source_pk, path=path)).first()
+    row = reader.select(_LOCATIONS, locations, source_pk=source_pk, path=path).first()
     return Location(*row) if row else None
 
 
@@ -76,24 +82,17 @@ def sidecars_in(reader: Reader, source_pk: int) -> dict[bytes, str]:
     return dict(reader.run(query.where(locations.c.sidecars.is_not(None))).all())
 
 
-def _folder_files(reader: Reader, values: Sequence[Any], *where: Condition) -> list[FolderFile]:
-    query = sa.select(*_LOCATIONS.selected_columns, images.c.sha256, _IS_ALSO_UPLOADED)
-    rows = reader.rows_in(query.join_from(locations, images).where(*where), values)
-    return sorted(FolderFile(*row) for row in rows)
-
-
 def at_paths(reader: Reader, source_pk: int, paths: Sequence[bytes]) -> list[FolderFile]:
-    in_source = locations.c.source_pk == source_pk
-    return _folder_files(reader, paths, in_source, locations.c.path.in_(IN_LIST))
+    rows = reader.rows_in(_FILES_AT_PATHS, paths, source_pk=source_pk)
+    return sorted(FolderFile(*row) for row in rows)
 
 
 def of_sizes(reader: Reader, sizes: Sequence[int]) -> list[FolderFile]:
     """Return the files, in any folder, that have one of these sizes."""
     has_size = fields.c.name == "file.size", fields.c.kind == "images", fields.c.number.in_(IN_LIST)
     owners = sa.select(fields.c.item_pk).where(*has_size, fields.c.number.is_not(None))
-    rows = reader.rows_in(owners, sizes)
-    files = _folder_files(reader, [pk for (pk,) in rows], locations.c.image_pk.in_(IN_LIST))
-    return [file for file in files if file.source_pk is not None]
+    rows = reader.rows_in(_FILES_OF_IMAGES, [pk for (pk,) in reader.rows_in(owners, sizes)])
+    return sorted(FolderFile(*row) for row in rows if row.source_pk is not None)
 
 
 def _without_facts(after: int) -> sa.Select[int]:
@@ -125,7 +124,7 @@ def put(writer: WriteTransaction, location: Location) -> None:
     for old in _of_image(writer, location.image_pk):
         if (old.source_pk is None) == (location.source_pk is None):
             remove(writer, old)
-    writer.run(locations.insert(), asdict(location))
+    writer.insert(locations, asdict(location))
     if location.source_pk is not None:
         update_pairs(writer, location.source_pk, location.path or b"")
 

@@ -24,13 +24,12 @@ from crosslens_index.catalogue.schema import KINDS, missing, missing_views
 from crosslens_index.catalogue.transactions import Condition, Reader, WriteTransaction
 from crosslens_index.catalogue.writer import Writer, drop_unused_image_data
 
-_ROWS = sa.select(*(missing.c[field.name] for field in fields(Missing)))
+_ROWS = sa.select(*(missing.c[field.name] for field in fields(Missing))).order_by(missing.c.pk)
 _FROM_LOCATION = ("source_pk", "path", "stamp", "captions_hash")
 
 
 def find(reader: Reader, *where: Condition, **equal: Any) -> list[Missing]:
-    query = _ROWS.where(*where).filter_by(**equal).order_by(missing.c.pk)
-    return [Missing(*row) for row in reader.run(query)]
+    return [Missing(*row) for row in reader.select(_ROWS, missing, *where, **equal)]
 
 
 def get(reader: Reader, **equal: Any) -> Missing | None:

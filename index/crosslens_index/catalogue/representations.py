@@ -38,6 +38,7 @@ _VECTOR, _PARTS = (_stored.vector, _stored.vector_checksum), (_stored.parts, _st
 _READ = sa.select(_stored.sha256, _stored.precision, *_VECTOR, *_PARTS).where(
     _stored.fingerprint == sa.bindparam("fingerprint"), _stored.sha256.in_(IN_LIST)
 )
+_PRECISIONS = sa.select(_stored.precision)
 _NO_PARTS = pack({})
 _IS_KEPT = sa.exists().where(missing_views.c.sha256 == _stored.sha256)  # A missing photo needs it.
 log = logging.getLogger(__name__)
@@ -81,14 +82,14 @@ def put(
 ) -> None:
     """Store a representation, unless an intact one of known precision is already there."""
     key = {"sha256": sha256, "fingerprint": fingerprint}
-    old_precision = writer.run(sa.select(_stored.precision).filter_by(**key)).scalar()
+    old_precision = writer.select(_PRECISIONS, representations, **key).scalar()
     if old_precision not in (None, UNKNOWN_PRECISION) and read(writer, fingerprint, [sha256]):
         return
     packed = {"vector": pack(new.indexed()), "parts": pack(new.parts)}
     checksums = {f"{name}_checksum": zlib.crc32(data) for name, data in packed.items()}
     row = {**packed, **checksums, "precision": new.precision}
     if old_precision is None:
-        writer.run(representations.insert(), {**key, **row, "name": ENCODING})
+        writer.insert(representations, {**key, **row, "name": ENCODING})
         return
     writer.run(representations.update().filter_by(**key).values(row))
     for kind, table in VIEWS.items():
@@ -172,11 +173,18 @@ def _is_viewed(kind: Kind) -> sa.Exists:
     return sa.exists().where(VIEWS[kind].c.sha256 == _stored.sha256)
 
 
+_DROP_UNVIEWED = {
+    kind: representations.delete()
+    .filter_by(fingerprint=sa.bindparam("fingerprint"))
+    .where(_stored.sha256.in_(IN_LIST), ~_is_viewed(kind), ~_IS_KEPT)
+    for kind in ITEMS
+}
+
+
 def drop_unviewed(writer: WriteTransaction, kind: Kind, hashes: list[str]) -> None:
     """Drop the current representations of these hashes that no view or missing photo uses."""
-    current = _stored.fingerprint == writer.state.fingerprint(kind)
-    unused = ~_is_viewed(kind), ~_IS_KEPT
-    writer.run(representations.delete().where(_stored.sha256.in_(hashes), current, *unused))
+    parameters = {"in_list": hashes, "fingerprint": writer.state.fingerprint(kind)}
+    writer.run(_DROP_UNVIEWED[kind], parameters)
 
 
 def drop_unused(writer: WriteTransaction, after: str, limit: int = 1000) -> str | None:

@@ -10,10 +10,11 @@ from crosslens_index.catalogue.records import Source
 from crosslens_index.catalogue.schema import locations, missing, sources, tombstones
 from crosslens_index.catalogue.transactions import Condition, Reader, WriteTransaction
 
+_SOURCES = sa.select(sources).order_by(sources.c.pk)
+
 
 def list_sources(reader: Reader, **equal: Any) -> list[Source]:
-    query = sa.select(sources).filter_by(**equal).order_by(sources.c.pk)
-    return [Source(*row) for row in reader.run(query)]
+    return [Source(*row) for row in reader.select(_SOURCES, sources, **equal)]
 
 
 def require(reader: Reader, name: str) -> Source:

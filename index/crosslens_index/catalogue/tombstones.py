@@ -9,10 +9,12 @@ from crosslens_index.catalogue.records import Tombstone
 from crosslens_index.catalogue.schema import tombstones
 from crosslens_index.catalogue.transactions import Condition, Reader, WriteTransaction
 
+_TOMBSTONES = sa.select(tombstones).order_by(tombstones.c.pk)
+
 
 def find(reader: Reader, *where: Condition, **equal: Any) -> list[Tombstone]:
-    query = sa.select(tombstones).where(*where).filter_by(**equal).order_by(tombstones.c.pk)
-    return [Tombstone(**row) for row in reader.run(query).mappings()]
+    rows = reader.select(_TOMBSTONES, tombstones, *where, **equal)
+    return [Tombstone(**row) for row in rows.mappings()]
 
 
 def left_before(reader: Reader, source_pk: int, moment: float) -> list[Tombstone]:

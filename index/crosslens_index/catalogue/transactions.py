@@ -1,7 +1,7 @@
 """The read transaction and the write transaction, which the tables' modules work with."""
 
 from collections.abc import Iterator, Sequence
-from functools import cached_property
+from functools import cache, cached_property
 from typing import Any, get_args
 
 import sqlalchemy as sa
@@ -21,17 +21,32 @@ from crosslens_index.catalogue.schema import (
 )
 
 Condition = sa.ColumnElement[bool]
+Query = sa.Select[*tuple[Any, ...]]
 
 VALUES_AT_ONCE = 10_000  # This is under SQLite's limit on a statement's variables.
-# Queries that every search runs are built once, since building takes longer than running. This
-# parameter stands for the values of their `IN (...)`, which `Reader.rows_in` supplies.
+# Statements that every search or write runs are built once, since building takes longer than
+# running. This parameter stands for the values of `IN (...)`, which `Reader.rows_in` supplies.
 IN_LIST: sa.BindParameter[Any] = sa.bindparam("in_list", expanding=True)
 _STATE = sa.select(state)
+_NEXT_SEQUENCE = state.update().values(sequence=state.c.sequence + 1)
 _TEXTS_WITH_IMAGE_ID = sa.select(texts, images.c.id.label("image_id")).outerjoin_from(texts, images)
 _BY_PK = {
     "images": sa.select(images).where(images.c.pk.in_(IN_LIST)),
     "texts": _TEXTS_WITH_IMAGE_ID.where(texts.c.pk.in_(IN_LIST)),
 }
+_IN_ORDER: dict[Kind, Query] = {
+    "images": sa.select(images).order_by(images.c.pk),
+    "texts": _TEXTS_WITH_IMAGE_ID.order_by(texts.c.pk),
+}
+_FIRST = {kind: query.limit(1) for kind, query in _IN_ORDER.items()}
+_insert = cache(sa.insert)
+
+
+@cache
+def _with_parameters(query: Query, table: sa.Table, nulls: tuple[tuple[str, bool], ...]) -> Query:
+    """Add a condition on each named column: that it is null, or that it equals a parameter."""
+    conditions = (table.c[name] == (None if null else sa.bindparam(name)) for name, null in nulls)
+    return query.where(*conditions)
 
 
 class Reader:
@@ -51,8 +66,23 @@ class Reader:
             raise DamagedError("The catalogue", "its count of writes is lost")
         return State(*rows[0])
 
+    def select(
+        self,
+        query: Query,
+        table: sa.Table,
+        /,
+        *where: Condition,
+        limit: int | None = None,
+        **equal: Any,
+    ) -> sa.Result[*tuple[Any, ...]]:
+        """Run a module's constant query on the rows of `table` that match the conditions."""
+        nulls = tuple((name, value is None) for name, value in equal.items())
+        query = _with_parameters(query, table, nulls)
+        query = query.where(*where) if where else query
+        return self.run(query if limit is None else query.limit(limit), equal)
+
     def rows_in(
-        self, query: sa.Select[*tuple[Any, ...]], values: Sequence[Any], **parameters: Any
+        self, query: Query, values: Sequence[Any], **parameters: Any
     ) -> Iterator[sa.Row[*tuple[Any, ...]]]:
         """Yield the rows of a query that uses `IN_LIST`, for any number of values."""
         for batch in chunked(values, VALUES_AT_ONCE):
@@ -72,14 +102,13 @@ class Reader:
         self, item_type: type[AnItem], *where: Condition, limit: int | None = None, **equal: Any
     ) -> list[AnItem]:
         """Return the matching items, in the order they were added."""
-        table = ITEMS[item_type.kind]
-        query = _TEXTS_WITH_IMAGE_ID if item_type is TextItem else sa.select(table)
-        query = query.where(*where, *(table.c[name] == value for name, value in equal.items()))
-        rows = self.run(query.order_by(table.c.pk).limit(limit)).mappings()
-        return [item_type(**row) for row in rows]
+        kind = item_type.kind
+        rows = self.select(_IN_ORDER[kind], ITEMS[kind], *where, limit=limit, **equal)
+        return [item_type(**row) for row in rows.mappings()]
 
     def get(self, item_type: type[AnItem], **equal: Any) -> AnItem | None:
-        return next(iter(self.find(item_type, limit=1, **equal)), None)
+        row = self.select(_FIRST[item_type.kind], ITEMS[item_type.kind], **equal).first()
+        return None if row is None else item_type(**row._asdict())
 
     def require(self, item_type: type[AnItem], item_id: str) -> AnItem:
         if (item := self.get(item_type, id=item_id)) is None:
@@ -131,7 +160,10 @@ class WriteTransaction(Reader):
 
     def __init__(self, connection: sa.Connection) -> None:
         super().__init__(connection)
-        self.run(state.update().values(sequence=state.c.sequence + 1))
+        self.run(_NEXT_SEQUENCE)
+
+    def insert(self, table: sa.Table, rows: dict[str, Any] | Sequence[dict[str, Any]]) -> None:
+        self.run(_insert(table), rows)
 
     def driver_connection(self) -> Any:
         """Return the driver's connection, for a library that must write in this transaction."""

@@ -11,6 +11,7 @@ from crosslens_index.catalogue.records import Item, TextItem, View, ViewOfItem
 from crosslens_index.catalogue.schema import ITEMS, ITEMS_WITH_VIEWS, VIEWS, Kind, changes, views
 from crosslens_index.catalogue.transactions import IN_LIST, Reader, WriteTransaction
 
+_VIEWS = sa.select(views).order_by(views.c.pk)
 _ADD_VIEW = views.insert().returning(views.c.pk)
 _DELETE_CHANGE = changes.delete().filter_by(
     kind=sa.bindparam("kind"), view_pk=sa.bindparam("view_pk")
@@ -31,7 +32,7 @@ def of_item(reader: Reader, item: Item) -> dict[int, View]:
     """Return an item's views by key, in the order they were stored."""
     if isinstance(item, TextItem):
         return {item.pk: View(item.sha256)}
-    rows = reader.run(sa.select(views).filter_by(image_pk=item.pk).order_by(views.c.pk))
+    rows = reader.select(_VIEWS, views, image_pk=item.pk)
     return {row["pk"]: from_row(row) for row in rows.mappings()}
 
 
@@ -68,7 +69,7 @@ def log_changes(writer: WriteTransaction, kind: Kind, keys: Iterable[int]) -> No
     for key in keys:
         view = {"kind": kind, "view_pk": key}
         writer.run(_DELETE_CHANGE, view)
-        writer.run(changes.insert(), {**view, "sequence": writer.state.sequence})
+        writer.insert(changes, {**view, "sequence": writer.state.sequence})
 
 
 def count_changes(reader: Reader, kind: Kind, after: int) -> int:

@@ -18,15 +18,24 @@ from crosslens_index.catalogue.schema import (
     picture_text,
     state,
 )
-from crosslens_index.catalogue.transactions import WriteTransaction
+from crosslens_index.catalogue.transactions import IN_LIST, WriteTransaction
+
+_ADD = {kind: table.insert().returning(table.c.pk) for kind, table in ITEMS.items()}
+_UPDATE = {kind: table.update().filter_by(pk=sa.bindparam("key")) for kind, table in ITEMS.items()}
+_DELETE = {kind: table.delete().filter_by(pk=sa.bindparam("key")) for kind, table in ITEMS.items()}
+_DROP_UNUSED_IMAGE_DATA = [
+    table.delete().where(
+        table.c.sha256.in_(IN_LIST),
+        *(~sa.exists().where(user.c.sha256 == table.c.sha256) for user in (images, missing_views)),
+    )
+    for table in (picture_text, perceptual_hashes)
+]
 
 
 def drop_unused_image_data(writer: WriteTransaction, hashes: Sequence[str]) -> None:
     """Drop the OCR text and perceptual hash of content that no image or missing photo has."""
-    for table in (picture_text, perceptual_hashes):
-        sha256 = table.c.sha256
-        unused = (~sa.exists().where(user.c.sha256 == sha256) for user in (images, missing_views))
-        writer.run(table.delete().where(sha256.in_(hashes), *unused))
+    for statement in _DROP_UNUSED_IMAGE_DATA:
+        writer.run(statement, {"in_list": hashes})
 
 
 class Writer(WriteTransaction):
@@ -57,11 +66,11 @@ class Writer(WriteTransaction):
         item = replace(item, version=self.state.sequence)
         values = {c.name: getattr(item, c.name) for c in table.c if c.name != "pk" or item.pk}
         if old is None:
-            pk = self.run(table.insert().returning(table.c.pk), values).scalar_one()
+            pk = self.run(_ADD[item.kind], values).scalar_one()
             item = replace(item, pk=pk)
         else:
             del values["pk"]
-            self.run(table.update().where(table.c.pk == item.pk).values(values))
+            self.run(_UPDATE[item.kind], {"key": item.pk, **values})
         field_index.put(self, item)
         if old is None or old.sha256 != item.sha256:
             assert represented, "New content needs its views."
@@ -80,7 +89,7 @@ class Writer(WriteTransaction):
     def amend(self, image: ImageItem) -> None:
         """Store what was read from an image's file. Its version stays, as no user changed it."""
         values = {name: getattr(image, name) for name in ("file", "exif", "facts")}
-        self.run(images.update().filter_by(pk=image.pk).values(values))
+        self.run(_UPDATE[image.kind], {"key": image.pk, **values})
         field_index.put(self, image)
 
     def add_views(self, image: ImageItem, represented: Represented) -> None:
@@ -97,9 +106,9 @@ class Writer(WriteTransaction):
             for caption in self.find(TextItem, image_pk=item.pk):
                 self.delete(caption)
             locations.remove_all(self, item.pk)
-        table, old_views = ITEMS[item.kind], views.of_item(self, item)
+        old_views = views.of_item(self, item)
         views.replace(self, item, list(old_views), [])
-        self.run(table.delete().where(table.c.pk == item.pk))
+        self.run(_DELETE[item.kind], {"key": item.pk})
         field_index.remove(self, item)
         self._release(item, old_views)
 

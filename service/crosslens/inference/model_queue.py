@@ -51,6 +51,8 @@ class ModelQueue:
         batch_size: int,
     ) -> list[Out]:
         """Run `function` on the items, in batches that may also hold other callers' items."""
+        if not items:
+            return []
         jobs = [_Job(function, batch_size, item, Future(), client_left.get()) for item in items]
         with self._changed:
             if self._closed:
