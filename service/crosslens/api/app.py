@@ -3,11 +3,11 @@
 import mimetypes
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
-from functools import partial
+from functools import cache, partial
 from typing import Any
 
 import anyio.to_thread
-from fastapi import FastAPI, Request, Response
+from fastapi import APIRouter, FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
 from fastapi.middleware.cors import CORSMiddleware
 from fastapi.staticfiles import StaticFiles
@@ -88,6 +88,16 @@ def _schema(app: FastAPI) -> dict[str, Any]:
     return schema
 
 
+@cache
+def _router() -> APIRouter:
+    """Join the API's routes. They hold no state and are slow to prepare, so apps share them."""
+    router = APIRouter(generate_unique_id_function=lambda route: route.name)
+    for module in (searches, embed, images, files, curation, texts, batch, sources, system):
+        router.include_router(module.router)
+    router.include_router(batch.filter_router)
+    return router
+
+
 def create_routes(**options: Any) -> FastAPI:
     """Return the API with no data behind it, which is enough to generate its schema."""
     app = FastAPI(
@@ -97,16 +107,13 @@ def create_routes(**options: Any) -> FastAPI:
         docs_url=None,  # These two pages would load their scripts from a CDN.
         redoc_url=None,
         redirect_slashes=False,
-        generate_unique_id_function=lambda route: route.name,
         separate_input_output_schemas=False,
         exception_handlers=dict.fromkeys(
             [CrosslensError, RequestValidationError, HTTPException], _handle_error
         ),
         **options,
     )
-    for module in (searches, embed, images, files, curation, texts, batch, sources, system):
-        app.include_router(module.router)
-    app.include_router(batch.filter_router)
+    app.routes.extend(_router().routes)  # `include_router` would prepare each of them again.
     _add_page(app)
     app.openapi = partial(_schema, app)  # type: ignore[method-assign]
     return app
