@@ -37,9 +37,7 @@ def _detectors(bundles: Pair) -> list[SiglipRcnn]:
 
 
 @torch.no_grad()
-def _lowest_of_patches(
-    bundles: Pair, patches: Iterable[Sequence[torch.Tensor]]
-) -> dict[str, float]:
+def lowest_of_patches(bundles: Pair, patches: Iterable[Sequence[torch.Tensor]]) -> dict[str, float]:
     exact, cosines = _detectors(bundles)[1], []
     for both in patches:
         boxes = exact.locate(both[1])[0]
@@ -52,7 +50,7 @@ def _lowest_of_patches(
 def lowest_of_pictures(bundles: Pair, pictures: Sequence[Image.Image]) -> dict[str, float]:
     detectors, tracked = _detectors(bundles), with_progress(pictures, "Comparing")
     patches = ([detector.patches([picture]) for detector in detectors] for picture in tracked)
-    return _lowest_of_patches(bundles, patches)
+    return lowest_of_patches(bundles, patches)
 
 
 def lowest_of_texts(
@@ -98,7 +96,7 @@ def main(
     patches = (
         [torch.from_numpy(grid)[None].to(ours.device).float() for grid in both] for both in cached
     )
-    lowest = {"photos": _lowest_of_patches(bundles, patches)}
+    lowest = {"photos": lowest_of_patches(bundles, patches)}
     sample = [dataset.image(photo, 448) for photo in range(min(len(dataset), 100))]
     for kind, pictures in hard_pictures(sample, of_each_kind).items():
         lowest[kind] = lowest_of_pictures(bundles, pictures)

@@ -13,6 +13,7 @@ from tests.support import servers, tiny
 from tests.support.api import ok, serving, upload
 from tests.support.photos import PHOTOS, photo, write_folder
 
+gc.set_threshold(10_000)  # By default, collecting garbage takes a twentieth of the tests' time.
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.register_profile("long", max_examples=20_000, deadline=None, database=None)
 settings.load_profile("seeded")
@@ -28,12 +29,26 @@ LONG_FORM = {
     "training": "tests/models/training",
 }
 CLUSTER_SERVERS = {"milvus", "postgresql", "s3"}
+SHARING_TOWERS = ("tests/models/backbones", "tests/models/detectors", "tests/models/test_bundles")
 
 
 def pytest_addoption(parser):
     parser.addoption("--kills", type=int, default=3, help="How often each crash test kills.")
     parser.addoption("--damages", type=int, default=2, help="How often each file is damaged.")
     parser.addoption("--histories", default="1-100", help="The seeds of the random histories.")
+
+
+class OnlyModulesWithDoctests:
+    """Keeps pytest from importing every module in search of doctests, which takes seconds."""
+
+    def pytest_ignore_collect(self, collection_path):
+        path = collection_path
+        if path.suffix == ".py" and not path.name.startswith("test_"):
+            return b">>>" not in path.read_bytes() or None
+
+
+def pytest_configure(config):
+    config.pluginmanager.register(OnlyModulesWithDoctests())  # This file's hooks see only tests/.
 
 
 @pytest.hookimpl(tryfirst=True)
@@ -51,6 +66,19 @@ def pytest_collection_modifyitems(config, items):
 
 def pytest_collection_finish():
     gc.freeze()  # The collector would otherwise walk all of torch's objects, again and again.
+
+
+@pytest.hookimpl(optionalhook=True)
+def pytest_xdist_make_scheduler(config, log):
+    """Give a worker whole files, and all those that share slow imports and towers."""
+    from xdist.scheduler import LoadFileScheduling
+
+    class ByFileOrFolder(LoadFileScheduling):
+        def _split_scope(self, nodeid):
+            is_of_towers = nodeid.startswith(SHARING_TOWERS)
+            return "towers" if is_of_towers else super()._split_scope(nodeid)
+
+    return ByFileOrFolder(config, log)
 
 
 @pytest.hookimpl(tryfirst=True)

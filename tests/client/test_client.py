@@ -2,7 +2,6 @@ import asyncio
 import inspect
 import io
 import json
-import re
 import subprocess
 import sys
 import venv
@@ -25,6 +24,7 @@ from crosslens_client import (
     TransportError,
 )
 from tests.support.api import cli
+from tests.support.examples import blocks
 from tests.support.photos import blotches, photo
 from tests.support.processes import Command, Service
 from tests.support.servers import free_port, wait_until
@@ -220,13 +220,12 @@ def test_a_retry_sends_the_whole_file_again(service):
 def test_the_readmes_example_runs_in_a_clean_environment(library, tmp_path):
     venv.create(tmp_path / "env", with_pip=False, symlinks=True)
     python = tmp_path / "env/bin/python"
-    subprocess.run(
-        [sys.executable, "-m", "pip", "--python", python, "install", "-q", ROOT / "client"],
-        check=True,
-    )
+    install = sys.executable, "-m", "uv", "pip", "install", "--system-certs", "--link-mode=copy"
+    subprocess.run([*install, "--reinstall", "--python", python, ROOT / "client"], check=True)
     assert not list((tmp_path / "env").rglob("torch"))
     (tmp_path / "dog.jpg").write_bytes(blotches(0))
-    example = re.search(r"```python\n(.*?)```", (ROOT / "README.md").read_text(), re.DOTALL)[1]
+    readme = (ROOT / "README.md").read_text("utf-8")
+    example = next(text for language, text in blocks(readme) if language == "python")
     with Service(data_dir=library) as service:
         script = example.replace("http://127.0.0.1:8000", service.url)
         assert "dog.jpg" in subprocess.check_output(

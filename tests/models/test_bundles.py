@@ -9,7 +9,6 @@ import pytest
 import torch
 import torch.nn.functional as F
 from PIL import Image, ImageDraw
-from torchvision.ops import box_iou
 
 from crosslens.evaluation.retrieval import without_terms
 from crosslens_errors import ModelError
@@ -46,6 +45,8 @@ def test_a_blank_image_has_36_regions(default_bundle, size):
 
 
 def test_the_detector_finds_the_cup(detections):
+    from torchvision.ops import box_iou  # Slow to import.
+
     cup = torch.tensor([[0.28, 0.04, 0.69, 0.76]])  # Model-labelled.
     coffee = detections[list(PHOTOS).index("coffee")]
     assert box_iou(cup, torch.from_numpy(coffee.boxes[1:11]).float()).max() > 0.5

@@ -106,7 +106,7 @@ class Service(Command):
         def is_done():
             return self.http.get("/v1/info").json()["indexing"]["state"] == "done"
 
-        wait_until(is_done, seconds=300, pause=0.4)  # Asking more often would slow the scan.
+        wait_until(is_done, pause=0.4)  # Asking more often would slow the scan.
 
     def __exit__(self, *_):
         self.http.close()

@@ -10,8 +10,6 @@ import pytest
 import torch
 import torch.nn.functional as F
 from huggingface_hub import constants
-from transformers import SiglipVisionConfig
-from transformers.models.siglip.modeling_siglip import SiglipEncoderLayer
 
 from crosslens_errors import ModelError
 from crosslens_models.backbones import compiled_cache, on_openvino
@@ -33,6 +31,10 @@ def compiled(tmp_path, monkeypatch):
 
 @pytest.fixture(scope="module")
 def layers():
+    # These imports take seconds, which collecting the tests shouldn't.
+    from transformers import SiglipVisionConfig
+    from transformers.models.siglip.modeling_siglip import SiglipEncoderLayer
+
     torch.manual_seed(0)
     config = SiglipVisionConfig(hidden_size=128, intermediate_size=192, num_attention_heads=4)
     config._attn_implementation = "eager"

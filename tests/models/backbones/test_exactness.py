@@ -5,7 +5,7 @@ from functools import cache
 import pytest
 
 from benchmarks.hard_inputs import hard_pictures, hard_texts
-from benchmarks.precision import EXACT, lowest_of_pictures, lowest_of_texts
+from benchmarks.precision import EXACT, lowest_of_patches, lowest_of_texts
 from crosslens_errors import ModelError
 from crosslens_models.backbones.runtime import choose_runtime
 from crosslens_models.loading import load_bundle
@@ -22,6 +22,15 @@ def exact():
     return load_bundle("default", choose_runtime(precision="float32"))
 
 
+def patches(bundle, kind):
+    return [bundle.detector.patches([image]) for image in PICTURES[kind]]
+
+
+@pytest.fixture(scope="module")
+def exact_patches(exact):
+    return cache(lambda kind: patches(exact, kind))
+
+
 @pytest.fixture(scope="module")
 def exact_texts(exact):
     return cache(lambda kind: exact.encode_texts(TEXTS[kind]))
@@ -36,8 +45,9 @@ def bundle(request):
 
 
 @pytest.mark.parametrize("kind", PICTURES)
-def test_every_picture_and_region_is_exact(bundle, exact, kind):
-    assert lowest_of_pictures((bundle, exact), PICTURES[kind])["regions"] >= EXACT
+def test_every_picture_and_region_is_exact(bundle, exact, exact_patches, kind):
+    both = zip(patches(bundle, kind), exact_patches(kind), strict=True)
+    assert lowest_of_patches((bundle, exact), both)["regions"] >= EXACT
 
 
 @pytest.mark.parametrize("kind", TEXTS)

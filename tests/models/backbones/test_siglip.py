@@ -10,7 +10,6 @@ from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image
 from tokenizers import Tokenizer
-from transformers import AutoModel, AutoProcessor, SiglipConfig, SiglipModel
 
 from crosslens_models.backbones import siglip
 from crosslens_models.backbones.runtime import choose_runtime
@@ -26,9 +25,16 @@ TEXTS = ["a tabby cat with green eyes.", "一杯咖啡", "rocket"]
 
 
 @pytest.fixture(scope="module")
-def reference():
-    model = AutoModel.from_pretrained(SIGLIP.repo, revision=SIGLIP.revision).eval()
-    processor = AutoProcessor.from_pretrained(SIGLIP.repo, revision=SIGLIP.revision)
+def transformers():
+    import transformers  # This takes seconds, which collecting the tests shouldn't.
+
+    return transformers
+
+
+@pytest.fixture(scope="module")
+def reference(transformers):
+    model = transformers.AutoModel.from_pretrained(SIGLIP.repo, revision=SIGLIP.revision).eval()
+    processor = transformers.AutoProcessor.from_pretrained(SIGLIP.repo, revision=SIGLIP.revision)
     images = [picture("cat"), picture("rocket")]
     inputs = processor(images, TEXTS, padding="max_length", max_length=64, return_tensors="pt")
     with torch.no_grad():
@@ -64,10 +70,10 @@ class OnDisk(HubModel, frozen=True):
 
 
 @torch.no_grad()
-def test_another_size_is_read_from_its_config(tmp_path):
+def test_another_size_is_read_from_its_config(transformers, tmp_path):
     torch.manual_seed(0)
     sizes = {"hidden_size": 48, "intermediate_size": 80, "num_attention_heads": 3}
-    config = SiglipConfig(
+    config = transformers.SiglipConfig(
         vision_config={**sizes, "num_hidden_layers": 3, "image_size": 96, "patch_size": 8},
         text_config={
             **sizes,
@@ -76,7 +82,7 @@ def test_another_size_is_read_from_its_config(tmp_path):
             "max_position_embeddings": 16,
         },
     )
-    model = SiglipModel(config).eval()
+    model = transformers.SiglipModel(config).eval()
     model.save_pretrained(tmp_path)
     source, runtime = OnDisk(repo=str(tmp_path), revision="tiny"), choose_runtime("cpu", "float32")
     detector = SiglipRcnn(SiglipRcnnConfig(backbone=source), runtime).eval()
@@ -90,8 +96,8 @@ def test_another_size_is_read_from_its_config(tmp_path):
     np.testing.assert_allclose(text.frozen, expected.text_embeds[0], atol=2e-3)
 
 
-def test_the_pinned_models_sizes_are_those_of_its_config():
-    config = SiglipConfig.from_pretrained(SIGLIP.repo, revision=SIGLIP.revision)
+def test_the_pinned_models_sizes_are_those_of_its_config(transformers):
+    config = transformers.SiglipConfig.from_pretrained(SIGLIP.repo, revision=SIGLIP.revision)
     for shape, theirs in ((image_shape, config.vision_config), (text_shape, config.text_config)):
         assert shape(SIGLIP).model_dump(by_alias=True).items() <= theirs.to_dict().items()
 

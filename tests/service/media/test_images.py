@@ -6,7 +6,7 @@ import zlib
 
 import numpy as np
 import pytest
-from PIL import ExifTags, Image
+from PIL import ExifTags, Image, PngImagePlugin
 
 from crosslens.media import images
 from crosslens_errors import InputError, TooLargeError
@@ -93,6 +93,18 @@ print(decoded.width, decoded.image.getpixel((0, 0))[0], int(peak) // 1024)
 """
 
 
+def write_grey_png(path, width, height):
+    """Compress row by row, which is several times quicker than Pillow."""
+    packer, row = zlib.compressobj(1), b"\0" + bytes([200]) * 3 * width
+    pixels = b"".join(packer.compress(row) for _ in range(height)) + packer.flush()
+    with path.open("wb") as file:
+        file.write(b"\x89PNG\r\n\x1a\n")
+        PngImagePlugin.putchunk(file, b"IHDR", struct.pack(">II5B", width, height, 8, 2, 0, 0, 0))
+        for start in range(0, len(pixels), 2**16):
+            PngImagePlugin.putchunk(file, b"IDAT", pixels[start : start + 2**16])
+        PngImagePlugin.putchunk(file, b"IEND")
+
+
 @pytest.mark.skipif(sys.platform != "linux", reason="It reads /proc.")
 @pytest.mark.parametrize(
     ("kind", "size", "megabytes"),
@@ -103,7 +115,10 @@ print(decoded.width, decoded.image.getpixel((0, 0))[0], int(peak) // 1024)
     ],
 )
 def test_huge_pictures_take_bounded_memory(tmp_path, kind, size, megabytes):
-    Image.new("RGB", size, (200, 200, 200)).save(tmp_path / "huge", kind, compress_level=1)
+    if kind == "PNG":
+        write_grey_png(tmp_path / "huge", *size)
+    else:
+        Image.new("RGB", size, (200, 200, 200)).save(tmp_path / "huge", kind)
     output = subprocess.check_output([sys.executable, "-c", MEASURE, tmp_path / "huge"])
     width, red, peak = map(int, output.split())
     assert (width, red) == (size[0], 200)

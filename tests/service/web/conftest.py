@@ -11,7 +11,7 @@ expect.set_options(timeout=pages.TIMEOUT)
 @pytest.fixture(scope="module")
 def browser():
     """Start Chromium for one file, since Playwright's event loop would break other tests."""
-    chromium = program("chromium")  # Without it, Playwright may not even start, so check first.
+    chromium = program("chromium-headless-shell")  # Without it, Playwright may not even start.
     with sync_playwright() as playwright:
         # Emulating a GPU takes longer than drawing without one.
         yield playwright.chromium.launch(executable_path=chromium, args=["--disable-gpu"])
