@@ -14,6 +14,7 @@ from crosslens_models.language.parsed_query import ParsedQuery
 # lists things. The others are within one modality.
 Pairing = Literal["reranked", "plain", "things", "images", "texts", "reranked_texts"]
 _SENTENCE_WORDS = 6  # Past this, length no longer shifts the score.
+_EPSILON = 1e-12
 _USUAL_SIZE = 1000  # A smaller collection never raises relevance.
 
 
@@ -33,11 +34,6 @@ class Curve(BaseModel, frozen=True, extra="forbid"):
 
     def __call__(self, score: ArrayLike, query: Encoding) -> np.ndarray:
         return 0.5 + 0.5 * np.tanh(self.logit(score, query) / 2)
-
-    def at_most(self, score: float) -> float:
-        """Return the highest relevance that any text can have at this score."""
-        shift = max(self.length, 0) * _SENTENCE_WORDS + max(self.hubness, 0)  # Hubness is <= 1.
-        return 0.5 + 0.5 * math.tanh((self.slope * score + shift + self.bias) / 2)
 
     def size_shift(self, size: int, best: np.ndarray) -> float:
         """Return what to add to the logits in a collection of `size`, given its best relevances.
@@ -78,14 +74,20 @@ def extreme_growth(size: int) -> float:
     return math.sqrt(math.log(max(size, 1)))
 
 
-def shift_logits(relevances: np.ndarray, logits: float) -> np.ndarray:
+def shift_logits(relevances: np.ndarray, logits: ArrayLike) -> np.ndarray:
     """Add `logits` to the logit of each relevance.
 
     >>> shift_logits(np.array([0, 0.75, 1]), -math.log(3)).round(6)
     array([0. , 0.5, 1. ])
     """
-    weighted = relevances * math.exp(logits)
-    return weighted / (weighted + 1 - relevances)
+    weighted = relevances * np.exp(logits)
+    return weighted / (weighted + (1 - relevances))
+
+
+def logit(probabilities: np.ndarray) -> np.ndarray:
+    """Return the logits, which stay finite at 0 and 1."""
+    probabilities = probabilities.clip(_EPSILON, 1 - _EPSILON)
+    return np.log(probabilities / (1 - probabilities))
 
 
 def query_features(item: Encoding) -> tuple[float, float]:

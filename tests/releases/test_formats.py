@@ -35,7 +35,7 @@ def test_a_collection_opens_whole(saved, source):
             assert list(found) == list(expected[kind])
             assert all(item.items() <= found[name].items() for name, item in expected[kind].items())
         hits = search(http, **expected["search"])
-        assert {hit["id"]: hit["score"] for hit in hits} == pytest.approx(
+        assert {hit["id"]: hit["reranker_score"] for hit in hits} == pytest.approx(
             expected["scores"], abs=2e-3
         )
         assert ok(upload(http, http.get("/v1/images/uploaded/file").content))["id"] == "uploaded"

@@ -42,7 +42,7 @@ def test_it_opens_whole(released):
             assert list(found.items()) == list(expected[kind].items())
         for name, etag in expected["etags"].items():
             assert http.get(f"/v1/images/{name}").headers["etag"] == etag
-        scores = {hit["id"]: hit["score"] for hit in search(http, **expected["search"])}
+        scores = {hit["id"]: hit["reranker_score"] for hit in search(http, **expected["search"])}
         assert scores == pytest.approx(expected["scores"], abs=2e-3)
         assert len(search(http, "x", filter={"file.folder": "trip"})) == 2
         assert ids(search(http, "x", target="texts", filter={"metadata.n": 1})) == ["typed"]

@@ -38,7 +38,7 @@ def test_it_opens_whole(released):
             assert has_all_of(items, expected[route.partition("?")[0]]), route
         for search in expected["searches"]:
             results = ok(http.post("/v1/search", json=search["request"]))["results"]
-            scores = {hit["id"]: hit["score"] for hit in results}
+            scores = {hit["id"]: hit["reranker_score"] for hit in results}
             assert scores == pytest.approx(search["scores"], abs=2e-3)
         (upload,) = [item for item in expected["images"] if item["id"] == "uploaded"]
         original = http.get("/v1/images/uploaded/file").content

@@ -134,6 +134,8 @@ def _print_answer(answer: SearchResults, request: SearchRequest) -> None:
     for part in answer.interpretation:
         if part.role in ("date", "place"):
             click.echo(one_line(f"{part.text!r} was read as a {part.role}."), err=True)
+        if part.note:
+            click.echo(one_line(part.note), err=True)
     if answer.min_relevance and "min_relevance" not in request.options:
         click.echo(f"Only hits of relevance {answer.min_relevance} or more are sorted.", err=True)
     if answer.truncated:

@@ -10,7 +10,7 @@ from more_itertools import chunked, map_reduce
 from crosslens.collection.collection import Collection
 from crosslens.inference.engine import Engine
 from crosslens.inference.model_queue import Priority
-from crosslens.search.relevance import pair_relevance
+from crosslens.search.relevance import join
 from crosslens_index.catalogue.filters import Filter, matching_items
 from crosslens_index.catalogue.keywords.words import words_in
 from crosslens_index.catalogue.records import ImageItem, TextItem
@@ -39,7 +39,7 @@ def _wanted_things(
     return {
         thing.span: math.log(max(seen.chance, _MIN_PROBABILITY))
         for thing, seen in zip(text.parsed.things, found_things, strict=False)
-        if thing.wanted
+        if thing.wanted and thing.is_visible
     }
 
 
@@ -54,9 +54,12 @@ def fit_of(
     pairs = engine.rerank(bundle, [picture], texts)
     for column, text in enumerate(texts):
         weakest = min(_wanted_things(engine, bundle, picture, text).values(), default=0)
-        relevance = pair_relevance(bundle, pairs.of_text(column), text)
-        fit = pairs.scores[:, column] if relevance is None else shift_logits(relevance, weakest)
-        yield fit.item()
+        pair = pairs.of_text(column)
+        if bundle.curve("reranked"):
+            relevance = join(bundle, text, pair, trusts_names=True).relevance
+            yield shift_logits(relevance, weakest).item()
+        else:
+            yield pair.scores.item()
 
 
 def caption_fits(collection: Collection, engine: Engine, where: Filter) -> Iterator[CaptionFit]:

@@ -11,7 +11,7 @@ from crosslens.collection.collection import Collection
 from crosslens.inference.engine import Engine
 from crosslens.inference.model_queue import Priority
 from crosslens.ingest.items import with_metadata
-from crosslens.search.relevance import pair_relevance
+from crosslens.search.relevance import join
 from crosslens.settings import Settings
 from crosslens.validation import check_text
 from crosslens_errors import InputError
@@ -62,7 +62,7 @@ def tag_images(
             continue
         pictures = [encodings[image.sha256] for image in images]
         pairs = engine.rerank(bundle, pictures, texts)
-        by_name = [pair_relevance(bundle, pairs.of_text(n), text) for n, text in enumerate(texts)]
+        by_name = [join(bundle, text, pairs.of_text(n)).relevance for n, text in enumerate(texts)]
         relevances = np.array(by_name).T
         tags = {}
         for image, relevance in zip(images, relevances, strict=True):

@@ -10,9 +10,8 @@ import numpy as np
 from crosslens.inference.engine import Engine
 from crosslens.metrics import Stopwatch
 from crosslens.search.corpus import Candidate, InMemoryCorpus
-from crosslens.search.queries import Comparison, EncodedQuery, encoded_query
+from crosslens.search.queries import Comparison, encoded_query
 from crosslens.search.ranking import Limits, rank
-from crosslens.search.relevance import with_relevance
 from crosslens.search.schemas import SearchOptions
 from crosslens_models.bundle import Bundle
 from crosslens_models.encodings import Encoding
@@ -49,21 +48,12 @@ class Searcher:
 
     def ranking(self, row: int, min_relevance: float | None = None) -> Iterator[int]:
         """Yield the items' rows for one query, best first. It ranks only as deep as it is read."""
-        for hits in self._rounds(self._query(row), min_relevance):
-            yield from (hit.item_pk for hit in hits)
+        return (hit.item_pk for hit in self.hits(row, min_relevance))
 
-    def hits(self, row: int) -> Iterator[Candidate]:
+    def hits(self, row: int, min_relevance: float | None = None) -> Iterator[Candidate]:
         """Yield the same, with the score and the relevance that an answer would show."""
-        query = self._query(row)
-        for hits in self._rounds(query, None):
-            yield from with_relevance(query, hits, self.corpus)
-
-    def _query(self, row: int) -> EncodedQuery:
         encoding = self._queries.encodings[row]
-        return encoded_query(self._bundle, encoding, Comparison.CROSS_MODAL, self._options)
-
-    def _rounds(
-        self, query: EncodedQuery, min_relevance: float | None
-    ) -> Iterator[list[Candidate]]:
+        query = encoded_query(self._bundle, encoding, Comparison.CROSS_MODAL, self._options)
         limits = Limits(self._candidates, sys.maxsize, min_relevance)
-        return rank(query, limits, self.corpus, self._engine, Stopwatch())
+        for hits in rank(query, limits, self.corpus, self._engine, Stopwatch()):
+            yield from hits

@@ -1,5 +1,6 @@
 """The data that is ranked: a stored collection, or encodings in memory."""
 
+import math
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
@@ -15,8 +16,7 @@ from crosslens.collection.encodings import read_encodings
 from crosslens.collection.storage import Key, Row
 from crosslens.inference.engine import Engine
 from crosslens_index.catalogue import Reader, views
-from crosslens_index.catalogue.filters import Filter, views_of_passing
-from crosslens_index.catalogue.keywords.words import Phrase
+from crosslens_index.catalogue.filters import Filter, both, views_of_passing
 from crosslens_index.catalogue.records import ViewOfItem
 from crosslens_index.catalogue.schema import Kind
 from crosslens_index.prefilters.by_region import ByRegion
@@ -41,8 +41,19 @@ class Candidate(NamedTuple):
     score: float
     prefilter_score: float
     reranked: bool = False
-    relevance: float | None = None  # `relevance.with_relevance` fills in those that are missing.
-    phrases: Sequence[Phrase] = ()  # These keywords put it first.
+    relevance: float | None = None
+    chances: Sequence[float] = ()  # These are the probabilities of the text's things.
+    merit: tuple[float, ...] = ()  # This orders the hits. It starts with the unrounded relevance.
+    reranker_score: float | None = (
+        None  # A list's `score` follows its relevance, and this one doesn't.
+    )
+
+
+class Selection(NamedTuple):
+    """Some items, which either pass a filter or are listed."""
+
+    where: Filter | None
+    item_pks: frozenset[int] | None
 
 
 class Corpus(Protocol):
@@ -53,6 +64,12 @@ class Corpus(Protocol):
 
     def nearest_by_region(self, vector: np.ndarray, count: int) -> Neighbours:
         """Return the same, by each view's best region."""
+
+    def nearest_labelled(self, vector: np.ndarray, count: int) -> list[tuple[Neighbours, bool]]:
+        """Return the same for each selection of labelled items, and whether it has more.
+
+        The selections share the `count`.
+        """
 
     def views(self, keys: list[int]) -> Mapping[int, ViewOfItem]:
         """Map keys to their items, leaving out any that have just been deleted."""
@@ -95,6 +112,9 @@ class InMemoryCorpus:
     def nearest_by_region(self, vector: np.ndarray, count: int) -> Neighbours:
         return self._regions.search(vector, count)
 
+    def nearest_labelled(self, vector: np.ndarray, count: int) -> list[tuple[Neighbours, bool]]:
+        return []
+
     def views(self, keys: list[int]) -> dict[int, ViewOfItem]:
         return {key: self._views[key] for key in keys}
 
@@ -114,21 +134,33 @@ class StoredCorpus:
     engine: Engine
     kind: Kind
     _filtered: FilteredSearch | None = None
+    _labelled: Sequence[FilteredSearch] = ()
     _cache: dict[str, Encoding] = field(default_factory=dict)
 
-    def filtered(self, where: Filter | None, item_pks: Iterable[int] | None = None) -> Self:
-        """Return the view of the collection's items, or of the listed ones, that pass a filter."""
-        keys = None
-        if item_pks is not None:
-            where = where or Filter(self.kind, sa.true(), sa.true())
-            keys = views_of_passing(self.reader, where, list(item_pks))
-        return replace(self, _filtered=FilteredSearch(self.reader, where, keys) if where else None)
+    def filtered(self, where: Filter | None, labelled: Iterable[Selection]) -> Self:
+        """Return the view of the items that pass a filter."""
+
+        def among(selection: Selection) -> FilteredSearch:
+            if selection.where:
+                return FilteredSearch(self.reader, both(where, selection.where))
+            passes = where or Filter(self.kind, sa.true(), sa.true())
+            keys = views_of_passing(self.reader, passes, list(selection.item_pks or ()))
+            return FilteredSearch(self.reader, passes, keys)
+
+        filtered = FilteredSearch(self.reader, where) if where else None
+        return replace(self, _filtered=filtered, _labelled=list(map(among, labelled)))
 
     def nearest(self, vector: np.ndarray, count: int) -> Neighbours:
         return self._search(self.kind, vector, count)
 
     def nearest_by_region(self, vector: np.ndarray, count: int) -> Neighbours:
         return self._search("regions", vector, count)
+
+    def nearest_labelled(self, vector: np.ndarray, count: int) -> list[tuple[Neighbours, bool]]:
+        prefilter = self.collection.prefilter(self.kind, self.reader)
+        share = math.ceil(count / max(1, len(self._labelled)))
+        found = (search.search(prefilter, vector, share + 1) for search in self._labelled)
+        return [((keys[:share], cosines[:share]), len(keys) > share) for keys, cosines in found]
 
     def views(self, keys: list[int]) -> dict[int, ViewOfItem]:
         # This only warms the system's cache, since views must come from the search's own reader.

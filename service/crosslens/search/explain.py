@@ -1,5 +1,7 @@
 """Shows why an image and a text matched: what was understood, and where it was found."""
 
+from collections.abc import Sequence
+from itertools import zip_longest
 from typing import Any
 
 import numpy as np
@@ -17,7 +19,7 @@ from crosslens.search.schemas import (
 )
 from crosslens_models.bundle import Bundle
 from crosslens_models.encodings import Encoding, ImageEncoding, TextEncoding
-from crosslens_models.language.parsed_query import ParsedQuery
+from crosslens_models.language.parsed_query import ParsedQuery, Thing
 from crosslens_models.text import Span
 
 _BEST_REGIONS, _BEST_WORDS = 5, 3
@@ -38,15 +40,27 @@ def part_of(text: str, span: Span, role: str, **fields: Any) -> Part:
     return Part(text=text[slice(*span)], span=list(span), role=role, **fields)
 
 
-def interpretation(parsed: ParsedQuery | None, text: str) -> list[Part]:
-    """Return the things of a parsed text, and then its relations."""
+def interpretation(
+    parsed: ParsedQuery | None, text: str, has_labels: Sequence[bool] = ()
+) -> list[Part]:
+    """Return the things of a parsed text, and then its relations.
+
+    `has_labels` says of each thing whether any item is labelled with it, if that was looked up.
+    """
     if parsed is None:
         return []
     things = [
-        part_of(text, thing.span, "wanted", phrase=thing.phrase, group=thing.group)
-        if thing.wanted
-        else part_of(text, thing.span, "unwanted", phrase=thing.phrase)
-        for thing in parsed.things
+        part_of(
+            text,
+            thing.span,
+            "wanted" if thing.wanted else "unwanted",
+            phrase=thing.phrase,
+            group=thing.group if thing.wanted else None,
+            visible=thing.is_visible,
+            unchecked=list(thing.unchecked) or None,
+            note=_note(thing, text, has_label),
+        )
+        for thing, has_label in zip_longest(parsed.things, has_labels)
     ]
     return things + [
         part_of(text, rel.span, rel.direction, subject=rel.subject, other=rel.other)
@@ -54,12 +68,29 @@ def interpretation(parsed: ParsedQuery | None, text: str) -> list[Part]:
     ]
 
 
-def explain_hit(query: EncodedQuery, hit: Encoding, original: str, engine: Engine) -> Explained:
+def _note(thing: Thing, text: str, has_label: bool | None) -> str | None:
+    typed = f"“{text[slice(*thing.span)]}”"
+    if thing.is_visible:
+        unchecked = " and ".join(f"“{modifier}”" for modifier in thing.unchecked)
+        return f"The search didn't check {unchecked} in “{thing.phrase}”." if unchecked else None
+    if has_label is None:
+        return f"Pictures can't show {typed}, and no labels were searched."
+    if has_label:
+        return f"Pictures can't show {typed}, so only labels count for it."
+    return f"No item is labelled {typed}, and pictures can't show it."
+
+
+def explain_hit(
+    query: EncodedQuery, hit: Encoding, original: str, chances: Sequence[float], engine: Engine
+) -> Explained:
     """Explain a hit of the other modality. `original` is the text of whichever is one."""
     image, text = (hit, query.encoding) if query.target == "images" else (query.encoding, hit)
     assert isinstance(image, ImageEncoding) and isinstance(text, TextEncoding)
     text = text if query.interpret else query.bundle.literal(text)
-    return explain(engine, query.bundle, image, text, original)
+    explained = explain(engine, query.bundle, image, text, original)
+    for thing, chance in zip(explained.things or (), chances, strict=False):
+        thing.chance = round(chance, 4)  # This one made the relevance, and includes the labels.
+    return explained
 
 
 def explain(
@@ -86,7 +117,8 @@ def explain(
         parts, things = interpretation(text.parsed, original), []
         for (box, probability), part in zip(attention.found_things, parts, strict=False):
             box = [round(side, 4) for side in box]
-            things.append(FoundThing(**dict(part), box=box, chance=round(probability, 4)))
+            chance = round(probability, 4) if part.visible else 0
+            things.append(FoundThing(**dict(part) | {"note": None}, box=box, chance=chance))
         return Explained(things=things, alignments=alignments)
     if attention.region_to_words is None:
         return Explained(alignments=alignments)

@@ -1,20 +1,18 @@
 """Turns a page of candidates into the hits that users get."""
 
 from collections.abc import Iterable, Iterator
-from itertools import islice
 from typing import Any, TypeVar
 
 from crosslens.search.corpus import Candidate, StoredCorpus
 from crosslens.search.explain import describe_regions, explain_hit
+from crosslens.search.labels import Evidence, Labels
 from crosslens.search.queries import Comparison, EncodedQuery
-from crosslens.search.relevance import with_relevance
 from crosslens.search.schemas import Explained, Hit, KeywordMatch
 from crosslens.settings import ANSWER_BYTES
 from crosslens_errors import TooLargeError
-from crosslens_index.catalogue import Reader, companions, ocr_text, views
+from crosslens_index.catalogue import Reader, companions, views
 from crosslens_index.catalogue.answer_sizes import count_fitting
 from crosslens_index.catalogue.fields import facts_of
-from crosslens_index.catalogue.keywords.item_texts import locate
 from crosslens_index.catalogue.records import ITEM_TYPES, ImageItem, Item, TextItem, View
 from crosslens_models.encodings import ImageEncoding
 from crosslens_models.matchers.region_match import best_region
@@ -22,13 +20,14 @@ from crosslens_models.matchers.region_match import best_region
 Result = TypeVar("Result", bound=Explained)
 
 _BYTES_PER_ALIGNMENT, _HITS_THAT_ALWAYS_FIT = 6000, 20
-_MAX_KEYWORD_MATCHES, _CONTEXT_LENGTH = 10, 60
+_CONTEXT_LENGTH = 60
 
 
 def present(
     page: list[Candidate],
     corpus: StoredCorpus,
     query: EncodedQuery | None,
+    labels: Labels | None,
     text: str,
     explain: bool,
 ) -> list[Hit]:
@@ -41,6 +40,7 @@ def present(
             raise _too_large(fitting)
     items = reader.by_pk(ITEM_TYPES[kind], pks)
     companion_ids = companions.ids_by_main(reader, pks) if kind == "images" else {}
+    evidence = labels.read(pks) if labels else {}
 
     def as_hit(candidate: Candidate) -> Hit:
         item, score = items[candidate.item_pk], candidate.score
@@ -48,9 +48,10 @@ def present(
             id=candidate.id,
             score=query.score_scale * score + query.score_shift if query else score,
             prefilter_score=candidate.prefilter_score,
+            reranker_score=candidate.reranker_score,
             reranked=candidate.reranked,
             relevance=candidate.relevance,
-            matches=list(islice(_keyword_matches(reader, item, candidate), _MAX_KEYWORD_MATCHES)),
+            matches=list(_keyword_matches(evidence.get(item.pk))),
             companions=companion_ids.get(item.pk, []),
             **_item_fields(reader, item),
             **(_region_fields(query, candidate, item, corpus, text, explain) if query else {}),
@@ -61,8 +62,7 @@ def present(
                 _place_in_whole(hit, view)
         return hit
 
-    rated = with_relevance(query, page, corpus) if query else page
-    return within_budget(map(as_hit, rated), explain)
+    return within_budget(map(as_hit, page), explain)
 
 
 def within_budget(results: Iterable[Result], explain: bool) -> list[Result]:
@@ -104,14 +104,9 @@ def _file_fields(image: ImageItem) -> dict[str, Any]:
     return {"date": facts_of(image).get("date"), **{name: image.file.get(name) for name in names}}
 
 
-def _keyword_matches(reader: Reader, item: Item, hit: Candidate) -> Iterator[KeywordMatch]:
-    if not hit.phrases:
-        return
-    lines, captions = [], []
-    if isinstance(item, ImageItem):
-        lines = ocr_text.read(reader, [item.sha256]).get(item.sha256, [])
-        captions = reader.captions([item.pk])[item.pk]
-    for source, start, end in locate(hit.phrases, item, lines, captions):
+def _keyword_matches(evidence: Evidence | None) -> Iterator[KeywordMatch]:
+    for mention in evidence.mentions if evidence else ():
+        source, (start, end) = mention.text.source, mention.span
         context = source.text[max(0, start - _CONTEXT_LENGTH) : end + _CONTEXT_LENGTH]
         yield KeywordMatch(
             field=source.field,
@@ -135,7 +130,7 @@ def _region_fields(
         index, _ = best_region(query.encoding, encoding)
         return {"box": describe_regions(query.bundle, encoding)[index]["box"]}
     typed = item.text if isinstance(item, TextItem) else text
-    return dict(explain_hit(query, encoding, typed, corpus.engine))
+    return dict(explain_hit(query, encoding, typed, hit.chances, corpus.engine))
 
 
 def _place_in_whole(hit: Hit, view: View) -> None:

@@ -72,6 +72,8 @@ class EncodedQuery:
     encoding: Encoding | None = None  # Only one text or one image has one.
     rerank: bool = False
     interpret: bool = False
+    # A stored caption's names are taken on trust, since an image can't be checked for them.
+    trusts_names: bool = True
     # These two turn a cosine with the vector of joined terms into the terms' weighted sum.
     score_scale: float = 1.0
     score_shift: float = 0.0
@@ -79,6 +81,20 @@ class EncodedQuery:
     @property
     def parsed(self) -> ParsedQuery | None:
         return self.encoding.parsed if isinstance(self.encoding, TextEncoding) else None
+
+    @property
+    def is_image_to_text(self) -> bool:
+        return self.comparison is Comparison.CROSS_MODAL and self.target == "texts"
+
+    @property
+    def is_deep(self) -> bool:
+        """Whether the hits past the first `candidates` must be reranked too.
+
+        To the cosine, "no cars" means cars, and a name is a look. It also misses small things.
+        """
+        if (parsed := self.parsed) is None:
+            return self.is_image_to_text and self.interpret and self.bundle.finds_things
+        return parsed.has_logic or parsed.is_list or _has_names(parsed)
 
     @property
     def is_truncated(self) -> bool:
@@ -109,12 +125,22 @@ def encoded_query(
 
 
 def retrieval_vector(encoding: Encoding) -> np.ndarray:
-    """Return the global vector, without whatever a text denies."""
-    if isinstance(encoding, TextEncoding) and encoding.parsed and encoding.parsed.denies:
-        assert encoding.description is not None
-        # With nothing but unwanted things, the best guess is what lies farthest from their names.
-        return encoding.description if encoding.description.any() else -encoding.vector
-    return encoding.vector
+    """Return the global vector, without whatever a text denies, and without its names."""
+    if not (isinstance(encoding, TextEncoding) and (parsed := encoding.parsed)):
+        return encoding.vector
+    assert encoding.description is not None
+    if (parsed.denies or _has_names(parsed)) and encoding.description.any():
+        return encoding.description
+    # With nothing but unwanted things, the best guess is what lies farthest from their names.
+    return (
+        encoding.vector
+        if any(thing.wanted for thing in parsed.things) or not parsed.denies
+        else -encoding.vector
+    )
+
+
+def _has_names(parsed: ParsedQuery) -> bool:
+    return not all(thing.is_visible for thing in parsed.things)
 
 
 def parse_box(text: Any) -> Box:

@@ -1,12 +1,14 @@
-"""Retrieves candidates and reranks them. Searches, matches and evaluations all rank here.
+"""Retrieves candidates and puts them in order. Searches, matches and evaluations all rank here.
 
 A ranking goes in rounds, each four times as deep as the last, so a search goes only as deep as its
-page needs. The depths don't depend on the page, so pages don't overlap even where the prefilter is
-approximate.
+page needs. A round releases the hits that later rounds are unlikely to beat, and the others wait.
+Nothing here depends on the page, so pages don't overlap even where the prefilter is approximate.
 """
 
-from collections.abc import Iterable, Iterator, Sequence
-from typing import Any, NamedTuple, cast
+import math
+from collections.abc import Iterator, Sequence
+from itertools import takewhile
+from typing import NamedTuple
 
 import numpy as np
 from more_itertools import chunked
@@ -14,216 +16,176 @@ from more_itertools import chunked
 from crosslens.inference.engine import Engine
 from crosslens.metrics import Stopwatch
 from crosslens.search.corpus import Candidate, Corpus
-from crosslens.search.queries import Comparison, EncodedQuery
-from crosslens.search.relevance import LIKELY, cut_off, reranked_relevance
+from crosslens.search.labels import Labels
+from crosslens.search.queries import EncodedQuery
+from crosslens.search.relevance import LIKELY, Rater
 from crosslens_index.prefilters.protocol import exact_scores
-from crosslens_models.bundle import RerankScores
-from crosslens_models.encodings import Encoding, ImageEncoding, TextEncoding
-from crosslens_models.matchers.region_match import part_score
 
 _NO_COSINE = -1.0  # A view that only a region found has this until it is scored.
 _SCORED_AT_ONCE = 2000  # This bounds a deep search's memory.
+_SURE = 0.99  # A hit this relevant never waits.
+# A round releases this share of its depth, unless likely hits may follow. That they do is shown by
+# so many likely hits, as a share of `candidates`.
+_RELEASED_SHARE, _MANY_LIKELY = 1 / 4, 1 / 10
 
 
 class Limits(NamedTuple):
     candidates: int  # The first round is this deep.
-    max_scored: int  # A deep search reranks no more hits than this.
+    max_scored: int  # A deep search reranks no more hits than this, besides labelled ones.
     min_relevance: float | None = None
 
 
-class Progress(NamedTuple):
-    """What one round hands on to the next."""
+class _Retrieved(NamedTuple):
+    """The new candidates of a round, and signs of what the next round will bring."""
 
-    depth: int
-    budget: int  # So many more hits may be reranked.
-    retrieved: frozenset[int] = frozenset()
-    waiting: Sequence[Candidate] = ()  # These were scored, but a later round may outrank them.
-    size_shift: float | None = None
+    hits: list[Candidate]
+    last_cosine: float | None  # It is None once the collection is exhausted.
+    late: set[int]  # These items came only in the second half of the model's retrievers.
+    late_labelled: set[int]  # These came in the second half of a label's items, and more follow.
 
 
 def rank(
     query: EncodedQuery, limits: Limits, corpus: Corpus, engine: Engine, timed: Stopwatch
 ) -> Iterator[list[Candidate]]:
     """Yield the hits of each round that has any, best first."""
-    hits, progress = next_hits(query, limits, corpus, None, engine, timed)
-    while hits:
+    ranking = Ranking(query, limits, engine, timed)
+    while hits := ranking.next_hits(corpus):
         yield hits
-        if progress is None:
-            return
-        hits, progress = next_hits(query, limits, corpus, progress, engine, timed)
 
 
-def next_hits(
-    query: EncodedQuery,
-    limits: Limits,
-    corpus: Corpus,
-    progress: Progress | None,
-    engine: Engine,
-    timed: Stopwatch,
-) -> tuple[list[Candidate], Progress | None]:
-    """Rank until a round has hits. Return them, and the progress if more may follow.
+class Ranking:
+    def __init__(
+        self,
+        query: EncodedQuery,
+        limits: Limits,
+        engine: Engine,
+        timed: Stopwatch,
+        labels: Labels | None = None,
+    ) -> None:
+        self._query, self._limits, self._timed, self._labels = query, limits, timed, labels
+        self._rater = Rater(query, engine, labels)
+        self._depth = limits.candidates
+        self._budget = limits.max_scored if query.is_deep else limits.candidates * query.rerank
+        self._retrieved: set[int] = set()
+        self._waiting: list[Candidate] = []
+        self._last_relevance, self._last_score = 1.0, math.inf
+        self._is_over = False
 
-    With no `progress`, the ranking starts. Each call may be given a narrower corpus than the last.
-    """
-    if progress is None:
-        budget = limits.max_scored if _is_deep(query) else limits.candidates
-        progress = Progress(limits.candidates, budget if query.rerank else 0)
-    hits: list[Candidate] = []
-    while progress and not hits:
-        hits, progress = _rank_round(query, limits, corpus, progress, engine, timed)
-    return hits, progress
+    def next_hits(self, corpus: Corpus) -> list[Candidate]:
+        """Return the next hits, or none at the end. The corpus may narrow from call to call."""
+        hits: list[Candidate] = []
+        while not (hits or self._is_over):
+            retrieved = self._retrieve(corpus)
+            rated = self._rate(retrieved.hits, corpus)
+            ordered = sorted(self._waiting + rated, key=lambda hit: hit.id)
+            ordered.sort(key=lambda hit: hit.merit, reverse=True)
+            bar = self._bar(retrieved, rated, ordered)
+            ready = list(takewhile(lambda hit: (hit.relevance or 0) >= bar, ordered))  # noqa: B023
+            hits, self._waiting = self._release(ready), ordered[len(ready) :]
+            self._is_over = retrieved.last_cosine is None or len(hits) < len(ready)
+            self._depth *= 4
+        return hits
 
+    def _retrieve(self, corpus: Corpus) -> _Retrieved:
+        """Find the views that are nearest to the query or to its things, and the labelled ones."""
+        query, depth, things = self._query, self._depth, self._query.thing_vectors
+        with self._timed("prefilter"):
+            nearest, scores = (values.tolist() for values in corpus.nearest(query.vector, depth))
+            cosines, lists = dict(zip(nearest, scores, strict=True)), [nearest]
+            has_more, late_labelled = len(nearest) >= depth, set[int]()
+            # What the things find must be scored, to get its cosine. They share twice the depth.
+            if has_more and 4 * depth <= self._budget:
+                count = max(1, 2 * depth // max(2, len(things)))
+                for vector in things:
+                    lists.append(corpus.nearest_by_region(vector, count)[0][:count].tolist())
+                    cosines = dict.fromkeys(lists[-1], _NO_COSINE) | cosines
+            for (keys, of_keys), is_cut in (
+                corpus.nearest_labelled(query.vector, depth) if has_more else ()
+            ):
+                cosines |= zip(keys.tolist(), of_keys.tolist(), strict=True)
+                late_labelled.update(keys[len(keys) // 2 :].tolist() if is_cut else ())
+        with self._timed("load"):
+            views = corpus.views([key for key in cosines if key not in self._retrieved])
+        hits = [Candidate(*view, cosines[key], cosines[key]) for key, view in views.items()]
+        hits.sort(key=lambda hit: (-hit.score, hit.id))
+        if not self._retrieved:
+            self._rater.start(hits, corpus)
+        self._retrieved.update(cosines)
+        late = set().union(*lists).difference(*(keys[: len(keys) // 2] for keys in lists))
+        return _Retrieved(
+            hits,
+            min(scores) if has_more else None,
+            *(
+                {views[key].item_pk for key in keys if key in views}
+                for keys in (late, late_labelled)
+            ),
+        )
 
-def _rank_round(
-    query: EncodedQuery,
-    limits: Limits,
-    corpus: Corpus,
-    progress: Progress,
-    engine: Engine,
-    timed: Stopwatch,
-) -> tuple[list[Candidate], Progress | None]:
-    """Retrieve one round's candidates, score those within the budget, order them, and cut off."""
-    budget, waiting, min_relevance = progress.budget, progress.waiting, limits.min_relevance
-    candidates, keys, depth = _retrieve(query, corpus, progress, limits.max_scored, timed)
-    has_more = depth >= progress.depth
+    def _rate(self, hits: list[Candidate], corpus: Corpus) -> list[Candidate]:
+        """Rerank the hits within the budget, and all labelled ones. The rest keep their cosine."""
+        labelled = {}
+        if self._labels:
+            with self._timed("keywords"):
+                labelled = self._labels.read(hit.item_pk for hit in hits)
+        reranked, others = hits[: self._budget], list[Candidate]()
+        for hit in hits[self._budget :]:
+            (reranked if self._query.rerank and hit.item_pk in labelled else others).append(hit)
+        self._budget = max(0, self._budget - len(hits)) if self._query.is_deep else 0
+        rated = [
+            hit
+            for batch in chunked(reranked, _SCORED_AT_ONCE)
+            for hit in self._rerank(batch, corpus)
+        ]
+        return rated + self._rater.by_cosine(others) if others else rated
 
-    scored, size_shift = _score(
-        query, candidates[:budget], corpus, progress.size_shift, engine, timed
-    )
-    hits = scored + candidates[budget:]
+    def _rerank(self, hits: list[Candidate], corpus: Corpus) -> list[Candidate]:
+        """Leave out any hit whose encoding is damaged."""
+        query, hashes = self._query, list(dict.fromkeys(hit.sha256 for hit in hits))
+        with self._timed("load"):
+            stored = corpus.encodings(hashes)
+        if not (encodings := {sha256: stored[sha256] for sha256 in hashes if sha256 in stored}):
+            return []
+        hits = [hit for hit in hits if hit.sha256 in encodings]
+        with self._timed("rerank"):
+            if query.encoding and query.is_deep:  # Other vectors may have retrieved the hits.
+                vectors = np.array([encoding.vector for encoding in encodings.values()])
+                exact = exact_scores(vectors, np.arange(len(vectors)), query.encoding.vector)
+                cosines = dict(zip(encodings, exact.tolist(), strict=True))
+                hits = [hit._replace(prefilter_score=cosines[hit.sha256]) for hit in hits]
+            return self._rater.rerank(hits, encodings)
 
-    if budget and _is_deep(query):
-        budget = max(0, budget - len(candidates))
-        # With a cut-off, a deep search ends with its budget, or when a whole round falls short.
-        best = max((hit.relevance or 0 for hit in hits), default=1)
-        if min_relevance and (not budget or best < min_relevance):
-            has_more = False
-        head = 0 if progress.retrieved else limits.candidates
-        hits, waiting = _order(query, hits, list(waiting), head, is_last=not (has_more and budget))
-    else:
-        budget = 0
+    def _bar(
+        self, retrieved: _Retrieved, rated: Sequence[Candidate], ordered: Sequence[Candidate]
+    ) -> float:
+        """Return the relevance from which a hit is released.
 
-    if min_relevance:
-        hits, can_pass = cut_off(query, hits, corpus, min_relevance)
-        has_more = has_more and can_pass
-    return hits, Progress(4 * depth, budget, keys, waiting, size_shift) if has_more else None
+        It is the best that the next round is expected to bring. It is lowered so that the first
+        page needs no second round, but no weak hit goes ahead of the likely ones that may follow.
+        """
+        if retrieved.last_cosine is None:
+            return 0
+        late = retrieved.late_labelled | (retrieved.late if self._budget else set())
+        expected = max(
+            self._rater.of_cosines([retrieved.last_cosine]).item(),
+            max((hit.relevance or 0 for hit in rated if hit.item_pk in late), default=0),
+        )
+        likely = sum((hit.relevance or 0) >= LIKELY for hit in rated) if late else 0
+        has_more_likely = expected >= LIKELY or likely >= _MANY_LIKELY * self._limits.candidates
+        quota = ordered[: math.ceil(_RELEASED_SHARE * self._depth)]
+        bar = min(expected, _SURE, *(hit.relevance or 0 for hit in quota[-1:]))
+        return max(bar, LIKELY * has_more_likely)
 
-
-def _is_deep(query: EncodedQuery) -> bool:
-    """Return whether the hits past the first `candidates` must be reranked too.
-
-    To the cosine, "no cars" means cars. It orders photos of one thing well enough, but it can't
-    cut them off.
-    """
-    return query.parsed is not None and (query.parsed.has_logic or query.parsed.is_list)
-
-
-def _retrieve(
-    query: EncodedQuery, corpus: Corpus, progress: Progress, max_scored: int, timed: Stopwatch
-) -> tuple[list[Candidate], frozenset[int], int]:
-    """Find the views that are nearest to the query as a whole, or to its things.
-
-    Return the new ones, the keys of all so far, and the depth that the global search reached.
-    """
-    depth, retrieved, things = progress.depth, progress.retrieved, query.thing_vectors
-    with timed("prefilter"):
-        keys, scores = corpus.nearest(query.vector, depth)
-        cosines = dict(zip(keys.tolist(), scores.tolist(), strict=True))
-        # What the things find must be scored, to get its cosine. They share twice the depth.
-        if len(keys) >= depth and len(retrieved) + 4 * len(keys) <= max_scored:
-            count = max(1, 2 * depth // max(2, len(things)))
-            for vector in things:
-                by_region = corpus.nearest_by_region(vector, count)[0][:count].tolist()
-                cosines = dict.fromkeys(by_region, _NO_COSINE) | cosines
-    with timed("load"):
-        views = corpus.views([key for key in cosines if key not in retrieved])
-    hits = _best_first(Candidate(*view, cosines[key], cosines[key]) for key, view in views.items())
-    return hits, retrieved.union(cosines), len(keys)
-
-
-def _score(
-    query: EncodedQuery,
-    hits: list[Candidate],
-    corpus: Corpus,
-    size_shift: float | None,
-    engine: Engine,
-    timed: Stopwatch,
-) -> tuple[list[Candidate], float | None]:
-    """Rerank the hits and give them their relevance. Leave out any whose encoding is damaged."""
-    # Views with the same content are scored once, which makes their tie exact.
-    updates: dict[str, dict[str, Any]] = {}
-    for batch in chunked(dict.fromkeys(hit.sha256 for hit in hits), _SCORED_AT_ONCE):
-        with timed("load"):
-            stored = corpus.encodings(batch)
-        if not (hashes := [sha256 for sha256 in batch if sha256 in stored]):
-            continue
-        with timed("rerank"):
-            encodings = [stored[sha256] for sha256 in hashes]
-            if query.target == "texts" and not query.interpret:
-                encodings = [query.bundle.literal(cast(TextEncoding, text)) for text in encodings]
-            scores, pairs = _run_reranker(query, encodings, engine)
-            relevances, size_shift = reranked_relevance(
-                query, encodings, scores, pairs, corpus, size_shift
-            )
-            columns = {"score": scores.tolist()} | ({"relevance": relevances} if relevances else {})
-            if query.encoding and _is_deep(query):  # Other vectors may have retrieved the hits.
-                vectors = np.array([encoding.vector for encoding in encodings])
-                cosines = exact_scores(vectors, np.arange(len(vectors)), query.encoding.vector)
-                columns["prefilter_score"] = cosines.tolist()
-        for row, sha256 in enumerate(hashes):
-            updates[sha256] = {name: column[row] for name, column in columns.items()}
-    scored = (
-        hit._replace(reranked=True, **updates[hit.sha256]) for hit in hits if hit.sha256 in updates
-    )
-    return _best_first(scored), size_shift
-
-
-def _run_reranker(
-    query: EncodedQuery, encodings: Sequence[Encoding], engine: Engine
-) -> tuple[np.ndarray, RerankScores | None]:
-    """Return the scores and, between images and texts, all that the reranker says."""
-    bundle, asked = query.bundle, query.encoding
-    images, texts = cast(list[ImageEncoding], encodings), cast(list[TextEncoding], encodings)
-    if isinstance(asked, ImageEncoding):
-        if query.comparison is Comparison.BY_REGION:
-            return np.array([part_score(asked, image) for image in images]), None
-        pairs = engine.rerank(bundle, [asked], texts)
-        return pairs.scores[0], pairs
-    assert asked is not None, "Only a text or an image can be reranked."
-    if query.target == "texts":
-        return bundle.compare_texts(asked, texts), None
-    pairs = engine.rerank(bundle, images, [asked])
-    return pairs.scores[:, 0], pairs
-
-
-def _order(
-    query: EncodedQuery, hits: list[Candidate], waiting: list[Candidate], head: int, is_last: bool
-) -> tuple[list[Candidate], list[Candidate]]:
-    """Split a deep round's hits into those that come next, in order, and those that wait.
-
-    With logic in the query, the reranker orders every round. Without, it orders only the `head` of
-    the first, and the cosine orders the rest.
-    """
-    if query.parsed and query.parsed.has_logic:
-        # Where many of a round fit, the next will have more, and the misfits wait for those.
-        ready, order = [hit for hit in hits if (hit.relevance or 0) >= LIKELY], _by_score
-        if 10 * len(ready) < len(hits):
-            return order(waiting + hits), []
-        waiting = waiting + [hit for hit in hits if (hit.relevance or 0) < LIKELY]
-    elif head:
-        ready, waiting, order = hits[:head], hits[head:], _by_cosine
-    else:
-        return _by_cosine(waiting + hits), []
-    return (ready + order(waiting), []) if is_last else (ready, waiting)
-
-
-def _best_first(hits: Iterable[Candidate]) -> list[Candidate]:
-    return sorted(hits, key=lambda hit: (-hit.score, hit.id))
-
-
-def _by_score(hits: list[Candidate]) -> list[Candidate]:
-    return sorted(_best_first(hits), key=lambda hit: not hit.reranked)
-
-
-def _by_cosine(hits: list[Candidate]) -> list[Candidate]:
-    return _best_first(hit._replace(score=hit.prefilter_score, reranked=False) for hit in hits)
+    def _release(self, hits: Sequence[Candidate]) -> list[Candidate]:
+        """Return the hits up to the cut-off, each with no more than the one before it."""
+        scores, released = np.array([hit.score for hit in hits]), []
+        if not self._rater.is_calibrated:  # A labelled hit takes the score of the hit after it.
+            is_labelled = np.array([bool(hit.relevance) for hit in hits], bool)
+            scores[is_labelled] = np.maximum.accumulate(scores[::-1])[::-1][is_labelled]
+        for hit, score in zip(hits, scores.tolist(), strict=True):
+            self._last_score = min(self._last_score, score)
+            self._last_relevance = min(self._last_relevance, round(hit.relevance or 0, 4))
+            if self._last_relevance < (self._limits.min_relevance or 0):
+                break
+            relevance = self._last_relevance if self._rater.is_calibrated else None
+            released.append(hit._replace(score=self._last_score, relevance=relevance))
+        return released

@@ -1,108 +1,267 @@
-"""Makes every `relevance`, and cuts hits off by it.
+"""Makes every `relevance`, by joining the probabilities of a query's parts.
 
-A reranked hit gets its relevance from the reranker's output, and any other from its cosine.
-Keywords can then raise it. The calibrated curves themselves are in `crosslens_models.relevance`.
+A thing is there if it is seen or labelled, and the query's logic joins its things. A sentence must
+also fit as a whole. The calibrated curves are in `crosslens_models.relevance`.
 """
 
-from collections.abc import Iterator, Sequence
-from typing import cast
+from collections.abc import Callable, Sequence
+from itertools import compress
+from typing import NamedTuple, cast
 
 import numpy as np
-from more_itertools import chunked
+from more_itertools import map_reduce
 
+from crosslens.inference.engine import Engine
+from crosslens.inference.model_queue import Priority
 from crosslens.search.corpus import Candidate, Corpus
+from crosslens.search.keywords import without_things
+from crosslens.search.labels import Evidence, Labels
 from crosslens.search.queries import Comparison, EncodedQuery
 from crosslens.search.schemas import SearchOptions
 from crosslens_errors import InputError
-from crosslens_index.catalogue.keywords.lookup import Evidence
 from crosslens_index.catalogue.schema import Kind
 from crosslens_models.bundle import Bundle, RerankScores
 from crosslens_models.encodings import Encoding, ImageEncoding, TextEncoding
 from crosslens_models.language.parsed_query import ParsedQuery
-from crosslens_models.relevance import Curve, logic_holds, shift_logits
+from crosslens_models.matchers.region_match import part_score
+from crosslens_models.relevance import Curve, either, logic_holds, logit, shift_logits
 
 LIKELY = 0.5  # From here on, a hit more likely matches than not.
 OF_DATE_OR_PLACE = 1.0  # An item fits fully if a date or a place is all that was asked for.
-KEYWORD_FLOORS = {
-    Evidence.WHOLE_VALUE: 1.0,
-    Evidence.ALL_WORDS: 0.9,
-    Evidence.RARE_WORDS: 0.5,
-    Evidence.NONE: 0.0,
-}
-_READ_AT_ONCE = 100
+_UNUSUAL_WORDS_LOGITS = 2.0  # A sentence fits an item better if it has the words that aren't seen.
+_MIN_GAIN = 0.2  # What labels add to a sentence's things must be worth a pass of the text tower.
+_PLAINLY_ABSENT = 0.2
+_TYPICAL_OF = 10
 
 
-def pair_relevance(bundle: Bundle, pairs: RerankScores, text: TextEncoding) -> np.ndarray | None:
-    """Return the relevance of images to one text, or None if the model isn't calibrated.
+class Joined(NamedTuple):
+    relevance: np.ndarray  # (images,)
+    chances: np.ndarray  # (images, things): the probability that each thing is there.
 
-    A list of things is as relevant as its logic is likely to hold. A sentence must fit as a whole.
+
+def join(
+    bundle: Bundle,
+    text: TextEncoding,
+    pairs: RerankScores,
+    size_shift: float = 0,
+    evidence: Sequence[Evidence] | None = None,
+    trusts_names: bool = False,
+) -> Joined:
+    """Return the relevance of images to one text. The bundle must be calibrated.
+
+    The `size_shift` lowers what is seen, and never a label. With `trusts_names`, a name counts as
+    there, if the text says anything else that can be checked.
     """
-    if (curve := bundle.curve("reranked")) is None:
-        return None
-    wanted, unwanted = logic_holds(text.parsed or ParsedQuery(""), pairs.nouns * pairs.attributes)
-    return unwanted * pairs.relations * (wanted if text.is_list else curve(pairs.scores, text))
+    parsed, curve = text.parsed or ParsedQuery(""), bundle.curve("reranked")
+    assert curve is not None
+    is_visible = np.array([thing.is_visible for thing in parsed.things], bool)
+    is_wanted = np.array([thing.wanted for thing in parsed.things], bool)
+    nouns, attributes = (values[:, : len(is_visible)] for values in (pairs.nouns, pairs.attributes))
+    nouns = shift_logits(nouns * is_visible, size_shift * is_wanted * parsed.is_list)
+    chances = nouns * attributes
+    if evidence and parsed.things:
+        labels = np.array([found.things for found in evidence]).transpose(2, 0, 1)
+        by_parts = either(labels[1], nouns) * either(labels[2], attributes)
+        # A scorer that doesn't judge the attributes on their own gives them exactly 1.
+        chances = np.maximum(either(labels[0], chances), by_parts * (attributes < 1))
+    elif trusts_names and parsed.description and (is_visible & is_wanted).any():
+        chances = np.where(is_wanted & ~is_visible, 1, chances)
+    wanted, none_unwanted = logic_holds(parsed, chances)
+    if not parsed.is_list:
+        # The description covers every thing but the names.
+        names, _ = logic_holds(parsed, np.where(is_visible, 1, chances))
+        is_described = bool(parsed.description or not parsed.things)
+        shift = size_shift + _UNUSUAL_WORDS_LOGITS * np.array(
+            [found.unusual_share for found in evidence] if evidence else 0
+        )
+        wanted = names * (shift_logits(curve(pairs.scores, text), shift) if is_described else 1)
+    return Joined(wanted * none_unwanted * pairs.relations, chances)
 
 
-def reranked_relevance(
-    query: EncodedQuery,
-    encodings: Sequence[Encoding],
-    scores: np.ndarray,
-    pairs: RerankScores | None,
-    corpus: Corpus,
-    size_shift: float | None,
-) -> tuple[list[float] | None, float | None]:
-    """Return the relevance of a reranked batch, if it is calibrated, and the `size_shift`.
+class Rater:
+    """Rates the candidates of one search. Its first call settles what depends on the collection."""
 
-    That is how far the collection's size lowers the logits. A ranking's first batch is given None
-    and settles it, and the later ones are given what it returned.
-    """
-    bundle, encoding = query.bundle, query.encoding
-    relevances = curve = None
-    if isinstance(encoding, TextEncoding) and pairs is not None:
-        relevances = pair_relevance(bundle, pairs.of_text(0), encoding)
-        curve = bundle.curve("things" if encoding.is_list else "reranked")
-    elif isinstance(encoding, TextEncoding) and (curve := bundle.curve("reranked_texts")):
-        relevances = curve(scores, encoding)
-    elif pairs is not None and bundle.curve("reranked"):
-        texts = enumerate(cast(Sequence[TextEncoding], encodings))
-        relevances = np.ravel([pair_relevance(bundle, pairs.of_text(n), text) for n, text in texts])
-    if relevances is None:
-        return None, size_shift
-    if curve:
-        if size_shift is None:
-            size_shift = curve.size_shift(corpus.size(), relevances) if curve.growth else 0
-        relevances = shift_logits(relevances, size_shift)
-    return relevances.round(4).tolist(), size_shift
+    def __init__(self, query: EncodedQuery, engine: Engine, labels: Labels | None) -> None:
+        self._query, self._engine, self._labels = query, engine, labels
+        bundle = query.bundle
+        self._cosine_curve = _cosine_curve(bundle, query.comparison, query.target)
+        self._score_curve = self._cosine_curve
+        if query.rerank:
+            is_cross_modal = query.comparison is Comparison.CROSS_MODAL
+            curve = bundle.curve("reranked" if is_cross_modal else "reranked_texts")
+            self._score_curve = None if query.comparison is Comparison.BY_REGION else curve
+        self.is_calibrated = self._score_curve is not None
+        self._curves_text = query.encoding  # The curves are shifted by this text or image.
+        self._size = 0
+        self._size_shift: float | None = None
+
+    def start(self, nearest: Sequence[Candidate], corpus: Corpus) -> None:
+        query, curve = self._query, self._score_curve
+        self._size = corpus.size() if curve and query.rerank else 0
+        if curve and query.is_image_to_text:
+            # A typical text stands for all, so that a higher score always means more.
+            texts = corpus.encodings([hit.sha256 for hit in nearest[:_TYPICAL_OF]]).values()
+            by_shift = sorted(texts, key=lambda text: float(curve.logit(0, text)))
+            self._curves_text = by_shift[len(by_shift) // 2] if by_shift else query.encoding
+
+    def of_cosines(self, cosines: Sequence[float]) -> np.ndarray:
+        """Return the relevance of items that the reranker doesn't see and no label speaks for."""
+        curve, query = self._cosine_curve, self._query
+        if not (curve and self._curves_text and self.is_calibrated) or query.is_deep:
+            return np.zeros(len(cosines))
+        return curve(cosines, self._curves_text)
+
+    def by_cosine(self, hits: Sequence[Candidate]) -> list[Candidate]:
+        cosines = [hit.score for hit in hits]
+        relevance = self.of_cosines(cosines)
+        return self._rated(hits, np.array(cosines), relevance, relevance, None)
+
+    def rerank(self, hits: Sequence[Candidate], encodings: dict[str, Encoding]) -> list[Candidate]:
+        """Views with the same content are scored once, which makes their tie exact."""
+        query, bundle, asked = self._query, self._query.bundle, self._query.encoding
+        row_of = {sha256: row for row, sha256 in enumerate(encodings)}
+        rows, items = [row_of[hit.sha256] for hit in hits], list(encodings.values())
+        images, texts = cast(list[ImageEncoding], items), cast(list[TextEncoding], items)
+        if query.target == "texts" and not query.interpret:
+            texts = list(map(bundle.literal, texts))
+        hits = [hit._replace(reranked=True) for hit in hits]
+        if isinstance(asked, TextEncoding) and query.target == "images":
+            return self._images_by_text(hits, asked, images, rows)
+        relevance, chances = np.zeros(len(items)), None
+        if isinstance(asked, TextEncoding):
+            scores = bundle.compare_texts(asked, texts)
+            if curve := self._score_curve:
+                relevance = curve(scores, asked)
+                relevance = shift_logits(relevance, self._settle_shift(curve, lambda: relevance))
+        elif query.comparison is Comparison.BY_REGION:
+            scores = np.array([part_score(cast(ImageEncoding, asked), image) for image in images])
+        else:
+            pairs = self._engine.rerank(bundle, [cast(ImageEncoding, asked)], texts)
+            scores = pairs.scores[0]
+            if self.is_calibrated:
+                joined = [
+                    join(bundle, text, pairs.of_text(n), trusts_names=query.trusts_names)
+                    for n, text in enumerate(texts)
+                ]
+                relevance = np.concatenate([pair.relevance for pair in joined])
+                chances = [joined[row].chances[0].tolist() for row in rows]
+        return self._rated(hits, scores[rows], relevance[rows], relevance[rows], chances)
+
+    def _images_by_text(
+        self,
+        hits: Sequence[Candidate],
+        text: TextEncoding,
+        images: Sequence[ImageEncoding],
+        rows: list[int],
+    ) -> list[Candidate]:
+        bundle, labels = self._query.bundle, self._labels
+        of_images = self._engine.rerank(bundle, images, [text]).of_text(0)
+        pairs = RerankScores(*(values[rows] for values in of_images))
+        if not self.is_calibrated:
+            unknown = np.zeros(len(hits))
+            return self._rated(hits, pairs.scores, unknown, unknown, None)
+        curve = bundle.curve("things" if text.is_list else "reranked")
+        shift = self._settle_shift(curve, lambda: join(bundle, text, of_images).relevance)
+        seen = labelled = join(bundle, text, pairs, shift)
+        if labels and labels.has_any:
+            found = labels.read(hit.item_pk for hit in hits)
+            evidence = [found.get(hit.item_pk, labels.no_evidence) for hit in hits]
+            labelled = join(bundle, text, pairs, shift, evidence)
+            if text.parsed and text.parsed.things and not text.is_list:
+                views = [images[row] for row in rows]
+                labelled = self._with_labelled_things(
+                    text.parsed, pairs, seen, labelled, labels, views
+                )
+        chances = labelled.chances.tolist()
+        return self._rated(hits, pairs.scores, seen.relevance, labelled.relevance, chances)
+
+    def _with_labelled_things(
+        self,
+        parsed: ParsedQuery,
+        pairs: RerankScores,
+        seen: Joined,
+        labelled: Joined,
+        labels: Labels,
+        images: Sequence[ImageEncoding],
+    ) -> Joined:
+        """Add the case that a sentence's things are there only by their labels.
+
+        The description's fit then says nothing, since the text tower reads "Rose" as a flower. So
+        the rest of the description must fit instead.
+        """
+        things, bundle = parsed.things, self._query.bundle
+        is_described = np.array([thing.wanted and thing.is_visible for thing in things])
+        groups = np.array([thing.group for thing in things])
+
+        def all_there(which: np.ndarray, chances: np.ndarray) -> np.ndarray:
+            """Return the probability of these things, or of their alternatives."""
+            of_groups = np.isin(groups, groups[which & is_described])
+            return logic_holds(parsed, np.where(of_groups, chances, 1))[0]
+
+        is_apart = (labelled.chances - seen.chances >= _MIN_GAIN) & [t.wanted for t in things]
+        is_apart &= np.isin(groups, groups[is_described])
+        with_labels, without = (logic_holds(parsed, pair.chances)[0] for pair in (labelled, seen))
+        gain = np.zeros(len(images))
+        gaining = np.flatnonzero(is_apart.any(1) & (with_labels - without >= _MIN_GAIN)).tolist()
+        for apart, rows in map_reduce(gaining, lambda row: tuple(groups[is_apart[row]])).items():
+            which = np.isin(groups, apart)
+            gain[rows] = (all_there(which, labelled.chances) - all_there(which, seen.chances))[rows]
+            if rest := without_things(parsed.description, compress(things, which)):
+                (text,) = self._engine.encode_texts(bundle, [rest], Priority.SEARCH)
+                of_rest = self._engine.rerank(bundle, [images[row] for row in rows], [text])
+                gain[rows] *= join(bundle, text, of_rest.of_text(0)).relevance
+        # A description forgives one absent thing, but not one that the user tags items with.
+        tagged = all_there(np.array(labels.is_tag), labelled.chances)
+        described = labelled.relevance * np.minimum(1, tagged / _PLAINLY_ABSENT)
+        # The names, the negations and the relations must hold either way.
+        names, none_unwanted = logic_holds(parsed, np.where(is_described, 1, labelled.chances))
+        at_most = names * none_unwanted * pairs.relations
+        return labelled._replace(relevance=described + (at_most - described) * gain)
+
+    def _settle_shift(self, curve: Curve | None, relevance: Callable[[], np.ndarray]) -> float:
+        """Return how far the collection's size lowers the logits."""
+        if self._size_shift is None:
+            self._size_shift = curve.size_shift(self._size, relevance()) if curve else 0
+        return self._size_shift
+
+    def _rated(
+        self,
+        hits: Sequence[Candidate],
+        scores: np.ndarray,
+        seen: np.ndarray,
+        labelled: np.ndarray,
+        chances: Sequence[Sequence[float]] | None,
+    ) -> list[Candidate]:
+        """Add the evidence for the whole query, and give each hit its score and its place."""
+        labels, scores = self._labels, scores.astype(float)
+        found = labels.read(hit.item_pk for hit in hits) if labels else {}
+        evidence = [found.get(hit.item_pk, _NO_EVIDENCE) for hit in hits]
+        # A label that made a thing likelier mustn't count again for the whole query.
+        whole = either([of_item.whole for of_item in evidence], np.minimum(seen, labelled))
+        relevance = np.maximum(labelled, whole)
+        if labels and labels.requires_quotes:
+            relevance *= [of_item.has_quotes or of_item.is_id for of_item in evidence]
+        shown = scores
+        if (curve := self._score_curve) and self._curves_text:
+            # A score moves as far as its relevance is from what the score alone would give.
+            alone = shift_logits(curve(scores, self._curves_text), self._size_shift or 0)
+            shown = scores + (logit(relevance) - logit(alone)) / curve.slope
+        columns = zip(
+            hits, evidence, relevance.tolist(), scores.tolist(), shown.tolist(), strict=True
+        )
+        return [
+            hit._replace(
+                score=score,
+                reranker_score=raw if hit.reranked else None,
+                relevance=value,
+                chances=chances[row] if chances else (),
+                merit=(value, of_item.is_id, of_item.whole, hit.reranked, raw, hit.prefilter_score),
+            )
+            for row, (hit, of_item, value, raw, score) in enumerate(columns)
+        ]
 
 
-def with_relevance(
-    query: EncodedQuery, hits: Sequence[Candidate], corpus: Corpus
-) -> Iterator[Candidate]:
-    """Yield the hits, with a relevance from the cosine for those that the reranker didn't see.
-
-    This is done only for the hits that need it, since it may have to read their encodings.
-    """
-    if (curve := _cosine_curve(query.bundle, query.comparison, query.target)) is None:
-        yield from hits
-        return
-    for batch in chunked(hits, _READ_AT_ONCE):
-        hashes = [hit.sha256 for hit in batch if _has_only_cosine(hit)]
-        texts = corpus.encodings(hashes) if _searches_texts_by_image(query) else None
-        for hit in batch:
-            # Between an image and a text, the curve is shifted by the text.
-            encoding = query.encoding if texts is None else texts.get(hit.sha256)
-            if encoding and _has_only_cosine(hit):
-                hit = hit._replace(relevance=round(float(curve(hit.score, encoding)), 4))
-            yield hit
-
-
-def with_keyword_floor(
-    query: EncodedQuery, hits: Sequence[Candidate], corpus: Corpus, evidence: Evidence
-) -> Iterator[Candidate]:
-    """Yield the hits, each at least as relevant as its keywords make it."""
-    for hit in with_relevance(query, hits, corpus):
-        floor = KEYWORD_FLOORS[evidence]
-        yield hit if hit.relevance is None else hit._replace(relevance=max(hit.relevance, floor))
+_NO_EVIDENCE = Evidence(())
 
 
 def choose_cut_off(
@@ -120,31 +279,7 @@ def choose_cut_off(
     return LIKELY if is_implied else options.min_relevance
 
 
-def cut_off(
-    query: EncodedQuery, hits: Sequence[Candidate], corpus: Corpus, min_relevance: float
-) -> tuple[list[Candidate], bool]:
-    """Return the hits that are relevant enough, and whether any that follow them can be."""
-    curve, kept = _cosine_curve(query.bundle, query.comparison, query.target), []
-    for hit, rated in zip(hits, with_relevance(query, hits, corpus), strict=True):
-        if (rated.relevance or 0) >= min_relevance:
-            kept.append(rated)
-        elif curve and _has_only_cosine(hit):
-            # Later hits have lower cosines, but another text may shift the curve further up.
-            highest = round(curve.at_most(hit.score), 4) if _searches_texts_by_image(query) else 0
-            if highest < min_relevance:
-                return kept, False
-    return kept, True
-
-
 def _cosine_curve(bundle: Bundle, comparison: Comparison, target: Kind) -> Curve | None:
     if comparison is Comparison.CROSS_MODAL:
         return bundle.curve("plain")
     return bundle.curve(target) if comparison is Comparison.SAME_MODALITY else None
-
-
-def _has_only_cosine(hit: Candidate) -> bool:
-    return hit.relevance is None and not hit.reranked
-
-
-def _searches_texts_by_image(query: EncodedQuery) -> bool:
-    return isinstance(query.encoding, ImageEncoding) and query.target == "texts"

@@ -16,7 +16,9 @@ class SearchOptions(RequestModel):
     target: Literal["images", "texts"] = "images"
     k: int = Field(10, ge=1, description="How many hits.")
     offset: int = Field(0, ge=0, le=10**15, description="How many hits to skip.")
-    candidates: int = Field(100, ge=1, description="The reranked depth, whatever the offset.")
+    candidates: int = Field(
+        100, ge=1, description="How many are reranked first, whatever the offset."
+    )
     rerank: bool = Field(
         True, description="If false, the order is that of the plain global cosine."
     )
@@ -25,7 +27,7 @@ class SearchOptions(RequestModel):
         description="Read a text's things, negations, relations, dates and places.",
     )
     keywords: bool = Field(
-        True, description="Also match a text with names, captions, metadata and text in pictures."
+        True, description="Count names, captions, metadata and text in pictures as evidence."
     )
     videos: bool = Field(False, description="Also find videos.")
     collapse_duplicates: bool = Field(
@@ -127,6 +129,13 @@ class Part(Word):
     group: int | None = Field(
         None, description="Of a wanted thing. Things of one group are alternatives."
     )
+    visible: bool | None = Field(
+        None, description="Of a thing. False for a name, which only a label can show."
+    )
+    unchecked: list[str] | None = Field(
+        None, description="Of a thing: the modifiers that the model can't judge, such as a count."
+    )
+    note: str | None = Field(None, description="Says either of those in a sentence for users.")
     subject: int | None = Field(None, description="Of a relation: a thing's place in this list.")
     other: int | None = Field(
         None,
@@ -150,7 +159,7 @@ class KeywordMatch(BaseModel):
 
 class FoundThing(Part):
     box: list[float] = Field(description=f"Where it most likely is, if it is there: {BOX}")
-    chance: float = Field(description="That it is in the image, from 0 to 1.")
+    chance: float = Field(description="That it is seen or labelled, from 0 to 1.")
 
 
 class Explained(BaseModel):
@@ -164,10 +173,11 @@ class Explained(BaseModel):
 class Hit(Explained):
     id: str
     score: float = Field(
-        description="The reranker's score, or `prefilter_score` if not reranked. A hit with "
-        "`matches` has at least the score of the next."
+        description="It never rises down the list. It is the reranker's score, or else the cosine, "
+        "moved as far as things and labels move the relevance."
     )
     prefilter_score: float = Field(description="The cosine of the global vectors.")
+    reranker_score: float | None = Field(None, description="As a match gives it, if reranked.")
     reranked: bool
     relevance: float | None = Field(description="From 0 to 1. Null where it isn't calibrated.")
     metadata: dict[str, Any]
@@ -188,7 +198,7 @@ class Hit(Explained):
         None, description=f"Of a very long picture: the part that matched best. {BOX}"
     )
     companions: list[str] = Field([], description=COMPANIONS)
-    matches: list[KeywordMatch] = Field([], description="The keywords that put it first, if any.")
+    matches: list[KeywordMatch] = Field([], description="Where its labels have the query's words.")
 
 
 class SearchResults(BaseModel):
@@ -210,7 +220,7 @@ class SearchResults(BaseModel):
 
 class Match(Explained):
     text: str
-    score: float
+    score: float = Field(description="The reranker's score.")
     prefilter_score: float
     relevance: float | None
     truncated: bool

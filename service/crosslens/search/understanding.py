@@ -11,7 +11,7 @@ from crosslens.metrics import Stopwatch
 from crosslens.search.arranging import Arrangement
 from crosslens.search.dates_and_places import DateAndPlace, find_date_and_place
 from crosslens.search.encoding import encode_query
-from crosslens.search.explain import interpretation
+from crosslens.search.keywords import Keywords, choose_keywords
 from crosslens.search.queries import (
     Comparison,
     EncodedQuery,
@@ -31,7 +31,6 @@ from crosslens.validation import check_text
 from crosslens_errors import InputError
 from crosslens_index.catalogue.fields import field_named
 from crosslens_index.catalogue.filters import Filter, both, compile_filter
-from crosslens_index.catalogue.keywords.lookup import Keywords, choose_keywords
 from crosslens_index.catalogue.schema import Kind
 from crosslens_models.language.dates import blank_spans
 
@@ -46,7 +45,7 @@ class Plan(NamedTuple):
     limits: Limits
     arrangement: Arrangement
     facets: Sequence[Facet] | None
-    interpretation: list[Part]
+    date_and_place: list[Part]
 
 
 def understand(
@@ -76,12 +75,11 @@ def understand(
     with timed("encode"):
         encoded = comparison and _encode(query, comparison, options, collection, engine, settings)
     uses_keywords = text and options.keywords and options.rerank
-    parsed = encoded.parsed if encoded else None
     max_scored = max(settings.max_results, options.candidates)
     return Plan(
         encoded,
         text,
-        _keywords(text, encoded, date_and_place) if encoded and uses_keywords else None,
+        choose_keywords(text, encoded, date_and_place.spans) if encoded and uses_keywords else None,
         where,
         Limits(options.candidates, max_scored, min_relevance),
         Arrangement(
@@ -96,7 +94,7 @@ def understand(
             max_counted=max_scored if facets is not None and min_relevance else None,
         ),
         facets,
-        interpretation(parsed, text) + date_and_place.interpretation(text),
+        date_and_place.interpretation(text),
     )
 
 
@@ -174,11 +172,3 @@ def _encode(
     sample = collection.sample_vectors(target)
     vector, scale, shift = join_terms(query, options.interpret, sample, encode)
     return EncodedQuery(bundle, target, comparison, vector, score_scale=scale, score_shift=shift)
-
-
-def _keywords(text: str, query: EncodedQuery, date_and_place: DateAndPlace) -> Keywords:
-    parsed = query.parsed
-    denied = [thing.span for thing in parsed.things if not thing.wanted] if parsed else []
-    has_conditions = bool(denied or (parsed and parsed.relations))
-    ignored = date_and_place.spans + denied
-    return choose_keywords(text, ignored, has_conditions, query.bundle.is_common_word)

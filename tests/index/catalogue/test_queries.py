@@ -12,7 +12,7 @@ from more_itertools import unique_everseen
 from crosslens_index.catalogue import browsing
 from crosslens_index.catalogue.columns import ColumnName, Columns
 from crosslens_index.catalogue.filters import compile_filter, matching_items, passing_views
-from crosslens_index.catalogue.keywords.lookup import having, items_with
+from crosslens_index.catalogue.keywords.lookup import having, items_with, tagged
 from crosslens_index.catalogue.keywords.words import phrase_of, whole_value
 from crosslens_index.catalogue.records import ImageItem, TextItem
 from tests.support.catalogues import put
@@ -37,8 +37,8 @@ def caption(storage, image, text, **metadata):
 def with_words(storage, text, kind="images"):
     """Return the items that have these words, after checking that all three queries agree."""
     with storage.read() as reader:
-        where = having(reader, kind, phrases := [phrase_of(text)])
-        pks = items_with(reader, kind, phrases, 100)
+        where = having(reader, kind, terms := [[phrase_of(text)]])
+        pks = items_with(reader, kind, terms, 100)
         assert pks == set(matching_items(reader, where))
         assert pks == set(passing_views(reader, where, range(100)))
         return pks
@@ -106,13 +106,26 @@ def test_words_follow_every_write(storage):
             ("img 0042", 1, None),
             ("img", 2, set()),
         ):
-            assert items_with(writer, "images", [whole_value(phrase_of(value))], limit) == expected
+            assert (
+                items_with(writer, "images", [[whole_value(phrase_of(value))]], limit) == expected
+            )
     assert [with_words(storage, word) for word in ("alpha", "gamma", "delta")] == [
         set(),
         set(),
         {1},
     ]
     assert storage.is_keyword_index_sound()
+
+
+def test_any_form_of_a_term_will_do_and_a_tag_is_told_from_a_folder(storage):
+    store(
+        storage, {"x": "red cars"}, {"x": "car, red"}, {"x": {"y": ["Trips"]}}, name="Trips/1.jpg"
+    )
+    with storage.read() as reader:
+        assert items_with(reader, "images", [[("car",), ("cars",)], [("red",)]], 9) == {1, 2}
+        assert items_with(reader, "images", [[("red", "car"), ("red", "cars")]], 9) == {1}
+        where = tagged("images", ["Trips"])
+        assert list(matching_items(reader, where)) == passing_views(reader, where, range(9)) == [3]
 
 
 def test_a_day_is_a_whole_day(storage):

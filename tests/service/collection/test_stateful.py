@@ -95,14 +95,19 @@ def test_a_collection_behaves_like_a_dictionary(runtime, engine, tmp_path):
         def search(self, least, candidates, offset, k):
             kept = {name: seed for name, (seed, size) in self.expected.items() if size >= least}
             order = sorted(kept, key=lambda name: (-cosines[kept[name]], name))
-            order[:candidates] = sorted(
-                order[:candidates], key=lambda name: (-scores[kept[name]], name)
-            )
+            reranked = sorted(order[:candidates], key=lambda name: (-scores[kept[name]], name))
             where = {"metadata.size": {"$gte": least}} if least else None
-            options = SearchOptions(candidates=candidates, offset=offset, k=k)
-            request = Request(TextQuery(QUERY), options, where)
-            hits = search(request, self.collection, engine, self.settings).results
-            assert [hit.id for hit in hits] == order[offset : offset + k]
+
+            def found(**page):
+                request = Request(
+                    TextQuery(QUERY), SearchOptions(candidates=candidates, **page), where
+                )
+                return search(request, self.collection, engine, self.settings).results
+
+            whole = found(k=100)
+            assert [hit.id for hit in whole if hit.reranked] == reranked
+            assert [hit.id for hit in whole if not hit.reranked] == order[candidates:]
+            assert found(offset=offset, k=k) == whole[offset : offset + k]
 
         @invariant()
         def every_image_and_file_is_there_and_no_other(self):

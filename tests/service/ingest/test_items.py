@@ -191,7 +191,9 @@ def one_higher(tmp_path):
 @pytest.mark.tiny(False)
 def test_a_search_with_another_scorer_uses_it_and_changes_nothing(library, one_higher):
     def best(*more):
-        return cli_json("search", "a cat", "--data-dir", library, *more)["results"][0]["score"]
+        return cli_json("search", "a cat", "--data-dir", library, *more)["results"][0][
+            "reranker_score"
+        ]
 
     before, state = best(), sql(library, "SELECT * FROM state")
     assert best("--model", one_higher) == pytest.approx(before + 1, abs=1e-5)
@@ -209,10 +211,10 @@ def test_reading_an_empty_collection_chooses_no_model(tmp_path, command):
 @pytest.mark.tiny(False)
 def test_a_new_scorer_encodes_nothing_and_the_data_keeps_a_copy(library, one_higher):
     with serving(library) as http:
-        before = search(http, "a cat")[0]["score"]
+        before = search(http, "a cat")[0]["reranker_score"]
     with serving(library, model=str(one_higher)):
         shutil.rmtree(one_higher)
     with serving(library) as http:
         assert ok(http.get("/v1/info"))["model"]["name"] == "custom"
         hit = search(http, "a cat")[0]
-        assert (hit["id"], hit["score"]) == ("cat", pytest.approx(before + 1, abs=1e-5))
+        assert (hit["id"], hit["reranker_score"]) == ("cat", pytest.approx(before + 1, abs=1e-5))

@@ -81,7 +81,8 @@ def test_the_cut_off_drops_no_relevant_text(http, options):
     options = {"image_id": "cat", "target": "texts", "k": 100, **options}
     every = search_image(http, **options)
     relevances = [hit["relevance"] for hit in every]
-    assert relevances[2:] != sorted(relevances[2:], reverse=True)
+    for values in (relevances, [hit["score"] for hit in every]):
+        assert values == sorted(values, reverse=True) and len(set(values)) > 10
     for cut_off in filter(None, relevances[:25]):
         expected = [hit for hit in every if hit["relevance"] >= cut_off]
         assert search_image(http, min_relevance=cut_off, **options) == expected

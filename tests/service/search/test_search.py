@@ -59,14 +59,15 @@ def test_all_four_directions(shared_http):
 
 def test_reranking_changes_scores_only_as_deep_as_asked(shared_http):
     plain, reranked = (
-        search(shared_http, "a red cup", rerank=on, candidates=3) for on in (False, True)
+        search(shared_http, "somebody has just poured a hot drink", rerank=on, candidates=3)
+        for on in (False, True)
     )
     assert [hit["score"] for hit in plain] == sorted(
         (hit["prefilter_score"] for hit in plain), reverse=True
     )
-    assert [hit["reranked"] for hit in reranked] == [True] * 3 + [False] * 3
-    assert all(hit["score"] != hit["prefilter_score"] for hit in reranked[:3])
-    assert (set(ids(reranked[:3])), ids(reranked[3:])) == (set(ids(plain[:3])), ids(plain[3:]))
+    assert [hit["id"] for hit in reranked if not hit["reranked"]] == ids(plain[3:])
+    best = reranked[0]
+    assert best["score"] == pytest.approx(best["reranker_score"]) != best["prefilter_score"]
 
 
 def test_match_gives_a_searchs_scores_in_the_order_asked(shared_http):
@@ -74,8 +75,8 @@ def test_match_gives_a_searchs_scores_in_the_order_asked(shared_http):
     matches = ok(shared_http.post("/v1/match", data={"image_id": "cat", "text": texts}))["results"]
     assert [result["text"] for result in matches] == texts
     hit = search(shared_http, "a cat")[0]
-    for name in ("score", "prefilter_score"):
-        assert matches[1][name] == pytest.approx(hit[name], abs=1e-4)
+    for name, of_hit in ("score", "reranker_score"), ("prefilter_score", "prefilter_score"):
+        assert matches[1][name] == pytest.approx(hit[of_hit], abs=1e-4)
         assert matches[1][name] > matches[0][name] == matches[2][name]
 
 
@@ -261,4 +262,4 @@ def test_the_papers_models_answer_every_search_route(tmp_path, model):
         scores = ok(
             http.post("/v1/match", data={"image_id": "motorcycle", "text": "a red motorcycle"})
         )
-        assert scores["results"][0]["score"] == pytest.approx(best["score"], abs=1e-4)
+        assert scores["results"][0]["score"] == pytest.approx(best["reranker_score"], abs=1e-4)

@@ -43,8 +43,8 @@ def http(tmp_path_factory):
     ],
 )
 def test_the_relevant_photos_come_first_and_alone_pass_the_cut_off(http, query, relevant):
-    assert set(ids(search(http, query)[: len(relevant)])) == relevant
-    assert set(ids(search(http, query, min_relevance=0.5))) == relevant
+    assert set(ids(search(http, query, keywords=False)[: len(relevant)])) == relevant
+    assert set(ids(search(http, query, keywords=False, min_relevance=0.5))) == relevant
 
 
 def test_the_logic_reaches_past_the_candidates_and_pages_agree(http):
@@ -67,10 +67,10 @@ def test_the_prefilter_score_is_the_towers_own_cosine(http, default_bundle, quer
         assert hit["prefilter_score"] == pytest.approx(cosine, abs=2e-3)
 
 
-def test_a_names_relevance_is_the_same_at_any_depth(http):
-    deep, shallow = (search(http, "a cup", candidates=count) for count in (100, 1))
-    assert [hit["reranked"] for hit in shallow] == [True] + [False] * 6
-    assert {h["id"]: h["relevance"] for h in shallow} == {h["id"]: h["relevance"] for h in deep}
+def test_a_match_past_the_first_round_keeps_its_relevance(http):
+    deep, shallow = (search(http, "a cup", candidates=n, min_relevance=0.5) for n in (100, 1))
+    assert set(ids(shallow)) == set(ids(deep)) == {"coffee", "cat-coffee", "coffee-cat"}
+    assert all(hit["reranked"] for hit in shallow)
 
 
 def test_the_answer_says_what_was_understood_and_where_each_thing_is(http):
@@ -102,9 +102,9 @@ def test_a_match_and_an_image_search_parse_texts_alike(http):
     matches = ok(http.post("/v1/match", data=form))["results"]
     assert [match["relevance"] > 0.5 for match in matches] == [False, True, False]
     for text, match in zip(texts, matches, strict=True):
-        (hit,) = search(http, text, filter={"id": "cat-coffee"})
+        (hit,) = search(http, text, filter={"id": "cat-coffee"}, keywords=False)
         assert (match["score"], match["relevance"]) == pytest.approx(
-            (hit["score"], hit["relevance"]), abs=1e-3
+            (hit["reranker_score"], hit["relevance"]), abs=1e-3
         )
     assert matches[0]["interpretation"][1]["role"] == "unwanted"
     whole = ok(http.post("/v1/match", data=form | {"interpret": False}))["results"][0]

@@ -21,9 +21,12 @@ class FoundThing:
             and `place`. Later releases may add roles.
         box (list[float]): Where it most likely is, if it is there: `[x1, y1, x2, y2]`, from 0 to 1 on the upright
             image.
-        chance (float): That it is in the image, from 0 to 1.
+        chance (float): That it is seen or labelled, from 0 to 1.
         phrase (None | str | Unset): Of a thing or a place: what is looked for.
         group (int | None | Unset): Of a wanted thing. Things of one group are alternatives.
+        visible (bool | None | Unset): Of a thing. False for a name, which only a label can show.
+        unchecked (list[str] | None | Unset): Of a thing: the modifiers that the model can't judge, such as a count.
+        note (None | str | Unset): Says either of those in a sentence for users.
         subject (int | None | Unset): Of a relation: a thing's place in this list.
         other (int | None | Unset): The thing that the subject lies left of, say. Null is the picture's middle.
         first_day (None | str | Unset): Of a date.
@@ -38,6 +41,9 @@ class FoundThing:
     chance: float
     phrase: None | str | Unset = UNSET
     group: int | None | Unset = UNSET
+    visible: bool | None | Unset = UNSET
+    unchecked: list[str] | None | Unset = UNSET
+    note: None | str | Unset = UNSET
     subject: int | None | Unset = UNSET
     other: int | None | Unset = UNSET
     first_day: None | str | Unset = UNSET
@@ -67,6 +73,27 @@ class FoundThing:
             group = UNSET
         else:
             group = self.group
+
+        visible: bool | None | Unset
+        if isinstance(self.visible, Unset):
+            visible = UNSET
+        else:
+            visible = self.visible
+
+        unchecked: list[str] | None | Unset
+        if isinstance(self.unchecked, Unset):
+            unchecked = UNSET
+        elif isinstance(self.unchecked, list):
+            unchecked = self.unchecked
+
+        else:
+            unchecked = self.unchecked
+
+        note: None | str | Unset
+        if isinstance(self.note, Unset):
+            note = UNSET
+        else:
+            note = self.note
 
         subject: int | None | Unset
         if isinstance(self.subject, Unset):
@@ -113,6 +140,12 @@ class FoundThing:
             field_dict["phrase"] = phrase
         if group is not UNSET:
             field_dict["group"] = group
+        if visible is not UNSET:
+            field_dict["visible"] = visible
+        if unchecked is not UNSET:
+            field_dict["unchecked"] = unchecked
+        if note is not UNSET:
+            field_dict["note"] = note
         if subject is not UNSET:
             field_dict["subject"] = subject
         if other is not UNSET:
@@ -156,6 +189,41 @@ class FoundThing:
             return cast(int | None | Unset, data)
 
         group = _parse_group(d.pop("group", UNSET))
+
+        def _parse_visible(data: object) -> bool | None | Unset:
+            if data is None:
+                return data
+            if isinstance(data, Unset):
+                return data
+            return cast(bool | None | Unset, data)
+
+        visible = _parse_visible(d.pop("visible", UNSET))
+
+        def _parse_unchecked(data: object) -> list[str] | None | Unset:
+            if data is None:
+                return data
+            if isinstance(data, Unset):
+                return data
+            try:
+                if not isinstance(data, list):
+                    raise TypeError()
+                unchecked_type_0 = cast(list[str], data)
+
+                return unchecked_type_0
+            except (TypeError, ValueError, AttributeError, KeyError):
+                pass
+            return cast(list[str] | None | Unset, data)
+
+        unchecked = _parse_unchecked(d.pop("unchecked", UNSET))
+
+        def _parse_note(data: object) -> None | str | Unset:
+            if data is None:
+                return data
+            if isinstance(data, Unset):
+                return data
+            return cast(None | str | Unset, data)
+
+        note = _parse_note(d.pop("note", UNSET))
 
         def _parse_subject(data: object) -> int | None | Unset:
             if data is None:
@@ -210,6 +278,9 @@ class FoundThing:
             chance=chance,
             phrase=phrase,
             group=group,
+            visible=visible,
+            unchecked=unchecked,
+            note=note,
             subject=subject,
             other=other,
             first_day=first_day,

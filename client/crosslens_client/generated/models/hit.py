@@ -23,8 +23,8 @@ class Hit:
     """
     Attributes:
         id (str):
-        score (float): The reranker's score, or `prefilter_score` if not reranked. A hit with `matches` has at least the
-            score of the next.
+        score (float): It never rises down the list. It is the reranker's score, or else the cosine, moved as far as
+            things and labels move the relevance.
         prefilter_score (float): The cosine of the global vectors.
         reranked (bool):
         relevance (float | None): From 0 to 1. Null where it isn't calibrated.
@@ -32,6 +32,7 @@ class Hit:
         things (list[FoundThing] | None | Unset): The unwanted ones too.
         alignments (list[Alignment] | None | Unset):
         region_alignments (list[RegionAlignment] | None | Unset): Each region's best words, from SCAN or MMCA.
+        reranker_score (float | None | Unset): As a match gives it, if reranked.
         name (None | str | Unset): Of an image: its file name, or its path in its folder.
         box (list[float] | None | Unset): In a search by box, the best region: `[x1, y1, x2, y2]`, from 0 to 1 on the
             upright image.
@@ -47,7 +48,7 @@ class Hit:
         tile (list[float] | None | Unset): Of a very long picture: the part that matched best. `[x1, y1, x2, y2]`, from
             0 to 1 on the upright image.
         companions (list[str] | Unset): The ids of its RAW, and of its Live Photo's video.
-        matches (list[KeywordMatch] | Unset): The keywords that put it first, if any.
+        matches (list[KeywordMatch] | Unset): Where its labels have the query's words.
     """
 
     id: str
@@ -59,6 +60,7 @@ class Hit:
     things: list[FoundThing] | None | Unset = UNSET
     alignments: list[Alignment] | None | Unset = UNSET
     region_alignments: list[RegionAlignment] | None | Unset = UNSET
+    reranker_score: float | None | Unset = UNSET
     name: None | str | Unset = UNSET
     box: list[float] | None | Unset = UNSET
     text: None | str | Unset = UNSET
@@ -124,6 +126,12 @@ class Hit:
 
         else:
             region_alignments = self.region_alignments
+
+        reranker_score: float | None | Unset
+        if isinstance(self.reranker_score, Unset):
+            reranker_score = UNSET
+        else:
+            reranker_score = self.reranker_score
 
         name: None | str | Unset
         if isinstance(self.name, Unset):
@@ -232,6 +240,8 @@ class Hit:
             field_dict["alignments"] = alignments
         if region_alignments is not UNSET:
             field_dict["region_alignments"] = region_alignments
+        if reranker_score is not UNSET:
+            field_dict["reranker_score"] = reranker_score
         if name is not UNSET:
             field_dict["name"] = name
         if box is not UNSET:
@@ -355,6 +365,15 @@ class Hit:
             return cast(list[RegionAlignment] | None | Unset, data)
 
         region_alignments = _parse_region_alignments(d.pop("region_alignments", UNSET))
+
+        def _parse_reranker_score(data: object) -> float | None | Unset:
+            if data is None:
+                return data
+            if isinstance(data, Unset):
+                return data
+            return cast(float | None | Unset, data)
+
+        reranker_score = _parse_reranker_score(d.pop("reranker_score", UNSET))
 
         def _parse_name(data: object) -> None | str | Unset:
             if data is None:
@@ -501,6 +520,7 @@ class Hit:
             things=things,
             alignments=alignments,
             region_alignments=region_alignments,
+            reranker_score=reranker_score,
             name=name,
             box=box,
             text=text,

@@ -23,7 +23,7 @@ class Match:
     """
     Attributes:
         text (str):
-        score (float):
+        score (float): The reranker's score.
         prefilter_score (float):
         relevance (float | None):
         truncated (bool):

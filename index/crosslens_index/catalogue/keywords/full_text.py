@@ -8,7 +8,7 @@ from collections.abc import Sequence
 import sqlalchemy as sa
 from sqlalchemy.dialects.postgresql import TSQUERY, TSVECTOR
 
-from crosslens_index.catalogue.keywords.words import Phrase, as_stored
+from crosslens_index.catalogue.keywords.words import Phrase, Term, as_stored
 from crosslens_index.catalogue.schema import keywords
 
 _FTS = "keywords_index"
@@ -17,24 +17,27 @@ _FTS_TABLE = sa.table(_FTS, sa.column("rowid"), sa.column(_FTS))
 _INDEXED = sa.literal_column("array_to_tsvector(string_to_array(btrim(words), ' '))", TSVECTOR)
 
 
-def contains(phrase: Phrase) -> sa.ColumnElement[bool]:
-    """Test one document for the phrase, without the index."""
-    return keywords.c.words.contains(as_stored(phrase), autoescape=True)
+def contains(term: Term) -> sa.ColumnElement[bool]:
+    """Test one document for the term, without the index."""
+    return sa.or_(*(keywords.c.words.contains(as_stored(form), autoescape=True) for form in term))
 
 
 def select_matching(
-    column: sa.Column[int], phrases: Sequence[Phrase], on_sqlite: bool
+    column: sa.Column[int], terms: Sequence[Term], on_sqlite: bool
 ) -> sa.Select[int]:
-    """Select a column of the documents that have every phrase."""
+    """Select a column of the documents that have every term."""
     # A word holds no quote, so neither database can take any of it for syntax.
-    words = dict.fromkeys(word for phrase in phrases for word in phrase)
-    query = sa.select(column).where(*(contains(phrase) for phrase in phrases if len(phrase) > 1))
+    quote, every, either = ('"', " AND ", " OR ") if on_sqlite else ("'", " & ", " | ")
+
+    def with_words(phrase: Phrase) -> str:
+        return every.join(f"{quote}{word}{quote}" for word in dict.fromkeys(phrase))
+
+    wanted = every.join(f"({either.join(map(with_words, term))})" for term in terms)
+    query = sa.select(column).where(*(contains(term) for term in terms if max(map(len, term)) > 1))
     if on_sqlite:
         # Adding 0 makes the key useless as a constraint, so the planner must start from the index.
         joined = _FTS_TABLE.join(keywords, keywords.c.pk == _FTS_TABLE.c.rowid + 0)
-        wanted = " ".join(f'"{word}"' for word in words)
         return query.select_from(joined).where(_FTS_TABLE.c[_FTS].op("MATCH")(wanted))
-    wanted = " & ".join(f"'{word}'" for word in words)
     return query.where(_INDEXED.op("@@")(sa.cast(sa.literal(wanted, sa.Text), TSQUERY)))
 
 

@@ -1,11 +1,11 @@
-"""The texts of an item that keywords can match, and where in them a query's keywords are."""
+"""The texts of an item that keywords can match."""
 
 from collections.abc import Iterator, Sequence
 from pathlib import PurePosixPath
 from typing import Any, NamedTuple
 
 from crosslens_index.catalogue.fields import facts_of
-from crosslens_index.catalogue.keywords.words import Phrase, document, first_span, words_in
+from crosslens_index.catalogue.keywords.words import document
 from crosslens_index.catalogue.records import ImageItem, Item, OcrLine, TextItem
 
 
@@ -28,7 +28,7 @@ def _texts_of_field(field: str, value: Any) -> Iterator[ItemText]:
         yield ItemText(field, str(value), (str(value),))
 
 
-def _texts_of(
+def texts_of(
     item: Item, lines: Sequence[OcrLine] = (), captions: Sequence[TextItem] = ()
 ) -> Iterator[ItemText]:
     yield from _texts_of_field("id", item.id)
@@ -47,14 +47,14 @@ def _texts_of(
     # A sign that says "PIZZA" isn't what that query asks for, so no line is a whole value.
     yield from (ItemText("picture", line.text, (), line.box) for line in lines)
     for caption in captions:
-        for text in _texts_of(caption):
+        for text in texts_of(caption):
             field = "captions" if text.field == "text" else f"captions.{text.field}"
             yield text._replace(field=field, caption_id=caption.id)
 
 
 def keywords_row(item: Item, lines: Sequence[OcrLine] = ()) -> dict[str, Any]:
     """Return the item's row of the `keywords` table. Each caption has a row of its own."""
-    texts = list(_texts_of(item, lines))
+    texts = list(texts_of(item, lines))
     whole_values = (value for text in texts for value in text.whole_values)
     return {
         "kind": item.kind,
@@ -62,13 +62,3 @@ def keywords_row(item: Item, lines: Sequence[OcrLine] = ()) -> dict[str, Any]:
         "image_pk": item.image_pk if isinstance(item, TextItem) else item.pk,
         "words": document((text.text for text in texts), whole_values),
     }
-
-
-def locate(
-    phrases: Sequence[Phrase], item: Item, lines: Sequence[OcrLine], captions: Sequence[TextItem]
-) -> Iterator[tuple[ItemText, int, int]]:
-    """Yield a text, a start and an end for the first occurrence of each phrase in each text."""
-    for text in _texts_of(item, lines, captions):
-        words = words_in(text.text)
-        for start, end in sorted(filter(None, (first_span(phrase, words) for phrase in phrases))):
-            yield text, start, end

@@ -2,12 +2,13 @@
 
 import hashlib
 import unicodedata
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 import regex
 
 Phrase = tuple[str, ...]
+Term = Sequence[Phrase]  # A document has a term if it has any of these forms of it.
 
 _UNSPACED = r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}]"
 _WORD = regex.compile(
@@ -71,10 +72,8 @@ def document(texts: Iterable[str], whole_values: Iterable[str]) -> str:
     return as_stored((*words, *marks))
 
 
-def first_span(phrase: Phrase, words: Sequence[Word]) -> tuple[int, int] | None:
-    """Return the start and end of the phrase's first occurrence among the words."""
-    folded = tuple(word.folded for word in words)
-    for start, word in enumerate(folded):
-        if word == phrase[0] and folded[start : start + len(phrase)] == phrase:
-            return words[start].start, words[start + len(phrase) - 1].end
-    return None
+def occurrences(phrase: Phrase, words: Phrase) -> Iterator[range]:
+    """Yield the positions of each occurrence of the phrase among the words."""
+    for start, word in enumerate(words):
+        if word == phrase[0] and words[start : start + len(phrase)] == phrase:
+            yield range(start, start + len(phrase))

@@ -44,6 +44,7 @@ function EmptyMessage({ list }) {
 
 export function Results({ list }) {
   const [showsFilters, setShowsFilters] = useState(false), isEmpty = !list.length && (list.isTimeline ? list.isReady : list.isComplete);
+  const notes = (list.first?.interpretation ?? []).map(({ note }) => note).filter(Boolean);
   return html`
     <div id="results" class=${state.selected ? "selecting" : ""}>
       <div id="bar" tabindex="-1">
@@ -59,6 +60,7 @@ export function Results({ list }) {
         </div>
       </div>
       <div id="found" tabindex="-1">
+        ${notes.length > 0 && html`<p id="notes" class="quiet" role="status">${notes.join(" ")}</p>`}
         ${list.matching === 0 && list.length > 0 && html`
           <p id="no-match" class="card" role="status"><strong>Nothing matches.</strong> These come nearest, and are probably something else.</p>`}
         ${list.error && html`<${Message} title="That didn't work" action="Try again" onAction=${() => retry(list)}>${list.error.message}<//>`}

@@ -1,0 +1,129 @@
+"""Finds a term in an item's texts, and weighs each mention by where and how it stands there."""
+
+import re
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import cache
+from pathlib import PurePosixPath
+from typing import NamedTuple
+
+from crosslens.search.keywords import FILLERS, forms_of, is_code
+from crosslens_index.catalogue.keywords.item_texts import ItemText
+from crosslens_index.catalogue.keywords.words import (
+    Phrase,
+    Term,
+    Word,
+    distinct_phrases,
+    occurrences,
+    words_in,
+)
+
+# How likely an item is to be what it mentions: as a whole value, as a code, as a word of a longer
+# text, or in passing, as the text in a picture does and as "wedding dress" mentions a wedding.
+VALUE, CODE, WORD, PASSING = 1.0, 0.9995, 0.9, 0.6
+_MIN_CODE_LENGTH = 4  # A shorter number may be a price or a size.
+
+_PATH_FIELDS = "name", "file.source"
+# A denial reaches over a few words, but not past a comma or into the next part of the sentence.
+_DENIED_AFTER = re.compile(
+    r"(?:\b(?:no|not|without|nor|never|except)|n['’]t)"
+    r"(?:[ _]+(?!(?:and|but|with|just|only|on|in|at|for|of|to|from|by|like|than)\b)[^\W_]+){0,3}"
+    r"[ _]+$",
+    re.IGNORECASE,
+)
+_DENIED_BEFORE = re.compile(r"-free\b", re.IGNORECASE)
+_DENIAL_REACH = 60
+
+
+class Text(NamedTuple):
+    source: ItemText
+    words: Sequence[Word]
+    folded: Phrase
+
+    @property
+    def is_prose(self) -> bool:
+        return self.source.field in ("captions", "text")
+
+    @property
+    def has_fillers(self) -> bool:
+        return self.source.field not in _PATH_FIELDS and not FILLERS.isdisjoint(self.folded)
+
+
+class Mention(NamedTuple):
+    strength: float
+    text: Text
+    at: range  # These are the positions of its words.
+
+    @property
+    def phrase(self) -> Phrase:
+        return self.text.folded[self.at.start : self.at.stop]
+
+    @property
+    def span(self) -> tuple[int, int]:
+        return self.text.words[self.at[0]].start, self.text.words[self.at[-1]].end
+
+
+def split_texts(sources: Iterable[ItemText], sought: Iterable[str]) -> Iterator[Text]:
+    """Split the texts into words. Skip those that plainly have none of the `sought` words."""
+    for source in sources:
+        lowered = source.text.lower()
+        if not lowered.isascii() or any(word in lowered for word in sought):
+            words = words_in(source.text)
+            yield Text(source, words, tuple(word.folded for word in words))
+
+
+def strongest(mentions: Iterable[Mention]) -> float:
+    return max((mention.strength for mention in mentions), default=0)
+
+
+class MentionFinder:
+    def __init__(
+        self, is_fixed_phrase: Callable[[str], bool], is_in_most_paths: Callable[[Phrase], bool]
+    ) -> None:
+        self._is_in_most_paths = is_in_most_paths
+        self._is_fixed = cache(
+            lambda phrase: any(is_fixed_phrase(" ".join(form)) for form in forms_of(phrase))
+        )
+
+    def literal(self, term: Term, texts: Iterable[Text]) -> list[Mention]:
+        """Return every occurrence, whatever it means."""
+        found = (
+            (text, at) for text in texts for form in term for at in occurrences(form, text.folded)
+        )
+        return [Mention(WORD, text, at) for text, at in found]
+
+    def __call__(self, term: Term, texts: Iterable[Text], is_name: bool = False) -> list[Mention]:
+        """Return the occurrences that speak for the term."""
+        weighed = (
+            Mention(self._strength(text, at, is_name), text, at)
+            for _, text, at in self.literal(term, texts)
+        )
+        return [mention for mention in weighed if mention.strength]
+
+    def _strength(self, text: Text, at: range, is_name: bool) -> float:
+        field, typed, phrase = text.source.field, text.source.text, text.folded[at.start : at.stop]
+        if field in _PATH_FIELDS:
+            if self._is_in_most_paths(phrase):
+                return 0
+            path = PurePosixPath(typed)
+            if field == "name" and phrase in distinct_phrases([typed, path.name, path.stem]):
+                return VALUE
+        # Nobody typed the name of a place, or the text in a picture.
+        elif phrase == text.folded and field != "picture" and not field.startswith("place."):
+            return VALUE
+        if is_code(phrase):
+            return CODE if len("".join(phrase)) >= _MIN_CODE_LENGTH else WORD
+        start, end = text.words[at[0]].start, text.words[at[-1]].end
+        before = typed[max(0, start - _DENIAL_REACH) : start]
+        if _DENIED_AFTER.search(before) or _DENIED_BEFORE.match(typed, end):
+            return 0
+        if not is_name and any(self._is_compound(text, at.start - n, at.stop) for n in (1, 2)):
+            return 0
+        is_modifier = not is_name and self._is_compound(text, at.start, at.stop + 1)
+        return PASSING if is_modifier or field == "picture" else WORD
+
+    def _is_compound(self, text: Text, start: int, stop: int) -> bool:
+        phrase = text.folded[start:stop]
+        if start < 0 or stop > len(text.words) or not FILLERS.isdisjoint(phrase):
+            return False
+        typed = text.source.text[text.words[start].start : text.words[stop - 1].end]
+        return not re.search(r"[^\w -]", typed) and self._is_fixed(phrase)
