@@ -4,6 +4,7 @@ import logging
 import zlib
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
+from typing import Any
 
 import numpy as np
 import sqlalchemy as sa
@@ -81,7 +82,7 @@ def put(
     writer: WriteTransaction, fingerprint: str | None, sha256: str, new: Representation
 ) -> None:
     """Store a representation, unless an intact one of known precision is already there."""
-    key = {"sha256": sha256, "fingerprint": fingerprint}
+    key: dict[str, Any] = {"sha256": sha256, "fingerprint": fingerprint}
     old_precision = writer.select(_PRECISIONS, representations, **key).scalar()
     if old_precision not in (None, UNKNOWN_PRECISION) and read(writer, fingerprint, [sha256]):
         return
