@@ -33,7 +33,7 @@ from crosslens_index.catalogue.schema import Kind
 from crosslens_models.bundle import Bundle
 
 _PART_OF_QUERY = 0.5  # An item that has a query's rare words, or its quotes, is only just a match.
-_MAX_LISTED, _MIN_FEW, _FEW = 2000, 3, 1 / 50
+_MAX_LISTED, _MIN_FEW, _FEW = 500, 3, 1 / 50
 _SAMPLED_PATHS, _MOST_PATHS = 60, 3 / 4
 _MAX_MENTIONS, _READ_AT_ONCE = 10, 500
 

@@ -29,7 +29,7 @@ def match(
     """Return a match for each text, in the order of the texts."""
     options = SearchOptions(target="texts", interpret=interpret)
     query = encoded_query(bundle, image, Comparison.CROSS_MODAL, options)
-    query = replace(query, trusts_names=False)
+    query = replace(query, is_match=True)
     corpus, limits = InMemoryCorpus(encodings, texts), Limits(len(texts), len(texts))
 
     def as_match(hit: Candidate) -> Match:

@@ -72,8 +72,7 @@ class EncodedQuery:
     encoding: Encoding | None = None  # Only one text or one image has one.
     rerank: bool = False
     interpret: bool = False
-    # A stored caption's names are taken on trust, since an image can't be checked for them.
-    trusts_names: bool = True
+    is_match: bool = False  # A match rates each text as a search by that text would.
     # These two turn a cosine with the vector of joined terms into the terms' weighted sum.
     score_scale: float = 1.0
     score_shift: float = 0.0

@@ -46,11 +46,13 @@ def join(
     size_shift: float = 0,
     evidence: Sequence[Evidence] | None = None,
     trusts_names: bool = False,
+    typical: Encoding | None = None,
 ) -> Joined:
     """Return the relevance of images to one text. The bundle must be calibrated.
 
     The `size_shift` lowers what is seen, and never a label. With `trusts_names`, a name counts as
-    there, if the text says anything else that can be checked.
+    there, if the text says anything else that can be checked. A `typical` text shifts the curve in
+    the place of this one.
     """
     parsed, curve = text.parsed or ParsedQuery(""), bundle.curve("reranked")
     assert curve is not None
@@ -64,7 +66,7 @@ def join(
         by_parts = either(labels[1], nouns) * either(labels[2], attributes)
         # A scorer that doesn't judge the attributes on their own gives them exactly 1.
         chances = np.maximum(either(labels[0], chances), by_parts * (attributes < 1))
-    elif trusts_names and parsed.description and (is_visible & is_wanted).any():
+    elif trusts_names and ((is_visible & is_wanted).any() or not parsed.is_list):
         chances = np.where(is_wanted & ~is_visible, 1, chances)
     wanted, none_unwanted = logic_holds(parsed, chances)
     if not parsed.is_list:
@@ -74,7 +76,8 @@ def join(
         shift = size_shift + _UNUSUAL_WORDS_LOGITS * np.array(
             [found.unusual_share for found in evidence] if evidence else 0
         )
-        wanted = names * (shift_logits(curve(pairs.scores, text), shift) if is_described else 1)
+        fit = shift_logits(curve(pairs.scores, typical or text), shift)
+        wanted = names * (fit if is_described else 1)
     return Joined(wanted * none_unwanted * pairs.relations, chances)
 
 
@@ -139,8 +142,11 @@ class Rater:
             pairs = self._engine.rerank(bundle, [cast(ImageEncoding, asked)], texts)
             scores = pairs.scores[0]
             if self.is_calibrated:
+                # An image can't be checked for the names in a stored caption.
+                is_search = not query.is_match
+                typical = self._curves_text if is_search else None
                 joined = [
-                    join(bundle, text, pairs.of_text(n), trusts_names=query.trusts_names)
+                    join(bundle, text, pairs.of_text(n), trusts_names=is_search, typical=typical)
                     for n, text in enumerate(texts)
                 ]
                 relevance = np.concatenate([pair.relevance for pair in joined])
