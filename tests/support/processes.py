@@ -7,7 +7,8 @@ import resource
 import signal
 import sys
 import tempfile
-from contextlib import suppress
+from contextlib import chdir, suppress
+from multiprocessing import forkserver
 from pathlib import Path
 
 import httpx
@@ -16,8 +17,9 @@ import sqlalchemy as sa
 from crosslens_models import bundle_files
 from tests.support.servers import free_port, wait_until
 
+_PRELOADED = "tests.support.preloaded"
 _context = multiprocessing.get_context("forkserver")
-_context.set_forkserver_preload(["tests.support.preloaded"])
+_context.set_forkserver_preload([_PRELOADED])
 
 
 def _die_after(statements, seconds):
@@ -31,6 +33,7 @@ def _die_after(statements, seconds):
 
 
 def _run(arguments, environment, log, limits, dies, built_in_bundles):
+    assert _PRELOADED in sys.modules, "It failed to import, so every command would start slowly."
     from crosslens.cli import main
 
     bundle_files.BUILT_IN = built_in_bundles
@@ -62,6 +65,8 @@ class Command:
         return self._log.read_text()
 
     def start(self):
+        with chdir(Path(__file__).parents[2]):  # It looks for `tests` in the current folder.
+            forkserver.ensure_running()
         arguments = self.arguments, self.environment, self._log, self.limits, self.dies
         self.process = _context.Process(target=_run, args=(*arguments, bundle_files.BUILT_IN))
         self.process.start()
