@@ -208,4 +208,4 @@ def test_a_slow_answer_never_replaces_a_newer_one(page, six):
     with page.expect_response("**/v1/info"):
         poll_now(page)
     expect(names(page).first).to_have_text("rocket.jpg")
-    expect(chips(page)).to_have_text("thing or word rocket")
+    expect(chips(page)).to_have_text("rocket")

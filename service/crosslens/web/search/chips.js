@@ -37,7 +37,7 @@ function Parts({ list, query }) {
   const parts = partsOf(query, list.first.interpretation, list.first.results);
   return parts.map((part) => html`
     <${Chip} key=${`${part.role} ${part.span}`} kind="part ${part.role} ${isThing(part) ? colourOf(part.index) : ""}"
-      label=${part.role === "wanted" && part.isKeyword ? "thing or word" : ROLES[part.role] ?? "position"} text=${part.text}
+      label=${ROLES[part.role] ?? "position"} text=${part.text}
       title=${part.first_day && part.last_day && `${day(part.first_day)} to ${day(part.last_day)}`}
       onRemove=${() => go({ q: withoutPart(query, parts, part), with: "" })} />`);
 }

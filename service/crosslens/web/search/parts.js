@@ -32,7 +32,7 @@ function keywordsIn(query, hits) {
 export function partsOf(query, interpretation, hits) {
   const words = keywordsIn(query, hits);
   const parsed = interpretation
-    .map((part, index) => ({ ...part, index, isKeyword: words.some((word) => overlap(word, part)) }))
+    .map((part, index) => ({ ...part, index }))
     .filter((part) => !words.some((word) => isQuoted(word) && overlap(word, part)));
   return [...parsed, ...words.filter((word) => !parsed.some((part) => overlap(word, part)))].sort((a, b) => a.span[0] - b.span[0]);
 }
