@@ -195,12 +195,17 @@ def open_photos(folder: Path, out: Path) -> None:
 @click.argument("factual", type=FILE)
 @click.argument("captions", type=FILE)
 @click.argument("conceptual", type=FILE)
+@click.option("--tags", type=FILE, help="Recognize Anything's ram_tag_list.txt.")
 @out_option
-def training_texts(factual: Path, captions: Path, conceptual: Path, out: Path) -> None:
+def training_texts(
+    factual: Path, captions: Path, conceptual: Path, tags: Path | None, out: Path
+) -> None:
     """Make the texts from factual_sg.csv, captions_train2017.json and Conceptual Captions' TSV."""
     out.mkdir(parents=True, exist_ok=True)
     graphs = [(row["caption"], row["scene_graph"]) for row in _csv_rows(factual)]
     _write_table(out / "scene-graphs.tsv", ("phrase", "graph"), graphs)
+    if tags:
+        _write_table(out / "tags.tsv", ("english",), zip(read_text(tags).splitlines()))
     for name, lines in (
         ("coco.txt", [caption.text for caption in read_captions(captions)[:_COCO_TEXTS]]),
         ("conceptual.txt", [line.split("\t")[0] for line in read_text(conceptual).splitlines()]),

@@ -93,7 +93,10 @@ class TextEncoding(_Words):
     # Only the `things` model has the rest.
     parsed: ParsedQuery | None = None
     description: np.ndarray | None = None  # The vector of the parsed query's description.
-    biases: np.ndarray | None = None  # A bias for each row of `words`, and 1 if it has attributes.
+    # Each row of `words` has a bias, and then flags: it has modifiers, has adjectives, was taught.
+    biases: np.ndarray | None = None
+    rivals: np.ndarray | None = None  # Each row has the numbers of its noun's rivals.
+    attributes: np.ndarray | None = None  # Each row has 1 for its attributes, and -1 for rivals.
     region_vectors: np.ndarray | None = None  # The things to look up in the region index.
 
     @property

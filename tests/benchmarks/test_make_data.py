@@ -113,7 +113,9 @@ def test_texts(tmp_path, monkeypatch):
     images = [{"id": 1, "file_name": "1.jpg"}]
     (tmp_path / "c.json").write_text(json.dumps({"images": images, "annotations": notes}))
     (tmp_path / "w.tsv").write_text("an angler\thttp://example.com/1.jpg\n")
-    run("texts", "f.csv", "c.json", "w.tsv", "--out", "texts")
+    (tmp_path / "t.txt").write_text("3D glasses\nabacus\n")
+    run("texts", "f.csv", "c.json", "w.tsv", "--tags", "t.txt", "--out", "texts")
+    assert (tmp_path / "texts/tags.tsv").read_text() == "english\n3D glasses\nabacus\n"
     assert read_scenes(tmp_path / "texts/scene-graphs.tsv") == ["a {thing red bus}"]
     assert (tmp_path / "texts/coco.txt").read_text() == "A cat sleeps.\n"
     assert (tmp_path / "texts/conceptual.txt").read_text() == "an angler\n"

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
 import torch
+import torch.nn.functional as F
 from PIL import Image
 from torch import Tensor, nn
 
@@ -19,6 +20,7 @@ WHOLE_IMAGE = (0.0, 0.0, 1.0, 1.0)
 # Sky and ground are no objects, but captions name them.
 FIXED_BOXES = ((0.0, 0.0, 1.0, 0.35), (0.0, 0.65, 1.0, 1.0))
 DETECTED = REGIONS - 1 - len(FIXED_BOXES)
+_ALWAYS_KEPT = 16  # No tile replaces one of the best so many detections.
 PROPOSALS, PROPOSAL_NMS, FINAL_NMS = 100, 0.7, 0.6
 _POOLED, _BOX_DELTA_SCALES = 3, (5, 5, 3, 3)
 _ANCHOR_RATIOS = 0.7, 1.8
@@ -82,6 +84,29 @@ class SiglipRcnnConfig(Config, frozen=True):
     backbone: HubModel = SIGLIP
     channels: int = 128
     hidden: int = 256
+    # A grid with so many tiles on a side competes with the weaker detections. Those mostly repeat
+    # better ones, while tiles show the background, such as a fence or a wall.
+    tiles: int = 0
+
+
+def _tile_boxes(count: int) -> Tensor:
+    corners = torch.cartesian_prod(*2 * [torch.arange(count)])
+    return torch.cat([corners, corners + 1], 1) / count
+
+
+def _most_diverse(features: Tensor, kept: Sequence[int], count: int) -> Tensor:
+    """Add to the `kept` rows the one that is least like any so far, until there are `count`.
+
+    >>> _most_diverse(torch.tensor([[[1.0, 0], [1, 0.1], [0, 1]]]), [0], 2).tolist()
+    [[0, 2]]
+    """
+    units = F.normalize(features - features.mean(1, True), dim=-1)
+    cosines = units @ units.mT + 2 * torch.eye(units.shape[1], device=units.device)
+    nearest, rows = cosines[:, kept].amax(1), [cosines.new_tensor([kept] * len(units)).long()]
+    for _ in range(count - len(kept)):
+        rows.append(nearest.argmin(1, True))
+        nearest = nearest.maximum(cosines.take_along_dim(rows[-1][..., None], 1)[:, 0])
+    return torch.cat(rows, 1).sort().values
 
 
 class SiglipRcnn(Detector):
@@ -163,9 +188,20 @@ class SiglipRcnn(Detector):
             scores[row, 1 : 1 + len(best.logits)] = best.logits.sigmoid()
         return boxes, scores
 
-    def detect_in_patches(self, patches: Tensor) -> list[Detections]:
+    def _regions(self, patches: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+        """Return the 36 regions' boxes, scores and features. The fixed boxes stay last."""
         boxes, scores = self.locate(patches)
-        features = self.pool(patches, boxes)
+        if not self.config.tiles:
+            return boxes, scores, self.pool(patches, boxes)
+        tiles = _tile_boxes(self.config.tiles).to(boxes).expand(len(boxes), -1, -1)
+        boxes = torch.cat([boxes[:, : 1 + DETECTED], tiles, boxes[:, 1 + DETECTED :]], 1)
+        scores, features = F.pad(scores, (0, tiles.shape[1])), self.pool(patches, boxes)
+        kept = [*range(1 + _ALWAYS_KEPT), *range(boxes.shape[1])[-len(FIXED_BOXES) :]]
+        chosen = torch.arange(len(boxes))[:, None], _most_diverse(features, kept, REGIONS).cpu()
+        return boxes[chosen], scores[chosen], features[chosen]
+
+    def detect_in_patches(self, patches: Tensor) -> list[Detections]:
+        boxes, scores, features = self._regions(patches)
         named = {"boxes": boxes, "scores": scores, "features": features, "vector": features[:, 0]}
         arrays = {name: tensor.half().cpu().numpy() for name, tensor in named.items()}
         return [

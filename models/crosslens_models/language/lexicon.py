@@ -24,9 +24,10 @@ class Usage(IntFlag):
     NAME = auto()  # Somebody's given name or surname.
     GIVEN_NAME = auto()  # A popular one.
     SURNAME = auto()  # A name with an ending that is typical of surnames, as "Andersson" has.
+    IDIOM = auto()  # A phrase that is no kind of its last word, as a sea horse is no horse.
 
 
-_INHERITED = Usage.ENGLISH | Usage.COMMON | Usage.THING
+_INHERITED = Usage.ENGLISH | Usage.COMMON | Usage.THING | Usage.IDIOM
 
 
 def _key(entry: str) -> int:
@@ -34,7 +35,7 @@ def _key(entry: str) -> int:
 
 
 class Lexicon(nn.Module):
-    """Entries are stored as hashes, in five bytes each."""
+    """Entries are stored as hashes, in six bytes each."""
 
     keys: Tensor
     usages: Tensor
@@ -42,7 +43,7 @@ class Lexicon(nn.Module):
     def __init__(self, size: int, tower_width: int) -> None:
         super().__init__()
         self.register_buffer("keys", torch.zeros(size, dtype=torch.int32))
-        self.register_buffer("usages", torch.zeros(size, dtype=torch.uint8))
+        self.register_buffer("usages", torch.zeros(size, dtype=torch.int16))
         self.hidden, self.out = nn.Linear(tower_width, _HIDDEN), nn.Linear(_HIDDEN, 1)
 
     def fill(self, entries: Mapping[str, Usage]) -> None:

@@ -135,7 +135,8 @@ def parse_tags(
     words: Sequence[Word], tags: Sequence[str], text: str, names: Collection[int] = ()
 ) -> ParsedQuery:
     """`names` has the positions of the words that pictures can't show."""
-    if len(tags) > 1 and "aside" not in tags:  # With no negating word, a "not" tag is a mistake.
+    # With no negating word, a "not" tag is a mistake.
+    if "aside" not in tags and joined(list(words)) not in ("nobody", "noone", "no-one"):
         tags = [tag.replace("is-not", "is").replace("not", "thing") for tag in tags]
     tags = [
         "plain" if tag == "thing" and word.text in _MARKS else tag

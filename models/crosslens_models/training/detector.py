@@ -171,8 +171,9 @@ def train_detector(
     runtime: Runtime,
 ) -> SiglipRcnn:
     torch.manual_seed(recipe.seed)
-    detector: SiglipRcnn = build_part("detector", SiglipRcnnConfig(backbone=backbone), runtime)
-    settings = recipe.model_dump(exclude={"name"})
+    config = SiglipRcnnConfig(backbone=backbone, tiles=recipe.tiles)
+    detector: SiglipRcnn = build_part("detector", config, runtime)
+    settings = recipe.model_dump(exclude={"name", "tiles"})
     key = settings, backbone, detector.precision, [dataset.hashes for dataset in datasets]
     cache.train_once(detector, "detector", key, lambda: _train(detector, datasets, recipe, cache))
     return detector.eval()

@@ -6,6 +6,7 @@ their space. The mixing weights stay too, so that the base's relevance curves st
 
 import logging
 import random
+from collections import Counter
 from collections.abc import Sequence
 from statistics import fmean
 from typing import Any, TypeVar
@@ -23,7 +24,15 @@ from crosslens_models.matchers.things.scorer import ThingScorer
 from crosslens_models.matchers.things.text_encoder import ThingTextEncoder
 from crosslens_models.parts import Part
 from crosslens_models.text import normalise
-from crosslens_models.training import grounding, tagger, things, tuning, validation
+from crosslens_models.training import (
+    grounding,
+    presence,
+    tagger,
+    things,
+    tuning,
+    validation,
+    vocabulary,
+)
 from crosslens_models.training.recipes import FinetuneRecipe
 
 log = logging.getLogger(__name__)
@@ -41,7 +50,7 @@ def _grown(part: AnyPart, **settings: object) -> AnyPart:
     copy = type(part)(part.config.model_copy(update=settings), part.runtime).to(part.device)
     tensors = copy.state_dict()
     for name, tensor in part.state_dict().items():
-        tensors[name][: len(tensor)] = tensor
+        tensors[name][tuple(map(slice, tensor.shape))] = tensor
     return copy.eval()
 
 
@@ -73,7 +82,7 @@ def _add_phrases(
 ) -> ThingTextEncoder:
     if not (new := [phrase for phrase in dict.fromkeys(phrases) if phrase not in words.phrases]):
         return words
-    old_vectors = words.phrases.vectors(words.config.table.split("|"), grounding.table_only)
+    old_vectors = words.phrases.vectors(words.config.table.split("|"), vocabulary.table_only)
     new_vectors = words.project(things.tower_vectors(new, words, cache))
     words = _grown(words, table=_appended(words.config.table, new))
     words.phrases.fill(torch.cat([old_vectors, new_vectors]))
@@ -120,6 +129,10 @@ def finetune(
     scorer = _grown(base.scorer)
     assert isinstance(scorer, ThingScorer)
     objects, scenes, texts = labels.read(datasets)
+    if labels.vocabulary or labels.wordnet:
+        raise InputError(
+            "Only --config things builds a vocabulary. Drop --vocabulary and --wordnet."
+        )
     trained = []
 
     if scenes:
@@ -127,7 +140,10 @@ def finetune(
         words = _train_tagger(words, scenes, [*texts, *captions], recipe)
         trained.append("tagger")
     if scenes or texts:
-        phrases, _ = tagger.frequent_phrases([*scenes, *_label_english(words, texts)])
+        labelled = vocabulary.phrases_in([*scenes, *_label_english(words, texts)])
+        splits = vocabulary.split_all(labelled, words.lexicon)
+        uses = Counter(text for phrase in labelled for text in splits[phrase].texts())
+        phrases = [phrase for phrase, _ in uses.most_common()]
         new_phrases = [phrase for phrase in phrases if phrase not in words.phrases]
         words = _add_phrases(words, new_phrases[: recipe.phrases], cache)
         trained.append("phrase table")
@@ -138,11 +154,12 @@ def finetune(
     if objects:
         words = _add_phrases(words, objects.classes, cache)
         words = _grown(words, names=_appended(words.config.names, objects.classes))
-        rows = list(map(words.config.names.split("|").index, objects.classes))
         images = things.image_batch(base, datasets, cache)
-        grounding.adjust_names(scorer, words.phrases, rows, images, objects, recipe.name_decay)
+        settings = presence.NameSettings(recipe.name_decay, recipe.name_lenience)
+        presence.teach_names(scorer, words.vocabulary, images, objects, settings)
+        names = words.vocabulary.nouns(objects.classes, None, vocabulary.table_only).vectors
         grounding.train_refiner(
-            scorer.drawer, words.phrases, images, objects, recipe.box_epochs, _REFINER_RATE
+            scorer.drawer, names, images, objects, recipe.box_epochs, _REFINER_RATE
         )
         trained += ["names", "box refiner"]
 

@@ -17,6 +17,7 @@ import torch.nn.functional as F
 
 from crosslens_errors import require_extra
 from crosslens_models.data.wordnet import WordNet
+from crosslens_models.language.colours import BASIC_COLOURS
 from crosslens_models.language.lexicon import Lexicon, Usage
 from crosslens_models.language.names import Encode
 from crosslens_models.language.words import split
@@ -64,6 +65,18 @@ def _dictionary(wordnet: WordNet, left_out: set[str]) -> set[str]:
     # "No ball" is a term of cricket, but whoever types it wants no ball.
     nouns -= {noun for noun in nouns if noun.startswith("no ")}
     return nouns | {word for word in others if " " not in word}
+
+
+def _idioms(wordnet: WordNet) -> set[str]:
+    """Return the phrases that are no kind of their last word. A "black cat" usually is a cat."""
+    ancestors, idioms = cache(wordnet.ancestors), set()
+    for phrase, senses in wordnet.senses.items():
+        first, *rest = phrase.split()
+        if rest and first not in (*BASIC_COLOURS, "no"):
+            of_head = {key for head in wordnet.singulars(rest[-1]) for key in wordnet.senses[head]}
+            if all(of_head.isdisjoint(ancestors(key)) for key in senses):
+                idioms.add(phrase)
+    return idioms
 
 
 def _names() -> set[str]:
@@ -117,6 +130,7 @@ def lexicon_entries(
         Usage.FOREIGN: set().union(*frequent.values()),
         Usage.NAME: names,
         Usage.GIVEN_NAME: given_names,
+        Usage.IDIOM: _idioms(wordnet),
     }
     words = {lemma for sense in wordnet.synsets.values() for lemma in sense.lemmas} | common
     words = {word for word in words if word.islower()} | wordnet.verbs | wordnet.adjectives

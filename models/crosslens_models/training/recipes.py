@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, Literal
 
-from pydantic import BaseModel, Field, PositiveFloat, PositiveInt, ValidationError
+from pydantic import BaseModel, Field, NonNegativeInt, PositiveFloat, PositiveInt, ValidationError
 
 from crosslens_errors import InputError
 from crosslens_models.matchers.stacked_attention import Form
@@ -31,6 +31,7 @@ class DetectorRecipe(EpochRecipe):
     model: Literal["detector"]
     # OWL-ViT labels only so many photos of each folder. DETR labels them all.
     owl_vit_photos: PositiveInt | None = None
+    tiles: NonNegativeInt = 4  # A grid with so many tiles on a side adds regions of background.
 
 
 class CaptionRecipe(Recipe):
@@ -88,27 +89,40 @@ class ThingsRecipe(Recipe):
     backbone: str | None = None  # The hub id of a SigLIP 2 model. None keeps the base's.
     # Train a new detector with this config. None keeps the base's, unless the backbone changes.
     detector_config: str | None = None
+    keep_regions: bool = False  # Take the base's detector and projections, so stored photos stay.
     keep_tagger: bool = False  # Take the base's tagger, which is slow to train and sees no photo.
     width: PositiveInt = 256
     probe_width: PositiveInt = 128  # The width of the region vectors.
     hidden: PositiveInt = 96  # The width of the tagger.
     sentences: PositiveInt = 600_000  # The tagger trains on so many generated sentences.
     # The phrase table holds the most frequent phrases and nouns. Each costs a pass of the tower.
-    phrases: PositiveInt = 4600
+    phrases: PositiveInt = 2000
     nouns: PositiveInt = 2200
     # The hubness banks hold so many of the photos' captions, of the other texts, and of the photos.
     caption_bank: PositiveInt = 6200
-    text_bank: PositiveInt = 3500
+    text_bank: PositiveInt = 8000
     image_bank: int = 2500
     adapter_decay: PositiveFloat = 0.04
-    name_decay: PositiveFloat = 0.015  # It holds a trained name near the tower's vector.
+    name_decay: PositiveFloat = 0.02  # It holds a trained name near the tower's vector.
+    # A noun's logit has these weights. They were chosen on the even half of COCO's dev photos.
+    best_region: PositiveFloat = 0.42
+    whole_image: float = 0.12
+    rivals: float = -0.14
+    bias: float = -6.0  # It is fitted anew if the captions name enough nouns.
+    frequency: float = 0.45  # This is for the log of the noun's count in the texts.
+    length: float = -3.75  # This is for the log of its vector's length.
+    noun_recall: float = Field(0.79, gt=0, lt=1)  # The bias finds so many captioned nouns.
+    # These are added to the fitted logits of taught names, of "person", and of attributes.
+    name_lenience: float = 0.6
+    person_lenience: float = -1.0
+    attribute_lenience: float = 0.0
     box_epochs: PositiveInt = 45
-    binding: float = 2.1
+    binding: float = 1.6
     logic: float = 0.015
     list_logic: float = 0.03
     least_image_hubness: float = 0.115
     least_text_hubness: float = 0.1
-    hubness_trust: float = 0.75  # The banks fit the dev photos better than they fit a user's.
+    hubness_trust: float = 0.9  # The banks fit the dev photos better than they fit a user's.
     dev_candidates: PositiveInt = 20
 
 
@@ -118,6 +132,7 @@ class FinetuneRecipe(CaptionRecipe):
     model: Literal["default"]
     epochs: PositiveInt = 25  # The most steps that fit the text map. Each sees every photo.
     name_decay: PositiveFloat = 0.015  # It holds a trained name near the base's vector.
+    name_lenience: float = 0.6  # This is added to a trained name's fitted logit.
     box_epochs: PositiveInt = 10
     sentences: PositiveInt = 30_000  # The tagger trains on so many generated sentences.
     phrases: PositiveInt = 2000  # The phrase table gains at most so many rows.

@@ -68,8 +68,8 @@ def run(
         raise InputError(f"{out} holds the training of another kind of model. Use a new --out.")
     if any(labels) and not isinstance(recipe, recipes.FinetuneRecipe | recipes.ThingsRecipe):
         raise InputError(
-            "This model can't learn from --objects, --scene-graphs or --texts. Drop them, or use "
-            "--config default."
+            "This model can't learn from --objects, --scene-graphs, --texts, --vocabulary or "
+            "--wordnet. Drop them, or use --config default or things."
         )
     datasets = [dataset.first(recipe.max_photos) for dataset in datasets]
     if not dev:

@@ -122,13 +122,3 @@ def train_tagger(
     key = inputs, embedding.tolist(), wordings.GRAMMAR.read_bytes()
     cache.train_once(tagger, "tagger", key, train)
     return tagger.eval()
-
-
-def frequent_phrases(labelled: Sequence[str]) -> tuple[list[str], list[str]]:
-    """Return the things' phrases, and their last words, each from the most frequent."""
-    things = wordings.thing_phrases(labelled)
-    phrases = Counter(phrase.replace(" - ", "-") for phrase in things if "|" not in phrase)
-    nouns = Counter(phrase.split()[-1] for phrase in phrases.elements())
-    return [phrase for phrase, _ in phrases.most_common()], [
-        noun for noun, _ in nouns.most_common()
-    ]

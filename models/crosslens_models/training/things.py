@@ -2,45 +2,52 @@
 
 from collections.abc import Sequence
 from pathlib import Path
-from statistics import fmean
 from typing import Any, NamedTuple
 
 import numpy as np
 import torch
-import torch.nn.functional as F
 from torch import Tensor
 
 from crosslens_errors import InputError, require_extra
 from crosslens_models.backbones.siglip import text_tower
-from crosslens_models.backbones.siglip_config import image_shape
+from crosslens_models.backbones.siglip_config import image_shape, text_shape
 from crosslens_models.bundle import Bundle
 from crosslens_models.data.datasets import Dataset
 from crosslens_models.data.feature_cache import FeatureCache
 from crosslens_models.data.objects import Objects, objects_in, read_objects
+from crosslens_models.data.tables import read_table
+from crosslens_models.data.wordnet import WordNet
 from crosslens_models.detectors.siglip_rcnn import SiglipRcnn
 from crosslens_models.hub import SIGLIP, HubModel, parse_hub_id
+from crosslens_models.language.lexicon import Lexicon, Usage
 from crosslens_models.language.tagger import Embed, Tagger
-from crosslens_models.matchers.hubness import hubness
 from crosslens_models.matchers.things.image_encoder import (
     ThingImageEncoder,
     ThingImageEncoderConfig,
 )
+from crosslens_models.matchers.things.modifiers import Split
 from crosslens_models.matchers.things.scorer import ThingScorer, ThingScorerConfig
 from crosslens_models.matchers.things.text_encoder import ThingTextEncoder, ThingTextEncoderConfig
 from crosslens_models.parts import TextEncoder
-from crosslens_models.tensors import Batch
+from crosslens_models.tensors import Batch, select
 from crosslens_models.text import normalise
 from crosslens_models.text_files import read_text
-from crosslens_models.training import grounding, tagger, validation
+from crosslens_models.training import (
+    grounding,
+    linear_maps,
+    mixing,
+    names,
+    presence,
+    tagger,
+    validation,
+    vocabulary,
+)
 from crosslens_models.training.recipes import DetectorRecipe, ThingsRecipe, load_recipe
+from crosslens_models.training.relatives import Relatives
 from crosslens_models.training.scene_graphs import read_scenes
 
 _USUAL_NOUNS = 700  # The usual noun is the mean of so many of the most frequent.
 _SAMPLED_SENTENCES = 1500  # So many join the phrase table in showing how texts spread.
-_CONSTANT = 0.2  # The value of every region's last direction.
-_ADAPTER_STEPS, _ADAPTER_BATCH, _ADAPTER_SCALE, _ADAPTER_HUBNESS = 150, 512, 95.0, 0.6
-_ADAPTER_TRUST = 0.56  # The adapter fits the training photos better than any others.
-_MIXED_TERMS = ("words", "sentence", "image_hubness", "text_hubness")
 
 
 class LabelFiles(NamedTuple):
@@ -49,6 +56,8 @@ class LabelFiles(NamedTuple):
     objects: Sequence[Path] = ()
     scene_graphs: Path | None = None
     texts: Sequence[Path] = ()
+    vocabulary: Path | None = None
+    wordnet: Path | None = None
 
     def read(self, datasets: Sequence[Dataset]) -> tuple[Objects | None, list[str], list[str]]:
         """Return the boxes in these photos, the labelled scenes, and the normalised texts."""
@@ -119,108 +128,72 @@ def _base_tagger(base: TextEncoder, embed: Embed) -> tuple[Tagger, list[str], in
     return base.tagger, english, base.config.hidden
 
 
-def _covariance_power(centred: Tensor, power: float) -> Tensor:
-    variances, directions = torch.linalg.eigh((centred.T @ centred / len(centred)).double())
-    return (directions * (variances + 1e-3 * variances.mean()) ** power @ directions.T).float()
+def _lexicon_entries(
+    wordnet: WordNet | None,
+    tags: Sequence[str],
+    texts: Sequence[str],
+    base: TextEncoder,
+    tower: HubModel,
+) -> tuple[Lexicon | None, dict[str, Usage]]:
+    """Return a new lexicon with the entries that it must learn, or else the base's if that fits."""
+    if not (wordnet and tags):
+        has_same_tower = base.settings().get("tower") == tower.model_dump()
+        return getattr(base, "lexicon", None) if has_same_tower else None, {}
+    entries = names.lexicon_entries(wordnet, tags, texts)
+    lexicon = Lexicon(len(entries), text_shape(tower).width).to(base.device)
+    lexicon.fill(entries)
+    return lexicon, entries
 
 
-@torch.no_grad()
-def _fit_projections(
-    regions: ThingImageEncoder,
-    words: ThingTextEncoder,
-    features: Tensor,
-    texts: Tensor,
-    usual_noun: Tensor,
+def _check_regions_can_stay(base: Bundle, recipe: ThingsRecipe, has_new_detector: bool) -> None:
+    config = base.image_encoder.config
+    sizes = isinstance(config, ThingImageEncoderConfig) and (config.width, config.probe_width)
+    if has_new_detector or sizes != (recipe.width, recipe.probe_width):
+        raise InputError(
+            "keep_regions needs a --base such as default, and keeps its backbone, its detector and "
+            "its widths. Drop those keys, or set keep_regions=false."
+        )
+
+
+def _base_regions(base: Bundle, words: ThingTextEncoder) -> ThingImageEncoder:
+    """Return the base's image encoder, and give the texts the projections that go with it."""
+    regions, base_words = base.image_encoder, base.text_encoder
+    assert isinstance(regions, ThingImageEncoder) and isinstance(base_words, ThingTextEncoder)
+    words.project, words.to_probe = base_words.project, base_words.to_probe
+    return regions
+
+
+def _fit_things(
+    bundle: Bundle,
+    relatives: Relatives,
+    objects: Objects,
+    datasets: Sequence[Dataset],
+    dev: Sequence[Dataset],
+    recipe: ThingsRecipe,
+    cache: FeatureCache,
 ) -> None:
-    """Fit short vectors whose products are nearest to cos(text, region) - cos(usual noun, region).
+    """Fit whether and where a thing is in a photo. The dev photos join only in fitting scalars."""
+    words, scorer = bundle.text_encoder, bundle.scorer
+    assert isinstance(words, ThingTextEncoder) and isinstance(scorer, ThingScorer)
+    phrases = words.vocabulary
 
-    The last direction carries a text's product with the mean region.
-    """
-    mean, width = features.mean(0), regions.config.width
-    texts, features = texts - usual_noun, features - mean
-    joint = _covariance_power(texts, 0.5) @ _covariance_power(features, 0.5)
-    left, strengths, right = torch.linalg.svd(joint)
-    of_texts = (_covariance_power(texts, -0.5) @ left * strengths.sqrt()).T[: width - 1]
-    of_regions = (_covariance_power(features, -0.5) @ right.T * strengths.sqrt()).T[: width - 1]
-    words.project.weight.copy_(torch.cat([of_texts, mean[None] / _CONSTANT]))
-    words.project.bias.copy_(-words.project.weight @ usual_noun)
-    regions.project.weight.copy_(torch.cat([of_regions, 0 * mean[None]]))
-    regions.project.bias.copy_(-regions.project.weight @ mean)
-    regions.project.bias[-1] = _CONSTANT
+    def things_in(caption: str) -> list[Split]:
+        wanted = [thing.phrase for thing in words.parse(caption).things if thing.wanted]
+        return list(vocabulary.split_all(wanted, words.lexicon).values())
 
-    short = regions.config.probe_width
-    rotation = torch.linalg.qr(torch.randn(short, short)).Q @ torch.eye(short, width)
-    for encoder in (regions, words):
-        encoder.to_probe.weight.copy_(rotation)
-
-
-def _fit_adapter(
-    words: ThingTextEncoder, captions: Tensor, photos: Tensor, owners: Tensor, decay: float
-) -> None:
-    """Fit the linear map that brings a caption nearer to its photo than to similar photos.
-
-    It learns only what the cosine and hubness leave, and changes no score of the mean photo.
-    """
-    cosines = captions @ photos.T
-    of_others = cosines.scatter(1, owners[:, None], -1)
-    baseline = cosines - _ADAPTER_HUBNESS * hubness(of_others.T, words.config.neighbours)
-    mean_caption, mean_photo = captions.mean(0), F.normalize(photos.mean(0), dim=0)
-    without_mean = torch.eye(len(mean_photo)).to(photos) - torch.outer(mean_photo, mean_photo)
-    captions, photos = captions - mean_caption, photos @ without_mean
-    weights = torch.zeros_like(without_mean, requires_grad=True)
-    optimiser = torch.optim.Adam([weights], 2e-4)
-    for _ in range(_ADAPTER_STEPS):
-        rows = torch.randint(len(captions), (_ADAPTER_BATCH,))
-        logits = _ADAPTER_SCALE * (baseline[rows] + captions[rows] @ weights @ photos.T)
-        loss = F.cross_entropy(logits, owners[rows]) + decay * weights.square().sum()
-        optimiser.zero_grad()
-        loss.backward()
-        optimiser.step()
-
-    with torch.no_grad():
-        left, strengths, right = torch.linalg.svd(_ADAPTER_TRUST * weights @ without_mean)
-        rank = words.config.adapter_rank
-        words.adapter_in.weight.copy_((left * strengths).T[:rank])
-        words.adapter_in.bias.copy_(-words.adapter_in.weight @ mean_caption)
-        words.adapter_out.weight.copy_(right[:rank].T)
-
-
-def _fit_mixing(
-    scorer: ThingScorer, shortlists: Sequence[validation.Shortlists], hubness_trust: float
-) -> dict[str, float]:
-    """Set the weights that make the right dev candidates most likely, and return the recalls.
-
-    The training photos can't decide this, since the trained terms fit those far too well.
-    """
-
-    def columns(images: Batch, texts: Batch) -> Tensor:
-        terms = scorer.terms(images, texts)
-        parts = scorer(images, texts), *(terms[name] for name in _MIXED_TERMS)
-        return torch.stack(torch.broadcast_tensors(*parts), -1)
-
-    scorer.set_weights(offset=0.0, **dict.fromkeys(_MIXED_TERMS, 0.0))
-    tables = [(lists, lists.score(columns)) for lists in shortlists]
-    # Logarithms keep every weight positive. The first is the softmax's scale.
-    logs = torch.tensor([100, 0.1, 0.1, 0.5, 0.5], device=scorer.device).log().requires_grad_()
-    optimiser, start = torch.optim.Adam([logs], 0.1), logs.detach().clone()
-    for _ in range(150):
-        weights = torch.cat([torch.ones_like(logs[:1]), logs[1:].exp()])
-        loss = 1e-3 * (logs - start).square().sum()  # Or a tiny dev set would have no optimum.
-        for lists, table in tables:
-            if (answered := lists.right.any(1)).any():
-                logits = logs[0].exp() * table[answered] @ weights
-                loss = loss + validation.cross_entropy(logits, lists.right[answered])
-        optimiser.zero_grad()
-        loss.backward()
-        optimiser.step()
-
-    trusted = logs[1:].exp() * logs.new_tensor([1, 1, hubness_trust, hubness_trust])
-    chosen = [round(weight, 3) for weight in trusted.tolist()]
-    added = fmean((table[..., 1:] @ table.new_tensor(chosen)).mean().item() for _, table in tables)
-    scorer.set_weights(**dict(zip(_MIXED_TERMS, chosen, strict=True)), offset=round(-added, 3))
-    return validation.mean_recalls(
-        [(lists, table @ table.new_tensor([1, *chosen])) for lists, table in tables]
-    )
+    captioned = [*datasets, *dev]
+    mentions = [list(map(things_in, row)) for dataset in captioned for row in dataset.captions]
+    all_images = image_batch(bundle, captioned, cache)
+    images = select(all_images, slice(len(objects.shown)))
+    presence.fit_noun_bias(scorer, phrases, relatives, all_images, mentions, recipe.noun_recall)
+    settings = presence.NameSettings(recipe.name_decay, recipe.name_lenience)
+    presence.teach_names(scorer, phrases, images, objects, settings, fits_priors=True)
+    if "person" in objects.classes:
+        phrases.biases[phrases.row("person")] += recipe.person_lenience
+    presence.fit_attributes(scorer, phrases, all_images, mentions, recipe.attribute_lenience)
+    vectors = phrases.nouns(objects.classes, None, vocabulary.table_only).vectors
+    grounding.fit_places(scorer, vectors, images, objects)
+    grounding.train_refiner(scorer.drawer, vectors, images, objects, recipe.box_epochs)
 
 
 def train_things(
@@ -246,9 +219,16 @@ def train_things(
     if not isinstance(detector_recipe, DetectorRecipe):
         raise InputError(f"The detector_config {recipe.detector_config!r} trains no detector.")
     needs_detector = recipe.detector_config or backbone != detector.backbone
+    if recipe.keep_regions:
+        _check_regions_can_stay(base, recipe, bool(needs_detector))
     if needs_detector:
         require_detector_extra()
 
+    wordnet = WordNet(labels.wordnet) if labels.wordnet else None
+    tags = [tag for (tag,) in read_table(labels.vocabulary, "english")] if labels.vocabulary else []
+    listed = [normalise(tag).text for tag in tags if "|" not in tag] + objects.classes
+    captions = [normalise(text).text for dataset in datasets for text in dataset.texts]
+    lexicon, entries = _lexicon_entries(wordnet, tags, texts, base.text_encoder, backbone)
     embed = text_tower(backbone, runtime).embed_words
     if recipe.keep_tagger:
         word_tagger, english, hidden = _base_tagger(base.text_encoder, embed)
@@ -261,62 +241,60 @@ def train_things(
         firsts = [dataset.first(detector_recipe.max_photos) for dataset in datasets]
         detector = train_detector(firsts, detector_recipe, backbone, cache, runtime)
 
-    labelled = [*scenes, *tagger.label_captions(word_tagger, texts, embed)]
-    phrases, nouns = tagger.frequent_phrases(labelled)
-    plurals = [f"{name}s" for name in objects.classes if f"{name}s" in phrases]
-    table = [*nouns[: recipe.nouns], *objects.classes, *plurals, *phrases[: recipe.phrases]]
-    table = list(dict.fromkeys(table))
-    captions_of = [captions for dataset in datasets for captions in dataset.captions]
-    captions = [text for dataset in datasets for text in dataset.texts]
+    labelled = tagger.label_captions(word_tagger, [*texts, *captions], embed)
+    builder = vocabulary.VocabularyBuilder(scenes, labelled, listed, lexicon, wordnet, recipe)
+    photos = [photo.features for photo in cache.all_detections(datasets, detector)]
+    region_features = torch.from_numpy(np.stack(photos)).to(runtime.device).float()
+    wholes = region_features[:, 0]  # The first region is the whole image.
+    image_bank = wholes[torch.randperm(len(wholes))[: recipe.image_bank]]
     text_bank = evenly_spaced(captions, recipe.caption_bank)
     text_bank += evenly_spaced(texts, recipe.text_bank)
-    features = np.stack([photo.features for photo in cache.all_detections(datasets, detector)])
-    region_features = torch.from_numpy(features).to(runtime.device).float()
-    photos = region_features[:, 0]  # The first region is the whole image.
-    image_bank = photos[torch.randperm(len(photos))[: recipe.image_bank]]
 
     sizes = recipe.model_dump(include={"width", "probe_width"})
-    regions = ThingImageEncoder(
-        ThingImageEncoderConfig(feature_width=detector.width, bank_size=len(text_bank), **sizes),
-        runtime,
-    )
+    wider = {"rival_words": builder.rival_words, "attributes": vocabulary.ATTRIBUTES}
     text_config = ThingTextEncoderConfig(
         tower=detector.backbone,
         hidden=hidden,
         bank_size=len(image_bank),
+        lexicon_size=len(lexicon.keys) if lexicon else 0,
         english="|".join(english),
-        table="|".join(table),
+        table="|".join(builder.table),
         names="|".join(objects.classes),
-        **sizes,
+        **sizes | wider,
     )
-    words = ThingTextEncoder(text_config, runtime)
-    weights = recipe.model_dump(include=set(ThingScorerConfig.model_fields))
-    scorer = ThingScorer(ThingScorerConfig(**weights), runtime)
-    bundle = Bundle(recipe.name, detector, regions, words, scorer).to(runtime.device)
+    words = ThingTextEncoder(text_config, runtime).to(runtime.device)
     words.tagger.load_state_dict(word_tagger.state_dict())
+    words.lexicon = lexicon
+    weights = recipe.model_dump(include=set(ThingScorerConfig.model_fields))
+    scorer = ThingScorer(ThingScorerConfig(**weights | wider), runtime)
 
-    table_vectors = tower_vectors(table, words, cache)
-    sentences = tower_vectors(evenly_spaced(text_bank, _SAMPLED_SENTENCES), words, cache)
-    text_sample = torch.cat([table_vectors, sentences])
-    usual_noun = table_vectors[:_USUAL_NOUNS].mean(0)
-    _fit_projections(regions, words, region_features.flatten(0, 1), text_sample, usual_noun)
+    def encode(texts: Sequence[str]) -> Tensor:
+        return tower_vectors(texts, words, cache)
+
+    if lexicon and entries:
+        names.fit_lexicon(lexicon, entries, tags, encode)
+    if recipe.keep_regions:
+        regions = _base_regions(base, words)
+    else:
+        image_config = ThingImageEncoderConfig(
+            feature_width=detector.width, bank_size=len(text_bank), **sizes
+        )
+        regions = ThingImageEncoder(image_config, runtime).to(runtime.device)
+        table_vectors = encode(builder.table)
+        sample = torch.cat([table_vectors, encode(evenly_spaced(text_bank, _SAMPLED_SENTENCES))])
+        usual_noun = table_vectors[:_USUAL_NOUNS].mean(0)
+        linear_maps.fit_projections(
+            regions, words, region_features.flatten(0, 1), sample, usual_noun
+        )
+        regions.bank.fill(encode(text_bank))
+    bundle = Bundle(recipe.name, detector, regions, words, scorer).to(runtime.device)
+    captions_of = [row for dataset in datasets for row in dataset.captions]
     owners = torch.tensor([photo for photo, row in enumerate(captions_of) for _ in row])
-    caption_vectors = tower_vectors(captions, words, cache)
-    _fit_adapter(words, caption_vectors, photos, owners.to(runtime.device), recipe.adapter_decay)
-    with torch.no_grad():
-        words.phrases.fill(words.project(table_vectors))
-        regions.bank.fill(tower_vectors(text_bank, words, cache))
-        words.bank.fill(image_bank)
-
-    images = image_batch(bundle, datasets, cache)
-    mentions = [
-        [thing.phrase for text in row for thing in words.parse(text).things if thing.wanted]
-        for row in captions_of
-    ]
-    grounding.fit_presence(scorer, words.phrases, images, objects, recipe.name_decay)
-    grounding.fit_places(scorer, words.phrases, images, objects)
-    grounding.train_refiner(scorer.drawer, words.phrases, images, objects, recipe.box_epochs)
-    grounding.raise_common_words(scorer, words.phrases, images, mentions)
-    grounding.fit_attributes(scorer, words.phrases, images, mentions)
+    linear_maps.fit_adapter(
+        words, encode(captions), wholes, owners.to(runtime.device), recipe.adapter_decay
+    )
+    words.bank.fill(image_bank)
+    builder.fill(words, scorer, text_bank, encode)
+    _fit_things(bundle, builder.relatives, objects, datasets, dev, recipe, cache)
     shortlists = validation.dev_shortlists(bundle, dev, cache, recipe.dev_candidates)
-    return bundle, {"best": _fit_mixing(scorer, shortlists, recipe.hubness_trust)}
+    return bundle, {"best": mixing.fit_mixing(scorer, shortlists, recipe.hubness_trust)}

@@ -53,6 +53,8 @@ from crosslens_errors import MissingSplitError
 @option("--objects", type=FILE, multiple=True, help="A TSV of boxes, to train names and boxes.")
 @option("--scene-graphs", type=FILE, help="A TSV with phrase and graph, to train the tagger.")
 @option("--texts", type=FILE, multiple=True, help="Captions without photos, one on each line.")
+@option("--vocabulary", type=FILE, help="A TSV with the column english: more nouns to know.")
+@option("--wordnet", type=FOLDER, help="WordNet's database, which says how words are related.")
 @detector_options
 @option("--resume", is_flag=True, help="Go on from the last finished epoch in --out.")
 @feature_options
@@ -69,6 +71,8 @@ def train(
     objects: Sequence[Path],
     scene_graphs: Path | None,
     texts: Sequence[Path],
+    vocabulary: Path | None,
+    wordnet: Path | None,
     resume: bool,
     as_json: bool,
     **model_options: Any,
@@ -96,7 +100,7 @@ def train(
     ):
         bundle.detector = build_part("detector", {"kind": "precomputed"}, bundle.runtime)
     dev_sets = [dataset.half(half) for dataset in dev_sets]
-    labels = LabelFiles(objects, scene_graphs, texts)
+    labels = LabelFiles(objects, scene_graphs, texts, vocabulary, wordnet)
     report = run(recipe, datasets, dev_sets, labels, bundle, cache, out, resume)
     print_json({"bundle": str(out), **report})
     if not as_json:

@@ -15,6 +15,9 @@ EDITIONS = {
     "cd6d3597d93ca79f": "fine",
     "cb434e1251c096f0": "scan",
     "fc08c86a764658b1": "mmca",
+    # These are the current editions of `default` and `fine`.
+    "c5acec166532b73f": "default",
+    "4fbf2cf52cffdb04": "fine",
 }
 
 

@@ -30,7 +30,7 @@ LIKELY = 0.5  # From here on, a hit more likely matches than not.
 OF_DATE_OR_PLACE = 1.0  # An item fits fully if a date or a place is all that was asked for.
 _UNUSUAL_WORDS_LOGITS = 2.0  # A sentence fits an item better if it has the words that aren't seen.
 _MIN_GAIN = 0.2  # What labels add to a sentence's things must be worth a pass of the text tower.
-_PLAINLY_ABSENT = 0.2
+_PLAINLY_ABSENT, _HARDLY_IN_DOUBT = 0.2, 0.7
 _TYPICAL_OF = 10
 
 
@@ -78,7 +78,18 @@ def join(
         )
         fit = shift_logits(curve(pairs.scores, typical or text), shift)
         wanted = names * (fit if is_described else 1)
-    return Joined(wanted * none_unwanted * pairs.relations, chances)
+    return Joined(wanted * _conditions(parsed, none_unwanted, pairs.relations), chances)
+
+
+def _conditions(
+    parsed: ParsedQuery, none_unwanted: np.ndarray, relations: np.ndarray
+) -> np.ndarray:
+    """Return the probability that the negations and the relations hold.
+
+    A sentence's score already counts these, so a slight doubt doesn't count a second time.
+    """
+    sure = 1 if parsed.is_list else _HARDLY_IN_DOUBT
+    return np.asarray(np.minimum(1, none_unwanted / sure) * np.minimum(1, relations / sure))
 
 
 class Rater:
@@ -221,7 +232,7 @@ class Rater:
         described = labelled.relevance * np.minimum(1, tagged / _PLAINLY_ABSENT)
         # The names, the negations and the relations must hold either way.
         names, none_unwanted = logic_holds(parsed, np.where(is_described, 1, labelled.chances))
-        at_most = names * none_unwanted * pairs.relations
+        at_most = names * _conditions(parsed, none_unwanted, pairs.relations)
         return labelled._replace(relevance=described + (at_most - described) * gain)
 
     def _settle_shift(self, curve: Curve | None, relevance: Callable[[], np.ndarray]) -> float:

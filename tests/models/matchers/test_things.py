@@ -65,7 +65,7 @@ def test_a_score_depends_on_neither_its_batch_nor_storage(default_bundle, images
 
 
 def test_the_tables_vectors_are_the_towers_own(default_bundle):
-    encoder, phrases = default_bundle.text_encoder, ["red shirt", "street", "blue hat"]
+    encoder, phrases = default_bundle.text_encoder, ["shirt", "street", "fire truck"]
     assert all(phrase in encoder.phrases for phrase in phrases)
     with torch.no_grad():
         expected = encoder.project(encoder.tower.encode(phrases))

@@ -307,6 +307,19 @@ def test_things_learns_from_boxes_and_graphs(labels, train_on_photos, tmp_path, 
         np.testing.assert_equal([kept[name] for name in names], [original[name] for name in names])
 
 
+def test_things_can_keep_the_bases_regions(
+    labels, train_on_photos, tmp_path, runtime, default_bundle
+):
+    options = *labels.values(), *overrides("keep_regions=true", "keep_tagger=true", "box_epochs=1")
+    assert "keep_regions needs" in train_on_photos("things", *options, "--set=width=200", status=1)
+    assert "no data.noun" in train_on_photos("things", *options, "--wordnet", tmp_path, status=1)
+    train_on_photos("things", *options)
+    trained, shipped = load_bundle(tmp_path / "bundle", runtime), default_bundle.fingerprints
+    assert trained.fingerprints["image"] == shipped["image"]
+    assert trained.fingerprints["text"] != shipped["text"]
+    assert not trained.encode_texts(["Hannah"])[0].parsed.things[0].is_visible
+
+
 def test_the_detector_learns_its_teachers_boxes(train_on_photos, tmp_path, runtime):
     def coverage(epochs):
         report = train_on_photos("detector", *overrides(f"epochs={epochs}"), out=str(epochs))

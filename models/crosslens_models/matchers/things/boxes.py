@@ -77,12 +77,21 @@ class BoxRefiner(nn.Module):
         return 3 * out[..., 0] + cosines / 2, boxes + out[..., 1:] * scale / 2
 
     def draw(
-        self, cosines: Tensor, things: Tensor, regions: Tensor, boxes: Tensor, scores: Tensor
+        self,
+        cosines: Tensor,
+        things: Tensor,
+        regions: Tensor,
+        boxes: Tensor,
+        scores: Tensor,
+        trust: Tensor,
     ) -> tuple[Tensor, Tensor]:
-        """Return the probability that the thing is each region, and the thing's box (cases, 4)."""
+        """Return the probability that the thing is each region, and the thing's box (cases, 4).
+
+        With a `trust` (cases, 1) under 1, the cosines partly decide in the network's place.
+        """
         logits, moved = self(cosines, things, regions, boxes, scores)
         mirror_logits, mirror_moved = self(cosines, things, regions, mirrored(boxes), scores)
-        probabilities = ((logits + mirror_logits) / 2).softmax(1)
+        probabilities = cosines.lerp((logits + mirror_logits) / 2, trust).softmax(1)
         moved = ((moved + mirrored(mirror_moved)) / 2).clamp(0, 1)
         overlaps = overlap_ratios(moved, moved)[..., 0]
         likeliest = ((10 * (overlaps - 0.5)).sigmoid() @ probabilities[..., None]).argmax(1, True)

@@ -15,7 +15,7 @@ from crosslens_models.language.parsed_query import ParsedQuery
 # Where a direction points, with y downwards.
 _STEPS = {"left": (-1, 0), "right": (1, 0), "above": (0, -1), "below": (0, 1)}
 # In a caption, "on top of a field" and "over the water" are often loosely meant.
-_VERTICAL_WEIGHT = 0.3
+_VERTICAL_WEIGHT = 0.15
 _SHARPNESS, _MIN_PROBABILITY = 20.0, 0.02
 
 
@@ -29,8 +29,8 @@ def logic_arrays(parsed_queries: Sequence[ParsedQuery | None]) -> dict[str, np.n
     steps = np.zeros((count, relations, 3), np.float32)
     for text, parsed in enumerate(queries):
         for row, thing in enumerate(parsed.things, 1):
-            members[text, 1 + thing.group, row] = thing.wanted
-            unwanted[text, row] = not thing.wanted
+            members[text, 1 + thing.group, row] = thing.wanted and thing.is_visible
+            unwanted[text, row] = not thing.wanted and thing.is_visible
         for n, relation in enumerate(parsed.relations):
             ends[text, n, 0, 1 + relation.subject] = 1
             ends[text, n, 1, 0 if relation.other is None else 1 + relation.other] = 1
@@ -38,6 +38,10 @@ def logic_arrays(parsed_queries: Sequence[ParsedQuery | None]) -> dict[str, np.n
             steps[text, n] = *_STEPS[relation.direction], 1 if is_strict else _VERTICAL_WEIGHT
     arrays = {"members": members, "unwanted": unwanted, "ends": ends, "steps": steps}
     return {**arrays, "is_list": np.array([parsed.is_list for parsed in queries])}
+
+
+def logits_of(log_probabilities: Tensor) -> Tensor:
+    return log_probabilities - (-log_probabilities.expm1()).clamp_min(1e-12).log()
 
 
 def all_present(logits: Tensor, members: Tensor) -> Tensor:

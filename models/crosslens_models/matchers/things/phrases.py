@@ -1,6 +1,7 @@
 """Makes a thing's vectors from the text tower's vector of its phrase."""
 
 from collections.abc import Callable, Sequence
+from typing import NamedTuple
 
 import torch
 from cachetools import LRUCache
@@ -9,6 +10,21 @@ from torch import Tensor, nn
 _CACHE_SIZE = 4096
 _PEOPLE = "anybody anyone human humans no-one nobody noone people somebody someone soul".split()
 _IRREGULAR = dict.fromkeys(_PEOPLE, "person") | {"knives": "knife", "mice": "mouse"}
+
+
+class Sought(NamedTuple):
+    """The arrays of a `TextEncoding` that have a row for each thing."""
+
+    words: Tensor
+    biases: Tensor
+    rivals: Tensor | None = None
+    attributes: Tensor | None = None
+
+
+def quantise_rows(vectors: Tensor) -> tuple[Tensor, Tensor]:
+    """Return the vectors in int8, and each one's scale."""
+    scales = vectors.abs().amax(1).clamp_min(1e-4) / 127
+    return (vectors / scales[:, None]).round().to(torch.int8), scales
 
 
 class Phrases(nn.Module):
@@ -24,19 +40,19 @@ class Phrases(nn.Module):
 
     def __init__(self, table: Sequence[str], names: Sequence[str], width: int) -> None:
         super().__init__()
+        self._table = table
         self._rows = {phrase: row for row, phrase in enumerate(table)}
         self._names = {name: row for row, name in enumerate(names)}
         self._cache: LRUCache[str, Tensor] = LRUCache(_CACHE_SIZE)
         self.register_buffer("offsets", torch.zeros(len(table), width, dtype=torch.int8))
         self.register_buffer("scales", torch.zeros(len(table)))
-        # Each name has a correction for the regions, and one for the whole image.
+        # A name's first correction is for the regions. A vocabulary doesn't use the second.
         self.register_buffer("taught", torch.zeros(len(names), 2, width))
         self.register_buffer("biases", torch.zeros(len(table)))
 
     def fill(self, vectors: Tensor) -> None:
         self._cache.clear()
-        self.scales = vectors.abs().amax(1).clamp_min(1e-4) / 127
-        self.offsets = (vectors / self.scales[:, None]).round().to(torch.int8)
+        self.offsets, self.scales = quantise_rows(vectors)
 
     def __contains__(self, phrase: str) -> bool:
         return phrase in self._rows
@@ -44,13 +60,22 @@ class Phrases(nn.Module):
     def row(self, phrase: str) -> int:
         return self._rows[phrase]
 
-    def head(self, phrase: str) -> tuple[str, str | None]:
+    def phrase(self, row: int) -> str:
+        return self._table[row]
+
+    def name_row(self, name: str) -> int:
+        return self._names[name]
+
+    def taught_name(self, noun: str) -> str | None:
+        forms = noun, _IRREGULAR.get(noun), noun.removesuffix("s"), noun.removesuffix("es")
+        return next((form for form in forms if form in self._names), None)
+
+    def _head(self, phrase: str) -> tuple[str, str | None]:
         """Return the last words, which name the thing, and the trained name that they match."""
         words = phrase.split(" ")
         for end in (" ".join(words[start:]) for start in range(len(words))):
-            for name in (end, _IRREGULAR.get(end), end.removesuffix("s"), end.removesuffix("es")):
-                if name in self._names and (end in self._rows or end == phrase):
-                    return end, name
+            if (name := self.taught_name(end)) and (end in self._rows or end == phrase):
+                return end, name
         return words[-1] if words[-1] in self._rows else phrase, None
 
     def vectors(self, phrases: Sequence[str], encode: Callable[[list[str]], Tensor]) -> Tensor:
@@ -67,14 +92,12 @@ class Phrases(nn.Module):
                 vectors[index] = encoded[phrase]
         return vectors
 
-    def things(
-        self, phrases: Sequence[str], encode: Callable[[list[str]], Tensor]
-    ) -> tuple[Tensor, Tensor, Tensor]:
-        """Return each thing's vectors (things, 3, width), its bias, and whether it has attributes.
+    def things(self, phrases: Sequence[str], encode: Callable[[list[str]], Tensor]) -> Sought:
+        """Return each thing's rows, for a stored bundle that has no vocabulary.
 
         The vectors are the phrase's, its head's, and that of the context that the name expects.
         """
-        heads = [self.head(phrase) for phrase in phrases]
+        heads = [self._head(phrase) for phrase in phrases]
         wanted: list[str] = []
         for phrase, (end, name) in zip(phrases, heads, strict=True):
             wanted += [name or end, phrase, end] if phrase != end else [name or end] * 3
@@ -88,4 +111,4 @@ class Phrases(nn.Module):
                 biases[index] = self.biases[self._rows[name or end]]
         head = named + corrections[:, 0]
         vectors = torch.stack([head + whole - bare, head, corrections[:, 1]], 1)
-        return vectors, biases, (whole != bare).any(1)
+        return Sought(vectors, torch.stack([biases, (whole != bare).any(1)], 1))

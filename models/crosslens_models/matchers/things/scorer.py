@@ -9,20 +9,21 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from crosslens_models.backbones.runtime import Runtime
+from crosslens_models.detectors.siglip_rcnn import FIXED_BOXES
 from crosslens_models.encodings import ImageEncoding, TextEncoding
 from crosslens_models.language.parsed_query import ParsedQuery
 from crosslens_models.matchers.things import logic
 from crosslens_models.matchers.things.boxes import BoxRefiner
 from crosslens_models.matchers.things.image_encoder import INT8_SCALE
+from crosslens_models.matchers.things.rivals import AttributeTable, RivalTable
 from crosslens_models.matchers.things.text_match import compare_texts
 from crosslens_models.parts import Attention, Config, FoundThing, PairScores, Scorer
 from crosslens_models.tensors import Batch, collate, to_device
 
-THING_SCALE, SOFT = (
-    150.0,
-    100.0,
-)  # Scales of the softmax over regions, for a thing and for the rest.
+# These are the scales of the softmax over regions, for a thing and for the rest.
+THING_SCALE, SOFT = 150.0, 100.0
 Priors = tuple[float, float, float, float, float]  # A weight for each of `box_features`.
+_UNTAUGHT_TRUST = 0.3  # The box refiner knows whole objects, and would take a person for a face.
 _SENTENCE_WORDS, _SCENERY_LEEWAY = 6, 1.5
 # A binding's sign shows swapped attributes. Its size is mostly noise, and would cost recall.
 _MAX_BINDING = 0.008
@@ -31,6 +32,8 @@ _MAX_BINDING = 0.008
 class ThingScorerConfig(Config, frozen=True):
     kind: Literal["things"] = "things"
     width: int = 256
+    rival_words: int = 0  # These two are the text encoder's.
+    attributes: str = ""
     # The weights of the terms that `ThingScorer.terms` gives.
     sentence: float = 0.0
     words: float = 0.0
@@ -43,13 +46,17 @@ class ThingScorerConfig(Config, frozen=True):
     least_image_hubness: float = 0.0
     least_text_hubness: float = 0.0
     offset: float = 0.0  # Brings the score to the level of the plain cosine, and changes no order.
-    # These make the logit that a thing is present.
+    # These make the logit that a noun is present. The priors hold only for taught names.
     best_region: float = 0.5
     whole_image: float = 0.0
+    rivals: float = 0.0
     bias: float = 0.0
+    presence_priors: Priors = (0, 0, 0, 0, 0)
+    # These make the logits that an attribute beats its rivals, and an adjective its bare noun.
     attribute: float = 0.0
     attribute_bias: float = 0.0
-    presence_priors: Priors = (0, 0, 0, 0, 0)
+    adjective: float = 0.0
+    adjective_bias: float = 0.0
     # These make the logit that a thing is one region and not another, for relations.
     place: float = 0.5
     place_priors: Priors = (0, 0, 0, 0, 0)
@@ -61,13 +68,33 @@ def box_features(boxes: Tensor, scores: Tensor) -> Tensor:
     return torch.stack([scores, scores.sqrt(), size, size**2, (scores == 0).float()], -1)
 
 
+def region_cosines(images: Batch, vectors: Tensor) -> Tensor:
+    """Vectors (..., rows, n, width) -> their cosines (..., rows, n, regions)."""
+    regions, flat = images["regions"].float(), vectors.flatten(-3, -2) / INT8_SCALE
+    products = torch.einsum("...kd,...nd->...kn", regions, flat)
+    return products.mT.unflatten(-2, vectors.shape[-3:-1])
+
+
 class RegionMatch(NamedTuple):
     """How a text's rows match the regions: (..., rows, regions), and (..., rows) for the logits."""
 
     cosines: Tensor
     attention: Tensor  # It uses only the thing's head, so that the attributes are scored there.
     attributes: Tensor
-    logits: Tensor
+    logits: Tensor  # This is for the whole thing, and the next two are its factors.
+    log_nouns: Tensor
+    log_attributes: Tensor
+
+
+class Evidence(NamedTuple):
+    """What the regions show of each row, as (..., rows), or (..., rows, kinds) for attributes."""
+
+    best_region: Tensor
+    whole_image: Tensor
+    rivals: Tensor
+    adjectives: Tensor
+    attributes: Tensor
+    has_attributes: Tensor
 
 
 class ThingScorer(Scorer):
@@ -78,6 +105,9 @@ class ThingScorer(Scorer):
     def __init__(self, config: ThingScorerConfig, runtime: Runtime) -> None:
         super().__init__(config, runtime)
         self.drawer = BoxRefiner(config.width)
+        if config.rival_words:
+            self.rival_table = RivalTable(config.rival_words, config.width)
+            self.attribute_table = AttributeTable(config.attributes, config.width)
 
     def image_batch(self, images: Sequence[ImageEncoding]) -> Batch:
         return collate(images, self.device, also=("boxes", "scores"))
@@ -92,11 +122,44 @@ class ThingScorer(Scorer):
         features = box_features(images["boxes"], images["scores"])
         return (features @ features.new_tensor(weights))[..., None, :]
 
+    def evidence(self, images: Batch, texts: Batch, nouns: Tensor) -> Evidence:
+        """`nouns` (..., rows, regions) are their cosines. Rivals meet them where they fit best."""
+        attended = (SOFT * nouns).softmax(-1) @ images["regions"].float()
+        attended, fits = attended * (THING_SCALE / INT8_SCALE), THING_SCALE * nouns
+        priors = texts["biases"][..., 3:] * self._priors(images, self.config.presence_priors)
+        return Evidence(
+            (fits + priors).logsumexp(-1),
+            fits[..., 0],
+            self.rival_table(attended, texts["rivals"]),
+            (attended * texts["words"][..., 2, :]).sum(-1),
+            *self.attribute_table.margins(attended, texts["attributes"]),
+        )
+
     def match_regions(self, images: Batch, texts: Batch) -> RegionMatch:
-        config, vectors = self.config, texts["words"] / INT8_SCALE
-        regions = images["regions"].float()
-        products = torch.einsum("...kd,...nd->...kn", regions, vectors.flatten(-3, -2))
-        cosines, heads, contexts = products.mT.unflatten(-2, (-1, 3)).unbind(-2)
+        config = self.config
+        if not config.rival_words:
+            return self._match_without_rivals(images, texts)
+        cosines, nouns = region_cosines(images, texts["words"][..., :2, :]).unbind(-2)
+        seen, (bias, _, has_adjectives, _) = (
+            self.evidence(images, texts, nouns),
+            texts["biases"].unbind(-1),
+        )
+        log_nouns = F.logsigmoid(
+            config.best_region * seen.best_region
+            + config.whole_image * seen.whole_image
+            + config.rivals * seen.rivals
+            + (config.bias + bias)
+        )
+        of_kinds = F.logsigmoid(config.attribute * seen.attributes + config.attribute_bias)
+        of_adjectives = F.logsigmoid(config.adjective * seen.adjectives + config.adjective_bias)
+        log_attributes = (of_kinds * seen.has_attributes).sum(-1) + of_adjectives * has_adjectives
+        logits, attention = logic.logits_of(log_nouns + log_attributes), (SOFT * nouns).softmax(-1)
+        return RegionMatch(cosines, attention, cosines - nouns, logits, log_nouns, log_attributes)
+
+    def _match_without_rivals(self, images: Batch, texts: Batch) -> RegionMatch:
+        """A stored bundle with no vocabulary has one logit for a noun and its attributes."""
+        config = self.config
+        cosines, heads, contexts = region_cosines(images, texts["words"]).unbind(-2)
         attention, attributes = (SOFT * heads).softmax(-1), cosines - heads
         bias, has_attributes = texts["biases"].unbind(-1)
         best = (THING_SCALE * cosines + self._priors(images, config.presence_priors)).logsumexp(-1)
@@ -106,7 +169,7 @@ class ThingScorer(Scorer):
             + config.attribute * THING_SCALE * (attention * attributes).sum(-1)
             + (config.attribute_bias * has_attributes + config.bias + bias)
         )
-        return RegionMatch(cosines, attention, attributes, logits)
+        return RegionMatch(cosines, attention, attributes, logits, F.logsigmoid(logits), 0 * logits)
 
     def _places(self, images: Batch, match: RegionMatch) -> Tensor:
         """Return the probability that each thing is each region. Row 0 is the whole image."""
@@ -153,9 +216,8 @@ class ThingScorer(Scorer):
         score = torch.einsum("...d,...d->...", images["vector"], texts["description"])
         for name, term in self._terms(images, texts, match, log_relations).items():
             score = score + getattr(self.config, name) * term
-        log_nouns = F.logsigmoid(match.logits[..., 1:])  # These include the attributes.
-        log_attributes = torch.zeros_like(log_nouns)
-        return PairScores(score + self.config.offset, log_nouns, log_attributes, log_relations)
+        of_things = match.log_nouns[..., 1:], match.log_attributes[..., 1:]
+        return PairScores(score + self.config.offset, *of_things, log_relations)
 
     def forward(self, images: Batch, texts: Batch) -> Tensor:
         return self.rerank(images, texts).scores
@@ -168,14 +230,16 @@ class ThingScorer(Scorer):
             for tensor in (images["regions"] / INT8_SCALE, images["boxes"], images["scores"])
         )
         fits = THING_SCALE * match.cosines[0]
-        places, boxes = self.drawer.draw(fits, things, *for_each)
+        is_taught = texts["words"][0, :, 2].any(1)
+        if self.config.rival_words:
+            is_taught = texts["biases"][0, :, 3] > 0
+        trust = torch.where(is_taught, 1, _UNTAUGHT_TRUST)[:, None]
+        places, boxes = self.drawer.draw(fits, things, *for_each, trust=trust)
         # The drawer knows only objects. A sky or a beach fits one of the two bands instead.
-        is_band = images["scores"][0] == 0
-        is_band[0] = False
-        band_fit, band = fits.masked_fill(~is_band, -torch.inf).max(1)
-        is_trained = texts["words"][0, :, 2].any(1)
-        is_scenery = (band_fit > fits.amax(1) - _SCENERY_LEEWAY) & ~is_trained
-        boxes[is_scenery] = images["boxes"][0, band[is_scenery]]
+        band_fit, band = fits[:, -len(FIXED_BOXES) :].max(1)
+        object_fit = fits.masked_fill(images["scores"][0] == 0, -torch.inf).amax(1)
+        is_scenery = (band_fit > object_fit.maximum(fits[:, 0]) - _SCENERY_LEEWAY) & ~is_taught
+        boxes[is_scenery] = images["boxes"][0, band[is_scenery] - len(FIXED_BOXES)]
         is_scenery[0] = True
         places[is_scenery] = (SOFT * match.cosines[0, is_scenery]).softmax(-1)
         found_things = list(map(FoundThing, boxes.tolist(), match.logits[0].sigmoid().tolist()))[1:]

@@ -3,22 +3,27 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 
+from crosslens_errors import InputError
 from crosslens_models.array_cache import ArrayCache
 from crosslens_models.backbones.runtime import Runtime
 from crosslens_models.backbones.siglip_config import text_shape
 from crosslens_models.encodings import TextEncoding
 from crosslens_models.hub import SIGLIP, HubModel
+from crosslens_models.language.lexicon import Lexicon, Usage
 from crosslens_models.language.parsed_query import ParsedQuery, Thing
 from crosslens_models.language.tagger import Tagger
 from crosslens_models.matchers.hubness import Bank
 from crosslens_models.matchers.siglip_text import SiglipTextEncoder
-from crosslens_models.matchers.things.phrases import Phrases
+from crosslens_models.matchers.things.modifiers import PICTURES, Split
+from crosslens_models.matchers.things.phrases import Phrases, Sought
+from crosslens_models.matchers.things.rivals import RIVALS
+from crosslens_models.matchers.things.vocabulary import Encode, Vocabulary
 from crosslens_models.parts import Config, Tokens
 from crosslens_models.text import normalise
 
@@ -36,6 +41,9 @@ class ThingTextEncoderConfig(Config, frozen=True):
     bank_size: int = 0
     neighbours: int = 16
     is_tuned: bool = False
+    lexicon_size: int = 0
+    rival_words: int = 0  # With none, the bundle has only a phrase table, and no vocabulary.
+    attributes: str = ""
     # These lists are strings with "|" between their entries, which keeps `config.json` short.
     english: str = ""
     table: str = ""
@@ -60,7 +68,10 @@ class ThingTextEncoder(SiglipTextEncoder):
         self.tagger = Tagger(_split_list(config.english), tower_width, config.hidden)
         self.project = nn.Linear(tower_width, config.width)  # Its bias subtracts the mean noun.
         self.to_probe = nn.Linear(config.width, config.probe_width, bias=False)
-        self.phrases = Phrases(_split_list(config.table), _split_list(config.names), config.width)
+        table = _split_list(config.table), _split_list(config.names), config.width
+        wider = config.rival_words, config.attributes
+        self.phrases = Vocabulary(*table, *wider) if config.rival_words else Phrases(*table)
+        self.lexicon = Lexicon(config.lexicon_size, tower_width) if config.lexicon_size else None
         # The adapter's output is added to an English sentence's vector, to tell similar ones apart.
         self.adapter_in = nn.Linear(tower_width, config.adapter_rank)
         self.adapter_out = nn.Linear(config.adapter_rank, tower_width, bias=False)
@@ -72,14 +83,25 @@ class ThingTextEncoder(SiglipTextEncoder):
     def _everyday(self) -> frozenset[str]:
         return frozenset(_split_list(self.config.english)[:_EVERYDAY_WORDS])
 
+    @property
+    def vocabulary(self) -> Vocabulary:
+        if not isinstance(self.phrases, Vocabulary):
+            raise InputError(
+                "This bundle has no vocabulary, so it can't learn names. Drop --objects, or start "
+                "from the shipped default or fine."
+            )
+        return self.phrases
+
     def is_common_word(self, word: str) -> bool:
         return word in self._everyday
 
     def is_fixed_phrase(self, phrase: str) -> bool:
-        return phrase in _split_list(self.config.names)
+        is_idiom = bool(self.lexicon and Usage.IDIOM in self.lexicon.usage(phrase))
+        return is_idiom or phrase in _split_list(self.config.names)
 
-    def parse(self, text: str) -> ParsedQuery:
-        parsed = self.tagger.parse(text, self.tower.embed_words)
+    def parse(self, text: str, encode: Encode | None = None) -> ParsedQuery:
+        """Parse a text. Names are looked for only if `encode` gives the tower's vectors."""
+        parsed = self.tagger.parse(text, self.tower.embed_words, self.lexicon, encode)
         normal = normalise(text)
         if parsed.things or len(self.tower.tokenize(normal.text).ids) > _MAX_NAME_TOKENS:
             return parsed
@@ -87,7 +109,7 @@ class ThingTextEncoder(SiglipTextEncoder):
         return ParsedQuery(text, (whole,), is_list=True)
 
     def encode(self, texts: Sequence[str], cache: ArrayCache | None = None) -> list[TextEncoding]:
-        parsed_queries, tokenized = list(map(self.parse, texts)), list(map(self.tokenize, texts))
+        tokenized = list(map(self.tokenize, texts))
         known: ArrayCache | dict[str, np.ndarray] = {} if cache is None else cache
 
         def vectors(normal: list[str]) -> Tensor:
@@ -98,18 +120,40 @@ class ThingTextEncoder(SiglipTextEncoder):
 
         global_vectors = vectors([tokens.text for tokens in tokenized])
         encodings = []
-        for tokens, parsed, vector in zip(tokenized, parsed_queries, global_vectors, strict=True):
-            encoding = _bare_encoding(tokens, vector, self.precision)
+        for typed, tokens, vector in zip(texts, tokenized, global_vectors, strict=True):
+            encoding, parsed = (
+                _bare_encoding(tokens, vector, self.precision),
+                self.parse(typed, vectors),
+            )
             text = parsed.description
             description = vectors([normalise(text).text])[0] if text else None
             is_sentence = bool(parsed.things) and not parsed.is_list
             encoding = self._with_description(encoding, description, is_sentence)
             if parsed.things:
-                phrases = [thing.phrase for thing in parsed.things]
-                things = self.phrases.things(phrases, lambda new: self.project(vectors(new)))
-                encoding = self._with_things(encoding, parsed, *things)
+                sought = self._sought(parsed, lambda new: self.project(vectors(new)))
+                encoding = self._with_things(encoding, *sought)
             encodings.append(encoding)
         return encodings
+
+    def _sought(self, parsed: ParsedQuery, encode: Encode) -> tuple[ParsedQuery, Sought]:
+        """Return the things' rows, and the query with each thing's noun and unchecked count."""
+        if not isinstance(self.phrases, Vocabulary):
+            return parsed, self.phrases.things([thing.phrase for thing in parsed.things], encode)
+        things, splits = [], []
+        for thing in parsed.things:
+            split = Split(thing.phrase)
+            if thing.is_visible:
+                split = self.phrases.split(thing.phrase, self.lexicon, encode)
+            noun = None if split.noun == thing.phrase else split.noun
+            things.append(
+                replace(thing, noun=noun, unchecked=(split.number,) if split.number else ())
+            )
+            splits.append(split)
+        sought = self.phrases.sought(splits, self.lexicon, encode)
+        wanted = (thing.phrase.split() for thing in things if thing.wanted)
+        describes = any(len(words) > 1 and PICTURES.fullmatch(words[-1]) for words in wanted)
+        is_list = parsed.is_list and not describes
+        return replace(parsed, things=tuple(things), is_list=is_list), sought
 
     @torch.no_grad()
     def literal(self, text: TextEncoding) -> TextEncoding:
@@ -127,10 +171,13 @@ class ThingTextEncoder(SiglipTextEncoder):
         hubness = self.bank(description[None])[0]
         if self.tuning and vector is not None:
             description = description + self.tuning(description)
+        if isinstance(self.phrases, Vocabulary):
+            roles = np.zeros((1, len(self.phrases.attributes.words)), np.int8)
+            text = replace(text, rivals=np.zeros((1, RIVALS), np.int16), attributes=roles)
         return replace(
             text,
             words=_to_float16(rows),
-            biases=np.zeros((1, 2), np.float16),
+            biases=np.zeros((1, 2 if text.rivals is None else 4), np.float16),
             description=_to_float16(description),
             hubness=_to_float16(hubness),
             weights=np.full(len(text.spans), 1 / len(text.spans), np.float16),
@@ -138,23 +185,24 @@ class ThingTextEncoder(SiglipTextEncoder):
             region_vectors=None,
         )
 
-    def _with_things(
-        self,
-        text: TextEncoding,
-        parsed: ParsedQuery,
-        vectors: Tensor,
-        biases: Tensor,
-        has_attributes: Tensor,
-    ) -> TextEncoding:
+    def _with_things(self, text: TextEncoding, parsed: ParsedQuery, sought: Sought) -> TextEncoding:
         in_a_thing = parsed.rows_at(text.spans[:, 0]) > 0
-        sought = [n for n, thing in enumerate(parsed.things) if thing.wanted and parsed.is_list]
+        listed = [
+            row
+            for row, thing in enumerate(parsed.things)
+            if thing.wanted and thing.is_visible and parsed.is_list
+        ]
+        arrays: dict[str, Any] = {
+            name: np.concatenate([first, rows.cpu().numpy().astype(first.dtype)])
+            for name, rows in sought._asdict().items()
+            if (first := getattr(text, name)) is not None
+        }
         return replace(
             text,
-            words=np.concatenate([text.words, _to_float16(vectors)]),
-            biases=np.pad(_to_float16(torch.stack([biases, has_attributes], 1)), ((1, 0), (0, 0))),
+            **arrays,
             weights=(in_a_thing / max(1, in_a_thing.sum())).astype(np.float16),
             parsed=parsed,
-            region_vectors=_to_float16(self.to_probe(vectors[sought, 0])),
+            region_vectors=_to_float16(self.to_probe(sought.words[listed, 0])),
         )
 
 

@@ -1,0 +1,160 @@
+"""Turns any phrase into what the scorer looks for: a noun, its rivals, and its attributes."""
+
+from collections.abc import Callable, Sequence
+from functools import cached_property
+from typing import NamedTuple
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor
+
+from crosslens_models.language.lexicon import Lexicon
+from crosslens_models.matchers.things.modifiers import Split, split_phrase
+from crosslens_models.matchers.things.phrases import Phrases, Sought, quantise_rows
+from crosslens_models.matchers.things.rivals import RIVALS, AttributeTable
+
+Encode = Callable[[list[str]], Tensor]  # Texts -> the tower's vectors, projected.
+NOUN_LENGTH = 0.4  # Every noun's vector gets this length, so that one slope suits them all.
+SYNONYM_COSINE = 0.7  # Words that are nearer than this are no rivals, whatever WordNet says.
+_LITERAL_COSINE = 0.8  # A phrase so near to its noun plus its attribute means just that.
+_TWIN_COSINE = 0.62  # A foreign word so near to an English one is taken for its translation.
+# A rare word's bias is no lower than this. That it is asked for suggests that it may be there.
+_LEAST_BIAS = 1.0
+_LEAST_LENGTH = 0.75  # A word that means little has a short vector, and mustn't match everything.
+
+
+class Nouns(NamedTuple):
+    vectors: Tensor  # (nouns, width)
+    biases: Tensor
+    rivals: Tensor  # (nouns, RIVALS): rows of the table.
+    is_taught: Tensor
+
+
+def directions(vectors: Tensor) -> Tensor:
+    """Return unit vectors, without the last value, which is the product with the mean region."""
+    return F.normalize(vectors[..., :-1], dim=-1)
+
+
+def nearest_rivals(cosines: Tensor) -> Tensor:
+    """Return the rows of the nearest words that are no synonyms. Few words come several times."""
+    rows = cosines.masked_fill(cosines > SYNONYM_COSINE, -1).argsort(descending=True)
+    return rows[..., torch.arange(RIVALS) % rows.shape[-1]]
+
+
+class Vocabulary(Phrases):
+    """A phrase table that knows more of its nouns. The first `rival_words` rows can be rivals.
+
+    A row of zeros means that nothing is known, so a word that is added later is like any other.
+    """
+
+    usages: Tensor
+    usage_scales: Tensor
+    rivals: Tensor
+    people: Tensor
+    length_weight: Tensor
+    usual_length: Tensor
+
+    def __init__(
+        self,
+        table: Sequence[str],
+        names: Sequence[str],
+        width: int,
+        rival_words: int,
+        attributes: str,
+    ) -> None:
+        super().__init__(table, names, width)
+        self.rival_words, self.attributes = rival_words, AttributeTable(attributes, width)
+        # This step takes a noun's vector towards those of the captions that use the noun.
+        self.register_buffer("usages", torch.zeros(len(table), width, dtype=torch.int8))
+        self.register_buffer("usage_scales", torch.zeros(len(table)))
+        self.register_buffer("rivals", torch.zeros(len(table), RIVALS, dtype=torch.int16))
+        self.register_buffer("people", torch.zeros(len(table), dtype=torch.bool))
+        # A general word has a short vector and low cosines, so its bias grows as that shrinks.
+        self.register_buffer("length_weight", torch.zeros(()))
+        self.register_buffer("usual_length", torch.ones(()))
+
+    @cached_property
+    def rival_directions(self) -> Tensor:
+        return directions(self.offsets[: self.rival_words].float())
+
+    def fill_usages(self, steps: Tensor) -> None:
+        self.usages, self.usage_scales = quantise_rows(steps)
+
+    def listed(self, noun: str) -> str:
+        """Return the form in which the table has the noun, or else the noun itself."""
+        forms = noun, noun.removesuffix("s"), noun.removesuffix("es")
+        return self.taught_name(noun) or next((form for form in forms if form in self), noun)
+
+    def _head_row(self, noun: str) -> int | None:
+        head = self.listed(noun.rpartition(" ")[2])
+        return self.row(head) if head in self else None
+
+    def is_person(self, noun: str) -> bool:
+        return (row := self._head_row(noun)) is not None and bool(self.people[row])
+
+    def _known_as(self, noun: str, plain: Tensor, lexicon: Lexicon | None) -> tuple[str, Tensor]:
+        """Return the word whose row says most about a noun, and the noun's rivals."""
+        if noun in self and (rivals := self.rivals[self.row(noun)]).any():
+            return noun, rivals
+        cosines, head = self.rival_directions @ directions(plain), self._head_row(noun)
+        rivals = nearest_rivals(cosines)
+        if head is not None:
+            if " " in noun and head < self.rival_words:
+                rivals[-1] = head  # A horse is what a sea horse must beat.
+        elif lexicon and cosines.max() > _TWIN_COSINE and not lexicon.is_english([noun]):
+            twin = int(cosines.argmax())  # It is a translation of this word, or a typo.
+            return self.phrase(twin), self.rivals[twin]
+        return noun, rivals
+
+    def split(self, phrase: str, lexicon: Lexicon | None, encode: Encode) -> Split:
+        def is_literal(fixed: str) -> bool:
+            attribute, noun = fixed.split(" ", 1)
+            whole, bare = self.vectors([fixed, self.listed(noun)], encode)
+            joined = bare + self.attributes.step([attribute])
+            return float(directions(whole) @ directions(joined)) > _LITERAL_COSINE
+
+        if self.taught_name(phrase):
+            return Split(phrase)
+        return split_phrase(phrase, self.attributes, lexicon, is_literal)
+
+    def nouns(self, nouns: Sequence[str], lexicon: Lexicon | None, encode: Encode) -> Nouns:
+        listed = list(map(self.listed, nouns))
+        plain = self.vectors(listed, encode)
+        steps, corrections = plain.new_zeros(2, *plain.shape)
+        biases, is_taught = plain.new_zeros(2, len(listed))
+        rivals = self.rivals.new_zeros(len(listed), RIVALS)
+        for index, form in enumerate(listed):
+            noun, rivals[index] = self._known_as(form, plain[index], lexicon)
+            if noun in self:
+                row = self.row(noun)
+                if noun != form:
+                    plain[index] = (plain[index] + self.offsets[row] * self.scales[row]) / 2
+                steps[index] = self.usages[row] * self.usage_scales[row]
+                biases[index] = self.biases[row]
+            if noun in self._names:
+                corrections[index], is_taught[index] = self.taught[self._names[noun], 0], 1
+        moved = plain + steps
+        vectors = NOUN_LENGTH * moved / moved[:, :-1].norm(dim=1, keepdim=True).clamp_min(1e-6)
+        lengths = (plain[:, :-1].norm(dim=1) / self.usual_length).clamp_min(_LEAST_LENGTH)
+        biases = biases + self.length_weight * lengths.log()
+        biases = biases.where(is_taught > 0, biases.clamp_min(_LEAST_BIAS))
+        return Nouns(vectors + corrections, biases, rivals, is_taught)
+
+    def sought(self, splits: Sequence[Split], lexicon: Lexicon | None, encode: Encode) -> Sought:
+        """Return each thing's rows, with the vectors of its phrase, noun and adjectives."""
+        nouns = self.nouns([split.noun for split in splits], lexicon, encode)
+        words = torch.stack([nouns.vectors, nouns.vectors, 0 * nouns.vectors], 1)
+        roles = []
+        for index, split in enumerate(splits):
+            known, others = self.attributes.suited(split.attributes, self.is_person(split.noun))
+            roles.append(self.attributes.roles(known))
+            if adjectives := [*split.adjectives, *others]:
+                phrase = " ".join([*adjectives, split.noun])
+                whole, bare = self.vectors([phrase, self.listed(split.noun)], encode)
+                words[index, 2] = whole - bare
+            words[index, 0] += self.attributes.step(known) + words[index, 2]
+        is_modified = (words[:, 0] != words[:, 1]).any(1)
+        flags = [is_modified, words[:, 2].any(1), nouns.is_taught]
+        return Sought(
+            words, torch.stack([nouns.biases, *flags], 1), nouns.rivals, torch.stack(roles)
+        )
