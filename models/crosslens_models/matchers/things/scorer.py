@@ -225,7 +225,7 @@ class ThingScorer(Scorer):
     def explain(self, image: ImageEncoding, text: TextEncoding) -> Attention:
         images, texts = self.image_batch([image]), self.text_batch([text])
         match, things = self.match_regions(images, texts), texts["words"][0, :, 0]
-        for_each = (
+        regions, boxes, scores = (
             tensor.expand(len(things), *tensor.shape[1:])
             for tensor in (images["regions"] / INT8_SCALE, images["boxes"], images["scores"])
         )
@@ -234,7 +234,7 @@ class ThingScorer(Scorer):
         if self.config.rival_words:
             is_taught = texts["biases"][0, :, 3] > 0
         trust = torch.where(is_taught, 1, _UNTAUGHT_TRUST)[:, None]
-        places, boxes = self.drawer.draw(fits, things, *for_each, trust=trust)
+        places, boxes = self.drawer.draw(fits, things, regions, boxes, scores, trust)
         # The drawer knows only objects. A sky or a beach fits one of the two bands instead.
         band_fit, band = fits[:, -len(FIXED_BOXES) :].max(1)
         object_fit = fits.masked_fill(images["scores"][0] == 0, -torch.inf).amax(1)
