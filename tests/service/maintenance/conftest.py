@@ -14,6 +14,8 @@ def other_model(tmp_path):
     config = json.loads((folder / "config.json").read_text()) | {"name": "other"}
     (folder / "config.json").write_text(json.dumps(config))
     weights = load_file(folder / "model.safetensors")
-    scaled = {name: 2 * array for name, array in weights.items() if array.dtype.kind == "f"}
+    scaled = {
+        name: 2 * array for name, array in weights.items() if array.dtype.kind == "f" and array.ndim
+    }
     save_file(weights | scaled, folder / "model.safetensors")
     return folder

@@ -1,5 +1,6 @@
 """Encodes a text as its description and its things."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property
@@ -28,6 +29,7 @@ from crosslens_models.parts import Config, Tokens
 from crosslens_models.text import normalise
 
 _MAX_NAME_TOKENS = 3  # A text so short is looked for as one thing, in any language.
+_ARTICLE = re.compile(r"(?:a|an|the) (?=\S)")
 _EVERYDAY_WORDS = 4000  # `english` starts with the words that are most frequent in captions.
 
 
@@ -105,7 +107,8 @@ class ThingTextEncoder(SiglipTextEncoder):
         normal = normalise(text)
         if parsed.things or len(self.tower.tokenize(normal.text).ids) > _MAX_NAME_TOKENS:
             return parsed
-        whole = Thing(normal.text, normal.original_span(0, len(normal.text)))
+        start = article.end() if (article := _ARTICLE.match(normal.text)) else 0
+        whole = Thing(normal.text[start:], normal.original_span(start, len(normal.text)))
         return ParsedQuery(text, (whole,), is_list=True)
 
     def encode(self, texts: Sequence[str], cache: ArrayCache | None = None) -> list[TextEncoding]:
