@@ -13,8 +13,7 @@ _PLURAL_ENDINGS = {"s": "", "es": "", "ies": "y", "men": "man"}
 class Synset(NamedTuple):
     lemmas: list[str]  # These keep their capitals.
     category: int  # The number of its lexicographer's file, such as 5 for animals.
-    hypernyms: list[str]  # These are keys of `WordNet.synsets`, as are the next.
-    wholes: list[str]  # It is a part, a member or the substance of these.
+    hypernyms: list[str]  # These are keys of `WordNet.synsets`.
 
 
 def _rows(path: Path) -> Iterator[list[str]]:
@@ -29,12 +28,11 @@ def _spaced(lemma: str) -> str:
 
 def _synset(fields: list[str]) -> Synset:
     end = 4 + 2 * int(fields[3], 16)
-    pointers = list(zip(fields[end + 1 :: 4], fields[end + 2 :: 4], strict=False))
+    pointers = zip(fields[end + 1 :: 4], fields[end + 2 :: 4], strict=False)
     return Synset(
         list(map(_spaced, fields[4:end:2])),
         int(fields[1]),
         [key for symbol, key in pointers if symbol.startswith("@")],
-        [key for symbol, key in pointers if symbol.startswith("#")],
     )
 
 

@@ -43,6 +43,7 @@ _TAGGER_RATE, _REFINER_RATE = 5e-4, 3e-4
 # The text map must lower the dev loss by this much. A few easy photos can show a smaller gain even
 # where the map does harm in a larger collection.
 _MIN_GAIN = 0.01
+_BIAS_DECAY = 0.03  # The tower may know nothing of a user's name, so its bias may have far to go.
 
 
 def _grown(part: AnyPart, **settings: object) -> AnyPart:
@@ -155,7 +156,7 @@ def finetune(
         words = _add_phrases(words, objects.classes, cache)
         words = _grown(words, names=_appended(words.config.names, objects.classes))
         images = things.image_batch(base, datasets, cache)
-        settings = presence.NameSettings(recipe.name_decay, recipe.name_lenience)
+        settings = presence.NameSettings(recipe.name_decay, recipe.name_lenience, _BIAS_DECAY)
         presence.teach_names(scorer, words.vocabulary, images, objects, settings)
         names = words.vocabulary.nouns(objects.classes, None, vocabulary.table_only).vectors
         grounding.train_refiner(

@@ -29,7 +29,6 @@ from crosslens_models.training.vocabulary import table_only
 
 Mentions = Sequence[Sequence[Sequence[Split]]]  # Each photo's captions have their wanted things.
 _PEOPLE_SHARE = 0.54  # So many of COCO's photos show people.
-_BIAS_DECAY = 0.3
 _TRAINED_DECAY = 30  # A name that has been trained before is held so many times as firmly.
 _LEAST_NOUNS, _ROWS_AT_ONCE = 20, 100
 _ATTRIBUTE_WEIGHTS = 0.7, 1.0  # A curve starts here, and stays near if it has few examples.
@@ -101,6 +100,7 @@ def _photo_weights(objects: Objects) -> Tensor:
 class NameSettings(NamedTuple):
     decay: float  # It holds a name's vector near where it stands.
     lenience: float  # This is added to the fitted logits.
+    bias_decay: float = 0.3
 
 
 def teach_names(
@@ -134,7 +134,7 @@ def teach_names(
         logits = config.best_region * best + config.whole_image * moved[:, 0] + fixed
         logits = logits + biases + shared_bias
         error = F.binary_cross_entropy_with_logits(logits, shown, photo_weights, reduction="sum")
-        penalties = settings.decay * steps.square().sum(1) + _BIAS_DECAY * biases**2
+        penalties = settings.decay * steps.square().sum(1) + settings.bias_decay * biases**2
         return error + firmness.to(error) @ penalties + 0.1 * priors.square().sum()
 
     if fits_priors:

@@ -131,7 +131,7 @@ class FinetuneRecipe(CaptionRecipe):
 
     model: Literal["default"]
     epochs: PositiveInt = 25  # The most steps that fit the text map. Each sees every photo.
-    name_decay: PositiveFloat = 0.015  # It holds a trained name near the base's vector.
+    name_decay: PositiveFloat = 0.004  # It holds a trained name near the base's vector.
     name_lenience: float = 0.6  # This is added to a trained name's fitted logit.
     box_epochs: PositiveInt = 10
     sentences: PositiveInt = 30_000  # The tagger trains on so many generated sentences.

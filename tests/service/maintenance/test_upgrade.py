@@ -63,7 +63,8 @@ def release(earlier, tmp_path, monkeypatch):
         weights = load_file(folder / "model.safetensors")
         for name, array in weights.items():
             if name.startswith(parts) and array.dtype.kind == "f":
-                weights[name] = 2 * array
+                weights[name] = array.copy()
+                weights[name] *= 2
         save_file(weights, folder / "model.safetensors")
         (folder.parent / "fine").symlink_to(bundle_files.find_bundle("fine"))
         monkeypatch.setattr(bundle_files, "BUILT_IN", folder.parent)
