@@ -22,6 +22,7 @@ _INK_DEPTH, _PAPER_GRAIN = 0.15, 0.08  # As shares of the paper's brightness.
 _DARKEST_PAPER, _PARAGRAPH_SIDE, _INK_SHARE = 90, 64, 0.08
 _PRINT_SIDE, _FLAT_SHARE, _MANY_LINES, _MAX_LINES = 600, 0.5, 6, 500
 _MIN_CONFIDENCE, _STRIDE, _LINE_HEIGHT, _MAX_LINE_WIDTH = 0.7, 32, 48, 4000
+_KEPT_SHARE = 0.75  # A full pass must find this share of the quick pass's lines to replace them.
 _SETTINGS = {
     "Global.log_level": "critical",
     "Global.use_preprocess_img": False,
@@ -98,7 +99,7 @@ class OcrReader:
         if (is_document or len(outlines) >= _MANY_LINES) and was_shrunk:
             detailed = self._find_lines(image, _FULL_PIXELS)
             # A dim photo's grain, which the quick pass averaged out, can hide the lines.
-            outlines = detailed if 2 * len(detailed) >= len(outlines) else outlines
+            outlines = detailed if len(detailed) >= _KEPT_SHARE * len(outlines) else outlines
         lines = []
         for corners in outlines[:_MAX_LINES]:
             line = _straightened(image, corners)

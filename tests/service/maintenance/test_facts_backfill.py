@@ -6,7 +6,7 @@ from PIL import Image, PngImagePlugin
 
 from crosslens.maintenance.facts_backfill import FactsBackfill
 from crosslens_index.catalogue.records import ImageItem
-from tests.support.api import cli, metric, ok, search, search_image, upload
+from tests.support.api import cli, metric, ok, search_image, upload
 from tests.support.library import hdr_levels
 from tests.support.photos import collage, photo, picture, saved
 
@@ -31,7 +31,7 @@ def test_a_long_picture_gains_tiles_and_a_misread_one_its_colours(empty, monkeyp
     *_, report = FactsBackfill(context.engine).run(collection)
     assert report.done == 3
     assert metric(empty, "crosslens_encoded_total", kind="image") == encoded + 1 + 3
-    assert search(empty, "a cat")[0]["tile"][2] == 1
+    assert search_image(empty, photo("cat"))[0]["tile"][2] == 1
     assert search_image(empty, photo("coffee"))[0]["score"] > before
     small = Image.open(io.BytesIO(empty.get("/v1/images/hdr/thumbnail").content))
     assert np.abs(np.asarray(small, float) - coffee.resize(small.size)).mean() < 6

@@ -3,6 +3,7 @@ import os
 import subprocess
 import sys
 
+import numpy as np
 import pytest
 from PIL import Image, ImageDraw, ImageFont
 
@@ -32,7 +33,8 @@ def test_a_receipt_that_lies_in_a_photo_is_read(light):
     paper = paper.rotate(5, Image.Resampling.BICUBIC, True)
     scene = Image.open(io.BytesIO(photo("coffee"))).resize((1500, 2000))
     scene.paste(paper, (300, 500), paper)
-    scene = Image.blend(scene, Image.effect_noise(scene.size, 40).convert("RGB"), 0.1)
+    grain = np.random.default_rng(0).normal(128, 40, scene.size[::-1]).clip(0, 255)
+    scene = Image.blend(scene, Image.fromarray(grain.astype(np.uint8)).convert("RGB"), 0.1)
     scene = scene.point(lambda value: value * light)
     assert "Order 48213" in [line.text for line in OcrReader().read(lambda _: scene)]
 
