@@ -126,6 +126,10 @@ def _fields(**values: Any) -> dict[str, Any]:
     }
 
 
+def _flags(**flags: bool) -> dict[str, bool]:
+    return {name: True for name, is_set in flags.items() if is_set}
+
+
 def _form(**values: Any) -> Form:
     """Return the parts of a multipart form. A list gives one part for each of its elements."""
     return [
@@ -306,24 +310,40 @@ def update(
     return Call("PATCH", _path("images", id), read, json=body, headers=_if_match(if_match))
 
 
-def delete(id: str, *, if_match: str | None = None) -> Call[None]:
-    """Delete an image and its captions."""
-    return Call("DELETE", _path("images", id), _nothing, headers=_if_match(if_match))
+def delete(id: str, *, if_match: str | None = None, bin: bool = False) -> Call[None]:
+    """Delete an image and its captions for good, or with `bin`, so that they can be restored."""
+    return Call(
+        "DELETE", _path("images", id), _nothing, _flags(bin=bin), headers=_if_match(if_match)
+    )
 
 
 def update_where(
-    filter: Json, *, metadata: Json, target: Target = "images", dry_run: bool = False
+    filter: Json,
+    *,
+    metadata: Json,
+    target: Target = "images",
+    dry_run: bool = False,
+    videos: bool = False,
 ) -> Call[models.Outcome]:
     """Merge `metadata` into every item that passes the filter."""
-    body = {"filter": dict(filter), "metadata": dict(metadata), "dry_run": dry_run}
+    body = {
+        "filter": dict(filter),
+        "metadata": dict(metadata),
+        **_flags(dry_run=dry_run, videos=videos),
+    }
     return Call("POST", f"/v1/{target}/patch", _parsed(models.Outcome.from_dict), json=body)
 
 
 def delete_where(
-    filter: Json, *, target: Target = "images", dry_run: bool = False
+    filter: Json,
+    *,
+    target: Target = "images",
+    dry_run: bool = False,
+    videos: bool = False,
+    bin: bool = False,
 ) -> Call[models.Outcome]:
-    """Delete every item that passes the filter."""
-    body = {"filter": dict(filter), "dry_run": dry_run}
+    """Delete every item that passes the filter for good, or with `bin`, so it can be restored."""
+    body = {"filter": dict(filter), **_flags(dry_run=dry_run, videos=videos, bin=bin)}
     return Call("POST", f"/v1/{target}/delete", _parsed(models.Outcome.from_dict), json=body)
 
 
@@ -343,6 +363,30 @@ def duplicates(*, limit: int = 100, cursor: str | None = None) -> Call[models.Du
     """Return one page of groups of duplicates. Pass its `next_cursor` to get the next."""
     params = _fields(limit=limit, cursor=cursor)
     return Call("GET", "/v1/duplicates", _parsed(models.DuplicatePage.from_dict), params)
+
+
+def keep(id: str, *, others: str | Sequence[str]) -> Call[models.Kept]:
+    """Give an image its copies' captions and metadata, and move those `others` to the bin."""
+    path, read = f"{_path('duplicates', id)}/keep", _parsed(models.Kept.from_dict)
+    return Call("POST", path, read, json={"others": _as_list(others)})
+
+
+def bin(*, limit: int = 100, cursor: str | None = None) -> Call[models.BinPage]:
+    """Return one page of the bin, with the last deleted first."""
+    params = _fields(limit=limit, cursor=cursor)
+    return Call("GET", "/v1/bin", _parsed(models.BinPage.from_dict), params)
+
+
+def restore(id: str, *, entry: int | None = None, new_ids: bool = False) -> Call[models.Restored]:
+    """Bring an item back from the bin. With `new_ids`, it gets a new id if its own is taken."""
+    params, read = _fields(entry=entry, new_ids=new_ids), _parsed(models.Restored.from_dict)
+    return Call("POST", f"{_path('bin', id)}/restore", read, params)
+
+
+def empty_bin() -> Call[int]:
+    """Delete everything in the bin for good, and return the number of items."""
+    read = _parsed(lambda answer: models.Emptied.from_dict(answer).deleted)
+    return Call("DELETE", "/v1/bin", read)
 
 
 def preview(
@@ -397,9 +441,11 @@ def update_text(
     return Call("PATCH", _path("texts", id), read, json=body, headers=_if_match(if_match))
 
 
-def delete_text(id: str, *, if_match: str | None = None) -> Call[None]:
-    """Delete a text."""
-    return Call("DELETE", _path("texts", id), _nothing, headers=_if_match(if_match))
+def delete_text(id: str, *, if_match: str | None = None, bin: bool = False) -> Call[None]:
+    """Delete a text for good, or with `bin`, so that it can be restored."""
+    return Call(
+        "DELETE", _path("texts", id), _nothing, _flags(bin=bin), headers=_if_match(if_match)
+    )
 
 
 def texts(

@@ -94,6 +94,37 @@ def compile_filter(query: Any, kind: Kind) -> Filter:
     return Filter(kind, *conditions, tuple(for_all.bounds))
 
 
+def fixed_answer(query: Any, is_of_field: bool = False) -> bool | None:
+    """Return what a valid filter's empty parts make of it: True, False, or None if items decide.
+
+    An empty prefix counts as true, though it passes only the items that have the field.
+
+    >>> fixed_answer({"$or": [{}, {"id": "a"}]}), fixed_answer({"$not": {"id": {"$in": []}}})
+    (True, True)
+    >>> fixed_answer({"$and": [{}, {"id": "a"}]}), fixed_answer({"$not": {}})
+    (None, False)
+    """
+
+    def joined(answers: list[bool | None], decisive: bool) -> bool | None:
+        return decisive if decisive in answers else None if None in answers else not decisive
+
+    def answer(key: str, value: Any) -> bool | None:
+        if key in ("$and", "$or"):
+            return joined([fixed_answer(inner) for inner in value], decisive=key == "$or")
+        if key == "$not":
+            inner = fixed_answer(value, is_of_field)
+            return None if inner is None else not inner
+        if not is_of_field:
+            return fixed_answer(value, is_of_field=True)
+        if key in ("$in", "$nin") and not value:
+            return key == "$nin"
+        return True if key in ("$prefix", "$contains", "$gt", "$gte") and value == "" else None
+
+    if not isinstance(query, dict):
+        return None
+    return joined([answer(*part) for part in query.items()], decisive=False)
+
+
 class _Compiler:
     def __init__(self, kind: Kind, for_each: bool) -> None:
         self.kind, self.for_each, self.conditions, self.values = kind, for_each, 0, 0

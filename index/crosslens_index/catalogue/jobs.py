@@ -17,6 +17,7 @@ class JobRecord:
     id: str
     file_names: list[str]
     lines: int
+    to_bin: bool = False
     state: JobState = "queued"
     attempts: int = 0
     error: str | None = None

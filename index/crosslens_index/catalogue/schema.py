@@ -4,7 +4,7 @@ from typing import Any, Literal
 
 import sqlalchemy as sa
 
-VERSION = "0005"  # This is the revision of the last migration.
+VERSION = "0006"  # This is the revision of the last migration.
 
 Kind = Literal["images", "texts"]
 KINDS: tuple[Kind, Kind] = ("images", "texts")
@@ -151,6 +151,32 @@ missing_views = sa.Table(
     sa.Column("sha256", sa.Text, primary_key=True, index=True),
 )
 
+# An item in the bin is only in this table. An id that was deleted several times has several rows.
+bin_entries = sa.Table(
+    "bin_entries",
+    tables,
+    sa.Column("pk", Key, primary_key=True),
+    sa.Column("kind", sa.Text, nullable=False),
+    sa.Column("id", sa.Text, nullable=False, index=True),
+    sa.Column("sha256", sa.Text, nullable=False, index=True),
+    sa.Column("image_id", sa.Text, index=True),  # A caption has this.
+    sa.Column("parent_pk", sa.BigInteger, index=True),  # It went with this entry's photo.
+    sa.Column("is_uploaded", sa.Boolean, nullable=False),
+    sa.Column("sequence", sa.BigInteger, nullable=False),
+    sa.Column("deleted", sa.Double, nullable=False, index=True),
+    sa.Column("kept", sa.Text, nullable=False),  # This is the item, its views and its place.
+    sa.Column("checksum", sa.BigInteger, nullable=False),
+    sqlite_autoincrement=True,
+)
+
+# These are the views of the items in the bin, whose representations are kept.
+bin_views = sa.Table(
+    "bin_views",
+    tables,
+    sa.Column("entry_pk", Key, sa.ForeignKey("bin_entries.pk"), primary_key=True),
+    sa.Column("sha256", sa.Text, primary_key=True, index=True),
+)
+
 # Representations from before precisions were recorded have this one.
 UNKNOWN_PRECISION = "unknown"
 # A database uses a partial index only if the query has the same literal, and not a parameter.
@@ -286,6 +312,7 @@ jobs = sa.Table(
     sa.Column("attempts", sa.Integer, nullable=False),
     sa.Column("error", sa.Text),
     sa.Column("changed", sa.Double),
+    sa.Column("to_bin", sa.Boolean, nullable=False, server_default=sa.false()),
 )
 
 job_results = sa.Table(

@@ -9,6 +9,7 @@ from crosslens_errors import DamagedError
 from crosslens_index.catalogue.schema import (
     ITEMS,
     VIEWS,
+    bin_entries,
     changes,
     job_results,
     jobs,
@@ -55,7 +56,7 @@ def copy_catalogue(
     for kind, table in VIEWS.items():
         _continue_keys(target, table, logged[kind])
     _continue_keys(target, ITEMS["images"], max(target.largest(missing.c.pk), logged["images"]))
-    for table in (sources, locations, tombstones, keywords):
+    for table in (sources, locations, tombstones, keywords, bin_entries):
         _continue_keys(target, table)
 
 

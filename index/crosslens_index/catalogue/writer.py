@@ -11,6 +11,7 @@ from crosslens_index.catalogue.schema import (
     ITEMS,
     BundleFlag,
     Kind,
+    bin_views,
     bundle_files,
     images,
     missing_views,
@@ -26,14 +27,17 @@ _DELETE = {kind: table.delete().filter_by(pk=sa.bindparam("key")) for kind, tabl
 _DROP_UNUSED_IMAGE_DATA = [
     table.delete().where(
         table.c.sha256.in_(IN_LIST),
-        *(~sa.exists().where(user.c.sha256 == table.c.sha256) for user in (images, missing_views)),
+        *(
+            ~sa.exists().where(user.c.sha256 == table.c.sha256)
+            for user in (images, missing_views, bin_views)
+        ),
     )
     for table in (picture_text, perceptual_hashes)
 ]
 
 
 def drop_unused_image_data(writer: WriteTransaction, hashes: Sequence[str]) -> None:
-    """Drop the OCR text and perceptual hash of content that no image or missing photo has."""
+    """Drop the OCR text and perceptual hash of content that no image has, wherever it is."""
     for statement in _DROP_UNUSED_IMAGE_DATA:
         writer.run(statement, {"in_list": hashes})
 

@@ -17,7 +17,7 @@ READ_ONLY_POSTS = (
     *("/v1/match", "/v1/embed", "/v1/export"),
 )
 # An <img> or a <video> asks for these, and can send neither a key nor its origin.
-_PICTURE_PATH = re.compile(r"/v1/images/[^/]+/(file|thumbnail|preview)")
+_PICTURE_PATH = re.compile(r"/v1/(images|bin)/[^/]+/(file|thumbnail|preview)")
 
 
 def is_loopback(host: str) -> bool:
@@ -78,12 +78,15 @@ def refusal(request: HTTPConnection, settings: Settings) -> Problem | None:
     if not settings.needs_key:
         return _cross_site_refusal(request, settings)
     keys = settings.api_keys + settings.read_keys
+    is_of_bin = path.startswith("/v1/bin")  # To a reader, what was deleted is gone.
     if _asks_for_a_picture(request) and _is_valid_token(
-        request.query_params.get("token", ""), keys
+        request.query_params.get("token", ""), settings.api_keys if is_of_bin else keys
     ):
         return None
     if not _has_one_of(headers, keys):
         return problem(401, "This needs an API key. Send it as 'Authorization: Bearer KEY'.")
+    if is_of_bin and not can_write(headers, settings):
+        return problem(403, "This key may only read. The bin needs one of CROSSLENS_API_KEYS.")
     only_reads = method in ("GET", "HEAD") or path in READ_ONLY_POSTS
     if not (only_reads or can_write(headers, settings)):
         return problem(403, "This key may only read. Use one of CROSSLENS_API_KEYS to change data.")

@@ -6,8 +6,8 @@ from typing import Annotated
 from fastapi import APIRouter, Form, Header, Response
 
 from crosslens.api.context import CollectionDep, EngineDep, SettingsDep
-from crosslens.api.schemas import BatchRequest, ByFilter, PatchByFilter
-from crosslens.api.shared import ALWAYS, WITH_BODY, BatchFormRoute, ItemId, errors
+from crosslens.api.schemas import BatchRequest, DeleteByFilter, PatchByFilter
+from crosslens.api.shared import ALWAYS, WITH_BODY, BatchFormRoute, ItemId, ToBin, errors
 from crosslens.ingest import jobs
 from crosslens.ingest.by_filter import Outcome, delete_matching, patch_matching
 from crosslens.ingest.jobs import Job
@@ -42,6 +42,7 @@ def run_batch(
     settings: SettingsDep,
     response: Response,
     prefer: Prefer = None,
+    to_bin: ToBin = False,
 ) -> BatchResults:
     """Run a manifest's upserts, patches and deletes in order. A line that fails stops no other."""
     upload, streams = request.manifest, [part.file for part in request.files]
@@ -50,7 +51,8 @@ def run_batch(
     lines = manifest_lines(manifest, settings.max_batch_lines)
     names = [file.filename or "" for file in request.files]
     if "respond-async" in (prefer or "").lower() and settings.database_url:
-        job = jobs.submit(collection, manifest, len(lines), zip(names, streams, strict=True))
+        files = zip(names, streams, strict=True)
+        job = jobs.submit(collection, manifest, len(lines), files, to_bin)
         response.status_code, response.headers["Location"] = 202, f"/v1/jobs/{job.id}"
         return job
     del manifest  # It may be large.
@@ -60,6 +62,7 @@ def run_batch(
         settings,
         lines,
         lambda name: nullcontext(streams[find_part(names, name)]),
+        to_bin=to_bin,
     )
     return summarise(list(results))
 
@@ -79,7 +82,9 @@ def retry_job(job_id: ItemId, collection: CollectionDep) -> Job:
 @filter_router.post("/images/patch")
 def patch_images(body: PatchByFilter, collection: CollectionDep, settings: SettingsDep) -> Outcome:
     """Change the metadata of every image that passes the filter."""
-    return patch_matching(collection, settings, "images", body.filter, body.metadata, body.dry_run)
+    return patch_matching(
+        collection, settings, "images", body.filter, body.metadata, body.dry_run, body.videos
+    )
 
 
 @filter_router.post("/texts/patch")
@@ -89,12 +94,17 @@ def patch_texts(body: PatchByFilter, collection: CollectionDep, settings: Settin
 
 
 @filter_router.post("/images/delete")
-def delete_images(body: ByFilter, collection: CollectionDep) -> Outcome:
+def delete_images(
+    body: DeleteByFilter, collection: CollectionDep, to_bin: ToBin = False
+) -> Outcome:
     """Delete every image that passes the filter, with its captions."""
-    return delete_matching(collection, "images", body.filter, body.dry_run)
+    to_bin |= body.bin
+    return delete_matching(collection, "images", body.filter, body.dry_run, body.videos, to_bin)
 
 
 @filter_router.post("/texts/delete")
-def delete_texts(body: ByFilter, collection: CollectionDep) -> Outcome:
+def delete_texts(body: DeleteByFilter, collection: CollectionDep, to_bin: ToBin = False) -> Outcome:
     """Delete every text that passes the filter."""
-    return delete_matching(collection, "texts", body.filter, body.dry_run)
+    return delete_matching(
+        collection, "texts", body.filter, body.dry_run, to_bin=to_bin or body.bin
+    )

@@ -1,4 +1,4 @@
-"""Routes that list duplicates and export originals."""
+"""Routes that list and merge duplicates, and export originals."""
 
 from typing import Annotated
 
@@ -6,10 +6,11 @@ from fastapi import APIRouter, Query
 from fastapi.responses import StreamingResponse
 
 from crosslens.api.context import CollectionDep, SettingsDep
-from crosslens.api.schemas import CURSOR, GROUP_CURSOR_PATTERN, Export
-from crosslens.api.shared import ALWAYS, WITH_BODY, binary_content, errors
+from crosslens.api.schemas import CURSOR, GROUP_CURSOR_PATTERN, Export, Keep
+from crosslens.api.shared import ALWAYS, WITH_BODY, ItemId, binary_content, errors
 from crosslens.curation.archive import zipped
 from crosslens.curation.duplicates import DuplicatePage, page_of_duplicates
+from crosslens.curation.keeping import Kept, keep_one
 from crosslens_errors import TooLargeError
 from crosslens_index.catalogue import companions
 from crosslens_index.catalogue.filters import compile_filter, matching_items
@@ -26,6 +27,14 @@ def list_duplicates(
     """List groups of identical, resized and recompressed copies. Nothing is deleted."""
     with collection.read() as reader:
         return page_of_duplicates(reader, cursor, limit)
+
+
+@router.post("/duplicates/{id}/keep", responses=errors(404, 409, *WITH_BODY, 507))
+def keep_duplicate(
+    image_id: ItemId, body: Keep, collection: CollectionDep, settings: SettingsDep
+) -> Kept:
+    """Give this image its copies' captions and metadata, and move the copies to the bin."""
+    return keep_one(collection, settings, image_id, body.others)
 
 
 @router.post(

@@ -22,6 +22,7 @@ from crosslens.api.shared import (
     FormRoute,
     IfMatch,
     ItemId,
+    ToBin,
     errors,
     find_image,
     read_page,
@@ -138,9 +139,11 @@ def patch_image(
 
 
 @router.delete("/{id}", status_code=204, responses=errors(404, *WRITES))
-def delete_image(image_id: ItemId, collection: CollectionDep, if_match: IfMatch = None) -> None:
+def delete_image(
+    image_id: ItemId, collection: CollectionDep, if_match: IfMatch = None, to_bin: ToBin = False
+) -> None:
     """Delete an image and its captions. A file in an indexed folder isn't touched."""
-    delete(collection, ImageItem, image_id, if_match)
+    delete(collection, ImageItem, image_id, if_match, to_bin)
 
 
 @router.get("/{id}/regions", responses=errors(404))

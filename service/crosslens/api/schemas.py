@@ -24,6 +24,7 @@ CURSOR_PATTERN = r"^[0-9]{1,18}$"
 GROUP_CURSOR_PATTERN = r"^[0-9a-f]{64}$"
 CURSOR = "The `next_cursor` of the page before."
 NEXT_CURSOR = "Give this as `cursor` for the next page. It is null on the last page."
+TO_BIN = "Move what is deleted to the bin, from which it can be restored for 30 days."
 _ETAG = "Send this as `If-Match`, to write only if the item hasn't changed since."
 _STORED_IMAGE = "The id of a stored image, in place of `file`."
 
@@ -213,11 +214,22 @@ class BatchRequest(BaseModel, extra="forbid"):
 class ByFilter(RequestModel):
     filter: dict[str, Any] = Field(description=FILTER, examples=[{"metadata.season": 2023}])
     dry_run: bool = Field(False, description="Only say what would change.")
+    videos: bool = Field(False, description="Also take videos, as a listing does with `videos`.")
+
+
+class DeleteByFilter(ByFilter):
+    bin: bool = Field(False, description=TO_BIN)
 
 
 class PatchByFilter(ByFilter):
     metadata: dict[str, Any] = Field(
         description="A JSON merge patch: null removes a key.", examples=[{"sale": True}]
+    )
+
+
+class Keep(RequestModel):
+    others: list[Id] = Field(
+        min_length=1, max_length=1000, description="The ids of the copies that go to the bin."
     )
 
 

@@ -9,7 +9,7 @@ from starlette.formparsers import MultiPartParser
 from starlette.requests import ClientDisconnect
 
 from crosslens.api.context import context_of
-from crosslens.api.schemas import PageQuery
+from crosslens.api.schemas import TO_BIN, PageQuery
 from crosslens.collection.collection import Collection
 from crosslens.ingest.captions import MAX_CAPTIONS
 from crosslens.problems import Problem
@@ -69,6 +69,7 @@ ItemId = Annotated[str, Depends(_item_id)]
 IfMatch = Annotated[
     str | None, Header(alias="If-Match", description="Write only if this is its ETag.")
 ]
+ToBin = Annotated[bool, Query(alias="bin", description=TO_BIN)]
 Paging = Annotated[PageQuery, Query()]
 
 _DESCRIPTIONS = {

@@ -11,6 +11,7 @@ from crosslens.api.shared import (
     IfMatch,
     ItemId,
     Paging,
+    ToBin,
     errors,
     read_page,
 )
@@ -99,6 +100,8 @@ def patch_text(
 
 
 @router.delete("/{id}", status_code=204, responses=errors(404, *WRITES))
-def delete_text(text_id: ItemId, collection: CollectionDep, if_match: IfMatch = None) -> None:
+def delete_text(
+    text_id: ItemId, collection: CollectionDep, if_match: IfMatch = None, to_bin: ToBin = False
+) -> None:
     """Delete a text."""
-    delete(collection, TextItem, text_id, if_match)
+    delete(collection, TextItem, text_id, if_match, to_bin)

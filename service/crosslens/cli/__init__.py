@@ -4,6 +4,7 @@ import click
 
 from crosslens import __version__
 from crosslens.cli import (
+    bin,
     curation,
     evaluate,
     features,
@@ -37,6 +38,7 @@ for command in (
     items.info,
     items.list_items,
     items.delete,
+    bin.bin_group,
     items.export,
     curation.tag,
     curation.audit,

@@ -1,7 +1,7 @@
 """`crosslens info`, `list`, `delete`, `duplicates` and `export`."""
 
 import json
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager
 from itertools import chain, islice
 from pathlib import Path
@@ -10,8 +10,9 @@ from typing import IO, Any
 import click
 from click.core import ParameterSource
 from more_itertools import chunked, countable
+from tqdm import tqdm
 
-from crosslens.cli.connection import Connection, connect, connection_options
+from crosslens.cli.connection import ApiError, Connection, connect, connection_options
 from crosslens.cli.output import one_line, print_json, print_table, print_tsv
 from crosslens.cli.search import SearchRequest, search_options
 from crosslens.cli.shared import filter_option, json_option, option, target_option, tsv_option
@@ -77,6 +78,9 @@ def list_items(
 @click.argument("ids", nargs=-1)
 @target_option
 @click.option("--filter", "where", help="Delete what passes this filter, in place of IDS.")
+@click.option(
+    "--bin", "to_bin", is_flag=True, help="Move them to the bin, which keeps them for 30 days."
+)
 @click.option("--dry-run", is_flag=True, help="Only say what would be deleted.")
 @click.option("--yes", is_flag=True, help="Don't ask before deleting by a filter.")
 @connection_options
@@ -85,6 +89,7 @@ def delete(
     ids: tuple[str, ...],
     target: str,
     where: str | None,
+    to_bin: bool,
     dry_run: bool,
     yes: bool,
     as_json: bool,
@@ -93,33 +98,87 @@ def delete(
     """Delete items. An image's captions go with it. No file in an indexed folder is touched."""
     if bool(ids) == (where is not None):
         raise click.UsageError("Give either IDS or --filter.")
-    body = {"filter": {"id": {"$in": ids}} if where is None else parse_json(where, "filter")}
+    query = {"id": {"$in": ids}} if where is None else parse_json(where, "filter")
+    body = {"filter": query, "videos": True, "bin": to_bin}  # `crosslens list` shows videos too.
+    fate = " (to the bin)" if to_bin else ""
     with connect(flags, writes=not dry_run) as server:
         outcome = server.call("POST", f"/v1/{target}/delete", body | {"dry_run": True})
         if ids and (unknown := len(set(ids)) - outcome["matched"]):
-            known = {item["id"] for item in _all_items(server, target, json.dumps(body["filter"]))}
+            known = {item["id"] for item in _all_items(server, target, json.dumps(query))}
             example = min(set(ids) - known)
             message = f"Nothing was deleted, since {unknown} ids are unknown, such as {example!r}."
             raise click.ClickException(one_line(message))
         if not dry_run:
             if where is not None and outcome["matched"] and not yes:
-                click.confirm(f"Delete {outcome['matched']:,} {target}?", abort=True, err=True)
+                click.confirm(
+                    f"Delete {outcome['matched']:,} {target}{fate}?", abort=True, err=True
+                )
             outcome = server.call("POST", f"/v1/{target}/delete", body)
     if as_json:
         return print_json(outcome)
-    click.echo(f"{'Would delete' if dry_run else 'Deleted'} {outcome['changed']:,} {target}.")
+    click.echo(f"{'Would delete' if dry_run else 'Deleted'} {outcome['changed']:,} {target}{fate}.")
     if dry_run:
         print_tsv([item_id] for item_id in outcome["ids"])
 
 
+def _choose_kept(groups: list[Row], ids: Sequence[str], keep_best: bool) -> dict[str, list[str]]:
+    """Map each image to keep to its copies. A named image goes before the best of its group."""
+    chosen, named = {}, set(ids)
+    for group in groups:
+        members = [image["id"] for image in group["images"]]
+        if len(wanted := sorted(named.intersection(members))) > 1:
+            raise click.ClickException(
+                f"{' and '.join(wanted)} are in one group. Keep one of them."
+            )
+        if wanted or keep_best:
+            kept = wanted[0] if wanted else group["best"]
+            chosen[kept] = [member for member in members if member != kept]
+    if unknown := named - chosen.keys():
+        message = f"Nothing was deleted, since {min(unknown)!r} is in no group of duplicates."
+        raise click.ClickException(one_line(message))
+    return chosen
+
+
+def _keep(server: Connection, chosen: dict[str, list[str]], as_json: bool) -> None:
+    kept, failures = [], []
+    for image_id, others in tqdm(chosen.items(), "Merging", delay=1, mininterval=1):
+        try:
+            kept.append(server.call("POST", f"/v1/duplicates/{image_id}/keep", {"others": others}))
+        except ApiError as error:
+            failures.append({"id": image_id, "error": error.message})
+            click.echo(f"{image_id}: {error.message}", err=True)
+    if as_json:
+        print_json({"kept": kept, "failures": failures})
+    else:
+        for answer in kept:
+            if fields := ", ".join(answer["conflicts"]):
+                message = f"{answer['id']} keeps its own {fields}. A copy in the bin has another."
+                click.echo(one_line(message), err=True)
+        binned = sum(len(answer["binned"]) for answer in kept)
+        click.echo(f"{len(kept):,} kept, {binned:,} moved to the bin, {len(failures):,} failed")
+    raise click.exceptions.Exit(int(bool(failures)))
+
+
 @click.command()
+@click.option(
+    "--keep",
+    "ids",
+    multiple=True,
+    metavar="ID",
+    help="Give this image its copies' captions and metadata, and move them to the bin.",
+)
+@click.option("--keep-best", is_flag=True, help="Do that for the best image of every group.")
 @connection_options
 @tsv_option
 @json_option
-def duplicates(as_tsv: bool, as_json: bool, **flags: Any) -> None:
+def duplicates(
+    ids: Sequence[str], keep_best: bool, as_tsv: bool, as_json: bool, **flags: Any
+) -> None:
     """List groups of identical, resized and recompressed copies, with the best of each."""
-    with connect(flags) as server:
+    with connect(flags, writes=bool(ids or keep_best)) as server:
         groups = list(server.iterate("/v1/duplicates", limit=1000))
+        if ids or keep_best:
+            return _keep(server, _choose_kept(groups, ids, keep_best), as_json)
     if as_json:
         return print_json({"items": groups})
     rows: list[list[object]] = [["group", "keep", *_DUPLICATE_COLUMNS]]

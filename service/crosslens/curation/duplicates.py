@@ -3,7 +3,7 @@
 from pydantic import BaseModel, Field
 
 from crosslens.settings import ANSWER_BYTES
-from crosslens_index.catalogue import Reader, duplicates
+from crosslens_index.catalogue import Reader, companions, duplicates
 from crosslens_index.catalogue.answer_sizes import count_fitting
 from crosslens_index.catalogue.fields import facts_of
 from crosslens_index.catalogue.records import ImageItem
@@ -20,10 +20,13 @@ class Copy(BaseModel):
     height: int | None = None
     size: int | None = Field(None, description="The file's size in bytes.")
     date: str | None = None
+    companions: list[str] = Field([], description="The ids of its RAW file and Live Photo video.")
 
 
 class DuplicateGroup(BaseModel):
-    best: str = Field(description="The best image's id. Pixels decide, then EXIF, then bytes.")
+    best: str = Field(
+        description="The best image's id. Pixels decide, then companions, EXIF and bytes."
+    )
     count: int
     identical: bool = Field(description="Whether the listed images have the same bytes.")
     images: list[Copy] = Field(description="At most 1,000 images, with the best first.")
@@ -34,26 +37,30 @@ class DuplicatePage(BaseModel):
     next_cursor: str | None = Field(description="It is null on the last page.")
 
 
-def _quality(image: ImageItem) -> tuple[int, bool, int, int]:
+def _quality(
+    image: ImageItem, companion_ids: dict[int, list[str]]
+) -> tuple[int, bool, bool, int, int]:
     file = image.file
     pixels = file.get("width", 0) * file.get("height", 0)
-    return pixels, bool(image.exif), file.get("size", 0), -image.pk
+    return pixels, image.pk in companion_ids, bool(image.exif), file.get("size", 0), -image.pk
 
 
-def _copy(image: ImageItem) -> Copy:
+def _copy(image: ImageItem, companion_ids: list[str]) -> Copy:
     fields = {"id": image.id, "name": image.name, "date": facts_of(image).get("date")}
-    return Copy(**image.file | fields)
+    return Copy(**image.file | fields, companions=companion_ids)
 
 
 def _group(reader: Reader, pks: list[int]) -> DuplicateGroup:
     listed = sorted(pks)[:_MAX_LISTED]
     listed = listed[: max(2, count_fitting(reader, "images", listed, ANSWER_BYTES))]
-    images = sorted(reader.by_pk(ImageItem, listed).values(), key=_quality, reverse=True)
+    companion_ids = companions.ids_by_main(reader, listed)
+    images = list(reader.by_pk(ImageItem, listed).values())
+    images.sort(key=lambda image: _quality(image, companion_ids), reverse=True)
     return DuplicateGroup(
         best=images[0].id,
         count=len(pks),
         identical=len({image.sha256 for image in images}) == 1,
-        images=list(map(_copy, images)),
+        images=[_copy(image, companion_ids.get(image.pk, [])) for image in images],
     )
 
 

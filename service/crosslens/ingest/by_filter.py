@@ -3,15 +3,21 @@
 from collections.abc import Iterator
 from typing import Any
 
-from more_itertools import chunked
+from more_itertools import chunked, flatten, map_reduce
 from pydantic import BaseModel, Field
 
 from crosslens.collection.collection import Collection
-from crosslens.ingest.items import check_fields, delete_item, update_item, with_metadata
+from crosslens.ingest.items import check_fields, delete_items, update_item, with_metadata
 from crosslens.settings import Settings
 from crosslens_errors import FilterError, InputError
-from crosslens_index.catalogue import Reader
-from crosslens_index.catalogue.filters import Filter, compile_filter, matching_items
+from crosslens_index.catalogue import Reader, companions
+from crosslens_index.catalogue.filters import (
+    Filter,
+    compile_filter,
+    fixed_answer,
+    matching_items,
+    without_videos,
+)
 from crosslens_index.catalogue.records import ITEM_TYPES, Item
 from crosslens_index.catalogue.schema import ITEMS, Kind
 
@@ -31,36 +37,44 @@ class Outcome(BaseModel):
             self.ids.append(item.id)
 
 
-def _is_empty(query: Any) -> bool:
-    inner = query.values() if isinstance(query, dict) else query
-    return isinstance(query, dict | list) and all(map(_is_empty, inner))
-
-
-def _select(collection: Collection, kind: Kind, query: Any) -> tuple[Filter, list[list[int]]]:
+def _select(
+    collection: Collection, kind: Kind, query: Any, videos: bool
+) -> tuple[Filter, list[list[int]]]:
+    """Return the items that a listing would show, in pages that part no photo from a companion."""
     where = compile_filter(query, kind)
-    if _is_empty(query) and all(key in ("$and", "$or") for key in query):
+    if fixed_answer(query):
         raise FilterError(
-            'The filter is empty. To mean every item, give {"id": {"$exists": true}}.'
+            "The filter is empty, or has an empty part that lets everything pass. To mean every "
+            'item, give {"id": {"$exists": true}}.'
         )
     with collection.read() as reader:
+        where = where if videos else without_videos(reader, kind, where) or where
         pks = sorted(matching_items(reader, where).tolist())
-    return where, list(chunked(pks, _ITEMS_PER_WRITE))
+        mains = companions.mains_of(reader, pks) if kind == "images" else {}
+    shots = map_reduce(pks, lambda pk: mains.get(pk, pk)).values()
+    return where, [list(flatten(page)) for page in chunked(shots, _ITEMS_PER_WRITE)]
 
 
 def _still_matching(reader: Reader, where: Filter, pks: list[int]) -> list[Item]:
     return reader.find(ITEM_TYPES[where.kind], ITEMS[where.kind].c.pk.in_(pks), where.for_each)
 
 
-def delete_matching(collection: Collection, kind: Kind, query: Any, dry_run: bool) -> Outcome:
-    (where, pages), outcome = _select(collection, kind, query), Outcome(dry_run=dry_run)
+def delete_matching(
+    collection: Collection,
+    kind: Kind,
+    query: Any,
+    dry_run: bool,
+    videos: bool = False,
+    to_bin: bool = False,
+) -> Outcome:
+    (where, pages), outcome = _select(collection, kind, query, videos), Outcome(dry_run=dry_run)
     for pks in pages:
         if dry_run:
             with collection.read() as reader:
                 items = _still_matching(reader, where, pks)
         else:
             with collection.write() as writer:
-                for item in (items := _still_matching(writer, where, pks)):
-                    delete_item(writer, item)
+                delete_items(writer, items := _still_matching(writer, where, pks), to_bin)
         for item in items:
             outcome.count(item, True)
     return outcome
@@ -73,10 +87,11 @@ def patch_matching(
     query: Any,
     metadata: dict[str, Any],
     dry_run: bool,
+    videos: bool = False,
 ) -> Outcome:
     """Try the patch on every item first, so that one which any item refuses changes none."""
     check_fields(None, metadata, settings)
-    where, pages = _select(collection, kind, query)
+    where, pages = _select(collection, kind, query, videos)
 
     def patched(reader: Reader, pks: list[int], outcome: Outcome) -> Iterator[Item]:
         for old in _still_matching(reader, where, pks):

@@ -58,7 +58,11 @@ def _enqueue(writer: Writer, job_id: str) -> None:
 
 
 def submit(
-    collection: Collection, manifest: str, lines: int, files: Iterable[tuple[str, IO[bytes]]]
+    collection: Collection,
+    manifest: str,
+    lines: int,
+    files: Iterable[tuple[str, IO[bytes]]],
+    to_bin: bool = False,
 ) -> Job:
     job_id, staged, names = new_id(), collection.staged, list[str]()
     staged.put(_manifest_key(job_id), io.BytesIO(manifest.encode()))
@@ -66,7 +70,7 @@ def submit(
         staged.put(f"{job_id}-{len(names)}", stream)
         names.append(name)
     with collection.write() as writer:
-        jobs.add_job(writer, JobRecord(job_id, names, lines))
+        jobs.add_job(writer, JobRecord(job_id, names, lines, to_bin))
         _enqueue(writer, job_id)
     return describe(collection, job_id)
 
@@ -161,7 +165,8 @@ def _run_lines(
         finished = max((result["line"] for result in jobs.get_results(reader, job.id)), default=0)
     with open_staged(_manifest_key(job.id)) as stream:
         lines = manifest_lines(stream.read().decode())
-    for result in run_manifest(collection, engine, settings, lines, open_file, after_line=finished):
+    results = run_manifest(collection, engine, settings, lines, open_file, finished, job.to_bin)
+    for result in results:
         if result.error and (result.status >= 500 or result.status == 429):
             raise BusyError(f"Line {result.line}: {result.error.detail}")
         with collection.write() as writer:

@@ -53,12 +53,15 @@ def run_manifest(
     lines: Iterable[Line],
     open_file: OpenFile,
     after_line: int = 0,
+    to_bin: bool = False,
 ) -> Iterator[LineResult]:
+    """With `to_bin`, a deletion goes to the bin unless its line says otherwise."""
     for number, line in lines:
         if number > after_line:
             item_id = None
             try:
                 operation = parse_operation(line)
+                operation.bin = to_bin if operation.bin is None else operation.bin
                 item_id = operation.id and printable(operation.id[:256])
                 status, item_id = _apply(collection, engine, settings, operation, open_file)
                 yield LineResult(line=number, status=status, id=item_id)
@@ -90,7 +93,7 @@ def _apply(
     if line.op == "delete":
         item_type = ImageItem if line.type == "image" else TextItem
         try:
-            items.delete(collection, item_type, line.id, line.if_match)
+            items.delete(collection, item_type, line.id, line.if_match, bool(line.bin))
         except NotFoundError:
             return 200, line.id  # This is no error, so that a manifest can be run twice.
         return 204, line.id

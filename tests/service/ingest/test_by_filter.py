@@ -29,9 +29,35 @@ def test_a_patch_that_one_item_cant_take_changes_none(library):
         assert listed(http) == before
 
 
+def test_a_filter_that_is_empty_in_effect_is_refused(http):
+    for nothing in (
+        {},
+        {"$and": [{}]},
+        {"$or": [{}, ODD]},
+        {"$and": [{"$or": [ODD, {"$and": [{}]}]}, {}]},
+        {"$not": {"$not": {}}},
+        {"$not": {"$and": [ODD, {"$not": {}}]}},
+        {"id": {"$nin": []}},
+        {"id": {"$not": {"$in": []}}},
+        {"$not": {"id": {"$in": []}, **ODD}},
+        {"$or": [ODD, {"file.name": {"$prefix": ""}}]},
+        {"file.name": {"$contains": ""}},
+    ):
+        for route, more in (("images/delete", {}), ("texts/patch", {"metadata": {"a": 1}})):
+            response = http.post(f"/v1/{route}", json={"filter": nothing, **more})
+            assert "empty" in refused(response, 422)
+    for query, count in (
+        ({"$and": [{}, ODD]}, 3),
+        ({"$or": [{"$not": {}}, ODD]}, 3),
+        ({"id": {"$nin": []}, **ODD}, 3),
+        ({"id": {"$in": []}}, 0),
+        ({"id": {"$exists": True}}, 6),
+    ):
+        body = {"filter": query, "dry_run": True}
+        assert ok(http.post("/v1/images/delete", json=body))["matched"] == count
+
+
 def test_a_deletion(http):
-    for nothing in ({}, {"$and": [{}]}, {"$or": [{}, {"$and": [{}]}]}):
-        assert "empty" in refused(http.post("/v1/images/delete", json={"filter": nothing}), 422)
     assert ok(http.post("/v1/images/delete", json={"filter": ODD, "dry_run": True}))["changed"] == 3
     assert counts(http) == {"images": 6, "texts": 12}
     ok(http.post("/v1/images/delete", json={"filter": ODD}))

@@ -6,6 +6,9 @@ from .attended_region import AttendedRegion
 from .attended_word import AttendedWord
 from .backfill_report import BackfillReport
 from .batch_results import BatchResults
+from .bin_item import BinItem
+from .bin_item_type import BinItemType
+from .bin_page import BinPage
 from .bucket import Bucket
 from .cache_info import CacheInfo
 from .copy import Copy
@@ -15,6 +18,7 @@ from .duplicate_group import DuplicateGroup
 from .duplicate_page import DuplicatePage
 from .embedding import Embedding
 from .embeddings import Embeddings
+from .emptied import Emptied
 from .exif_fields import ExifFields
 from .failure import Failure
 from .failure_page import FailurePage
@@ -27,6 +31,8 @@ from .image_page import ImagePage
 from .info import Info
 from .job import Job
 from .job_state import JobState
+from .kept import Kept
+from .kept_old_metadata import KeptOldMetadata
 from .keyword_match import KeywordMatch
 from .line_result import LineResult
 from .match import Match
@@ -40,6 +46,7 @@ from .problem import Problem
 from .region import Region
 from .region_alignment import RegionAlignment
 from .region_list import RegionList
+from .restored import Restored
 from .scan_report import ScanReport
 from .scan_report_skipped import ScanReportSkipped
 from .scan_report_state import ScanReportState
@@ -59,6 +66,9 @@ __all__ = (
     "AttendedWord",
     "BackfillReport",
     "BatchResults",
+    "BinItem",
+    "BinItemType",
+    "BinPage",
     "Bucket",
     "CacheInfo",
     "Copy",
@@ -68,6 +78,7 @@ __all__ = (
     "DuplicatePage",
     "Embedding",
     "Embeddings",
+    "Emptied",
     "ExifFields",
     "Failure",
     "FailurePage",
@@ -80,6 +91,8 @@ __all__ = (
     "Info",
     "Job",
     "JobState",
+    "Kept",
+    "KeptOldMetadata",
     "KeywordMatch",
     "LineResult",
     "Match",
@@ -93,6 +106,7 @@ __all__ = (
     "Region",
     "RegionAlignment",
     "RegionList",
+    "Restored",
     "ScanReport",
     "ScanReportSkipped",
     "ScanReportState",

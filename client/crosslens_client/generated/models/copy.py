@@ -23,6 +23,7 @@ class Copy:
         height (int | None | Unset):
         size (int | None | Unset): The file's size in bytes.
         date (None | str | Unset):
+        companions (list[str] | Unset): The ids of its RAW file and Live Photo video.
     """
 
     id: str
@@ -33,6 +34,7 @@ class Copy:
     height: int | None | Unset = UNSET
     size: int | None | Unset = UNSET
     date: None | str | Unset = UNSET
+    companions: list[str] | Unset = UNSET
     additional_properties: dict[str, Any] = _attrs_field(init=False, factory=dict)
 
     def to_dict(self) -> dict[str, Any]:
@@ -76,6 +78,10 @@ class Copy:
         else:
             date = self.date
 
+        companions: list[str] | Unset = UNSET
+        if not isinstance(self.companions, Unset):
+            companions = self.companions
+
         field_dict: dict[str, Any] = {}
         field_dict.update(self.additional_properties)
         field_dict.update(
@@ -96,6 +102,8 @@ class Copy:
             field_dict["size"] = size
         if date is not UNSET:
             field_dict["date"] = date
+        if companions is not UNSET:
+            field_dict["companions"] = companions
 
         return field_dict
 
@@ -160,6 +168,8 @@ class Copy:
 
         date = _parse_date(d.pop("date", UNSET))
 
+        companions = cast(list[str], d.pop("companions", UNSET))
+
         copy = cls(
             id=id,
             name=name,
@@ -169,6 +179,7 @@ class Copy:
             height=height,
             size=size,
             date=date,
+            companions=companions,
         )
 
         copy.additional_properties = d
