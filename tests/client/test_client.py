@@ -49,7 +49,7 @@ def client(service):
 def test_the_public_names():
     errors = "ApiError BusyError CrosslensError NotFoundError PreconditionError TransportError"
     results = "BatchResults Hit Image ImagePage Info Job Match Region SourceInfo Text TextPage"
-    results += " Embeddings Hits Outcome"
+    results += " Embeddings Hits Outcome BinItem BinPage Kept Restored"
     assert set(crosslens_client.__all__) == {
         "AsyncClient",
         "Client",
@@ -59,7 +59,7 @@ def test_the_public_names():
     methods = """add add_text batch delete delete_text download get get_text images info job match
         regions search search_image submit texts update sources forget_source browse embed
         search_terms iter_images iter_texts update_text update_where delete_where preview failures
-        duplicates export"""
+        duplicates export keep bin restore empty_bin"""
     for kind, closing in ((Client, "close"), (AsyncClient, "aclose")):
         assert {name for name in vars(kind) if name[0] != "_"} == {closing, *methods.split()}
 

@@ -150,9 +150,12 @@ def test_an_old_job_is_dropped_when_another_ends(start):
     old = submit(http, [0])
     assert finished(http, old)["state"] == "done"
     time.sleep(2)
-    assert finished(http, submit(http, [1]))["state"] == "done"
+    (first,) = listed(http)
+    manifest = {"manifest": ("m", f'{{"op": "delete", "id": "{first}"}}')}
+    job = http.post("/v1/batch?bin=true", files=manifest, headers=ASYNC).headers["location"]
+    assert finished(http, job)["state"] == "done"
     wait_until(lambda: http.get(old).status_code == 404)
-    assert counts(http)["images"] == 2
+    assert (counts(http)["images"], ids(ok(http.get("/v1/bin"))["items"])) == (0, [first])
 
 
 def test_the_service_and_a_worker_outlive_postgresql(start):

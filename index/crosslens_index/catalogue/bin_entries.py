@@ -50,6 +50,7 @@ class Contents(NamedTuple):
     place: Place | None = None
 
 
+STANDS_ALONE = bin_entries.c.parent_pk.is_(None)
 _ENTRIES = sa.select(*(bin_entries.c[field.name] for field in fields(Entry)))
 _NEWEST_FIRST = _ENTRIES.order_by(bin_entries.c.pk.desc())
 _OLDEST = sa.select(sa.func.min(bin_entries.c.deleted))
@@ -71,12 +72,13 @@ def is_expired() -> Condition:
 
 
 def has_expired(reader: Reader) -> bool:
+    """A server asks this every second, so it reads one row of an index."""
     oldest = reader.run(_OLDEST).scalar()
     return oldest is not None and oldest <= time.time() - KEPT_SECONDS
 
 
 def is_listed() -> Condition:
-    return bin_entries.c.parent_pk.is_(None) & ~is_expired()
+    return STANDS_ALONE & ~is_expired()
 
 
 def count_listed(reader: Reader) -> int:

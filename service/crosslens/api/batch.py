@@ -7,7 +7,15 @@ from fastapi import APIRouter, Form, Header, Response
 
 from crosslens.api.context import CollectionDep, EngineDep, SettingsDep
 from crosslens.api.schemas import BatchRequest, DeleteByFilter, PatchByFilter
-from crosslens.api.shared import ALWAYS, WITH_BODY, BatchFormRoute, ItemId, ToBin, errors
+from crosslens.api.shared import (
+    ALWAYS,
+    WITH_BODY,
+    BatchFormRoute,
+    ItemId,
+    ToBin,
+    errors,
+    only_parameters,
+)
 from crosslens.ingest import jobs
 from crosslens.ingest.by_filter import Outcome, delete_matching, patch_matching
 from crosslens.ingest.jobs import Job
@@ -19,7 +27,12 @@ from crosslens_models.text_files import decode_text
 router = APIRouter(
     prefix="/v1", tags=["batch"], route_class=BatchFormRoute, responses=errors(*ALWAYS)
 )
-filter_router = APIRouter(prefix="/v1", tags=["batch"], responses=errors(*ALWAYS, *WITH_BODY, 507))
+filter_router = APIRouter(
+    prefix="/v1",
+    tags=["batch"],
+    responses=errors(*ALWAYS, *WITH_BODY, 507),
+    dependencies=[only_parameters("bin")],
+)
 Prefer = Annotated[
     str | None,
     Header(alias="Prefer", description="`respond-async` asks for a job. It needs PostgreSQL."),

@@ -65,6 +65,19 @@ async def _item_id(id: str) -> str:
     return id
 
 
+def only_parameters(*names: str) -> Any:
+    """Return a dependency for a route that would destroy more if it ignored a query parameter."""
+
+    async def check(request: Request) -> None:
+        if unknown := request.query_params.keys() - set(names):
+            raise InputError(
+                f"This route takes no {min(unknown)[:80]!r} in its URL, so nothing was changed. "
+                "/openapi.json lists its parameters and the fields of its body."
+            )
+
+    return Depends(check)
+
+
 ItemId = Annotated[str, Depends(_item_id)]
 IfMatch = Annotated[
     str | None, Header(alias="If-Match", description="Write only if this is its ETag.")

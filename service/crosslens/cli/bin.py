@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from datetime import datetime
 from itertools import takewhile
 from typing import Any
-from urllib.parse import quote
 
 import click
 from click.core import ParameterSource
@@ -13,6 +12,7 @@ from tqdm import tqdm
 from crosslens.cli.connection import ApiError, connect, connection_options
 from crosslens.cli.output import one_line, print_json, print_table, print_tsv
 from crosslens.cli.shared import json_option, options, tsv_option
+from crosslens.validation import check_id
 
 _options = options(connection_options, json_option)
 
@@ -73,6 +73,8 @@ def restore(
         raise click.UsageError("Give one of IDS, --all and --since.")
     if entry and len(ids) != 1:
         raise click.UsageError("--entry goes with one id.")
+    for item_id in ids:
+        check_id(item_id)
     flags = _with_group_flags(context, flags)
     as_json, restored, failures = flags.pop("as_json"), [], []
     with connect(flags, writes=True) as server:
@@ -83,9 +85,8 @@ def restore(
             wanted = [(item["id"], item["entry"]) for item in recent]
         for item_id, number in tqdm(wanted, "Restoring", delay=1, mininterval=1):
             params = {"new_ids": new_ids} | ({"entry": number} if number else {})
-            path = f"/v1/bin/{quote(item_id, safe='', errors='replace')}/restore"
             try:
-                answer = server.call("POST", path, params=params)
+                answer = server.call("POST", f"/v1/bin/{item_id}/restore", params=params)
             except ApiError as error:
                 cause = error.message.replace("`new_ids`", "--new-ids")
                 failures.append({"id": item_id, "error": cause})

@@ -74,6 +74,15 @@ def list_items(
             print_table(list(rows))
 
 
+def _require_in_bin(server: Connection, target: str, ids: set[str], to_bin: bool) -> list[str]:
+    """Refuse ids that no item has. A deletion for good also knows those in the bin."""
+    items = () if to_bin else server.iterate("/v1/bin", limit=1000)
+    if unknown := ids - {item["id"] for item in items if f"{item['type']}s" == target}:
+        cause = f"{len(unknown)} ids are unknown, such as {min(unknown)!r}"
+        raise click.ClickException(one_line(f"Nothing was deleted, since {cause}."))
+    return sorted(ids)
+
+
 @click.command()
 @click.argument("ids", nargs=-1)
 @target_option
@@ -103,17 +112,21 @@ def delete(
     fate = " (to the bin)" if to_bin else ""
     with connect(flags, writes=not dry_run) as server:
         outcome = server.call("POST", f"/v1/{target}/delete", body | {"dry_run": True})
-        if ids and (unknown := len(set(ids)) - outcome["matched"]):
+        only_in_bin: list[str] = []
+        if ids and len(set(ids)) > outcome["matched"]:
             known = {item["id"] for item in _all_items(server, target, json.dumps(query))}
-            example = min(set(ids) - known)
-            message = f"Nothing was deleted, since {unknown} ids are unknown, such as {example!r}."
-            raise click.ClickException(one_line(message))
+            only_in_bin = _require_in_bin(server, target, set(ids) - known, to_bin)
         if not dry_run:
             if where is not None and outcome["matched"] and not yes:
                 click.confirm(
                     f"Delete {outcome['matched']:,} {target}{fate}?", abort=True, err=True
                 )
             outcome = server.call("POST", f"/v1/{target}/delete", body)
+            for item_id in only_in_bin:
+                server.call("DELETE", f"/v1/{target}/{item_id}")
+    for name in ("matched", "changed"):
+        outcome[name] += len(only_in_bin)
+    outcome["ids"] += only_in_bin
     if as_json:
         return print_json(outcome)
     click.echo(f"{'Would delete' if dry_run else 'Deleted'} {outcome['changed']:,} {target}{fate}.")

@@ -3,25 +3,24 @@
 import sqlalchemy as sa
 
 from crosslens.collection.storage import Storage
-from crosslens_index.catalogue import bin_entries
+from crosslens_index.catalogue import Reader, bin_entries
 from crosslens_index.catalogue.transactions import Condition
 
-_ENTRIES_PER_WRITE = 100
+_ITEMS_PER_WRITE = 100
 
 
 def _drop(storage: Storage, where: Condition) -> int:
     """Return the number of items that were dropped, not counting what went with them."""
+
+    def read(reader: Reader, before: int) -> list[bin_entries.Entry]:
+        return bin_entries.page(reader, before, _ITEMS_PER_WRITE, where, bin_entries.STANDS_ALONE)
+
     count = 0
-    # The newest come first, so children go before their photo and are never left by themselves.
-    pages = storage.pages(
-        lambda reader, before: bin_entries.page(reader, before, _ENTRIES_PER_WRITE, where),
-        0,
-        lambda entry: entry.pk,
-    )
-    for entries in pages:
+    for entries in storage.pages(read, 0, lambda entry: entry.pk):
         with storage.write() as writer:
-            bin_entries.drop(writer, entries)
-        count += sum(entry.parent_pk is None for entry in entries)
+            for entry in entries:
+                bin_entries.drop(writer, bin_entries.with_children(writer, entry))
+        count += len(entries)
     return count
 
 

@@ -70,7 +70,7 @@ def _find_spot(reader: Reader, sha256: str, place: Place) -> _Spot:
     )
     tombstone, (path, stamp) = found[-1] if found else None, (place.path, place.stamp)
     if tombstone:
-        source = sources.list_sources(reader, pk=tombstone.source_pk)[0]
+        source = next(iter(sources.list_sources(reader, pk=tombstone.source_pk)), source)
         path, stamp = tombstone.path, tombstone.stamp
     has_file = tombstone is not None and tombstone.since is None
     if source and not has_file:
@@ -101,6 +101,8 @@ def _open_original(collection: Collection, entry: Entry, kept: Contents) -> Iter
 def require_entry(reader: Reader, item_id: str, number: int | None) -> Entry:
     """Return the entry with this number, or else the last that was deleted under this id."""
     entries = bin_entries.find(reader, ~bin_entries.is_expired(), id=item_id)
+    # An image goes before its own caption, which may have the same id.
+    entries.sort(key=lambda entry: entry.parent_pk is not None)
     if entry := next((entry for entry in entries if number in (None, entry.pk)), None):
         return entry
     raise NotFoundError(

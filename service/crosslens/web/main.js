@@ -2,6 +2,7 @@
 
 import { Results } from "./gallery/results.js";
 import { SelectionBar } from "./gallery/selection.js";
+import { Bin } from "./panels/bin.js";
 import { Drop } from "./panels/drop.js";
 import { Duplicates } from "./panels/duplicates.js";
 import { Header } from "./panels/header.js";
@@ -15,7 +16,7 @@ import { onChange, state } from "./state/store.js";
 import { html, keepFocus, render } from "./ui.js";
 import { Viewer } from "./viewer/viewer.js";
 
-const VIEWS = new Map([["duplicates", Duplicates], ["status", Status]]);
+const VIEWS = new Map([["duplicates", Duplicates], ["bin", Bin], ["status", Status]]);
 
 function App() {
   const { address, info, list } = state, View = VIEWS.get(address.view) ?? Results;

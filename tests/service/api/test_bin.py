@@ -3,6 +3,7 @@
 import hashlib
 import io
 import time
+from datetime import datetime
 
 import pytest
 from PIL import Image
@@ -78,6 +79,7 @@ def root(tmp_path):
 
 def test_every_kind_of_deletion_can_be_undone(http):
     ok(http.post("/v1/texts", json={"id": "note", "text": "A note.", "metadata": {"n": 1}}))
+    ok(http.post("/v1/texts", json={"id": "cat", "text": "It shares an id.", "image_id": "cat"}))
     before = listed(http), listed(http, "texts")
     caption, other = ids(before[0]["astronaut"]["captions"])
     to_bin(http, "cat")
@@ -98,6 +100,9 @@ def test_every_kind_of_deletion_can_be_undone(http):
     cat, old = rest["items"][-1], before[0]["cat"]
     assert (cat["name"], cat["metadata"]) == ("cat.jpg", old["metadata"])
     assert cat["captions"] == [text["text"] for text in old["captions"]]
+    assert (
+        datetime.fromisoformat(cat["expires"]) - datetime.fromisoformat(cat["deleted"])
+    ).days == 30
     thumbnail = http.get("/v1/bin/cat/thumbnail").content
 
     for item_id in deleted:
@@ -150,6 +155,7 @@ def test_a_plain_deletion_is_final_and_reaches_into_the_bin(http, library):
     assert ids(listed(http)["rocket"]["captions"]) == captions["rocket"][1:]
 
     to_bin(http, "rocket")
+    assert "'id'" in refused(http.delete("/v1/bin?id=another"), 422)
     assert ok(http.delete("/v1/bin")) == {"deleted": 1}
     assert stored(library, "rocket") == []
     assert rows(http, "bin_entries", "bin_views", "representations") == [0, 0, 2 + 4]
@@ -331,7 +337,8 @@ def test_the_commands(library):
         "coins",
         "small",
     ]
-    cli("delete", "small", "--bin", *data)
+    cli("delete", "small", "coins", "--bin", *data)
+    assert cli_json("delete", "coins", *data)["changed"] == 1
     assert cli_json("bin", "empty", "--yes", *data) == {"deleted": 1}
     with serving(library) as http:
-        assert (listed(http)["cat"]["metadata"]["tags"], counts(http)["images"]) == (["pet"], 6)
+        assert (listed(http)["cat"]["metadata"]["tags"], counts(http)["images"]) == (["pet"], 5)

@@ -58,6 +58,7 @@ def test_a_filter_that_is_empty_in_effect_is_refused(http):
 
 
 def test_a_deletion(http):
+    refused(http.post("/v1/images/delete?dry_run=true", json={"filter": ODD}), 422)
     assert ok(http.post("/v1/images/delete", json={"filter": ODD, "dry_run": True}))["changed"] == 3
     assert counts(http) == {"images": 6, "texts": 12}
     ok(http.post("/v1/images/delete", json={"filter": ODD}))

@@ -88,6 +88,10 @@ def test_captions_and_metadata_are_edited_and_the_rest_is_untouched(page, servic
     expect(page.locator("#editable")).to_be_focused()
     changed = {"zip": "99", "size": {"w": 3}, "tags": ["a", "b"], "price": 2.5, "age": 7}
     assert listed(service.http)["cat"]["metadata"] == kept | changed | {"meanwhile": True}
+    expect(page.locator("#editable")).to_contain_text("Removed 1 caption and 1 field.")
+    button(page, "Undo").click()
+    expect(page.locator("#captions li")).to_have_count(3)
+    assert listed(service.http)["cat"]["metadata"]["group"] == 1
     button(page, "Edit captions and metadata").click()
     field(page, "Caption 1").fill("Never saved.")
     button(page, "Cancel").click()
@@ -119,9 +123,9 @@ def test_many_are_tagged_with_undo_and_exported(page, service):
     expect(page.locator(".selected, #selection-bar")).to_have_count(0)
 
 
-def test_a_deletion_can_be_undone_until_it_is_dismissed_or_left_or_old(new_page, service):
-    page = new_page
-    page.clock.install()
+def test_a_deletion_is_undone_at_once_or_from_the_bin(page, service):
+    http, page.may_fail = service.http, "409"
+    before = listed(http)
     page.goto(service.url)
     for name in ("cat", "coins"):
         field(page, f"Select {name}.jpg").check()
@@ -130,27 +134,34 @@ def test_a_deletion_can_be_undone_until_it_is_dismissed_or_left_or_old(new_page,
     expect(button(page, "Undo")).to_be_focused()
     page.keyboard.press("Enter")
     expect(names(page)).to_have_count(6)
-    for name, settle in (
-        ("cat", button(page, "Dismiss this message").click),
-        ("coins", lambda: page.clock.fast_forward(16_000)),
-        ("rocket", page.reload),
-    ):
+    assert listed(http) == before
+    for name in ("cat", "coins", "rocket"):
         view(page, f"{name}.jpg")
         button(page, "Delete").click()
         expect(tile(page, name)).to_have_count(0)
-        assert name in listed(service.http)
-        settle()
-        wait_until(lambda name=name: name not in listed(service.http))
-    shows(page, "astronaut", "coffee", "motorcycle")
-    service.http.delete("/v1/images/coffee").raise_for_status()
-    page.clock.fast_forward(4000)
-    shows(page, "astronaut", "motorcycle")
+    ok(upload(http, blotches(0), id="coins"))
+    page.reload()
+    page.get_by_role("link", name="Bin").click()
+    expect(page.locator("#bin strong")).to_have_text(["rocket.jpg", "coins.jpg", "cat.jpg"])
+    expect(page.locator("#bin img").last).not_to_have_js_property("naturalWidth", 0)
+    button(page, "Restore cat.jpg").click()
+    expect(page.locator("#toast")).to_contain_text("Restored 1 photo.")
+    button(page, "Restore coins.jpg").click()
+    button(page, "Restore with a new id").click()
+    expect(page.locator("#bin li")).to_have_count(1)
+    assert (listed(http)["cat"], len(listed(http))) == (before["cat"], 6)
+    button(page, "Empty the bin").click()
+    button(page, "Delete for good").click()
+    expect(page.locator(".message")).to_contain_text("The bin is empty")
+    assert ok(http.get("/v1/bin"))["total"] == 0
 
 
 def test_duplicates_stand_side_by_side_and_the_best_is_kept(page, service):
     for side in (200, 300):
         data = saved(picture("astronaut").resize((side, side)))
-        ok(upload(service.http, data, f"{side}.jpg", id=f"small{side}"))
+        typed = {"caption": [f"Of {side}."], "metadata": {"tags": [str(side)]}}
+        ok(upload(service.http, data, f"{side}.jpg", id=f"small{side}", **typed))
+    before = listed(service.http)
     page.goto(service.url)
     page.get_by_role("link", name="Duplicates").click()
     copies = page.locator(".copies li")
@@ -165,8 +176,10 @@ def test_duplicates_stand_side_by_side_and_the_best_is_kept(page, service):
     expect(copies).to_have_count(3)
     button(page, "Keep only this: astronaut.jpg").click()
     expect(page.locator(".message")).to_contain_text("There are no duplicates")
-    button(page, "Dismiss this message").click()
-    wait_until(lambda: len(listed(service.http)) == 6)
+    kept = listed(service.http)["astronaut"]
+    assert (kept["metadata"]["tags"], len(kept["captions"])) == (["300", "200"], 4)
+    button(page, "Undo").click()
+    wait_until(lambda: listed(service.http) == before)
     page.get_by_role("link", name="Photos").click()
     expect(tile(page, "astronaut.jpg")).to_be_visible()
 

@@ -5,7 +5,7 @@ import { set, state } from "../state/store.js";
 import { html, submitted, useListener, useState } from "../ui.js";
 import { number } from "../words.js";
 
-const MAX_SELECTED = 1000; // A request that outlives its page is limited to 64 kB.
+const MAX_SELECTED = 1000; // A filter holds 5,000 ids, and each photo may have companions.
 let anchor;
 
 export async function selectRange(list, first, last) {

@@ -2,7 +2,7 @@
 
 import { openPhoto } from "../state/address.js";
 import * as api from "../state/api.js";
-import { remove } from "../state/curation.js";
+import { keepOnly, remove } from "../state/curation.js";
 import { state } from "../state/store.js";
 import { Message, html, useLoaded, useState } from "../ui.js";
 import { bytes, moment, plural } from "../words.js";
@@ -16,10 +16,11 @@ const Copy = ({ copy, isBest, others }) => html`
     </button>
     <strong dir="auto">${copy.name}</strong>
     <span>${copy.width} × ${copy.height}, ${bytes(copy.size)} ${isBest && html`<mark>Best</mark>`}</span>
-    <span class="quiet">${[copy.date && moment(copy.date), copy.source ? `in ${copy.source}` : "uploaded"].filter(Boolean).join(", ")}</span>
+    <span class="quiet">${[copy.date && moment(copy.date), copy.source ? `in ${copy.source}` : "uploaded",
+      copy.companions.length && `with ${plural(copy.companions.length, "other file")}`].filter(Boolean).join(", ")}</span>
     ${state.info.can_write && html`
       <div class="row">
-        <button class=${isBest ? "primary" : ""} aria-label="Keep only this: ${copy.name}" onClick=${() => remove(others)}>Keep only this</button>
+        <button class=${isBest ? "primary" : ""} aria-label="Keep only this: ${copy.name}" onClick=${() => keepOnly(copy, others)}>Keep only this</button>
         <button class="danger" aria-label="Delete ${copy.name}" onClick=${() => remove([copy])}>Delete</button>
       </div>`}
   </li>`;
@@ -37,26 +38,17 @@ function Group({ group }) {
     </section>`;
 }
 
-async function groupsOf(count, signal) {
-  const deletions = state.deleted.length;
-  return { deletions, ...(await api.firstOf(count, (page) => api.duplicates(page, signal))) };
-}
-
 export function Duplicates() {
   const [count, setCount] = useState(PAGE);
-  const { value, error } = useLoaded("copies", (signal) => groupsOf(count, signal), count);
-  // A deleted copy must never be offered as the one to keep, even while the answer is out of date.
-  const gone = new Set([...state.deleting, ...(value ? state.deleted.slice(value.deletions) : [])]);
+  const { value, error } = useLoaded("copies", (signal) => api.firstOf(count, (page) => api.duplicates(page, signal)), count);
   if (error) return html`<${Message} title="That didn't work">${error.message}<//>`;
   if (!value) return html`<p class="quiet" role="status">Looking for copies…</p>`;
-  const groups = value.items
-    .map((group) => ({ ...group, images: group.images.filter(({ id }) => !gone.has(id)) }))
-    .filter(({ images }) => images.length > 1);
-  if (!groups.length && !value.hasMore) return html`<${Message} title="There are no duplicates">No picture is in the library twice.<//>`;
+  const groups = value.items;
+  if (!groups.length) return html`<${Message} title="There are no duplicates">No picture is in the library twice.<//>`;
   return html`
     <div id="duplicates" class="page" tabindex="-1">
       <h2>${value.hasMore && "Over "}${plural(groups.length, "group")} of copies</h2>
-      <p class="quiet">Pictures that differ in a small detail can be grouped too, so look before you delete. A copy's captions and metadata go with it.</p>
+      <p class="quiet">The copy that you keep gets the others' captions and tags, and the others go to the bin.</p>
       ${groups.map((group) => html`<${Group} key=${group.best} group=${group} />`)}
       ${value.hasMore && html`<button onClick=${() => setCount(count + PAGE)}>Show more</button>`}
     </div>`;

@@ -48,6 +48,7 @@ export function Header() {
       <nav class="row" aria-label="Views">
         <${ViewLink} view="">Photos<//>
         <${ViewLink} view="duplicates">Duplicates<//>
+        ${info?.can_write && html`<${ViewLink} view="bin">Bin<//>`}
         <${ViewLink} view="status">Status<//>
         ${info && key.get() && html`
           <button class="link" onClick=${() => set({ keyPrompt: "change" })}>${info.can_write ? "Key" : "Read-only key"}</button>`}

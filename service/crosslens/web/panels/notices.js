@@ -55,17 +55,17 @@ export function Notices() {
 
 export function Toast() {
   const { toast, trouble, isBusy, keyPrompt } = state, button = useRef();
-  // A deletion can be undone only for a while, so the Undo button gets the focus.
+  // A deletion removes the control that had the focus, so the Undo button gets it.
   useLayoutEffect(() => {
-    if (toast?.settle && !state.address.photo) setTimeout(() => button.current?.focus({ preventScroll: true }));
+    if (toast?.takesFocus && !state.address.photo) setTimeout(() => button.current?.focus({ preventScroll: true }));
   }, [toast, state.address.photo]);
   return html`
     ${trouble && !keyPrompt && html`<p id="trouble" class="card" role="alert">${trouble} This page keeps trying.</p>`}
     ${isBusy && html`<p id="busy" class="card" role="status">The server is busy. Trying again…</p>`}
-    ${toast && html`
+    ${toast && toast.photo !== state.address.photo && html`
       <section id="toast" class="card row tight" aria-label="The last action">
         <span role="status">${toast.text}</span>
-        ${toast.undo && html`<button ref=${button} class="primary" onClick=${undo}>Undo</button>`}
+        ${toast.undo && html`<button ref=${button} class="primary" onClick=${undo}>${toast.action}</button>`}
         <button aria-label="Dismiss this message" onClick=${dismiss}>×</button>
       </section>`}`;
 }

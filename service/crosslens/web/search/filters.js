@@ -61,12 +61,11 @@ const TESTS = {
   width: (value) => ({ "file.width": { $gte: Number(value) } }),
 };
 
-export function buildFilter(address, hiddenIds, target) {
+export function buildFilter(address) {
   const all = [
     ...conditions(address.where.trim()),
     ...address.is.map(choice),
     ...Object.entries(TESTS).filter(([name]) => address[name]).map(([name, test]) => test(address[name])),
-    ...(hiddenIds.length ? [{ [target === "texts" ? "image_id" : "id"]: { $nin: hiddenIds } }] : []),
   ];
   return all.length ? { $and: all } : {};
 }

@@ -36,13 +36,13 @@ async function termsOf(address) {
 
 /** Returns the function that requests a page of this address's list, or its counts. */
 export function searcherFor(address) {
-  const { deleting } = state, target = targetOf(address), count = countTerms(address);
+  const target = targetOf(address), count = countTerms(address);
   let terms;
   return async (overrides, signal) => {
     const options = {
       target,
       videos: true,
-      filter: buildFilter(address, deleting, target),
+      filter: buildFilter(address),
       rerank: address.rerank !== "off",
       group_by: count && address.group ? fieldName(address.group) : null,
       ...overrides,

@@ -23,7 +23,7 @@ export const parse = (text) => JSON.parse(text, (_, value, context) =>
 
 export function failure(status, detail) {
   const cause = CAUSES[status] ?? (detail && status !== 500 ? plain(detail) : "Something went wrong on the server. Try again.");
-  return Object.assign(new Error(cause), { status });
+  return Object.assign(new Error(cause), { status, detail });
 }
 
 async function request(path, { json, apiKey = key.get(), ...options } = {}) {
@@ -47,6 +47,7 @@ async function request(path, { json, apiKey = key.get(), ...options } = {}) {
 const call = async (path, options) => parse(await (await request(path, options)).text());
 const imagePath = (id) => `v1/images/${encodeURIComponent(id)}`;
 const textPath = (id) => `v1/texts/${encodeURIComponent(id)}`;
+const binPath = (id) => `v1/bin/${encodeURIComponent(id)}`;
 const presentEntries = (fields) => Object.entries(fields).filter(([, value]) => value != null);
 const withQuery = (path, fields) => `${path}?${new URLSearchParams(presentEntries(fields))}`.replace(/\?$/, "");
 
@@ -77,21 +78,27 @@ export const archive = async (ids) => (await request("v1/export", { json: { filt
 
 export const upload = async (file) => (await request("v1/images", { body: form({ file }) })).status === 201;
 export const patchImage = (id, json) => call(imagePath(id), { method: "PATCH", json });
-export const deleteImages = (ids, keepalive) => call("v1/images/delete", { json: { filter: { id: { $in: ids } } }, keepalive });
+export const binImages = (ids) => call("v1/images/delete?bin=true", { json: { filter: { id: { $in: ids } }, videos: true } });
+export const keep = (id, others) => call(`v1/duplicates/${encodeURIComponent(id)}/keep`, { json: { others } });
 export const addCaption = (imageId, text) => call("v1/texts", { json: { image_id: imageId, text } });
 export const changeCaption = (id, text) => call(textPath(id), { method: "PATCH", json: { text } });
-export const deleteCaption = (id) => request(textPath(id), { method: "DELETE" });
+export const binCaption = (id) => request(`${textPath(id)}?bin=true`, { method: "DELETE" });
 export const batch = (lines) =>
   call("v1/batch", { body: form({ manifest: new Blob(lines.map((line) => `${JSON.stringify(line)}\n`)) }) });
+
+export const bin = (fields, signal) => call(withQuery("v1/bin", fields), { signal });
+export const binThumbnailUrl = ({ id, entry }) => withQuery(`${binPath(id)}/thumbnail`, { entry, token: state.info.picture_token });
+export const restore = ({ id, entry }, newIds) => call(withQuery(`${binPath(id)}/restore`, { entry, new_ids: newIds }), { method: "POST" });
+export const emptyBin = () => call("v1/bin", { method: "DELETE" });
 
 /** Returns the first `count` items of a listing. `pageAt` fetches the page at a cursor. */
 export async function firstOf(count, pageAt) {
   const items = [];
-  let cursor = null;
+  let cursor = null, total;
   do {
     const page = await pageAt({ cursor, limit: Math.min(1000, count - items.length) });
     items.push(...page.items);
-    cursor = page.next_cursor;
+    ({ next_cursor: cursor, total } = page);
   } while (cursor && items.length < count);
-  return { items, hasMore: Boolean(cursor) };
+  return { items, total, hasMore: Boolean(cursor) };
 }

@@ -1,46 +1,84 @@
-// Tags, exports and deletes photos, and shows the toast that can undo it.
+// Tags, exports, deletes and restores photos, and shows the toast that can undo it.
 
 import { plural } from "../words.js";
 import * as api from "./api.js";
 import { checkServer } from "./server.js";
 import { set, state } from "./store.js";
 
-const UNDO_TIME = 15_000, READ_AT_ONCE = 25;
-let timer;
+const READ_AT_ONCE = 25;
 
-/** Shows a toast. `settle` runs when the toast closes, unless `undo` was used. */
-export function showToast(text, { undo, settle } = {}) {
-  dismiss();
-  set({ toast: { text, undo, settle } });
-  if (settle) timer = setTimeout(dismiss, UNDO_TIME);
-}
+/** Shows a toast. Its button runs `undo`, and is named by `action`. The toast of a `photo` also shows in its viewer. */
+export const showToast = (text, options) => set({ toast: { text, action: "Undo", ...options } });
+export const dismiss = () => set({ toast: null });
 
-function takeToast() {
+export function undo() {
   const { toast } = state;
-  clearTimeout(timer);
-  set({ toast: null });
-  return toast;
+  dismiss();
+  toast.undo();
 }
 
-export const dismiss = (isLeaving) => takeToast()?.settle?.(isLeaving === true);
-export const undo = () => takeToast().undo();
-addEventListener("pagehide", () => dismiss(true));
+/** Runs a write, and shows the toast that it returns, or its failure. */
+async function attempt(what, write) {
+  const [text, options] = await write().catch((error) => [`${what} failed. ${error.message}`]);
+  await checkServer();
+  showToast(text, options);
+}
 
-export const withCompanions = (item) => [item.id, ...(item.companions ?? [])];
-
-/** Hides the items at once. The server can't undo a deletion, so it is told only when the time to undo has passed. */
-export function remove(items) {
-  const ids = items.flatMap(withCompanions), inFolders = items.filter(({ path }) => path).length;
-  const reveal = () => set({ deleting: state.deleting.filter((id) => !ids.includes(id)) });
-  async function settle(isLeaving) {
-    await api.deleteImages(ids, isLeaving).then(() => state.deleted.push(...ids), (error) => showToast(`The deletion failed. ${error.message}`));
-    await checkServer();
-    reveal();
+/** Restores items of the bin, each of which has an `id` and perhaps an `entry`. One that fails stops no other. */
+export async function restore(items, noun = "photo", newIds = false) {
+  const taken = [], restored = [];
+  let fault = "";
+  for (const [index, item] of items.entries()) {
+    if (index && index % READ_AT_ONCE === 0) showToast(`Restoring ${plural(items.length, noun)}…`);
+    await api.restore(item, newIds).then((answer) => restored.push(answer), (error) => {
+      fault = error.status === 404 ? "It is no longer in the bin." : error.message;
+      if (error.detail?.includes("`new_ids`")) taken.push(item);
+    });
   }
-  const files = inFolders ? " Files in your folders stay where they are." : "";
-  showToast(`Deleted ${plural(items.length, "photo")}.${files}`, { undo: reveal, settle });
-  set({ deleting: [...state.deleting, ...ids], selected: null });
+  await checkServer();
+  const away = restored.filter(({ missing }) => missing).length, failed = items.length - restored.length;
+  const text = [
+    restored.length && `Restored ${plural(restored.length, noun)}.`,
+    away && `${plural(away, "photo")} will show once the file is back in its folder.`,
+    failed && `${plural(failed, noun)} couldn't be restored. ${taken.length ? "Another item has taken the id." : fault}`,
+  ].filter(Boolean).join(" ");
+  showToast(text, taken.length && { action: "Restore with a new id", undo: () => restore(taken, noun, true) });
 }
+
+export function remove(items) {
+  const files = items.some(({ path }) => path) ? " Files in your folders stay where they are." : "";
+  set({ selected: null });
+  return attempt("The deletion", async () => {
+    await api.binImages(items.flatMap(({ id, companions }) => [id, ...(companions ?? [])]));
+    return [`Moved ${plural(items.length, "photo")} to the bin.${files}`, { undo: () => restore(items), takesFocus: true }];
+  });
+}
+
+/** Brings the copies back, and takes from the kept one what it gained, unless it has been changed since. */
+async function undoKeeping({ id, etag, binned, old_metadata: metadata, added_captions: captions }) {
+  await restore(binned.map((id) => ({ id })));
+  try {
+    if ((await api.images(binned)).length < binned.length) return; // Then the kept one may be all that has their captions.
+    const { failed } = await api.batch([{ id, metadata, if_match: etag }]);
+    if (!failed && captions.length) await api.batch(captions.map((id) => ({ op: "delete", type: "text", id })));
+    checkServer();
+  } catch (error) {
+    showToast(`The undoing wasn't finished. ${error.message}`);
+  }
+}
+
+export const keepOnly = (copy, others) => attempt("Keeping this copy", async () => {
+  const kept = await api.keep(copy.id, others.map(({ id }) => id));
+  const hasGained = kept.added_captions.length || JSON.stringify(kept.metadata) !== JSON.stringify(kept.old_metadata);
+  const text = [
+    `Moved ${plural(kept.binned.length, "copy", "copies")} to the bin.`,
+    hasGained && "The kept one now has all the captions and tags.",
+    kept.conflicts.length && `It keeps its own ${kept.conflicts.join(", ")}.`,
+  ].filter(Boolean).join(" ");
+  return [text, { undo: kept.binned.length ? () => undoKeeping(kept) : null, takesFocus: true }];
+});
+
+export const emptyBin = () => attempt("Emptying the bin", async () => [`Deleted ${plural((await api.emptyBin()).deleted, "item")} for good.`]);
 
 /** Sets each image's tags to `change(image)`, unless that is undefined. Returns the old tags of the changed images. */
 async function changeTags(ids, change) {

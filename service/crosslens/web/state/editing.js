@@ -1,7 +1,8 @@
 // Keeps and saves drafts of a photo's captions and metadata. Only changes are sent, so other people's edits stay.
 
-import { shown } from "../words.js";
+import { plural, shown } from "../words.js";
 import * as api from "./api.js";
+import { dismiss, restore, showToast } from "./curation.js";
 import { checkServer } from "./server.js";
 import { set, state } from "./store.js";
 
@@ -14,6 +15,7 @@ addEventListener("beforeunload", (event) => [...state.drafts.values()].some(({ i
 export function startDraft({ id, captions, metadata }) {
   state.drafts.set(id, {
     metadata,
+    removed: { captions: [], fields: {} },
     captions: captions.map(({ id, text }) => ({ id, text, saved: text })),
     fields: Object.entries(metadata).map(([name, value]) => ({ name, text: fieldText(value), saved: value })),
   });
@@ -54,14 +56,31 @@ function metadataOf(fields) {
 }
 
 // The draft records each step, so that saving again after a failure repeats none.
-async function saveCaption(imageId, caption) {
+async function saveCaption(imageId, caption, removed) {
   const { id, text, saved } = caption;
   if (!text.trim()) {
-    if (id) await api.deleteCaption(id);
+    if (id) await api.binCaption(id).then(() => removed.captions.push({ id }));
     caption.id = null;
   } else if (!id) caption.id = (await api.addCaption(imageId, text)).id;
   else if (text !== saved) await api.changeCaption(id, text);
   caption.saved = text;
+}
+
+function offerUndo(photo, { captions, fields }) {
+  const count = Object.keys(fields).length;
+  const what = [captions.length && plural(captions.length, "caption"), count && plural(count, "field")].filter(Boolean).join(" and ");
+  async function undo() {
+    try {
+      if (count) await api.patchImage(photo, { metadata: fields });
+      if (captions.length) await restore(captions, "caption");
+      else await checkServer();
+      set({ toast: state.toast && { ...state.toast, photo } });
+    } catch (error) {
+      showToast(`That failed. ${error.message}`, { undo, photo });
+    }
+  }
+  if (what) showToast(`Removed ${what}.`, { undo, photo });
+  else if (state.toast?.photo === photo) dismiss();
 }
 
 export async function saveDraft(id) {
@@ -72,10 +91,12 @@ export async function saveDraft(id) {
   try {
     const metadata = metadataOf(draft.fields), patch = mergePatch(draft.metadata, metadata);
     if (Object.keys(patch).length) await api.patchImage(id, { metadata: patch });
+    for (const name of Object.keys(patch)) if (patch[name] === null) draft.removed.fields[name] = draft.metadata[name];
     draft.metadata = metadata;
-    for (const caption of draft.captions) await saveCaption(id, caption);
+    for (const caption of draft.captions) await saveCaption(id, caption, draft.removed);
     await checkServer();
     dropDraft(id);
+    offerUndo(id, draft.removed);
   } catch (error) {
     Object.assign(draft, { isSaving: false, error: error.message });
     set();

@@ -120,7 +120,7 @@ class Timeline extends List {
   }
 }
 
-const versionNow = () => `${state.info.revision} ${state.reconnections} ${state.deleting}`;
+const versionNow = () => `${state.info.revision} ${state.reconnections}`;
 const newList = (key) => new (isSearch(state.address) ? Ranking : Timeline)(key, state.address, versionNow());
 
 function show(list) {

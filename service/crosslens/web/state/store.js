@@ -9,8 +9,6 @@ export const state = {
   keyPrompt: null, // It is "needed", "refused" or "change" while the page asks for a key.
   list: null, // It is the timeline, or a search's results.
   selected: null, // It maps ids to hits while photos are being selected.
-  deleting: [], // These ids are hidden while their deletion can be undone.
-  deleted: [], // This page has deleted these ids, in this order.
   toast: null,
   uploads: null,
   drafts: new Map(), // It maps a photo's id to its unsaved captions and metadata.

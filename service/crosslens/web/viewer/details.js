@@ -1,5 +1,6 @@
 // Shows what is known of a photo, and the form that edits its captions and metadata.
 
+import { undo } from "../state/curation.js";
 import { dropDraft, fieldText, saveDraft, startDraft } from "../state/editing.js";
 import { set, state } from "../state/store.js";
 import { html, submitted, useLayoutEffect, useRef } from "../ui.js";
@@ -68,7 +69,7 @@ function Editor({ id, draft }) {
 }
 
 export function Details({ image, onExplain }) {
-  const draft = state.drafts.get(image.id), metadata = Object.entries(image.metadata).map(([name, value]) => [name, fieldText(value)]);
+  const { toast } = state, draft = state.drafts.get(image.id), metadata = Object.entries(image.metadata).map(([name, value]) => [name, fieldText(value)]);
   return html`
     <${Facts} id="facts" facts=${factsOf(image)} />
     <section id="editable" aria-label="Captions and metadata" tabindex="-1">
@@ -78,6 +79,8 @@ export function Details({ image, onExplain }) {
             <li><button dir="auto" title="Show where it is in the photo" onClick=${() => onExplain(text)}>${text}</button></li>`)}
         </ul>
         <${Facts} id="metadata" facts=${metadata} />
+        ${toast?.photo === image.id && html`
+          <p class="row"><span role="status">${toast.text}</span>${toast.undo && html`<button onClick=${undo}>${toast.action}</button>`}</p>`}
         ${state.info.can_write && html`<button class="link" onClick=${() => startDraft(image)}>Edit captions and metadata</button>`}`}
     </section>`;
 }
