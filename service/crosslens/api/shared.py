@@ -9,7 +9,7 @@ from starlette.formparsers import MultiPartParser
 from starlette.requests import ClientDisconnect
 
 from crosslens.api.context import context_of
-from crosslens.api.schemas import PageQuery
+from crosslens.api.schemas import TO_BIN, PageQuery
 from crosslens.collection.collection import Collection
 from crosslens.ingest.captions import MAX_CAPTIONS
 from crosslens.problems import Problem
@@ -65,10 +65,24 @@ async def _item_id(id: str) -> str:
     return id
 
 
+def only_parameters(*names: str) -> Any:
+    """Return a dependency for a route that would destroy more if it ignored a query parameter."""
+
+    async def check(request: Request) -> None:
+        if unknown := request.query_params.keys() - set(names):
+            raise InputError(
+                f"This route takes no {min(unknown)[:80]!r} in its URL, so nothing was changed. "
+                "/openapi.json lists its parameters and the fields of its body."
+            )
+
+    return Depends(check)
+
+
 ItemId = Annotated[str, Depends(_item_id)]
 IfMatch = Annotated[
     str | None, Header(alias="If-Match", description="Write only if this is its ETag.")
 ]
+ToBin = Annotated[bool, Query(alias="bin", description=TO_BIN)]
 Paging = Annotated[PageQuery, Query()]
 
 _DESCRIPTIONS = {
