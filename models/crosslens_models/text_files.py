@@ -1,35 +1,80 @@
-"""Decodes the text files that users give."""
+"""Decodes the text files that users give. They are UTF-8, unless the user names another encoding.
 
-import logging
+Nothing is guessed, since a guess turns UTF-8 with one damaged byte into "cafÃ©" throughout.
+"""
+
+import io
+from collections.abc import Iterator
 from pathlib import Path
-
-from bs4 import UnicodeDammit
+from typing import IO
 
 from crosslens_errors import InputError
 
-# These are tried unless a byte order mark names another. Excel writes "CSV" in the second.
-_ENCODINGS = ["utf-8", "windows-1252"]
-logging.getLogger("bs4.dammit").setLevel(logging.ERROR)  # It warns of an empty file.
+_BYTE_ORDER_MARK = "\ufeff"
 
 
-def decode_text(data: bytes, name: object) -> str:
-    """
-    >>> {decode_text("café".encode(name), "a") for name in ("utf-8-sig", "utf-16", "cp1252")}
-    {'café'}
-    """
-    decoded = UnicodeDammit(data, user_encodings=_ENCODINGS)
-    is_a_guess = decoded.original_encoding not in (*_ENCODINGS, "utf-16le", "utf-16be")
-    if data and (is_a_guess or decoded.contains_replacement_characters):
-        line = data.decode("cp1252", "replace").partition("\ufffd")[0].count("\n") + 1
-        raise InputError(f"{name}, line {line}: unknown encoding. Save it as UTF-8.")
-    return decoded.unicode_markup or ""
-
-
-def read_text(path: Path) -> str:
+def check_encoding(encoding: str) -> str:
     try:
-        text = decode_text(path.read_bytes(), path)
+        "a".encode(encoding)
+    except (LookupError, ValueError):
+        raise ValueError(f"{encoding!r} is no encoding, as windows-1252 and utf-16 are") from None
+    return encoding
+
+
+def decode_text(
+    data: bytes, name: object, encoding: str = "utf-8", option: str = "", first_line: int = 1
+) -> str:
+    """`option` is what the user sets the encoding with, if anything.
+
+    >>> decode_text("café".encode("utf-8-sig"), "a"), decode_text(b"caf\\xe9", "a", "cp1252")
+    ('café', 'café')
+    """
+    try:
+        text = data.decode(encoding)
+    except UnicodeError as error:
+        raise _undecodable(error, name, encoding, option, first_line) from None
+    if (position := text.find("\0")) >= 0:  # UTF-16 with no byte order mark is valid UTF-8.
+        line = first_line + _line_breaks(text[:position])
+        raise InputError(f"{name}, line {line}: a NUL byte isn't text. {_remedy(option)}")
+    return text.removeprefix(_BYTE_ORDER_MARK)
+
+
+def read_text(path: Path, encoding: str | None = None) -> str:
+    """A command that has `--encoding` passes its value."""
+    try:
+        data = path.read_bytes()
     except OSError as error:
         raise InputError(f"Can't read {path}: {error.strerror}.") from error
-    if "\0" in text:
-        raise InputError(f"{path} holds NUL bytes, so it isn't plain text. Save it as UTF-8.")
-    return text
+    return decode_text(data, path, encoding or "utf-8", "--encoding" if encoding else "")
+
+
+def read_lines(stream: IO[bytes], name: str, encoding: str) -> Iterator[str]:
+    """Yield each line as soon as it arrives, since a pipe may stay open."""
+    lines, count = io.TextIOWrapper(stream, encoding), 0
+    try:
+        for line in lines:
+            count += 1
+            yield line.removeprefix(_BYTE_ORDER_MARK)
+    except UnicodeError as error:
+        raise _undecodable(error, name, encoding, "--encoding", count + 1) from None
+    finally:
+        lines.detach()
+
+
+def _undecodable(
+    error: UnicodeError, name: object, encoding: str, option: str, line: int
+) -> InputError:
+    cause = "the text"
+    if isinstance(error, UnicodeDecodeError):
+        line += _line_breaks(error.object[: error.start].decode(encoding, "replace"))
+        cause = f"the byte 0x{error.object[error.start]:02X}"
+    return InputError(f"{name}, line {line}: {cause} isn't {encoding.upper()}. {_remedy(option)}")
+
+
+def _line_breaks(text: str) -> int:
+    return text.count("\n") + text.count("\r") - text.count("\r\n")
+
+
+def _remedy(option: str) -> str:
+    or_name_it = f", or name its encoding with {option}, such as windows-1252 or utf-16"
+    return f"Save the file as UTF-8{or_name_it if option else ''}."

@@ -86,7 +86,7 @@ def captions(folder):
     return run, [
         b'Title\nimage,caption,split\na.jpg,"A ""red"" bus,\nat night",test\n',
         b"a.jpg#0\tA bus .\r\nb.png#1\tA cat\r\n",
-        "\ufefffile_name; text\ntrip\\a.jpg; Caf\u00e9\n".encode("utf-16-le"),
+        "\ufefffile_name; text\ntrip\\a.jpg; Caf\u00e9\n".encode(),
         b'{"image": "a.jpg", "caption": ["One", "Two"]}\n{"image": "b.png", "text": "x"}\n',
         *_as_json(
             {

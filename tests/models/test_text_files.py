@@ -1,26 +1,54 @@
-import subprocess
-import sys
+import io
+import os
 
 import pytest
 
-from crosslens_models.text_files import decode_text
+from crosslens_errors import InputError
+from crosslens_models.text_files import decode_text, read_lines
 
 
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
-@pytest.mark.parametrize("text", ["Ä", "€€ “x” ½¾", '<?xml version="1.0" encoding="koi8-r"?>é'])
-def test_no_text_is_taken_for_another_encoding(text, encoding):
-    assert decode_text(text.encode(encoding), "a file") == text
+def as_stream(data, encoding="utf-8"):
+    return "".join(read_lines(io.BytesIO(data), "a file", encoding))
 
 
-def test_an_empty_file_is_empty_and_logs_nothing(caplog):
-    assert (decode_text(b"", "a file"), caplog.text) == ("", "")
+def at_once(data, encoding="utf-8"):
+    return decode_text(data, "a file", encoding, "--encoding")
 
 
-@pytest.mark.parametrize("hidden", [[], ["cchardet", "chardet", "charset_normalizer"]], ids=len)
-def test_other_bytes_are_refused_whether_or_not_a_guesser_is_installed(hidden):
-    program = (
-        f"import sys; sys.modules.update(dict.fromkeys({hidden}));"
-        "from crosslens_models.text_files import decode_text; decode_text(b'a\\n\\x81', 'a file')"
-    )
-    result = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True)
-    assert "a file, line 2: unknown encoding" in result.stderr
+@pytest.mark.parametrize("read", [at_once, as_stream])
+@pytest.mark.parametrize(
+    ("saved", "named"),
+    [("utf-8", "utf-8"), ("utf-8-sig", "utf-8"), ("utf-16", "utf-16"), ("cp1252", "windows-1252")],
+)
+def test_a_file_is_read_in_the_named_encoding(read, saved, named):
+    assert read("Ä\n€ “x” ½".encode(saved), named) == "Ä\n€ “x” ½"
+    assert read(b"", named) == ""
+
+
+@pytest.mark.parametrize("read", [at_once, as_stream])
+@pytest.mark.parametrize(
+    ("data", "encoding", "cause"),
+    [
+        ("café\n".encode() * 5000 + b"\xa0", "utf-8", "line 5001: the byte 0xA0 isn't UTF-8"),
+        ("a\r\nb\rcafé\n".encode("cp1252"), "utf-8", "line 3: the byte 0xE9"),
+        ("a\ncafé".encode()[:-1], "utf-8", "line 2: the byte 0xC3"),
+        ("a".encode("utf-16"), "utf-8", "line 1: the byte 0xFF"),
+        ("a\nb".encode("utf-16")[:-1], "utf-16", "line 2: .* isn't UTF-16"),
+    ],
+    ids=range(5),
+)
+def test_other_bytes_are_refused_with_their_line(read, data, encoding, cause):
+    with pytest.raises(InputError, match=f"a file, {cause}.*--encoding"):
+        read(data, encoding)
+
+
+def test_utf_16_with_no_byte_order_mark_is_not_taken_for_utf_8():
+    with pytest.raises(InputError, match=r"line 1: a NUL byte .* as UTF-8\.$"):
+        decode_text("a".encode("utf-16-le"), "a file")
+
+
+def test_a_line_is_read_while_its_pipe_is_open():
+    reading, writing = os.pipe()
+    with open(reading, "rb") as source, open(writing, "wb", buffering=0) as sink:
+        sink.write(b"a cat\n")
+        assert next(read_lines(source, "a pipe", "utf-8")) == "a cat\n"

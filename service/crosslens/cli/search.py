@@ -12,6 +12,7 @@ from crosslens.cli.connection import ApiError, Connection, connect, connection_o
 from crosslens.cli.output import one_line, print_json, print_table, print_tsv
 from crosslens.cli.shared import (
     FILE,
+    encoding_option,
     filter_option,
     json_option,
     option,
@@ -21,6 +22,7 @@ from crosslens.cli.shared import (
 )
 from crosslens.search.schemas import Hit, SearchOptions, SearchResults
 from crosslens.validation import parse_json
+from crosslens_models.text_files import read_lines
 
 search_options = options(
     option("--image", type=FILE, help="Search by this image."),
@@ -142,12 +144,15 @@ def _print_answer(answer: SearchResults, request: SearchRequest) -> None:
         click.echo("The text was cut to the model's length.", err=True)
 
 
-def _search_each_line(server: Connection, request: SearchRequest, as_json: bool) -> int:
+def _search_each_line(
+    server: Connection, request: SearchRequest, encoding: str, as_json: bool
+) -> int:
     """Search by each line of standard input. Return the exit status: 1 if any line failed."""
     status = 0
     if not as_json:
         print_tsv([["query", *_header(request)]])
-    for number, line in enumerate(click.open_file("-", "r", "utf-8-sig", "replace"), 1):
+    lines = read_lines(click.open_file("-", "rb"), "The input", encoding)
+    for number, line in enumerate(lines, 1):
         if not (text := line.strip()):
             continue
         try:
@@ -169,6 +174,7 @@ def _search_each_line(server: Connection, request: SearchRequest, as_json: bool)
 @option("--explain", is_flag=True, help="Show where each thing, or else each word, was found.")
 @option("--facet", "facets", multiple=True, help="Count the items by this field.")
 @option("--stdin", is_flag=True, help="Search by each line of input, and print TSV or JSON Lines.")
+@encoding_option
 @connection_options
 @tsv_option
 @json_option
@@ -176,6 +182,7 @@ def search(
     text: str | None,
     facets: tuple[str, ...],
     stdin: bool,
+    encoding: str,
     as_tsv: bool,
     as_json: bool,
     **flags: Any,
@@ -188,7 +195,7 @@ def search(
         raise click.UsageError("Give TEXT, --image or --image-id. To browse, give --sort.")
     with connect(flags) as server:
         if stdin:
-            raise click.exceptions.Exit(_search_each_line(server, request, as_json))
+            raise click.exceptions.Exit(_search_each_line(server, request, encoding, as_json))
         answer = request.send(server, text, facets)
     if as_json:
         print_json(answer)

@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Callable, Sequence
+from itertools import takewhile
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -11,6 +12,7 @@ from pydantic import ValidationError
 from crosslens.cli.output import one_line
 from crosslens.settings import Settings
 from crosslens_errors import CrosslensError
+from crosslens_models.text_files import check_encoding
 
 Command = TypeVar("Command", bound=Callable[..., Any])
 
@@ -18,10 +20,23 @@ FOLDER = click.Path(exists=True, file_okay=False, path_type=Path)
 FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 EXISTING = click.Path(exists=True, path_type=Path)
 NEW_FOLDER = click.Path(file_okay=False, path_type=Path)
+# The last of a repeated option wins, but whoever repeats one of these means them all.
+_ONLY_ONCE = {
+    "--filter": 'Join the filters with {"$and": [...]}.',
+    "--image": "Run the command for each image.",
+    "--image-id": "Run the command for each image.",
+}
 
 
 class Commands(click.Group):
     """A group that sets up logging, and shows an expected error as one line."""
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        flags = [argument.partition("=")[0] for argument in takewhile("--".__ne__, args)]
+        for flag, remedy in _ONLY_ONCE.items():
+            if flags.count(flag) > 1:
+                raise click.UsageError(f"{flag} may be given only once. {remedy}")
+        return super().parse_args(ctx, args)
 
     def invoke(self, ctx: click.Context) -> Any:
         logging.basicConfig(level=logging.WARNING, format="%(asctime)s %(levelname)s %(message)s")
@@ -58,6 +73,18 @@ json_option = option("--json", "as_json", is_flag=True, help="Print JSON alone o
 tsv_option = option("--tsv", "as_tsv", is_flag=True, help="Print tab-separated rows.")
 captions_option = option(
     "--captions", type=FILE, help="Read this caption file, and not the folder's captions.tsv."
+)
+encoding_option = option(
+    "--encoding",
+    type=check_encoding,
+    metavar="NAME",
+    default="utf-8",
+    help="Read text files in this encoding, such as windows-1252 or utf-16.",
+)
+decimal_option = option(
+    "--decimal",
+    type=click.Choice(["point", "comma"]),
+    help="Take this as a table's decimal mark, where a number such as 1.299 leaves it open.",
 )
 exclude_option = option(
     "--exclude",

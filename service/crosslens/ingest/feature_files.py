@@ -17,7 +17,7 @@ from crosslens_errors import InputError, MissingSplitError
 from crosslens_models.data.datasets import Dataset
 from crosslens_models.data.sequences import LazyItems, with_progress
 from crosslens_models.encodings import Detections
-from crosslens_models.text_files import read_text
+from crosslens_models.text_files import decode_text, read_text
 
 CAPTIONS_PER_IMAGE = 5
 _DEV_IMAGES = 1000  # SCAN's loader cuts `dev` to 5,000 captions, whatever the file holds.
@@ -107,14 +107,16 @@ def _image_key(name: str) -> str:
     return number.lstrip("0") if number.isdecimal() else stem
 
 
-def read_tsv(path: Path, captions: Path | None = None, split: str | None = None) -> Dataset:
+def read_tsv(
+    path: Path, captions: Path | None = None, split: str | None = None, encoding: str | None = None
+) -> Dataset:
     """Note where each line starts, to read it later. An image with no caption has an empty list."""
     names, places, offset = [], [], 0
     with path.open("rb") as file:
         for number, line in enumerate(file, 1):
             if line.strip():
-                name = line[:300].partition(b"\t")[0].decode("utf-8-sig", "replace").strip('" ')
-                if not name:
+                first_cell = line[:300].partition(b"\t")[0]
+                if not (name := decode_text(first_cell, path, first_line=number).strip('" ')):
                     raise InputError(f"{path}, line {number}: the image has no id.")
                 names.append(name)
                 places.append((number, offset, len(line)))
@@ -131,7 +133,7 @@ def read_tsv(path: Path, captions: Path | None = None, split: str | None = None)
     read(0)  # A file of another kind must fail now.
     dataset = Dataset(names, [[] for _ in names], detections=LazyItems(len(names), read))
     if captions is not None:
-        chosen = choose_split(read_captions(captions), split)
+        chosen = choose_split(read_captions(captions, encoding), split)
         by_key = dict(zip(map(_image_key, names), dataset.captions, strict=True))
         for caption in chosen:
             by_key.get(_image_key(caption.image), []).append(caption.text)

@@ -33,7 +33,9 @@ def index_precomputed(
 ) -> dict[str, int]:
     """Add or update each image under its id in the file, and count the outcomes."""
     dataset = (
-        load_precomputed(path, None, split) if path.is_dir() else read_tsv(path, captions, split)
+        load_precomputed(path, None, split)
+        if path.is_dir()
+        else read_tsv(path, captions, split, settings.encoding)
     )
     detections, counts = dataset.detections or [], Counter(added=0, updated=0, unchanged=0)
     bundle = collection.bundle
