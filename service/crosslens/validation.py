@@ -5,6 +5,7 @@ import math
 import re
 from typing import Any
 
+from more_itertools import duplicates_everseen
 from pydantic import BaseModel, model_validator
 
 from crosslens.settings import MEGABYTE, Settings
@@ -96,9 +97,22 @@ def check_metadata(metadata: Any, settings: Settings, values_before: int = 0) ->
         )
 
 
+def without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    """Build a JSON object. The decoder's own way would keep only the last value of a key."""
+    if len(unique := dict(pairs)) < len(pairs):
+        key = next(duplicates_everseen(key for key, _ in pairs))
+        raise InputError(
+            f"The key {key[:80]!r} is given twice in one JSON object. Give it once, with all of "
+            "its values or conditions."
+        )
+    return unique
+
+
 def parse_json(text: str, name: str) -> Any:
     try:
-        return json.loads(text)
+        return json.loads(text, object_pairs_hook=without_repeats)
+    except InputError as error:
+        raise InputError(f"The {name} is ambiguous. {error}") from None
     except (ValueError, RecursionError) as error:
         raise InputError(f"The {name} is not valid JSON: {error}.") from None
 

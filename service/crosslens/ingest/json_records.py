@@ -8,6 +8,9 @@ import re
 from collections.abc import Generator, Iterator
 from typing import Any, NamedTuple
 
+from crosslens.validation import without_repeats
+from crosslens_errors import InputError
+
 COMMENT_PREFIXES = ("#", "//", "```")  # The last is a fence from Markdown.
 _COMMENT = re.compile(rf"^[ \t]*({'|'.join(COMMENT_PREFIXES)}).*", re.MULTILINE)
 _RECORD_START = re.compile(r"[^\s,\[\]\ufeff]")  # An array's brackets and commas are skipped.
@@ -43,7 +46,7 @@ def _until_fault(
     text: str, line: int
 ) -> Generator[Record, None, tuple[int, re.Pattern[str]] | None]:
     """Yield records up to a fault. Return that record's end, and the pattern between records."""
-    decoder, position, counted = json.JSONDecoder(), 0, 0
+    decoder, position, counted = json.JSONDecoder(object_pairs_hook=without_repeats), 0, 0
     while match := _RECORD_START.search(text, position):
         start = match.start()
         line, counted = line + text.count("\n", counted, start), start
@@ -57,6 +60,8 @@ def _until_fault(
             if isinstance(error, json.JSONDecodeError):
                 further = text[start : min(error.pos, end)].rstrip().count("\n")
                 yield Record(line + further, fault=f"not valid JSON ({error.msg}).")
+            elif isinstance(error, InputError):
+                yield Record(line, fault=str(error))
             else:
                 yield Record(line, fault="the JSON is nested too deeply, or a number is too long.")
             return end, boundary

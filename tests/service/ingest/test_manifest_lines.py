@@ -39,6 +39,7 @@ def test_a_cut_array_gets_one_message():
         ('{"id": "a", "text": null, "image_id": "b"}', "`text` is null"),
         ('{"id": "a", "text": null}', "`text` is null"),
         ('{"id": "a", "caption": "x"}', "'caption'. Use .*captions"),
+        ('{"op": "delete", "id": "a", "id": "b"}', "'id' is given twice"),
         ("3", "must be a JSON object"),
     ],
 )
