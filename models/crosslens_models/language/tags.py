@@ -9,7 +9,6 @@ from typing import NamedTuple
 from crosslens_models.language.parsed_query import DIRECTIONS, ParsedQuery, Relation, Thing
 from crosslens_models.language.words import Word, joined
 
-MAX_THINGS = 12
 _MAX_NAME_WORDS = 3  # A longer phrase, such as a product's title, is a description.
 # Where a relation's subject and its other thing stand, counted in things from its words.
 _ARGUMENTS: dict[str, tuple[int, int | None]] = {
@@ -96,7 +95,7 @@ def _things(runs: Sequence[_Run]) -> list[Thing]:
                 things.append(Thing(phrase, run.span, False, len(things)))
         elif not {word.text for word in run.words} <= {",", "a", "an", "the"}:
             listed = 0
-    return things[:MAX_THINGS]
+    return things
 
 
 def _relations(runs: Sequence[_Run], things: Sequence[Thing]) -> Iterator[Relation]:

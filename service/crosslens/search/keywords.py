@@ -9,6 +9,7 @@ from typing import NamedTuple
 from inflection import pluralize, singularize
 
 from crosslens.search.queries import EncodedQuery
+from crosslens_errors import InputError
 from crosslens_index.catalogue.keywords.words import (
     Phrase,
     Term,
@@ -29,7 +30,7 @@ FILLERS = frozenset(
 # An opening quote starts a word, which the mark for inches doesn't.
 _QUOTED = re.compile(r'(?<![^\s(])"([^"]+)"|[“„«「]([^“”«»「」]+)[”“»」]')
 _COUNT_OR_YEAR = re.compile(r"\d\d?|(19|20)\d\d")
-_MAX_TERMS, _MAX_PHRASE_WORDS, _MAX_QUERY_LENGTH = 32, 64, 1000
+_MAX_TERMS, _MAX_QUOTED, _MAX_QUERY_LENGTH = 64, 64, 1000
 # The library lacks these plurals.
 _PLURALS = {"foot": "feet", "tooth": "teeth", "goose": "geese", "leaf": "leaves", "loaf": "loaves"}
 _SINGULARS = {plural: singular for singular, plural in _PLURALS.items()}
@@ -54,26 +55,25 @@ class Keywords(NamedTuple):
     things: Sequence[ThingWords] = ()
     has_conditions: bool = False  # With a negation or a relation, loose words are no match.
     is_plain_list: bool = False  # Its things, all of usual words, are all that the query says.
+    is_truncated: bool = False  # Some words outside the quotes aren't looked for.
 
 
 def choose_keywords(text: str, query: EncodedQuery, ignored: Sequence[Span]) -> Keywords:
     """Pick the words that are worth looking for, outside the `ignored` spans."""
-    if len(text) > _MAX_QUERY_LENGTH:
-        return Keywords(text, phrase_of(text))
     parsed, bundle = query.parsed, query.bundle
     things = parsed.things if parsed else ()
     denied = [thing.span for thing in things if not thing.wanted]
     rest = _blanked(text, [*ignored, *denied])
-
-    def phrases(texts: Iterable[str]) -> list[Phrase]:
-        return [phrase[:_MAX_PHRASE_WORDS] for phrase in distinct_phrases(texts)[:_MAX_TERMS]]
+    quoted = _quoted_phrases(rest)
+    if len(text) > _MAX_QUERY_LENGTH:
+        return Keywords(text, phrase_of(text), quoted, is_truncated=True)
 
     def is_usual(word: str) -> bool:
         is_letter = len(word) == 1 and word.isascii()
         return is_letter or bool(_COUNT_OR_YEAR.fullmatch(word)) or bundle.is_common_word(word)
 
-    quoted = phrases(straight or curly for straight, curly in _QUOTED.findall(rest))
-    terms = [term for term in phrases(_QUOTED.sub(" ", rest).split()) if not set(term) <= FILLERS]
+    unquoted = distinct_phrases(_QUOTED.sub(" ", rest).split())
+    terms = [term for term in unquoted[:_MAX_TERMS] if not set(term) <= FILLERS]
     unusual = [term for term in terms if is_code(term) or not all(map(is_usual, term))]
     # Where the model looks for each thing, a name is one thing among others. A code is not.
     things = things if query.target == "images" and bundle.curve("reranked") else ()
@@ -87,18 +87,31 @@ def choose_keywords(text: str, query: EncodedQuery, ignored: Sequence[Span]) -> 
     return Keywords(
         text,
         phrase_of(text),
-        [[phrase] for phrase in quoted],
+        quoted,
         as_terms(terms),
         as_terms(unusual),
         as_terms(filter(is_code, unusual) if things else unusual),
         [_thing_words(thing, bundle) for thing in things],
         bool(denied or (parsed and parsed.relations)),
         bool(things and parsed and parsed.is_list and not unusual),
+        len(unquoted) > _MAX_TERMS,
     )
 
 
+def _quoted_phrases(text: str) -> list[Term]:
+    """Each phrase is a condition, so a query with too many is refused, and never cut."""
+    quotes = [straight or curly for straight, curly in _QUOTED.findall(text)]
+    phrases = distinct_phrases(quotes)
+    if len(phrases) > _MAX_QUOTED or sum(map(len, quotes)) > _MAX_QUERY_LENGTH:
+        raise InputError(
+            f"A query may quote {_MAX_QUOTED} phrases, of {_MAX_QUERY_LENGTH:,} characters in all. "
+            'Quote less, or set "keywords": false.'
+        )
+    return [[phrase] for phrase in phrases]
+
+
 def _thing_words(thing: Thing, bundle: Bundle) -> ThingWords:
-    phrase = phrase_of(thing.phrase)[:_MAX_PHRASE_WORDS]
+    phrase = phrase_of(thing.phrase)
     if not (phrase and thing.is_visible):  # Mr Williams is not several Williams.
         name = [phrase] if phrase else []
         return ThingWords(thing, name, name, ())

@@ -76,6 +76,7 @@ class EncodedQuery:
     # These two turn a cosine with the vector of joined terms into the terms' weighted sum.
     score_scale: float = 1.0
     score_shift: float = 0.0
+    has_truncated_term: bool = False
 
     @property
     def parsed(self) -> ParsedQuery | None:
@@ -97,7 +98,7 @@ class EncodedQuery:
 
     @property
     def is_truncated(self) -> bool:
-        return isinstance(self.encoding, TextEncoding) and self.encoding.truncated
+        return self.has_truncated_term or is_truncated(self.encoding)
 
     @property
     def thing_vectors(self) -> Sequence[np.ndarray]:
@@ -106,6 +107,10 @@ class EncodedQuery:
             vectors = self.encoding.region_vectors
             return [] if vectors is None else list(vectors)
         return []
+
+
+def is_truncated(encoding: Encoding | None) -> bool:
+    return isinstance(encoding, TextEncoding) and encoding.truncated
 
 
 def encoded_query(

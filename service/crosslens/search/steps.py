@@ -57,7 +57,7 @@ def search(
     return SearchResults(
         results=hits,
         interpretation=parts + plan.date_and_place,
-        truncated=query is not None and query.is_truncated,
+        truncated=any(part.is_truncated for part in (query, plan.keywords) if part),
         min_relevance=limits.min_relevance,
         **counts,
         timings_ms=timed.milliseconds,

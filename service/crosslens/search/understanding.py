@@ -1,7 +1,7 @@
 """Checks a request and encodes its query. Bad options are refused before the model runs."""
 
 from collections.abc import Sequence
-from functools import partial
+from functools import cache, partial
 from typing import NamedTuple
 
 from crosslens.collection.collection import Collection
@@ -21,6 +21,7 @@ from crosslens.search.queries import (
     Terms,
     TextQuery,
     encoded_query,
+    is_truncated,
 )
 from crosslens.search.ranking import Limits
 from crosslens.search.relevance import choose_cut_off
@@ -166,9 +167,18 @@ def _encode(
     settings: Settings,
 ) -> EncodedQuery:
     bundle, target = collection.bundle, options.target
-    encode = partial(encode_query, collection=collection, engine=engine, settings=settings)
+    encode = cache(partial(encode_query, collection=collection, engine=engine, settings=settings))
     if not isinstance(query, Terms):
         return encoded_query(bundle, encode(query), comparison, options)
     sample = collection.sample_vectors(target)
     vector, scale, shift = join_terms(query, options.interpret, sample, encode)
-    return EncodedQuery(bundle, target, comparison, vector, score_scale=scale, score_shift=shift)
+    texts = [encode(term) for term, _ in query.weighted if isinstance(term, TextQuery)]
+    return EncodedQuery(
+        bundle,
+        target,
+        comparison,
+        vector,
+        score_scale=scale,
+        score_shift=shift,
+        has_truncated_term=any(map(is_truncated, texts)),
+    )

@@ -2,7 +2,7 @@
 
 import pytest
 
-from crosslens_models.language.tags import MAX_THINGS, parse_tags
+from crosslens_models.language.tags import parse_tags
 from crosslens_models.language.words import words_of
 from crosslens_models.text import normalise
 from crosslens_models.training.wordings import parse
@@ -120,4 +120,4 @@ def test_a_relation_needs_its_wanted_things():
     assert tagged("{thing cup} {left-between left of}").relations == ()
     assert tagged("{thing cup} {left-between left of} {aside no} {not laptop}").relations == ()
     many = tagged(" ".join(["{thing cup} {left-between left of}"] * 20))
-    assert (len(many.things), len(many.relations)) == (MAX_THINGS, MAX_THINGS - 1)
+    assert (len(many.things), len(many.relations)) == (20, 19)
