@@ -91,10 +91,24 @@ def value_of(name: str, item: Item, image: ImageItem | None = None) -> Any:
     """Return the value of an item's field. For a caption, `image` is its image."""
     field = field_named(name, item.kind)
     owner = image if field.of_image and item.kind == "texts" else item
-    value: Any = _roots(owner) | {"sha256": owner.sha256} if owner else None
-    for key in field.stored_as.split("."):
-        value = value.get(key) if isinstance(value, dict) else None
-    return value
+    return _at(_roots(owner) | {"sha256": owner.sha256}, field.stored_as) if owner else None
+
+
+def _at(value: Any, name: str) -> Any:
+    """Follow a dotted name. As in a filter, a dot may also be part of a key.
+
+    >>> _at({"metadata": {"Art.Nr.": 7}}, "metadata.Art.Nr."), _at({"a": {"b": 1}}, "a.b")
+    (7, 1)
+    """
+    if not isinstance(value, dict):
+        return None
+    for key in value:
+        if (
+            name.startswith(f"{key}.")
+            and (found := _at(value[key], name[len(key) + 1 :])) is not None
+        ):
+            return found
+    return value.get(name)
 
 
 def _roots(item: Item) -> dict[str, Any]:
