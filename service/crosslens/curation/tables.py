@@ -3,7 +3,6 @@
 import csv
 import io
 import json
-import re
 import tempfile
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
@@ -12,10 +11,11 @@ from typing import IO, Any
 
 from more_itertools import chunked
 
+from crosslens.ingest.exported_sheets import STARTS_A_FORMULA, escape_key
+
 Row = dict[str, Any]
 Types = dict[str, set[type]]
 
-_STARTS_A_FORMULA = re.compile(r"[\t\r\n]|\s*[=+@\uff1d\uff0b\uff0d\uff20-]")
 _ROWS_PER_GROUP, _MAX_EXACT_INTEGER = 5000, 2**53
 
 
@@ -23,8 +23,10 @@ def flatten(row: Row, prefix: str = "") -> Row:
     """Replace nested dicts by dotted names, as in `file.width`."""
     flat: Row = {}
     for name, value in row.items():
-        key = prefix + name
-        flat |= flatten(value, f"{key}.") if isinstance(value, dict) else {key: value}
+        key = prefix + escape_key(name)
+        # An empty object in the metadata is a value that a user gave.
+        is_nested = isinstance(value, dict) and (value or not prefix.startswith("metadata."))
+        flat |= flatten(value, f"{key}.") if is_nested else {key: value}
     return flat
 
 
@@ -57,7 +59,7 @@ def _cell(value: Any) -> str | int | float:
     """
     if value is None or type(value) in (int, float):
         return "" if value is None else value
-    return f"'{text}" if _STARTS_A_FORMULA.match(text := _as_text(value)) else text
+    return f"'{text}" if STARTS_A_FORMULA.match(text := _as_text(value)) else text
 
 
 def write_csv(rows: Iterable[Row], file: IO[bytes]) -> None:

@@ -8,7 +8,9 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from crosslens.ingest.cut_files import LastCell, ends_in_open_cell
 from crosslens.ingest.json_records import COMMENT_PREFIXES, json_records, without_comments
+from crosslens.ingest.numbers import DecimalMark
 from crosslens.ingest.tables import DELIMITERS, IMAGE_SUFFIX, likely_delimiters, typed_rows
 from crosslens.media.formats import SUFFIXES
 from crosslens_errors import InputError, MissingSplitError
@@ -35,24 +37,40 @@ class CaptionFile(NamedTuple):
     faults: list[str]  # Each names its line, which is left out.
     line_count: int
     ends_mid_line: bool  # It is true for a table that no line break ends.
+    ambiguities: list[str]  # Each names a column that is left out.
+    last_cell: LastCell | None  # The file ends inside this other cell of its last caption.
 
 
 _Line = tuple[int, Caption | str]  # A line's number comes with its caption or its fault.
 
 
-def read_caption_file(path: Path, check: Callable[[str], object] = str) -> CaptionFile:
+class _Parsed(NamedTuple):
+    lines: list[_Line]
+    ambiguities: list[str]
+    last_cell: LastCell | None = None
+
+
+def read_caption_file(
+    path: Path,
+    check: Callable[[str], object] = str,
+    encoding: str | None = None,
+    decimal: DecimalMark | None = None,
+) -> CaptionFile:
     """Read a table, Flickr's token file, JSON Lines, COCO JSON or Karpathy JSON, by content.
 
     A caption for which `check` raises an `InputError` is a fault too.
     """
-    text, captions, faults = read_text(path), [], []
+    text, captions, faults = read_text(path, encoding), [], []
     is_json = _JSON_START.match(uncommented := without_comments(text))
     lines = io.StringIO(text, newline=None).readlines()
     try:
-        parsed = list(_from_json(uncommented) if is_json else _from_table(lines))
+        parsed = (
+            _Parsed(list(_from_json(uncommented)), []) if is_json else _from_table(lines, decimal)
+        )
     except InputError as error:
         raise InputError(f"{path}, {error}") from None
-    for number, caption in parsed:
+    last_cell = None
+    for number, caption in parsed.lines:
         try:
             if isinstance(caption, str):
                 raise InputError(caption)
@@ -60,14 +78,17 @@ def read_caption_file(path: Path, check: Callable[[str], object] = str) -> Capti
                 check(stripped)
                 image = caption.image.strip().replace("\\", "/").removeprefix("./")
                 captions.append(caption._replace(image=image, text=stripped))
+                if parsed.last_cell and parsed.last_cell.line == number:
+                    last_cell = parsed.last_cell
         except InputError as error:
             faults.append(f"line {number}: {error}")
-    return CaptionFile(captions, faults, len(lines), not is_json and text[-1:] not in "\r\n")
+    ends_mid_line = not is_json and text[-1:] not in "\r\n"
+    return CaptionFile(captions, faults, len(lines), ends_mid_line, parsed.ambiguities, last_cell)
 
 
-def read_captions(path: Path) -> list[Caption]:
+def read_captions(path: Path, encoding: str | None = None) -> list[Caption]:
     """Read a data set's captions, which may have no fault."""
-    if (file := read_caption_file(path)).faults:
+    if (file := read_caption_file(path, encoding=encoding)).faults:
         raise InputError(f"{path}, {file.faults[0]}")
     return file.captions
 
@@ -148,13 +169,28 @@ def _is_row(line: str, layout: _Layout) -> bool:
     return len(cells) > max(layout.image, 1) and _names_an_image(cells[layout.image])
 
 
-def _from_table(lines: list[str]) -> Iterator[_Line]:
+def _from_table(lines: list[str], decimal: DecimalMark | None) -> _Parsed:
     if not any(map(str.strip, lines)):
-        return
+        return _Parsed([], [])
     layout = _find_layout(lines)
-    rows = list(_split_rows(lines, layout))
-    others = [{name: cells[i] for i, name in layout.others if i < len(cells)} for _, cells in rows]
-    for (number, cells), columns in zip(rows, typed_rows(others, layout.delimiter), strict=True):
+    rows = dict(_split_rows(lines, layout))
+    others = {
+        number: {name: cells[i] for i, name in layout.others if i < len(cells)}
+        for number, cells in rows.items()
+    }
+    table, last_cell = typed_rows(others, layout.delimiter, decimal=decimal), None
+    if rows and ends_in_open_cell(lines[-1]):
+        number = max(rows)
+        if column := dict(layout.others).get(len(rows[number]) - 1):
+            *above, own = (row.get(column, "").strip() for row in others.values())
+            last_cell = LastCell(number, column, own, above)
+    return _Parsed(list(_from_rows(rows, table.rows, layout)), table.ambiguities, last_cell)
+
+
+def _from_rows(
+    rows: dict[int, list[str]], others: dict[int, dict[str, Any]], layout: _Layout
+) -> Iterator[_Line]:
+    for number, cells in rows.items():
         filled = [index for index, cell in enumerate(cells) if cell.strip()]
         if not filled or (filled == [0] and cells[0].startswith(COMMENT_PREFIXES)):
             continue
@@ -170,7 +206,7 @@ def _from_table(lines: list[str]) -> Iterator[_Line]:
             has_split = layout.split is not None and layout.split in filled
             split = cells[layout.split or 0].strip() if has_split else None
             image = _FLICKR_NUMBER.sub("", cells[layout.image].strip())
-            yield number, Caption(image, cells[layout.caption], split, columns or None)
+            yield number, Caption(image, cells[layout.caption], split, others[number] or None)
 
 
 def _from_json(text: str) -> Iterator[_Line]:

@@ -3,13 +3,17 @@
 import csv
 import io
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import filterfalse, zip_longest
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from more_itertools import first
+from more_itertools import first, flatten
 
-from crosslens.ingest.tables import IMAGE_SUFFIX, likely_delimiters, typed_rows
+from crosslens.ingest import exported_sheets
+from crosslens.ingest.cut_files import LastCell, ends_in_open_cell
+from crosslens.ingest.numbers import DecimalMark
+from crosslens.ingest.tables import IMAGE_SUFFIX, TypedTable, likely_delimiters, typed_rows
 from crosslens_errors import InputError
 from crosslens_models.text_files import read_text
 
@@ -40,6 +44,11 @@ class SheetRow(NamedTuple):
 class Sheet(NamedTuple):
     rows: list[SheetRow]
     faults: list[tuple[int, str]]  # Each names a line that is left out, and the cause.
+    notes: list[str]
+    last_cell: LastCell | None  # The file ends inside this cell of its last row.
+    id_column: str
+    caption_columns: list[str]
+    is_export: bool
 
 
 def _filled_lines(text: str, delimiter: str) -> Iterator[tuple[int, list[str]]]:
@@ -71,56 +80,96 @@ def _split_paths(cell: str) -> list[str]:
     return [path.strip().replace("\\", "/") for path in paths if path.strip()]
 
 
-def _parse(text: str, columns: Columns) -> Sheet:
+def _roles(header: list[str], line: int, columns: Columns) -> tuple[str, list[str], list[str]]:
+    """Return the column of the ids, those of the images, and those of the captions."""
+    for name in filter(None, header):
+        if header.count(name) > 1:
+            raise InputError(f"line {line}: two columns are named {name!r}. Rename one.")
+    # An export may have no images, and then updates the stored ones.
+    is_export = exported_sheets.is_export(header)
+    ids = _find_columns(header, [columns.id] if columns.id else [], _ID)
+    images = _find_columns(header, columns.images, re.compile("image") if is_export else _IMAGES)
+    if lacking := "id" if not ids else "image" if not (images or is_export) else None:
+        raise InputError(
+            f"line {line}: which column holds the {lacking}? Give --{lacking}-column one of "
+            f"{', '.join(filter(None, header))[:300]}. If that is no header, delete the lines "
+            "above the header."
+        )
+    _find_columns(header, columns.as_text, _ID)  # This only checks that they exist.
+    return ids[0], images, _find_columns(header, columns.captions, _CAPTIONS)
+
+
+def _named_cells(
+    header: list[str], lines: Iterable[tuple[int, list[str]]], id_column: str, delimiter: str
+) -> tuple[dict[int, dict[str, str]], list[tuple[int, str]]]:
+    """Return the rows by their lines, and the faults of the other lines."""
+    rows, line_of, faults = {}, dict[str, int](), []
+    for line, cells in lines:
+        row = {name: cell for name, cell in zip(header, cells, strict=False) if name}
+        unnamed = (cell for name, cell in zip_longest(header, cells, fillvalue="") if not name)
+        if len(cells) < len(header):
+            cause = f"It has only {len(cells)} of the header's {len(header)} cells"
+            faults.append((line, f"{cause}. Add the others, unless the file was cut short."))
+        elif any(map(str.strip, unnamed)):
+            remedy = f"Put quotes around a cell that holds {delimiter!r}, and give every column"
+            faults.append((line, f"Its cells don't match the header. {remedy} a name."))
+        elif not (item_id := row[id_column].strip()):
+            faults.append((line, f"Its {id_column!r} is empty."))
+        elif item_id in line_of:
+            faults.append((line, f"The id {item_id!r} is on line {line_of[item_id]} too."))
+        else:
+            rows[line], line_of[item_id] = row, line
+    return rows, faults
+
+
+def _parse(text: str, columns: Columns, decimal: DecimalMark | None) -> Sheet:
     text = _SEP_LINE.sub("\n", text)
     delimiter = first(likely_delimiters(re.split("[\r\n]", text.lstrip(), maxsplit=1)[0]), "\t")
     if len(lines := list(_filled_lines(text, delimiter))) < 2:
         raise InputError("line 1: it needs a header, and at least one row under that.")
-    header_line, header = lines[0][0], [name.strip() for name in lines[0][1]]
-    for name in filter(None, header):
-        if header.count(name) > 1:
-            raise InputError(f"line {header_line}: two columns are named {name!r}. Rename one.")
-    ids = _find_columns(header, [columns.id] if columns.id else [], _ID)
-    images = _find_columns(header, columns.images, _IMAGES)
-    if lacking := "id" if not ids else "image" if not images else None:
-        raise InputError(
-            f"line {header_line}: which column holds the {lacking}? Give --{lacking}-column one of "
-            f"{', '.join(filter(None, header))[:300]}. If that is no header, delete the lines "
-            "above the header."
-        )
-    captions = _find_columns(header, columns.captions, _CAPTIONS)
-    _find_columns(header, columns.as_text, _ID)  # This only checks that they exist.
+    header = [name.strip() for name in lines[0][1]]
+    id_column, images, captions = _roles(header, lines[0][0], columns)
+    cells, faults = _named_cells(header, lines[1:], id_column, delimiter)
 
-    by_id, faults = dict[str, tuple[int, dict[str, str]]](), list[tuple[int, str]]()
-    for line, cells in lines[1:]:
-        row = dict(zip(header, cells, strict=False))
-        unnamed = row.pop("", "") + "".join(cells[len(header) :])
-        if len(cells) < len(header) or unnamed.strip():
-            remedy = f"Put quotes around a cell that holds {delimiter!r}, and give every column"
-            faults.append((line, f"Its cells don't match the header. {remedy} a name."))
-        elif not (item_id := row[ids[0]].strip()):
-            faults.append((line, f"Its {ids[0]!r} is empty."))
-        elif item_id in by_id:
-            faults.append((line, f"The id {item_id!r} is on line {by_id[item_id][0]} too."))
-        else:
-            by_id[item_id] = line, row
-    others = [
-        {name: cell for name, cell in row.items() if name not in (*images, *captions)}
-        for _, row in by_id.values()
-    ]
-    typed, rows = typed_rows(others, delimiter, [ids[0], *columns.as_text]), []
-    for (item_id, (line, row)), metadata in zip(by_id.items(), typed, strict=True):
+    is_export = exported_sheets.is_export(header)
+    others = [name for name in header if name and name not in (*images, *captions)]
+    if is_export:
+        others = list(filterfalse(exported_sheets.is_derived, others))
+    if is_export and (written := exported_sheets.cells_as_written(text)):
+        places = {name: header.index(name) for name in others}
+        typed = {line: {name: written[line][at] for name, at in places.items()} for line in cells}
+        table = TypedTable(typed, [], [])
+    else:
+        untyped = {line: {name: row[name] for name in others} for line, row in cells.items()}
+        table = typed_rows(untyped, delimiter, [id_column, *columns.as_text], decimal)
+    if table.ambiguities:
+        raise InputError(f"{table.ambiguities[0]} To keep the column as text, give --text-column.")
+
+    rows = []
+    for line, row in cells.items():
+        item_id, metadata = row[id_column].strip(), table.rows[line]
         paths = list(dict.fromkeys(path for name in images for path in _split_paths(row[name])))
         texts = [row[name].strip() for name in captions if row[name].strip()]
+        if is_export:
+            item_id, metadata = exported_sheets.unguarded(item_id), exported_sheets.nested(metadata)
+            texts = list(flatten(map(exported_sheets.captions_in, texts)))
         rows.append(SheetRow(line, item_id, paths, texts if captions else None, metadata))
-    return Sheet(rows, faults)
+
+    last_cell, (line, last) = None, lines[-1]
+    is_last_line = text.rstrip(" ").endswith(last[-1].rstrip(" ") or delimiter)
+    if ends_in_open_cell(text) and is_last_line and line in cells and len(last) == len(header):
+        *above, own = (row.get(header[-1], "").strip() for row in cells.values())
+        last_cell = LastCell(line, header[-1], own, above)
+    return Sheet(rows, faults, table.notes, last_cell, id_column, captions, is_export)
 
 
-def read_sheet(path: Path, columns: Columns) -> Sheet:
+def read_sheet(
+    path: Path, columns: Columns, encoding: str = "utf-8", decimal: DecimalMark | None = None
+) -> Sheet:
     if path.suffix.lower() in (".xlsx", ".xls", ".ods", ".numbers"):
         raise InputError(f"{path} is a workbook. Save its sheet as CSV.")
-    text = read_text(path)
+    text = read_text(path, encoding)
     try:
-        return _parse(text, columns)
+        return _parse(text, columns, decimal)
     except InputError as error:
         raise InputError(f"{path}, {error}") from None

@@ -39,8 +39,7 @@ def read(tmp_path_factory):
 FORMS = {
     **{f"delimiter {d!r}": table(d) for d in "\t,;|"},
     **{f"no header {d!r}": table(d, None) for d in "\t,;|"},
-    **{name: table(";").encode(name) for name in ("utf-8-sig", "utf-16", "cp1252")},
-    "big-endian": ("\ufeff" + table()).encode("utf-16-be"),
+    "byte order mark": table(";").encode("utf-8-sig"),
     "header case": table(",", ("File Name", " CAPTION ")),
     "columns swapped": table(",", ("text", "n", "image"), [(t, 1, i) for i, t in ROWS]),
     "title": "My photos, 2024\n\n" + table(","),
@@ -96,7 +95,11 @@ def test_an_open_quote_swallows_no_row(read):
         pytest.param('{"a":' + "[" * 100_000, "nested too deeply", id="deep"),
         ("a.jpg|0|A dog\n", "line 1: which column"),
         ('{"image": "a.jpg", "caption": "A dog"}\n{"image"', "line 2: not valid JSON"),
-        (b"a.jpg\tA dog\nb.jpg\t\x81\n", "line 2: unknown encoding"),
+        (b"a.jpg\tA dog\nb.jpg\t\x81\n", "line 2: the byte 0x81 isn't UTF-8"),
+        (
+            '{"image": "a.jpg", "caption": "A", "caption": "B"}',
+            "line 1: .*'caption' is given twice",
+        ),
     ],
 )
 def test_an_ambiguous_file_names_the_line(read, content, cause):
