@@ -7,12 +7,12 @@ from crosslens.collection.collection import Collection
 from crosslens.inference.content import content_hash
 from crosslens.inference.engine import Engine
 from crosslens.inference.model_queue import Priority
-from crosslens.ingest.items import new_id
+from crosslens.ingest.items import delete_items, new_id
 from crosslens.ingest.prepare import Represented, prepare_texts
 from crosslens.settings import Settings
 from crosslens.validation import check_text
 from crosslens_errors import InputError
-from crosslens_index.catalogue import Writer, missing
+from crosslens_index.catalogue import Writer, bin_entries, missing
 from crosslens_index.catalogue.records import ImageItem, TextItem
 
 Captions = dict[str, Represented]
@@ -53,17 +53,36 @@ def set_captions(
     captions: Captions | None,
     from_file: bool = False,
     only_adds: bool = False,
+    to_bin: bool = False,
 ) -> ImageItem:
-    """Unchanged captions keep their ids. A caption file replaces only those that a file gave."""
+    """Unchanged captions keep their ids. A caption file replaces only those that a file gave.
+
+    A file or a sheet may have lost a caption by mistake. So that one goes to the bin, and gets its
+    id and metadata back if it returns.
+    """
     if captions is None:
         return image
-    old = writer.find(TextItem, image_pk=image.pk)
+    old, to_bin = writer.find(TextItem, image_pk=image.pk), to_bin or from_file
     replaceable = [] if only_adds else [item for item in old if item.from_file or not from_file]
     gone = [item for item in replaceable if item.text not in captions]
     new = [text for text in captions if text not in {item.text for item in old}]
-    for item in gone:
-        writer.delete(item)
+    if not to_bin:
+        for item in gone:
+            writer.delete(item)
+    elif gone:
+        delete_items(writer, gone, to_bin=True)
+    entries = bin_entries.find(writer, image_id=image.id) if to_bin and new else []
+    in_bin = {entry.sha256: entry for entry in reversed(entries) if _can_return(writer, entry)}
     for text in new:
         item = TextItem(id=new_id(), sha256=content_hash(text), text=text, from_file=from_file)
+        if entry := in_bin.get(item.sha256):
+            kept = bin_entries.contents(writer, entry).item
+            item = replace(item, id=kept.id, metadata=kept.metadata)
         writer.put(replace(item, image_pk=image.pk), captions[text])
+        bin_entries.drop(writer, [entry] if entry else [])
     return writer.touch(image) if gone or new else image
+
+
+def _can_return(writer: Writer, entry: bin_entries.Entry) -> bool:
+    """A caption that went to the bin with an image belongs to that image."""
+    return entry.parent_pk is None and writer.get(TextItem, id=entry.id) is None

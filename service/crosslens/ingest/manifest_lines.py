@@ -24,6 +24,8 @@ _ALLOWED_FIELDS = {
     ("upsert", "text"): {"text", "image_id", "metadata"},
     ("patch", "image"): {"captions", "metadata"},
     ("patch", "text"): {"metadata"},
+    ("delete", "image"): {"bin"},
+    ("delete", "text"): {"bin"},
 }
 
 
@@ -37,6 +39,7 @@ class Operation(BaseModel, extra="forbid", coerce_numbers_to_str=True):
     image_id: str | None = None
     metadata: dict[str, Any] | None = None
     if_match: str | None = None
+    bin: bool | None = None
 
 
 def manifest_lines(manifest: str, limit: int = sys.maxsize - 1) -> list[Line]:

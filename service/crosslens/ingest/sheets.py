@@ -1,25 +1,33 @@
 """Makes the collection agree with a spreadsheet. Metadata that the sheet lacks stays."""
 
+import io
 import re
-from collections.abc import Iterable
-from contextlib import nullcontext
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, nullcontext, suppress
 from dataclasses import dataclass, field
 from itertools import zip_longest
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
+
+from more_itertools import chunked
 
 from crosslens.collection.collection import Collection
-from crosslens.inference.content import stream_hash
+from crosslens.inference.content import Content, stream_hash
 from crosslens.inference.engine import Engine
+from crosslens.ingest.captions import check_captions
+from crosslens.ingest.exported_sheets import changes_to
 from crosslens.ingest.images import put_image, update_image
-from crosslens.ingest.items import delete
-from crosslens.ingest.sheet_files import SheetRow
+from crosslens.ingest.items import check_fields, delete_items, with_metadata
+from crosslens.ingest.restoring import restore
+from crosslens.ingest.sheet_files import Sheet, SheetRow
+from crosslens.ingest.sheet_plans import SHEET_KEY, SheetPlan, item_ids, product_of
 from crosslens.settings import Settings
-from crosslens_errors import ConflictError, InputError, NotFoundError
-from crosslens_index.catalogue.filters import compile_filter
+from crosslens.validation import check_upload_size
+from crosslens_errors import ConflictError, DamagedError, InputError, NotFoundError
+from crosslens_index.catalogue import bin_entries
 from crosslens_index.catalogue.records import ImageItem
 
-_SHEET_KEY = "_sheet"  # This key of an item's metadata names its sheet.
+_ITEMS_PER_WRITE = 100
 
 
 @dataclass
@@ -30,20 +38,7 @@ class SheetReport:
     deleted: int = 0
     gone: int = 0  # These items were kept, though the sheet no longer has them.
     faults: list[tuple[int, str]] = field(default_factory=list)
-
-
-def _item_ids(row: SheetRow) -> list[str]:
-    """Return an id for each of the row's images. No two rows can give the same id.
-
-    >>> _item_ids(SheetRow(2, "AB 1/2", ["a.jpg", "b.jpg"], None, {}))
-    ['AB~201~2F2', 'AB~201~2F2~~2']
-    """
-
-    def escaped(match: re.Match[str]) -> str:
-        return "".join(f"~{byte:02X}" for byte in match[0].encode())
-
-    safe = re.sub(r"^\.|[^A-Za-z0-9._-]", escaped, row.id)
-    return [safe, *(f"{safe}~~{number}" for number in range(2, len(row.images) + 1))]
+    gone_ids: list[str] = field(default_factory=list)  # This has the deleted ones too.
 
 
 @dataclass(frozen=True)
@@ -51,44 +46,115 @@ class SheetImport:
     collection: Collection
     engine: Engine
     settings: Settings
+    sheet: Sheet
     name: str
     folder: Path  # The sheet's paths are relative to it.
+    dry_run: bool = False
 
-    def _apply(self, row: SheetRow, item_id: str, path: str | None) -> str:
-        context = self.collection, self.engine, self.settings
-        with self.collection.read() as reader:
-            old = reader.get(ImageItem, id=item_id)
-        metadata = row.metadata | {_SHEET_KEY: self.name}
-        fields: dict[str, Any] = {"captions": row.captions, "metadata": metadata, "merge": True}
-        if path is None and old is None:
-            raise InputError("It names no image.")
-        if path and re.match(r"\w+://", path):
-            raise InputError(f"{path!r} is a URL. Download the image, and give its path.")
-        try:
-            with (self.folder / path).open("rb") if path else nullcontext() as file:
-                if file and (old is None or old.sha256 != stream_hash(file)):
-                    new, _ = put_image(*context, file, path or "", image_id=item_id, **fields)
-                else:
-                    new = update_image(*context, item_id, **fields)
-        except OSError as error:
-            raise InputError(f"Can't read {path!r} in {self.folder}: {error.strerror}.") from error
-        return "added" if old is None else "unchanged" if new.version == old.version else "updated"
-
-    def run(self, rows: Iterable[SheetRow], report: SheetReport, prune: bool) -> None:
-        """A line that couldn't be read may be any item's, so nothing is deleted after one."""
-        may_delete, present = prune and not report.faults, set[str]()
+    def run(self, rows: Iterable[SheetRow], plan: SheetPlan, prune: bool) -> SheetReport:
+        """Import the sheet's rows, which are passed in so that the caller can show progress."""
+        report, failed = SheetReport(faults=list(self.sheet.faults)), set[str]()
+        # A line that couldn't be read may be any item's, and a cut may have taken any item's.
+        is_whole, last_line = not report.faults, self.sheet.last_cell and self.sheet.last_cell.line
         for row in rows:
-            present.update(ids := _item_ids(row))
+            ids = item_ids(row, self.sheet.is_export)
             for item_id, path in zip_longest(ids, row.images):
                 try:
+                    if row.line == last_line and plan.sign_of_cut:
+                        raise InputError(
+                            f"The file seems to be cut short: it has no final line break, and "
+                            f"{plan.sign_of_cut}. If it is whole, add the line break or give --yes."
+                        )
                     outcome = self._apply(row, item_id, path)
                     setattr(report, outcome, getattr(report, outcome) + 1)
                 except (InputError, NotFoundError, ConflictError) as error:
                     report.faults.append((row.line, str(error)))
-        in_sheet = compile_filter({f"metadata.{_SHEET_KEY}": self.name}, "images")
+                    failed.add(ids[0])
+                    is_whole &= row.line != last_line
+        report.faults = sorted(set(report.faults))
+        report.gone_ids = [item_id for item_id in plan.gone if product_of(item_id) not in failed]
+        if prune and is_whole:
+            report.deleted = len(report.gone_ids) if self.dry_run else self._prune(report.gone_ids)
+        else:
+            report.gone = len(report.gone_ids)
+        return report
+
+    def _apply(self, row: SheetRow, item_id: str, path: str | None) -> str:
         with self.collection.read() as reader:
-            gone = set(reader.ids("images", in_sheet.for_all).values()) - present
-        for item_id in sorted(gone) if may_delete else ():
-            delete(self.collection, ImageItem, item_id)
-        report.deleted, report.gone = (len(gone), 0) if may_delete else (0, len(gone))
-        report.faults.sort()
+            old = reader.get(ImageItem, id=item_id)
+        if path is None and old is None:
+            raise InputError("It names no image.")
+        with self._open(path) if path else nullcontext() as file:
+            base = old or (None if self.dry_run else self._bring_back(item_id))
+            if file and base and base.sha256 == stream_hash(file):
+                file = None
+            metadata = row.metadata | {SHEET_KEY: self.name}
+            if self.sheet.is_export:
+                metadata = changes_to(base.metadata if base else {}, row.metadata)
+            if self.dry_run:
+                is_changed = self._would_change(item_id, old, file, row.captions, metadata)
+            else:
+                context = self.collection, self.engine, self.settings
+                fields: dict[str, Any] = {"captions": row.captions, "metadata": metadata}
+                fields |= {"merge": True, "bin_captions": True}
+                if file:
+                    new, _ = put_image(*context, file, path or "", image_id=item_id, **fields)
+                else:
+                    new = update_image(*context, item_id, **fields)
+                is_changed = old is None or new.version != old.version
+        return "added" if old is None else "updated" if is_changed else "unchanged"
+
+    @contextmanager
+    def _open(self, path: str) -> Iterator[IO[bytes]]:
+        if re.match(r"\w+://", path):
+            raise InputError(f"{path!r} is a URL. Download the image, and give its path.")
+        try:
+            with (self.folder / path).open("rb") as file:
+                yield file
+        except OSError as error:
+            raise InputError(f"Can't read {path!r} in {self.folder}: {error.strerror}.") from error
+
+    def _would_change(
+        self,
+        item_id: str,
+        old: ImageItem | None,
+        file: IO[bytes] | None,
+        captions: list[str] | None,
+        metadata: dict[str, Any],
+    ) -> bool:
+        """Make the checks of a write, and encode nothing."""
+        settings = self.settings
+        check_fields(item_id, metadata, settings)
+        check_captions(captions, settings)
+        if file:
+            check_upload_size(file.seek(0, io.SEEK_END), settings)
+            content = Content.of_stream(file, settings.max_decoded_bytes)
+            self.engine.decode(self.collection.bundle, content)
+        if old is None or not with_metadata(old, metadata, True, settings).is_same(old) or file:
+            return True
+        with self.collection.read() as reader:
+            stored = {caption.text for caption in reader.captions([old.pk])[old.pk]}
+        return captions is not None and stored != set(captions)
+
+    def _bring_back(self, item_id: str) -> ImageItem | None:
+        """Restore this sheet's item from the bin, since it may have metadata that no sheet has."""
+        with suppress(ConflictError, DamagedError, NotFoundError):
+            with self.collection.read() as reader:
+                entries = bin_entries.find(reader, kind="images", id=item_id, limit=1)
+                kept = bin_entries.contents(reader, entries[0]).item if entries else None
+            if kept and kept.metadata.get(SHEET_KEY) == self.name:
+                restore(self.collection, self.engine, item_id, entries[0].pk)
+                with self.collection.read() as reader:
+                    return reader.get(ImageItem, id=item_id)
+        return None
+
+    def _prune(self, ids: list[str]) -> int:
+        count = 0
+        for page in chunked(ids, _ITEMS_PER_WRITE):
+            with self.collection.write() as writer:
+                found = filter(None, (writer.get(ImageItem, id=item_id) for item_id in page))
+                # Another sheet may have taken an item over since the plan was made.
+                items = [item for item in found if item.metadata.get(SHEET_KEY) == self.name]
+                delete_items(writer, items, to_bin=True)
+            count += len(items)
+        return count
