@@ -2,7 +2,7 @@
 
 import re
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 from pydantic import (
     AfterValidator,
@@ -13,6 +13,8 @@ from pydantic import (
     PositiveInt,
 )
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
+
+from crosslens_models.text_files import check_encoding
 
 MEGABYTE, DAY = 1024 * 1024, 24 * 3600
 ANSWER_BYTES = 200 * MEGABYTE  # Building one answer may take this much memory.
@@ -55,6 +57,8 @@ class Settings(BaseSettings):
     repair: bool = True
     upgrade_model: bool = True
     ocr: bool = True
+    encoding: Annotated[str, AfterValidator(check_encoding)] = "utf-8"
+    decimal: Literal["point", "comma"] | None = None
 
     exact_limit: PositiveInt | None = None
     database_url: str | None = Field(None, repr=False, pattern=r"^postgres(ql)?://")

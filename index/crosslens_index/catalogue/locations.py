@@ -12,12 +12,13 @@ from more_itertools import first_true
 
 from crosslens_index.catalogue.companions import update_pairs
 from crosslens_index.catalogue.records import ImageItem, Location
-from crosslens_index.catalogue.schema import LACKS_FACTS, fields, images, locations
+from crosslens_index.catalogue.schema import LACKS_FACTS, bin_entries, fields, images, locations
 from crosslens_index.catalogue.transactions import IN_LIST, Reader, WriteTransaction
 
 _LOCATIONS = sa.select(*(column for column in locations.c if column.name != "pk"))
 _IS_UPLOAD = locations.c.source_pk.is_(None)
 _UPLOADED_HASHES = sa.select(images.c.sha256).join(locations).where(_IS_UPLOAD)
+_UPLOADS_IN_BIN = sa.select(bin_entries.c.sha256).where(bin_entries.c.is_uploaded)
 _other = locations.alias()
 # This counts locations, since a test for an upload would make SQLite scan all the uploads.
 _IS_ALSO_UPLOADED = (
@@ -109,11 +110,14 @@ def count_without_facts(reader: Reader, after: int) -> int:
 
 
 def uploaded_hashes(reader: Reader, since: int = -1) -> set[str]:
-    hashes = reader.run(_UPLOADED_HASHES.where(images.c.version > since)).scalars()
+    in_bin = _UPLOADS_IN_BIN.where(bin_entries.c.sequence > since)
+    hashes = reader.run(_UPLOADED_HASHES.where(images.c.version > since).union(in_bin)).scalars()
     return set(map(str, hashes))  # In a damaged catalogue, a hash may have any type.
 
 
 def is_upload_in_use(reader: Reader, sha256: str) -> bool:
+    if reader.select(_UPLOADS_IN_BIN, bin_entries, sha256=sha256).first():
+        return True
     # A single join would make SQLite scan all the uploads.
     owners = sa.select(images.c.pk).filter_by(sha256=sha256)
     return any(is_uploaded(reader, pk) for pk in reader.run(owners).scalars().all())

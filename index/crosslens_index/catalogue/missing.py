@@ -14,6 +14,7 @@ from crosslens_index.catalogue import locations, representations, views
 from crosslens_index.catalogue.records import (
     AnItem,
     ImageItem,
+    Location,
     Missing,
     Reason,
     Represented,
@@ -44,21 +45,30 @@ def set_aside(writer: Writer, image: ImageItem, reason: Reason = "gone") -> None
     """Move an image to the table `missing`. One that was also uploaded only loses its path."""
     location = locations.in_folder(writer, image.pk)
     assert location, "Only a folder's photo can be missing."
-    row = {"pk": image.pk, "id": image.id, "sha256": image.sha256, "reason": reason}
-    row |= {name: getattr(location, name) for name in _FROM_LOCATION}
     without_path = locations.leave_folder(writer, image)
-    writer.run(missing.insert().values(since=time.time(), **row))
+    add(writer, image, location, reason)
     if locations.is_uploaded(writer, image.pk):
         writer.put(without_path)
         return
     captions = writer.find(TextItem, image_pk=image.pk)
-    image_views = views.of_item(writer, image).values()
-    text = json.dumps([asdict(without_path), [*map(asdict, image_views)], [*map(asdict, captions)]])
+    keep(writer, without_path, list(views.of_item(writer, image).values()), captions)
+    writer.delete(image)
+
+
+def add(writer: Writer, image: ImageItem, location: Location, reason: Reason) -> None:
+    row = {"pk": image.pk, "id": image.id, "sha256": image.sha256, "reason": reason}
+    row |= {name: getattr(location, name) for name in _FROM_LOCATION}
+    writer.run(missing.insert().values(since=time.time(), **row))
+
+
+def keep(
+    writer: Writer, image: ImageItem, image_views: list[View], captions: list[TextItem]
+) -> None:
+    text = json.dumps([asdict(image), [*map(asdict, image_views)], [*map(asdict, captions)]])
     checksum = zlib.crc32(text.encode())
     writer.run(missing.update().filter_by(pk=image.pk).values(kept=text, checksum=checksum))
     hashes = {view.sha256 for view in image_views} | {caption.sha256 for caption in captions}
     writer.run(missing_views.insert(), [{"missing_pk": image.pk, "sha256": h} for h in hashes])
-    writer.delete(image)
 
 
 def kept(reader: Reader, row: Missing) -> tuple[ImageItem, list[View], list[TextItem]] | None:

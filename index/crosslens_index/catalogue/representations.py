@@ -18,6 +18,7 @@ from crosslens_index.catalogue.schema import (
     UNKNOWN_PRECISION,
     VIEWS,
     Kind,
+    bin_views,
     changes,
     locations,
     missing_views,
@@ -41,7 +42,10 @@ _READ = sa.select(_stored.sha256, _stored.precision, *_VECTOR, *_PARTS).where(
 )
 _PRECISIONS = sa.select(_stored.precision)
 _NO_PARTS = pack({})
-_IS_KEPT = sa.exists().where(missing_views.c.sha256 == _stored.sha256)  # A missing photo needs it.
+# A missing photo or an item in the bin needs it.
+_IS_KEPT = sa.or_(
+    *(sa.exists().where(t.c.sha256 == _stored.sha256) for t in (missing_views, bin_views))
+)
 log = logging.getLogger(__name__)
 
 
@@ -183,7 +187,7 @@ _DROP_UNVIEWED = {
 
 
 def drop_unviewed(writer: WriteTransaction, kind: Kind, hashes: list[str]) -> None:
-    """Drop the current representations of these hashes that no view or missing photo uses."""
+    """Drop the current representations of these hashes that nothing uses or keeps."""
     parameters = {"in_list": hashes, "fingerprint": writer.state.fingerprint(kind)}
     writer.run(_DROP_UNVIEWED[kind], parameters)
 

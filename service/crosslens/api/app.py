@@ -7,7 +7,7 @@ from functools import cache, partial
 from typing import Any
 
 import anyio.to_thread
-from fastapi import APIRouter, FastAPI, Request, Response
+from fastapi import APIRouter, Depends, FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
 from fastapi.middleware.cors import CORSMiddleware
 from fastapi.staticfiles import StaticFiles
@@ -15,11 +15,24 @@ from starlette.exceptions import HTTPException
 from starlette.types import ASGIApp
 
 from crosslens import __version__
-from crosslens.api import batch, curation, embed, files, images, searches, sources, system, texts
+from crosslens.api import (
+    batch,
+    bin,
+    curation,
+    embed,
+    files,
+    images,
+    searches,
+    sources,
+    system,
+    texts,
+)
 from crosslens.api.access import needs_key
 from crosslens.api.context import Context
 from crosslens.api.middleware import BasePath, Gate, problem_response
+from crosslens.api.repeats import refuse_repeats
 from crosslens.api.schemas import CURSOR_PATTERN, GROUP_CURSOR_PATTERN
+from crosslens.collection.bin_expiry import drop_expired
 from crosslens.maintenance.background import Task, in_background, repeatedly
 from crosslens.problems import describe_invalid, problem, problem_of
 from crosslens.validation import ID_PATTERN, ID_RULE
@@ -91,8 +104,10 @@ def _schema(app: FastAPI) -> dict[str, Any]:
 @cache
 def _router() -> APIRouter:
     """Join the API's routes. They hold no state and are slow to prepare, so apps share them."""
-    router = APIRouter(generate_unique_id_function=lambda route: route.name)
-    for module in (searches, embed, images, files, curation, texts, batch, sources, system):
+    router = APIRouter(
+        dependencies=[Depends(refuse_repeats)], generate_unique_id_function=lambda route: route.name
+    )
+    for module in (searches, embed, images, files, curation, texts, batch, bin, sources, system):
         router.include_router(module.router)
     router.include_router(batch.filter_router)
     return router
@@ -130,6 +145,7 @@ def _background_tasks(context: Context) -> list[Task]:
     repeated: list[Task] = [
         lambda _: reloader.refresh(),
         lambda _: reloader.current().maintain_prefilters(),
+        lambda _: drop_expired(reloader.current()),
         *(worker.work for worker in context.backfills),
         *([context.upgrade.work] if context.upgrade else []),
     ]

@@ -60,7 +60,7 @@ def run_batch(
     """Run a manifest's upserts, patches and deletes in order. A line that fails stops no other."""
     upload, streams = request.manifest, [part.file for part in request.files]
     check_upload_size(upload.size or 0, settings)
-    manifest = decode_text(upload.file.read(), "The manifest")
+    manifest = decode_text(upload.file.read(), "The manifest", request.encoding, "`encoding`")
     lines = manifest_lines(manifest, settings.max_batch_lines)
     names = [file.filename or "" for file in request.files]
     if "respond-async" in (prefer or "").lower() and settings.database_url:

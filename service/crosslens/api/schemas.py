@@ -1,6 +1,6 @@
 """The schemas of requests and answers. Those of search results are in `search.schemas`."""
 
-from typing import Annotated, Any, Self
+from typing import Annotated, Any, Literal, Self
 
 from fastapi import UploadFile
 from pydantic import BaseModel, Field, FiniteFloat, create_model, field_validator, model_validator
@@ -209,6 +209,9 @@ class MatchRequest(BaseModel, extra="forbid"):
 class BatchRequest(BaseModel, extra="forbid"):
     manifest: File = Field(description="JSON Lines, one operation a line.")
     files: list[File] = Field([], description="The files that the lines name.")
+    encoding: Literal["utf-8", "utf-16", "windows-1252"] = Field(
+        "utf-8", description="The manifest's encoding."
+    )
 
 
 class ByFilter(RequestModel):

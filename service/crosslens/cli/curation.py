@@ -12,6 +12,7 @@ from crosslens.cli.output import print_json, print_table, print_tsv
 from crosslens.cli.shared import (
     FILE,
     data_options,
+    encoding_option,
     filter_option,
     json_option,
     option,
@@ -24,6 +25,7 @@ from crosslens.validation import parse_json
 @click.command()
 @click.argument("names", nargs=-1)
 @option("--names-file", type=FILE, help="Read more names from this file, one on each line.")
+@encoding_option
 @option("--threshold", type=click.FloatRange(0, 1), default=0.5, help="Require this relevance.")
 @option("--most", type=click.IntRange(1), help="Give an image at most this many names.")
 @option("--into", default="auto_tags", help="Write the list to this key of the metadata.")
@@ -34,6 +36,7 @@ from crosslens.validation import parse_json
 def tag(
     names: tuple[str, ...],
     names_file: Path | None,
+    encoding: str,
     threshold: float,
     most: int | None,
     into: str,
@@ -46,7 +49,7 @@ def tag(
     from crosslens_index.catalogue.filters import compile_filter
     from crosslens_models.text_files import read_text
 
-    lines = [*names, *(read_text(names_file).splitlines() if names_file else ())]
+    lines = [*names, *(read_text(names_file, encoding).splitlines() if names_file else ())]
     if not (tags := list(dict.fromkeys(filter(None, map(str.strip, lines))))):
         raise click.UsageError("Give NAMES, or a --names-file.")
     selection = compile_filter(parse_json(where, "filter"), "images")

@@ -15,6 +15,8 @@ from crosslens.cli.shared import (
     captions_option,
     check_folders,
     data_options,
+    decimal_option,
+    encoding_option,
     exclude_option,
     json_option,
     ocr_option,
@@ -115,7 +117,7 @@ def _index_manifest(
         except (OSError, ValueError) as error:
             raise InputError(f"Can't read {name!r} in {folder}: {error}.") from error
 
-    lines = manifest_lines(read_text(manifest))
+    lines = manifest_lines(read_text(manifest, settings.encoding))
     results = run_manifest(collection, engine, settings, lines, open_file)
     report = summarise(list(tqdm(results, "Applying", len(lines), mininterval=1)))
     if as_json:
@@ -131,6 +133,8 @@ def _index_manifest(
 @click.command()
 @click.argument("folders", nargs=-1, type=EXISTING)
 @captions_option
+@encoding_option
+@decimal_option
 @exclude_option
 @option("--reset-excludes", is_flag=True, help="Forget the patterns that were given before.")
 @option(

@@ -16,6 +16,8 @@ from crosslens.cli.shared import (
     captions_option,
     check_folders,
     data_options,
+    decimal_option,
+    encoding_option,
     exclude_option,
     ocr_option,
     option,
@@ -80,6 +82,8 @@ def _bind(settings: Settings) -> socket.socket:
     envvar="CROSSLENS_FOLDER",
 )
 @captions_option
+@encoding_option
+@decimal_option
 @exclude_option
 @option("--host", default="127.0.0.1", help="Beyond loopback needs a key, or --allow-no-key.")
 @option("--port", default=8000, help="0 takes any free one.")

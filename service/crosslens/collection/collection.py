@@ -3,10 +3,11 @@
 import logging
 import time
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
 import numpy as np
 
+from crosslens.collection.bin_expiry import drop_expired
 from crosslens.collection.encodings import read_encodings
 from crosslens.collection.storage import Storage
 from crosslens.collection.stored_bundle import (
@@ -17,7 +18,7 @@ from crosslens.collection.stored_bundle import (
 )
 from crosslens.inference.engine import Engine
 from crosslens.settings import Settings
-from crosslens_errors import ModelChangedError
+from crosslens_errors import ModelChangedError, StorageError
 from crosslens_index.catalogue import Reader, Writer, representations
 from crosslens_index.catalogue.columns import Columns
 from crosslens_index.catalogue.schema import KINDS, Kind
@@ -56,6 +57,9 @@ class Collection(Storage):
             self._indexes = {name: self.open_index(name, engine.gpu) for name in self.index_names}
             for index in self._indexes.values():
                 self._opened.callback(index.close)
+            if not only_reads:
+                with suppress(StorageError):  # A full disk must not keep the data from opening.
+                    drop_expired(self)
         except BaseException:
             self.close()
             raise

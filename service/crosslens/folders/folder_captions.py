@@ -1,6 +1,7 @@
 """Syncs a folder's caption file to its photos. A file that may be damaged deletes nothing."""
 
 import os
+from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -11,6 +12,7 @@ from crosslens.folders.diff import FolderDiff
 from crosslens.inference.content import content_hash
 from crosslens.ingest.caption_files import Caption, CaptionFile, read_caption_file
 from crosslens.ingest.captions import MAX_CAPTIONS, Captions, set_captions
+from crosslens.ingest.cut_files import LastCell
 from crosslens.ingest.items import merge_patch, update_item
 from crosslens.settings import Settings
 from crosslens.validation import check_metadata, check_text
@@ -48,7 +50,9 @@ class FolderCaptions:
     def _read(self, path: Path, photos: set[bytes], settings: Settings, prune: bool) -> list[str]:
         """Keep the file's captions and columns, and return its faults."""
         try:
-            file = read_caption_file(path, lambda text: check_text(text, settings))
+            file = read_caption_file(
+                path, lambda text: check_text(text, settings), settings.encoding, settings.decimal
+            )
         except InputError as error:
             return [str(error)]
         grouped, _ = group_captions(file.captions, map(os.fsdecode, photos))
@@ -56,7 +60,7 @@ class FolderCaptions:
             name: group for name, group in grouped.items() if os.fsencode(name) in self._seen
         }
         self.without_photo = len(file.captions) - sum(map(len, grouped.values()))
-        faults = [f"{path}, {fault}" for fault in file.faults] + [
+        faults = [f"{path}, {fault}" for fault in (*file.faults, *file.ambiguities)] + [
             f"{path} gives {name} over {MAX_CAPTIONS:,} captions. The rest are left out."
             for name, group in grouped.items()
             if len(group) > MAX_CAPTIONS
@@ -82,25 +86,43 @@ class FolderCaptions:
             return None if file.faults else f"line 1: it holds no captions. {remedy}"
         unnamed = len((self._old_hashes.keys() - self._texts.keys()) & self._seen.keys())
         line = f"line {file.line_count}"
+        if file.last_cell and (sign := self._drop_cut_cell(file.captions[-1], file.last_cell)):
+            return f"{line}: it seems cut short: {sign}. If it is whole, end it with a line break."
         if file.ends_mid_line and (self._drop_cut_caption(file.captions[-1]) or unnamed):
             return f"{line}: it seems to be cut short. If it is whole, end it with a line break."
         if unnamed >= _MANY_PHOTOS and 2 * unnamed > len(self._old_hashes):
             return f"{line}: it ends with {unnamed} captioned photos unnamed. {remedy}"
         return None
 
-    def _drop_cut_caption(self, last: Caption) -> bool:
-        """Drop the last caption if it is only the start of a stored one, and say if it was."""
+    def _stored_with(self, last: Caption) -> Iterator[tuple[bytes, list[TextItem]]]:
+        """Yield the photo that a caption names, if any, with the captions that the file gave it."""
         grouped, _ = group_captions([last], map(os.fsdecode, self._texts))
         for path in map(os.fsencode, grouped):
             with self._storage.read() as reader:
                 row = locations.at_path(reader, self._source_pk, path)
                 old = reader.find(TextItem, image_pk=row.image_pk, from_file=True) if row else []
+            yield path, old
+
+    def _drop_cut_caption(self, last: Caption) -> bool:
+        """Drop the last caption if it is only the start of a stored one, and say if it was."""
+        for path, old in self._stored_with(last):
             stored, texts = {caption.text for caption in old}, self._texts[path]
             is_start = set(texts[:-1]) <= stored and any(t.startswith(last.text) for t in stored)
             if is_start and stored - set(texts):
                 texts.pop()
                 return True
         return False
+
+    def _drop_cut_cell(self, last: Caption, cell: LastCell) -> str | None:
+        """Drop the last line's last value if it seems cut, and say why it does."""
+        for path, old in self._stored_with(last):
+            columns = self._columns.get(path, {}).get(last.text, {})
+            stored = [each.metadata.get(cell.column) for each in old if each.text == last.text]
+            is_new = cell.column in columns and columns[cell.column] not in stored
+            if is_new and (sign := cell.sign_of_cut(stored)):
+                del columns[cell.column]
+                return sign
+        return None
 
     def texts(self, path: bytes) -> list[str]:
         return self._texts.get(path, [])

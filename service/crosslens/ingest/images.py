@@ -37,6 +37,7 @@ def put_image(
     metadata: dict[str, Any] | None = None,
     merge: bool = False,
     if_match: str | None = None,
+    bin_captions: bool = False,
 ) -> tuple[ImageItem, bool]:
     """Store an upload. Return the item, and whether it is new."""
     check_fields(image_id, metadata, settings)
@@ -80,7 +81,7 @@ def put_image(
                 image = writer.touch(image)
         if not collection.has_original(sha256):  # A delete of the same bytes came in between.
             collection.keep_original(sha256, stream)
-        return set_captions(writer, image, prepared_captions), old is None
+        return set_captions(writer, image, prepared_captions, to_bin=bin_captions), old is None
 
 
 def update_image(
@@ -93,6 +94,7 @@ def update_image(
     metadata: dict[str, Any] | None = None,
     merge: bool,
     if_match: str | None = None,
+    bin_captions: bool = False,
 ) -> ImageItem:
     check_fields(None, metadata, settings)
     check_captions(captions, settings)
@@ -100,4 +102,4 @@ def update_image(
     with collection.write() as writer:
         check_version(image := writer.require(ImageItem, image_id), if_match)
         image = writer.put(with_metadata(image, metadata, merge, settings))
-        return set_captions(writer, image, prepared)
+        return set_captions(writer, image, prepared, to_bin=bin_captions)

@@ -19,7 +19,7 @@ from crosslens.maintenance.check_catalogue import file_damage, find_faults
 from crosslens.settings import Settings
 from crosslens_errors import DamagedError, InputError, StorageError
 from crosslens_index.atomic_files import atomic_write, make_folder, storage_errors
-from crosslens_index.catalogue import Catalogue, Reader, Writer
+from crosslens_index.catalogue import Catalogue, Reader, Writer, bin_entries
 from crosslens_index.catalogue.locations import uploaded_hashes
 from crosslens_index.catalogue.schema import KINDS
 from crosslens_index.catalogue.transfer import copy_catalogue, count_rows
@@ -144,9 +144,9 @@ def read_backup_info(folder: Path) -> BackupInfo:
 
 
 def _require_empty(reader: Reader) -> None:
-    if any(map(reader.count, KINDS)):
+    if any(map(reader.count, KINDS)) or bin_entries.count_listed(reader):
         raise InputError(
-            "The collection already holds items, and a restore never overwrites. "
+            "The collection or its bin holds items, and a restore never overwrites. "
             "Use a new --data-dir or an empty database."
         )
 

@@ -27,6 +27,7 @@ from crosslens.validation import printable
 from crosslens_errors import DamagedError, InputError
 from crosslens_index.catalogue import (
     Reader,
+    bin_entries,
     integrity,
     locations,
     missing,
@@ -174,10 +175,14 @@ def _damaged_uploads(storage: Storage) -> Iterator[str]:
         if is_whole(sha256):
             continue
         with storage.write() as writer:  # It may just have been deleted.
-            owners = {} if is_whole(sha256) else writer.ids("images", sha256=sha256)
-            lost = [name for pk, name in owners.items() if locations.is_uploaded(writer, pk)]
+            if is_whole(sha256):
+                continue
+            owners = writer.ids("images", sha256=sha256)
+            lost = [repr(name) for pk, name in owners.items() if locations.is_uploaded(writer, pk)]
+            in_bin = bin_entries.find(writer, sha256=sha256, is_uploaded=True)
+            lost += [f"{entry.id!r} in the bin" for entry in in_bin]
         for name in lost:
-            yield f"The file of the image {name!r} is missing or damaged. Upload it again."
+            yield f"The file of the image {name} is missing or damaged. Upload it again."
 
 
 def _damaged_thumbnails(storage: Storage) -> Iterator[str]:
@@ -221,7 +226,8 @@ def _count_leftovers(storage: Storage, mend: bool) -> int:
 
 
 def _is_thumbnail_in_use(reader: Reader, sha256: str) -> bool:
-    return bool(reader.ids("images", sha256=sha256) or missing.get(reader, sha256=sha256))
+    is_kept = missing.get(reader, sha256=sha256) or bin_entries.has(reader, sha256)
+    return bool(is_kept or reader.ids("images", sha256=sha256))
 
 
 def _count_unused(

@@ -10,7 +10,7 @@ from crosslens.collection.encodings import read_encodings
 from crosslens.collection.storage import Storage
 from crosslens.collection.stored_bundle import is_bundle_damaged
 from crosslens_errors import DamagedError
-from crosslens_index.catalogue import Reader, integrity, missing, views
+from crosslens_index.catalogue import Reader, bin_entries, integrity, missing, views
 from crosslens_index.catalogue.records import ITEM_TYPES, Item
 from crosslens_index.catalogue.schema import KINDS, Kind
 from crosslens_models.encodings import ImageEncoding, TextEncoding
@@ -50,6 +50,8 @@ def find_faults(storage: Storage) -> Iterator[Finding]:
                 missing.kept(reader, row)
         except DamagedError as error:
             yield Finding(str(error))
+    for damage in storage.pages(bin_entries.check_page, 0, lambda row: row[0]):
+        yield from (Finding(str(error)) for _, error in damage if error)
 
 
 def _keys(storage: Storage, kind: Kind) -> Iterator[list[int]]:
