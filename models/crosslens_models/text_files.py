@@ -1,12 +1,16 @@
-"""Decodes the text files that users give. They are UTF-8, unless the user names another encoding.
+"""Decodes the text files that users give.
 
-Nothing is guessed, since a guess turns UTF-8 with one damaged byte into "cafÃ©" throughout.
+A file is UTF-8, unless its byte order mark or the user names another encoding. Nothing is guessed,
+since a guess turns UTF-8 with one damaged byte into "cafÃ©" throughout.
 """
 
+import codecs
 import io
 from collections.abc import Iterator
 from pathlib import Path
 from typing import IO
+
+import webencodings
 
 from crosslens_errors import InputError
 
@@ -29,14 +33,15 @@ def decode_text(
     >>> decode_text("café".encode("utf-8-sig"), "a"), decode_text(b"caf\\xe9", "a", "cp1252")
     ('café', 'café')
     """
+    named = webencodings.Encoding(encoding, codecs.lookup(encoding))
     try:
-        text = data.decode(encoding)
+        text: str = webencodings.decode(data, named, "strict")[0]
     except UnicodeError as error:
         raise _undecodable(error, name, encoding, option, first_line) from None
     if (position := text.find("\0")) >= 0:  # UTF-16 with no byte order mark is valid UTF-8.
         line = first_line + _line_breaks(text[:position])
         raise InputError(f"{name}, line {line}: a NUL byte isn't text. {_remedy(option)}")
-    return text.removeprefix(_BYTE_ORDER_MARK)
+    return text
 
 
 def read_text(path: Path, encoding: str | None = None) -> str:
@@ -66,6 +71,8 @@ def _undecodable(
 ) -> InputError:
     cause = "the text"
     if isinstance(error, UnicodeDecodeError):
+        if error.encoding.startswith("utf"):  # A byte order mark may have chosen it.
+            encoding = error.encoding
         line += _line_breaks(error.object[: error.start].decode(encoding, "replace"))
         cause = f"the byte 0x{error.object[error.start]:02X}"
     return InputError(f"{name}, line {line}: {cause} isn't {encoding.upper()}. {_remedy(option)}")

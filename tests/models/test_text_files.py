@@ -32,14 +32,21 @@ def test_a_file_is_read_in_the_named_encoding(read, saved, named):
         ("café\n".encode() * 5000 + b"\xa0", "utf-8", "line 5001: the byte 0xA0 isn't UTF-8"),
         ("a\r\nb\rcafé\n".encode("cp1252"), "utf-8", "line 3: the byte 0xE9"),
         ("a\ncafé".encode()[:-1], "utf-8", "line 2: the byte 0xC3"),
-        ("a".encode("utf-16"), "utf-8", "line 1: the byte 0xFF"),
         ("a\nb".encode("utf-16")[:-1], "utf-16", "line 2: .* isn't UTF-16"),
     ],
-    ids=range(5),
+    ids=range(4),
 )
 def test_other_bytes_are_refused_with_their_line(read, data, encoding, cause):
     with pytest.raises(InputError, match=f"a file, {cause}.*--encoding"):
         read(data, encoding)
+
+
+@pytest.mark.parametrize("named", ["utf-8", "windows-1252"])
+@pytest.mark.parametrize("saved", ["utf-8", "utf-16-le", "utf-16-be"])
+def test_a_byte_order_mark_names_the_encoding(saved, named):
+    assert at_once("\ufeffcafé".encode(saved), named) == "café"
+    with pytest.raises(InputError, match=f"line 2: .* isn't {saved.upper()}"):
+        at_once("\ufeffa\ncafé".encode(saved)[:-1], named)
 
 
 def test_utf_16_with_no_byte_order_mark_is_not_taken_for_utf_8():
