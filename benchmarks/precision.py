@@ -81,6 +81,7 @@ def _recall(bundles: Pair, dataset: Dataset, cache: FeatureCache) -> dict[str, o
 @click.option("--precision", default="auto", show_default=True)
 @click.option("--photos", type=int, help="Use only this many of the folder's photos.")
 @click.option("--of-each-kind", default=50, show_default=True, help="How many hard inputs.")
+@click.option("--pictures", type=FOLDER, help="A folder of more pictures, with no captions.")
 @cache_option
 def main(
     folder: Path,
@@ -88,6 +89,7 @@ def main(
     precision: str,
     photos: int | None,
     of_each_kind: int,
+    pictures: Path | None,
     cache: FeatureCache,
 ) -> None:
     ours, exact = (load_bundle(model, choose_runtime(precision=p)) for p in (precision, "float32"))
@@ -98,8 +100,11 @@ def main(
     )
     lowest = {"photos": lowest_of_patches(bundles, patches)}
     sample = [dataset.image(photo, 448) for photo in range(min(len(dataset), 100))]
-    for kind, pictures in hard_pictures(sample, of_each_kind).items():
-        lowest[kind] = lowest_of_pictures(bundles, pictures)
+    pictures_by_kind = hard_pictures(sample, of_each_kind)
+    for path in sorted(pictures.iterdir()) if pictures else ():
+        pictures_by_kind[path.name] = [Image.open(path).convert("RGB")]
+    for kind, of_kind in pictures_by_kind.items():
+        lowest[kind] = lowest_of_pictures(bundles, of_kind)
     texts_by_kind = {"captions": dataset.texts, **hard_texts(dataset.texts, of_each_kind)}
     for kind, texts in texts_by_kind.items():
         lowest[kind] = lowest_of_texts(*(cache.encoded_texts(texts, bundle) for bundle in bundles))

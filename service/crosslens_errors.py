@@ -31,6 +31,10 @@ class MissingExtraError(InputError):
     """An optional package isn't installed."""
 
 
+class EncodingError(InputError):
+    """The model failed on one input, and its device still works. Another try may succeed."""
+
+
 class NotFoundError(CrosslensError):
     """There is no such item, or no file for it."""
 

@@ -13,6 +13,7 @@ from torch import Tensor, nn
 
 from crosslens_errors import InputError
 from crosslens_models.array_cache import ArrayCache
+from crosslens_models.backbones.preemption import allow_preemption
 from crosslens_models.backbones.trunk import Side
 from crosslens_models.encodings import Detections, ImageEncoding, TextEncoding
 from crosslens_models.parts import (
@@ -164,9 +165,13 @@ class Bundle(nn.Module):
 
         for chunk in sliced(images, _PAIRS_AT_ONCE):
             image_batch = scorer.image_batch(chunk)
-            text_batches = map(scorer.text_batch, sliced(texts, _PAIRS_AT_ONCE // len(chunk)))
-            blocks = (scorer.rerank(*all_pairs(image_batch, batch)) for batch in text_batches)
-            rows.append(torch.cat(list(map(packed, blocks)), 1))
+            blocks = []
+            for part in sliced(texts, _PAIRS_AT_ONCE // len(chunk)):
+                allow_preemption()
+                blocks.append(
+                    packed(scorer.rerank(*all_pairs(image_batch, scorer.text_batch(part))))
+                )
+            rows.append(torch.cat(blocks, 1))
         values = torch.cat(rows).cpu().numpy()
         relations, nouns, attributes = np.split(
             np.exp(values[..., 1:], dtype=float), [1, 1 + things], -1

@@ -6,6 +6,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from crosslens_errors import EncodingError
 from crosslens_models.encodings import ArrayRecord
 
 Batch = dict[str, Tensor]
@@ -29,6 +30,15 @@ def to_device(tensor: Tensor, device: torch.device) -> Tensor:
         if device.type == "cuda"
         else tensor.to(device)
     )
+
+
+def finite(tensor: Tensor) -> Tensor:
+    """Return a model's output, or refuse it before it can be cached, stored or served."""
+    if not tensor.isfinite().all():
+        raise EncodingError(
+            "The model gave numbers that aren't finite for this input. Try --precision float32."
+        )
+    return tensor
 
 
 def collate(
@@ -63,12 +73,13 @@ def unbatch(encoded: Batch, storage: str) -> list[dict[str, np.ndarray]]:
     if storage == "int8":
         peaks = encoded[parts].abs().amax(-1, keepdim=True).clamp_min(1e-12)
         stored[parts] = (encoded[parts] / peaks * 127).round().to(torch.int8)
-    arrays = {name: tensor.cpu().numpy() for name, tensor in stored.items()}
+    arrays = {name: tensor.cpu() for name, tensor in stored.items()}
     ragged_axes = {parts: 1, "region_vectors": 1, "weights": 1, "gram": 2}
 
     def cut(name: str, row: int) -> np.ndarray:
         length = lengths.get(name, lengths[parts])[row]
-        return np.array(arrays[name][row][(slice(length),) * ragged_axes.get(name, 0)])
+        unpadded = arrays[name][row][(slice(length),) * ragged_axes.get(name, 0)]
+        return np.array(finite(unpadded).numpy())
 
     return [{name: cut(name, row) for name in arrays} for row in range(len(lengths[parts]))]
 

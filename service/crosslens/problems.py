@@ -8,6 +8,7 @@ from crosslens.validation import printable
 from crosslens_errors import (
     BusyError,
     ConflictError,
+    EncodingError,
     InputError,
     NotFoundError,
     PreconditionError,
@@ -23,6 +24,7 @@ _STATUS: dict[type[Exception], int] = {
     TooLargeError: 413,
     InputError: 422,
     BusyError: 429,
+    EncodingError: 500,
     UnavailableError: 503,
     StorageFullError: 507,
 }

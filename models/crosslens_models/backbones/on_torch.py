@@ -1,4 +1,8 @@
-"""Runs a trunk on torch: on a GPU, or on a CPU that has no faster back end."""
+"""Runs a trunk on torch: on a GPU, or on a CPU that has no faster back end.
+
+As on OpenVINO, the residual stream, the norms and the first half of the image tower stay in
+float32, since the middle layers can magnify one patch's error a hundredfold.
+"""
 
 import torch
 import torch.nn.functional as F
@@ -19,25 +23,32 @@ def fastest_exact(device: torch.device) -> str:
 
 
 def build(spec: TrunkSpec, device: torch.device, precision: str) -> Trunk:
-    dtype = getattr(torch, precision)
+    exact_layers = spec.depth // 2 if spec.side == "images" else 0
     layers = [
-        Layer(*(Affine(*(tensor.to(device, dtype) for tensor in part)) for part in weights))
-        for weights in map(spec.layer, range(spec.depth))
+        _placed(spec.layer(index), device, "float32" if index < exact_layers else precision)
+        for index in range(spec.depth)
     ]
 
     def run(states: Tensor) -> Tensor:
-        states = states.to(dtype)
         for index, layer in enumerate(layers):
             allow_preemption()
             states = _run_layer(states, layer, spec, spec.keeps_only_last(index))
-        return states.float()
+        return states
 
     return run
 
 
+def _placed(layer: Layer, device: torch.device, precision: str) -> Layer:
+    def placed(name: str, part: Affine) -> Affine:
+        dtype = torch.float32 if name.endswith("_norm") else getattr(torch, precision)
+        return Affine(*(tensor.to(device, dtype) for tensor in part))
+
+    return Layer(*map(placed, layer._fields, layer))
+
+
 def _run_layer(states: Tensor, layer: Layer, spec: TrunkSpec, only_last: bool) -> Tensor:
     def norm(inputs: Tensor, affine: Affine) -> Tensor:
-        return F.layer_norm(inputs, (spec.width,), *affine, spec.epsilon)
+        return F.layer_norm(inputs, (spec.width,), *affine, spec.epsilon).to(layer.out.weight.dtype)
 
     def by_head(inputs: Tensor, affine: Affine) -> Tensor:
         return F.linear(inputs, *affine).unflatten(-1, (spec.heads, -1)).transpose(1, 2)

@@ -63,6 +63,23 @@ class Runtime:
         """The batch size. A CPU gains nothing from batches, and a search may wait for one."""
         return 32 if self.device.type == "cuda" else 1
 
+    @property
+    def text_batch(self) -> int:
+        return 16 if self.device.type == "cuda" else 1
+
+    def check(self) -> None:
+        """After some of CUDA's errors, every later call fails until the process is restarted."""
+        try:
+            torch.ones(1, device=self.device).item()
+        except torch.OutOfMemoryError:
+            pass  # A full GPU still works.
+        except RuntimeError as error:
+            cause = str(error).partition("\n")[0].rstrip(".")
+            raise ModelError(
+                f"The GPU has stopped working: {cause}. Restart Crosslens, with --device cpu if "
+                "it happens again."
+            ) from error
+
 
 def has_kernels(capability: tuple[int, int], architectures: Sequence[str]) -> bool:
     """Return whether torch has code for a card.

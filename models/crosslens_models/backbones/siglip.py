@@ -22,7 +22,7 @@ from crosslens_models.backbones.runtime import Runtime
 from crosslens_models.backbones.siglip_config import TowerShape, image_shape, text_shape
 from crosslens_models.backbones.trunk import Affine, Layer, Side, TrunkSpec
 from crosslens_models.hub import HubModel
-from crosslens_models.tensors import to_device
+from crosslens_models.tensors import finite, to_device
 from crosslens_models.text import Span
 
 # These are in the order of `Layer`'s fields.
@@ -120,7 +120,7 @@ class ImageTower(nn.Module):
         squares = squares.flatten(3).flatten(1, 2)
         # This equals a convolution, which would lay its weights out again at every call.
         states = F.linear(squares, self.patch_weight.flatten(1), self.patch_bias)
-        return self.norm(self.trunk(states + self.positions))
+        return finite(self.norm(self.trunk(states + self.positions)))
 
     def pool(self, patches: Tensor, boxes: Tensor) -> Tensor:
         """Run SigLIP's attention pooling inside each box, so that regions lie in the texts' space.
@@ -187,7 +187,7 @@ class TextTower(nn.Module):
     def forward(self, token_ids: Tensor) -> Tensor:
         """(batch, 64) on the CPU -> unit vectors (batch, width), in float32."""
         states = self.token_table[token_ids].to(self.positions) + self.positions
-        return F.normalize(self.head(self.norm(self.trunk(states)[:, -1])), dim=-1)
+        return finite(F.normalize(self.head(self.norm(self.trunk(states)[:, -1])), dim=-1))
 
     def tokenize(self, text: str) -> Pieces:
         return self.tokenizer.pieces(text)

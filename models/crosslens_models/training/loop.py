@@ -68,7 +68,8 @@ def train(task: MatcherTask, out: Path, resume: bool = False) -> History:
         saved = _load_checkpoint(checkpoint, recipe, identity)
         history = saved["history"]
         for name, part in stateful.items():
-            part.load_state_dict(saved[name])
+            if saved[name]:  # A CPU's scaler saves nothing, which a GPU's would refuse to load.
+                part.load_state_dict(saved[name])
     schedule = _schedule(optimiser, recipe, task.photo_count, len(history))
 
     for epoch in range(len(history), recipe.epochs):

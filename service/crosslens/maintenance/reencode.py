@@ -8,7 +8,7 @@ from crosslens.collection.storage import Storage
 from crosslens.inference.engine import Engine
 from crosslens.inference.model_queue import Priority
 from crosslens.ingest.prepare import Represented, prepare_texts, prepare_views
-from crosslens_errors import InputError, NotFoundError
+from crosslens_errors import EncodingError, InputError, NotFoundError
 from crosslens_index.catalogue import views
 from crosslens_index.catalogue.records import ImageItem, Item, Representation, TextItem
 from crosslens_models.bundle import Bundle
@@ -35,6 +35,8 @@ def reencode(storage: Storage, engine: Engine, bundle: Bundle, items: Sequence[I
         if isinstance(item, ImageItem):
             try:
                 encoded.add(_encode_image(storage, engine, bundle, item))
+            except EncodingError:
+                raise  # The file is sound, so its item mustn't be dropped or set aside.
             except (InputError, NotFoundError) as error:
                 encoded.unreadable.append((item, str(error)))
         else:  # Its text no longer has its hash.

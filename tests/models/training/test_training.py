@@ -117,7 +117,7 @@ def test_scans_words_start_near_words_of_like_meaning(train, tmp_path, runtime):
     assert synthetic.THINGS[nearest[synthetic.THINGS.index("dog")]] in ("cat", "horse", "bird")
 
 
-def test_a_resumed_run_is_the_same_run(train, tmp_path):
+def test_a_resumed_run_is_the_same_run(train, tmp_path, monkeypatch):
     train("scan", tmp_path / "whole", *overrides("cut_every=9", "epochs=2"))
     train("scan", tmp_path / "halves", *overrides("cut_every=9", "epochs=1"))
     assert "--resume" in train("scan", tmp_path / "halves", status=1).output
@@ -128,6 +128,12 @@ def test_a_resumed_run_is_the_same_run(train, tmp_path):
     torch.save(saved, tmp_path / "halves/checkpoint.pt")
     train("scan", tmp_path / "halves", "--resume", *overrides("cut_every=9", "epochs=2"))
     np.testing.assert_equal(tensors(tmp_path / "halves"), tensors(tmp_path / "whole"))
+
+    scaler = torch.amp.GradScaler("cpu")  # It is enabled, as on a GPU.
+    monkeypatch.setattr(torch.amp, "GradScaler", lambda enabled: scaler)
+    train("scan", tmp_path / "halves", "--resume", *overrides("cut_every=9", "epochs=3"))
+    saved = torch.load(tmp_path / "halves/checkpoint.pt")
+    assert len(saved["history"]) == 3 and saved["scaler"]["scale"] > 0
 
 
 @pytest.fixture(scope="module")
