@@ -1,12 +1,15 @@
 """`crosslens serve`."""
 
+import ctypes
 import gc
 import os
+import platform
 import signal
 import socket
 import sys
-from collections.abc import Sequence
-from contextlib import suppress
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager, suppress
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -22,9 +25,10 @@ from crosslens.cli.shared import (
     read_settings,
 )
 from crosslens.server_file import ServerFile, data_id, server_file_written
-from crosslens.settings import Settings
+from crosslens.settings import MEGABYTE, Settings
 
 _DRAIN_SECONDS = 50
+_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3  # These are from glibc's malloc.h.
 
 
 class _FolderPath(click.Path):
@@ -47,7 +51,27 @@ def _allow_many_open_files() -> None:
             resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, min(hard, 2**20)), hard))
 
 
-def _bind(settings: Settings) -> socket.socket:
+def _give_freed_memory_back() -> None:
+    """Fix the thresholds that glibc would raise, until each thread kept a whole decoded photo."""
+    if platform.libc_ver()[0] == "glibc":
+        for parameter, size in ((_M_MMAP_THRESHOLD, 4), (_M_TRIM_THRESHOLD, 8)):
+            ctypes.CDLL(None).mallopt(parameter, size * MEGABYTE)
+
+
+@contextmanager
+def _address_errors(settings: Settings) -> Iterator[None]:
+    try:
+        yield
+    except (OSError, UnicodeError) as error:
+        cause = error.strerror if isinstance(error, OSError) else "That is no host name"
+        raise click.ClickException(
+            f"Can't listen on {settings.host}:{settings.port}: {cause}. Choose another --host or "
+            "--port."
+        ) from error
+
+
+@contextmanager
+def _bind(settings: Settings) -> Iterator[socket.socket]:
     """Bind the port before the model loads, so that a port in use is reported at once."""
     from crosslens.api.access import is_loopback
 
@@ -56,20 +80,23 @@ def _bind(settings: Settings) -> socket.socket:
             f"On {settings.host}, anyone on the network could read and delete your images. "
             "Set CROSSLENS_API_KEYS, or add --allow-no-key."
         )
-    try:
-        family, kind, protocol, _, address = socket.getaddrinfo(
-            settings.host, settings.port, type=socket.SOCK_STREAM
-        )[0]
-        listener = socket.socket(family, kind, protocol)
-        if sys.platform != "win32":  # There it would let two servers have one port.
-            listener.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
-        listener.bind(address)
-    except OSError as error:
-        raise click.ClickException(
-            f"Can't listen on {settings.host}:{settings.port}: {error.strerror}. Choose another "
-            "--host or --port."
-        ) from error
-    return listener
+    with ExitStack() as opened:
+        with _address_errors(settings):
+            family, kind, protocol, _, address = socket.getaddrinfo(
+                settings.host, settings.port, type=socket.SOCK_STREAM
+            )[0]
+            listener = opened.enter_context(socket.socket(family, kind, protocol))
+            try:
+                listener.bind(address)  # This keeps a second server out while the model loads.
+            except OSError:  # Only the closed connections of the last run may be in the way.
+                _allow_reuse(listener)
+                listener.bind(address)
+        yield listener
+
+
+def _allow_reuse(listener: socket.socket) -> None:
+    if sys.platform != "win32":  # There it would let two servers have one port.
+        listener.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
 
 
 @click.command()
@@ -100,11 +127,13 @@ def serve(
     check_folders(folders, excludes, captions=captions)
     settings = read_settings(flags)
     _allow_many_open_files()
+    _give_freed_memory_back()
     with _bind(settings) as listener:
         gc.disable()  # The imports would set off several long garbage collections.
         import uvicorn
 
         from crosslens.api.app import create_app
+        from crosslens.api.connections import LimitedProtocol
         from crosslens.api.context import Context
         from crosslens.collection.reloader import CollectionReloader, warm_up
         from crosslens.folders.watch import Watch
@@ -145,10 +174,16 @@ def serve(
                 settings, metrics, engine, reloader, watch, workers, server.instance, upgrade
             )
             app = create_app(context)
-            listener.listen(2048)
+            with _address_errors(settings):
+                _allow_reuse(listener)  # Its connections inherit this, which the next start needs.
+                listener.listen(2048)
             click.echo(f"Crosslens is at {_url(settings.host, port)}", err=True)
             config = uvicorn.Config(
-                app, log_config=None, access_log=False, timeout_graceful_shutdown=_DRAIN_SECONDS
+                app,
+                http=partial(LimitedProtocol, seconds=settings.body_seconds),  # type: ignore[arg-type]
+                log_config=None,
+                access_log=False,
+                timeout_graceful_shutdown=_DRAIN_SECONDS,
             )
             with server_file_written(server, settings), suppress(KeyboardInterrupt):
                 uvicorn.Server(config).run([listener])
