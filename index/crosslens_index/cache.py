@@ -4,17 +4,19 @@ import hashlib
 import logging
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from typing import Any
 
 import redis
 from cachetools import LRUCache
+from more_itertools import chunked
 from redis.backoff import NoBackoff
 from redis.retry import Retry
 
 from crosslens_index.arrays import Arrays, pack, unpack
 
 log = logging.getLogger(__name__)
+_KEYS_AT_ONCE = 1000
 
 
 class MemoryCache:
@@ -34,6 +36,15 @@ class MemoryCache:
         with self._lock:
             if len(data) <= self._entries.maxsize:
                 self._entries[key] = data
+
+    def scan(self, cursor: int) -> tuple[int, list[str]] | None:
+        with self._lock:
+            return 0, list(self._entries)
+
+    def delete(self, keys: Collection[str]) -> None:
+        with self._lock:
+            for key in keys:
+                self._entries.pop(key, None)
 
     def close(self) -> None:
         pass
@@ -81,6 +92,19 @@ class RedisCache:
         for key, arrays in entries.items():
             data = pack(arrays)
             commands.set(f"crosslens:{key}", _checksum(key, data) + data, ex=self._ttl_seconds)
+        self._attempt(commands.execute)
+
+    def scan(self, cursor: int) -> tuple[int, list[str]] | None:
+        """Return the next cursor, which is 0 at the end, and some keys. None means a failure."""
+        page = self._attempt(lambda: self._client.scan(cursor, "crosslens:*", _KEYS_AT_ONCE))
+        if page is None:
+            return None
+        return page[0], [key.decode(errors="replace").removeprefix("crosslens:") for key in page[1]]
+
+    def delete(self, keys: Collection[str]) -> None:
+        commands = self._client.pipeline(transaction=False)
+        for batch in chunked(keys, _KEYS_AT_ONCE):
+            commands.delete(*(f"crosslens:{key}" for key in batch))
         self._attempt(commands.execute)
 
     def _attempt(self, command: Callable[[], Any]) -> Any:

@@ -46,12 +46,14 @@ log = logging.getLogger(__name__)
 
 
 def _unpack_checked(data: bytes | None, checksum: int | None) -> Arrays:
-    """Return the stored arrays, or none if they are damaged."""
+    """Return the stored arrays, or none if they are damaged or their vector isn't finite."""
     if data is None:
         return {}
     with suppress(SafetensorError, ValueError, TypeError, OverflowError):
         if checksum is None or checksum == zlib.crc32(data):
-            return unpack(data)
+            arrays = unpack(data)
+            if "vector" not in arrays or np.isfinite(arrays["vector"]).all():
+                return arrays
     log.warning("A stored vector is damaged, and is left out. `crosslens check` mends it.")
     return {}
 
@@ -186,6 +188,7 @@ def drop_unviewed(writer: WriteTransaction, kind: Kind, hashes: list[str]) -> No
     """Drop the current representations of these hashes that no view or missing photo uses."""
     parameters = {"in_list": hashes, "fingerprint": writer.state.fingerprint(kind)}
     writer.run(_DROP_UNVIEWED[kind], parameters)
+    writer.unviewed.update(hashes)
 
 
 def drop_unused(writer: WriteTransaction, after: str, limit: int = 1000) -> str | None:

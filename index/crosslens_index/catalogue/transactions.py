@@ -161,6 +161,7 @@ class WriteTransaction(Reader):
     def __init__(self, connection: sa.Connection) -> None:
         super().__init__(connection)
         self.run(_NEXT_SEQUENCE)
+        self.unviewed: set[str] = set()  # Items have lost these views, so caches must forget them.
 
     def insert(self, table: sa.Table, rows: dict[str, Any] | Sequence[dict[str, Any]]) -> None:
         self.run(_insert(table), rows)

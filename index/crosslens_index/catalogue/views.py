@@ -41,6 +41,13 @@ def resolve(reader: Reader, kind: Kind, keys: Sequence[int]) -> dict[int, ViewOf
     return {row[0]: ViewOfItem(*row[1:]) for row in reader.rows_in(_OWNERS[kind], keys)}
 
 
+def stored_among(reader: Reader, hashes: Sequence[str]) -> set[str]:
+    """Return those of the hashes that a view of an image or a text has."""
+    columns = (table.c.sha256 for table in VIEWS.values())
+    queries = (sa.select(column).where(column.in_(IN_LIST)) for column in columns)
+    return {row.sha256 for query in queries for row in reader.rows_in(query, hashes)}
+
+
 def whole_views(reader: Reader, kind: Kind, item_pks: Sequence[int]) -> list[ViewOfItem]:
     """Return each item's whole view, in the order of `item_pks`."""
     table = ITEMS[kind]

@@ -21,6 +21,7 @@ from crosslens.api.context import Context
 from crosslens.api.middleware import BasePath, Gate, problem_response
 from crosslens.api.schemas import CURSOR_PATTERN, GROUP_CURSOR_PATTERN
 from crosslens.maintenance.background import Task, in_background, repeatedly
+from crosslens.maintenance.cache_sweep import CacheSweep
 from crosslens.problems import describe_invalid, problem, problem_of
 from crosslens.validation import ID_PATTERN, ID_RULE
 from crosslens_errors import CrosslensError
@@ -130,6 +131,7 @@ def _background_tasks(context: Context) -> list[Task]:
     repeated: list[Task] = [
         lambda _: reloader.refresh(),
         lambda _: reloader.current().maintain_prefilters(),
+        CacheSweep(reloader, context.engine.caches).work,
         *(worker.work for worker in context.backfills),
         *([context.upgrade.work] if context.upgrade else []),
     ]

@@ -15,6 +15,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from crosslens.api.access import READ_ONLY_POSTS, is_embedded_by_an_allowed_site, refusal
 from crosslens.inference.model_queue import client_left
+from crosslens.inference.turns import Turn, current_turn
 from crosslens.metrics import Metrics
 from crosslens.problems import Problem, problem
 from crosslens.settings import MEGABYTE, Settings
@@ -140,10 +141,12 @@ class Gate:
         if refused:
             return await problem_response(refused)(scope, receive, send)
 
-        left, watchers = threading.Event(), list[asyncio.Task[None]]()
+        left, turn, watchers = threading.Event(), Turn(), list[asyncio.Task[None]]()
         body = _LimitedBody(receive, limit, too_large, self._settings.body_seconds)
         if is_preview:  # It decodes an original, and has no body to wait for.
             self._in_progress.add(body)
+        if is_preview or not uses_model:
+            turn.begin(is_search=False)
 
         async def watch_for_disconnect() -> None:
             if (await receive())["type"] == "http.disconnect":
@@ -157,6 +160,7 @@ class Gate:
                 if self._is_full():
                     raise HTTPException(429, _BUSY)
                 self._in_progress.add(body)
+                turn.begin(is_search=scope["path"] in READ_ONLY_POSTS)
                 # Only a search is dropped. A write that has arrived whole is made.
                 if scope["path"] in READ_ONLY_POSTS:
                     watchers.append(asyncio.create_task(watch_for_disconnect()))
@@ -166,12 +170,14 @@ class Gate:
             self._in_progress.discard(body)
             await send(message)
 
-        token = client_left.set(left)
+        left_token, turn_token = client_left.set(left), current_turn.set(turn)
         try:
             await self._app(scope, receive_then_admit, release_then_send)
         finally:
             self._in_progress.discard(body)
-            client_left.reset(token)
+            turn.end()
+            client_left.reset(left_token)
+            current_turn.reset(turn_token)
             for watcher in watchers:
                 watcher.cancel()
 

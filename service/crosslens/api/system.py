@@ -6,7 +6,7 @@ from prometheus_client import CONTENT_TYPE_LATEST
 
 from crosslens import __version__
 from crosslens.api.access import can_write, picture_token
-from crosslens.api.context import CollectionDep, ContextDep, MetricsDep
+from crosslens.api.context import CollectionDep, ContextDep, EngineDep, MetricsDep
 from crosslens.api.schemas import CacheInfo, Counts, Devices, Health, Info, ModelInfo
 from crosslens.api.shared import errors
 from crosslens.server_file import INSTANCE_HEADER
@@ -26,7 +26,7 @@ def get_info(collection: CollectionDep, context: ContextDep, request: Request) -
         for worker in context.backfills
         if worker.report.total or worker.backfill.field == "ocr"  # Others are for older data only.
     }
-    cache, available = context.engine.describe_cache()
+    cache, available = context.engine.caches.describe()
     prefilter, index = collection.describe_prefilter()
     with collection.read() as reader:
         videos, revision = count_videos(reader), reader.state.sequence
@@ -73,8 +73,9 @@ async def check_alive(context: ContextDep, response: Response) -> Health:
 
 
 @router.get("/readyz", responses=errors(503))
-def check_ready(collection: CollectionDep) -> Health:
-    """Check that the catalogue answers. The port opens only once the model is loaded."""
+def check_ready(collection: CollectionDep, engine: EngineDep) -> Health:
+    """Check that the catalogue and the GPU answer. The port opens only once the model is loaded."""
+    engine.check_device()
     with collection.read():
         return Health(status="ok")
 

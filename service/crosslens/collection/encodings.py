@@ -3,10 +3,15 @@
 from collections.abc import Iterable
 from contextlib import suppress
 
+from more_itertools import chunked
+
+from crosslens.inference.turns import give_way
 from crosslens_errors import StorageError
 from crosslens_index.catalogue import Reader, representations, views
 from crosslens_index.catalogue.records import REGION_VECTORS_KEY, ImageItem, Representation
 from crosslens_models.encodings import AnEncoding, Encoding, ImageEncoding
+
+_READ_AT_ONCE = 400
 
 
 def as_representation(encoding: Encoding) -> Representation:
@@ -22,10 +27,12 @@ def read_encodings(
 ) -> dict[str, AnEncoding]:
     """Return the stored encodings by hash, without those that are damaged."""
     fingerprint, encodings = reader.state.fingerprint(encoding_type.kind), {}
-    for sha256, stored in representations.read(reader, fingerprint, hashes).items():
-        with suppress(TypeError, KeyError, ValueError):  # An old row has no checksum to fail.
-            arrays = stored.indexed() | stored.parts
-            encodings[sha256] = encoding_type.from_arrays(arrays, stored.precision)
+    for batch in chunked(hashes, _READ_AT_ONCE):
+        give_way()
+        for sha256, stored in representations.read(reader, fingerprint, batch).items():
+            with suppress(TypeError, KeyError, ValueError):  # An old row has no checksum to fail.
+                arrays = stored.indexed() | stored.parts
+                encodings[sha256] = encoding_type.from_arrays(arrays, stored.precision)
     return encodings
 
 

@@ -1,21 +1,42 @@
-"""Caches the encodings of images, queries and candidates. A miss costs only time."""
+"""Caches the encodings of images, queries and candidates. A miss costs only time.
+
+Only what belongs to stored items goes to Redis. A query's encoding stays in the process.
+"""
 
 import threading
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 
 import numpy as np
-from cachetools import LRUCache
+from cachetools import LRUCache, TTLCache
 
 from crosslens.metrics import Metrics
 from crosslens.settings import Settings
+from crosslens_index.arrays import Arrays
 from crosslens_index.cache import MemoryCache, RedisCache
-from crosslens_index.catalogue.schema import UNKNOWN_PRECISION
+from crosslens_index.catalogue.records import State
+from crosslens_index.catalogue.schema import KINDS, UNKNOWN_PRECISION
 from crosslens_models.encodings import AnEncoding, ImageEncoding, TextEncoding
 
-_CACHED_QUERIES = 1024
+_CACHED_QUERIES, _CACHED_EXAMPLES = 1024, 128
+_EXAMPLE_SECONDS = 600  # This is long enough to page through the hits of a search by a file.
+
+
+def _as_array(text: str) -> np.ndarray:
+    return np.frombuffer(text.encode(), np.uint8)
+
+
+def _pop_text(arrays: Arrays, name: str) -> str:
+    return arrays.pop(name).tobytes().decode()
+
+
+def _keys_of(state: State, hashes: Iterable[str]) -> list[str]:
+    prefixes = "regions", *(f"candidate:{state.vector_space(kind)}" for kind in KINDS)
+    return [f"{prefix}:{sha256}" for sha256 in hashes for prefix in prefixes]
 
 
 class Caches:
+    """Each key of the region cache ends in a view's hash, by which its entry is deleted."""
+
     def __init__(self, settings: Settings, metrics: Metrics) -> None:
         self._regions = (
             RedisCache(settings.redis_url, settings.cache_ttl_seconds)
@@ -23,29 +44,46 @@ class Caches:
             else MemoryCache(settings.memory_cache_bytes)
         )
         self._has_shared_database, self._metrics = bool(settings.database_url), metrics
+        # Texts are kept by fingerprint and hash. An example also has the hash of its whole file.
         self._queries: LRUCache[tuple[str, str], TextEncoding] = LRUCache(_CACHED_QUERIES)
-        self._queries_lock = threading.Lock()
+        self._examples: TTLCache[tuple[str, str], tuple[str, ImageEncoding]] = TTLCache(
+            _CACHED_EXAMPLES, _EXAMPLE_SECONDS
+        )
+        self._lock = threading.Lock()
+        self.additions = 0  # This grows whenever the region cache gains entries.
 
     def describe(self) -> tuple[str, bool]:
         """Return the region cache's kind, and whether it answers."""
         return self._regions.kind, self._regions.available
 
     def image(self, fingerprint: str, precision: str, key: str) -> ImageEncoding | None:
-        arrays = self._regions.get(f"regions:{fingerprint}:{precision}:{key}")
-        self._metrics.count_lookups("hit" if arrays else "miss")
-        return ImageEncoding.from_arrays(arrays, precision) if arrays else None
+        with self._lock:
+            _, image = self._examples.get((fingerprint, key), (None, None))
+        arrays = None if image else self._regions.get(f"regions:{key}")
+        if arrays and _pop_text(arrays, "model") == f"{fingerprint}:{precision}":
+            image = ImageEncoding.from_arrays(arrays, precision)
+        self._metrics.count_lookups("hit" if image else "miss")
+        return image
 
     def keep_image(self, fingerprint: str, key: str, image: ImageEncoding) -> None:
-        self._regions.put(f"regions:{fingerprint}:{image.precision}:{key}", image.arrays())
+        """Keep the regions of a view that is about to be stored."""
+        model = _as_array(f"{fingerprint}:{image.precision}")
+        self._regions.put(f"regions:{key}", image.arrays() | {"model": model})
+        self.additions += 1
 
-    def queries(self, fingerprint: str, texts: Iterable[str]) -> dict[str, TextEncoding]:
-        with self._queries_lock:
-            cached = {text: self._queries.get((fingerprint, text)) for text in texts}
-        return {text: encoding for text, encoding in cached.items() if encoding}
+    def keep_example(self, fingerprint: str, key: str, sha256: str, image: ImageEncoding) -> None:
+        """Keep the regions of a query's picture, or of a part of it."""
+        with self._lock:
+            self._examples[fingerprint, key] = sha256, image
+
+    def queries(self, fingerprint: str, hashes: Iterable[str]) -> dict[str, TextEncoding]:
+        with self._lock:
+            cached = {sha256: self._queries.get((fingerprint, sha256)) for sha256 in hashes}
+        return {sha256: encoding for sha256, encoding in cached.items() if encoding}
 
     def keep_queries(self, fingerprint: str, encoded: Mapping[str, TextEncoding]) -> None:
-        with self._queries_lock:
-            self._queries.update({(fingerprint, text): encoded[text] for text in encoded})
+        with self._lock:
+            self._queries.update({(fingerprint, sha256): encoded[sha256] for sha256 in encoded})
 
     def candidates(
         self,
@@ -59,20 +97,50 @@ class Caches:
             return read(hashes)
         prefix, cached = f"candidate:{space}:", {}
         for key, arrays in self._regions.get_many([prefix + sha256 for sha256 in hashes]).items():
-            precision = arrays.pop("precision").tobytes().decode()
+            precision = _pop_text(arrays, "precision")
             cached[key.removeprefix(prefix)] = encoding_type.from_arrays(arrays, precision)
         fresh = read([sha256 for sha256 in hashes if sha256 not in cached])
         self._regions.put_many(
             {
-                prefix + sha256: encoding.arrays()
-                | {"precision": np.frombuffer(encoding.precision.encode(), np.uint8)}
+                prefix + sha256: encoding.arrays() | {"precision": _as_array(encoding.precision)}
                 for sha256, encoding in fresh.items()
                 if encoding.precision != UNKNOWN_PRECISION  # The repair will replace it.
             }
         )
+        self.additions += bool(fresh)
         self._metrics.count_lookups("candidate_hit", len(cached))
         self._metrics.count_lookups("candidate_miss", len(fresh))
         return fresh | cached
+
+    def forget(self, state: State, hashes: Collection[str]) -> None:
+        """Delete what is cached of these views."""
+        with self._lock:
+            for key in list(self._examples):
+                if key[1] in hashes or self._examples.get(key, [None])[0] in hashes:
+                    self._examples.pop(key, None)
+            for sha256 in hashes:
+                self._queries.pop((state.fingerprint("texts") or "", sha256), None)
+        self.delete(_keys_of(state, hashes))
+
+    def expire_examples(self) -> None:
+        with self._lock:
+            self._examples.expire()
+
+    def strays(
+        self, state: State, stored_among: Callable[[list[str]], set[str]]
+    ) -> set[str] | None:
+        """Return the keys that belong to no stored view, or None if Redis doesn't answer."""
+        ours, strays, cursor = ("regions:", f"candidate:{state.collection}:"), set[str](), 0
+        while page := self._regions.scan(cursor):
+            cursor, keys = page[0], [key for key in page[1] if key.startswith(ours)]
+            stored = stored_among([key.rpartition(":")[2] for key in keys])
+            strays |= set(keys).difference(_keys_of(state, stored))
+            if not cursor:
+                return strays
+        return None
+
+    def delete(self, keys: Collection[str]) -> None:
+        self._regions.delete(keys)
 
     def close(self) -> None:
         self._regions.close()

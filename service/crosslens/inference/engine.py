@@ -1,5 +1,6 @@
 """The engine owns the model thread and the caches, and runs whichever bundle it is asked for."""
 
+import logging
 import math
 from collections.abc import Callable, Iterable, Sequence
 from typing import Protocol, Self
@@ -8,10 +9,11 @@ from PIL.Image import Image
 
 from crosslens.inference.caches import Caches
 from crosslens.inference.content import Content, content_hash, view_hash
-from crosslens.inference.model_queue import ModelQueue, Priority
+from crosslens.inference.model_queue import In, ModelQueue, Out, Priority
 from crosslens.media.images import THUMBNAIL_SIDE, Box, Picture
 from crosslens.metrics import Metrics
 from crosslens.settings import Settings
+from crosslens_errors import EncodingError
 from crosslens_index.catalogue.schema import UNKNOWN_PRECISION
 from crosslens_models.backbones.runtime import choose_runtime
 from crosslens_models.bundle import Bundle, RerankScores
@@ -19,7 +21,8 @@ from crosslens_models.encodings import AnEncoding, Detections, ImageEncoding, Te
 from crosslens_models.loading import bundle_from_files
 from crosslens_models.parts import Attention
 
-_TEXT_BATCH, _DETECTIONS_BATCH = 16, 32
+log = logging.getLogger(__name__)
+_DETECTIONS_BATCH = 32
 
 
 class Stored(Protocol):
@@ -42,17 +45,35 @@ class Engine:
         self._settings, self._metrics = settings, metrics or Metrics()
         self._runtime = choose_runtime(settings.device, settings.precision)
         self.gpu, self.image_batch = self._runtime.gpu, self._runtime.image_batch
-        self._caches, self._queue = Caches(settings, self._metrics), ModelQueue()
+        self.caches, self._queue = Caches(settings, self._metrics), ModelQueue()
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *_: object) -> None:
         self._queue.close()
-        self._caches.close()
+        self.caches.close()
 
-    def describe_cache(self) -> tuple[str, bool]:
-        return self._caches.describe()
+    def check_device(self) -> None:
+        self._runtime.check()
+
+    def _map(
+        self,
+        function: Callable[[list[In]], Sequence[Out]],
+        items: Sequence[In],
+        priority: Priority,
+        batch_size: int,
+    ) -> list[Out]:
+        try:
+            return self._queue.map(function, items, priority, batch_size)
+        except RuntimeError as error:  # CUDA's and OpenVINO's errors are of this type.
+            log.exception("The model failed.")
+            self.check_device()
+            cause = str(error).partition("\n")[0].rstrip(".")
+            raise EncodingError(f"The model failed on this input: {cause}. Try again.") from error
+
+    def _call(self, function: Callable[[], Out]) -> Out:
+        return self._map(lambda _: [function()], [None], Priority.SEARCH, 1)[0]
 
     def load(self, files: dict[str, bytes], source: object) -> Bundle:
         bundle = bundle_from_files(files, source, self._runtime)
@@ -60,10 +81,10 @@ class Engine:
         return bundle
 
     def prepare_texts(self, bundle: Bundle) -> None:
-        self._queue.call(lambda: bundle.encode_texts(["a photo"]))
+        self._call(lambda: bundle.encode_texts(["a photo"]))
 
     def prepare_images(self, bundle: Bundle) -> None:
-        self._queue.call(bundle.prepare_detector)
+        self._call(bundle.prepare_detector)
 
     def decode(
         self, bundle: Bundle, content: Content, box: Box | None = None, at: float | None = None
@@ -77,68 +98,62 @@ class Engine:
         limits = self._settings
         return content.scenes(first, limits.max_video_frames, limits.max_pixels, limits.max_side)
 
-    def encode_image(
-        self,
-        bundle: Bundle,
-        content: Content,
-        priority: Priority,
-        stored: Stored | None = None,
-        box: Box | None = None,
+    def encode_example(
+        self, bundle: Bundle, content: Content, stored: Stored, box: Box | None = None
     ) -> ImageEncoding:
-        """Encode the whole image, or the part in `box`, unless its encoding is known."""
+        """Encode a query's whole image, or the part in `box`, unless its encoding is known."""
         key = view_hash(content.sha256, box)
         if encoding := self.known_view(bundle, key, stored):
             return encoding
         picture = self.decode(bundle, content, box)
-        return self.encode_view(bundle, key, picture.part(box) if box else picture.image, priority)
+        encoding = self._encode(
+            bundle, picture.part(box) if box else picture.image, Priority.SEARCH
+        )
+        self.caches.keep_example(bundle.fingerprints["image"], key, content.sha256, encoding)
+        return encoding
 
     def known_view(self, bundle: Bundle, key: str, stored: Stored | None) -> ImageEncoding | None:
         if encoding := _of_known_precision(stored, ImageEncoding, [key]).get(key):
             return encoding
-        return self._caches.image(bundle.fingerprints["image"], bundle.precisions["images"], key)
+        return self.caches.image(bundle.fingerprints["image"], bundle.precisions["images"], key)
 
     def encode_view(
         self, bundle: Bundle, key: str, image: Image, priority: Priority
     ) -> ImageEncoding:
-        (encoding,) = self._queue.map(bundle.encode_images, [image], priority, self.image_batch)
+        """Encode a view that is about to be stored."""
+        encoding = self._encode(bundle, image, priority)
+        self.caches.keep_image(bundle.fingerprints["image"], key, encoding)
+        return encoding
+
+    def _encode(self, bundle: Bundle, image: Image, priority: Priority) -> ImageEncoding:
+        (encoding,) = self._map(bundle.encode_images, [image], priority, self.image_batch)
         self._metrics.count_encoded("image")
-        self._caches.keep_image(bundle.fingerprints["image"], key, encoding)
         return encoding
 
     def encode_detections(
         self, bundle: Bundle, detections: Sequence[Detections], priority: Priority
     ) -> list[ImageEncoding]:
-        return self._queue.map(bundle.encode_detections, detections, priority, _DETECTIONS_BATCH)
+        return self._map(bundle.encode_detections, detections, priority, _DETECTIONS_BATCH)
 
     def encode_texts(
         self, bundle: Bundle, texts: Sequence[str], priority: Priority, stored: Stored | None = None
     ) -> list[TextEncoding]:
-        fingerprint = bundle.fingerprints["text"]
-        known = self._caches.queries(fingerprint, texts)
-        by_hash = {content_hash(text): text for text in texts if text not in known}
-        for sha256, encoding in _of_known_precision(stored, TextEncoding, list(by_hash)).items():
-            known[by_hash[sha256]] = encoding
-        missing = [text for text in by_hash.values() if text not in known]
-        encoded = self._queue.map(bundle.encode_texts, missing, priority, _TEXT_BATCH)
+        fingerprint, hashes = bundle.fingerprints["text"], list(map(content_hash, texts))
+        known = self.caches.queries(fingerprint, hashes)
+        known |= _of_known_precision(stored, TextEncoding, list({*hashes} - known.keys()))
+        missing = {key: text for key, text in zip(hashes, texts, strict=True) if key not in known}
+        batch_size = self._runtime.text_batch
+        encoded = self._map(bundle.encode_texts, list(missing.values()), priority, batch_size)
         self._metrics.count_encoded("text", len(missing))
         known.update(zip(missing, encoded, strict=True))
         if priority == Priority.SEARCH:
-            self._caches.keep_queries(fingerprint, known)
-        return [known[text] for text in texts]
-
-    def candidates(
-        self,
-        encoding_type: type[AnEncoding],
-        space: str,
-        hashes: list[str],
-        read: Callable[[list[str]], dict[str, AnEncoding]],
-    ) -> dict[str, AnEncoding]:
-        return self._caches.candidates(encoding_type, space, hashes, read)
+            self.caches.keep_queries(fingerprint, known)
+        return [known[sha256] for sha256 in hashes]
 
     def rerank(
         self, bundle: Bundle, images: Sequence[ImageEncoding], texts: Sequence[TextEncoding]
     ) -> RerankScores:
-        return self._queue.call(lambda: bundle.rerank(images, texts))
+        return self._call(lambda: bundle.rerank(images, texts))
 
     def attention(self, bundle: Bundle, image: ImageEncoding, text: TextEncoding) -> Attention:
-        return self._queue.call(lambda: bundle.attention(image, text))
+        return self._call(lambda: bundle.attention(image, text))

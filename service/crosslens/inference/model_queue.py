@@ -4,11 +4,16 @@ import threading
 import time
 from collections import deque
 from collections.abc import Callable, Sequence
-from concurrent.futures import Future
+from concurrent.futures import Future, wait
+from contextlib import ExitStack
 from contextvars import ContextVar
 from enum import IntEnum
+from functools import partial
 from typing import Any, NamedTuple, TypeVar
 
+from more_itertools import chunked
+
+from crosslens.inference.turns import LONG_SECONDS, Turn, current_turn, give_way
 from crosslens_errors import BusyError
 from crosslens_models.backbones.preemption import preempted_by
 
@@ -18,6 +23,8 @@ Out = TypeVar("Out")
 # The event is set when the current request's client has left, so that its work is dropped.
 client_left: ContextVar[threading.Event | None] = ContextVar("client_left", default=None)
 _STARVATION_SECONDS = 2  # After this, other work starts even if searches never stop coming.
+_POLL_SECONDS = 0.002
+_MAX_DEPTH = 3  # So many interrupted batches may lie under the one that runs.
 
 
 class Priority(IntEnum):
@@ -32,6 +39,7 @@ class _Job(NamedTuple):
     item: Any
     future: Future[Any]
     abandoned: threading.Event | None
+    turn: Turn
 
 
 class ModelQueue:
@@ -50,21 +58,22 @@ class ModelQueue:
         priority: Priority,
         batch_size: int,
     ) -> list[Out]:
-        """Run `function` on the items, in batches that may also hold other callers' items."""
-        if not items:
-            return []
-        jobs = [_Job(function, batch_size, item, Future(), client_left.get()) for item in items]
-        with self._changed:
-            if self._closed:
-                raise BusyError("The model is stopping or changing. Try again shortly.")
-            if not self._waiting[priority]:
-                self._passed_over_since[priority] = time.monotonic()
-            self._waiting[priority].extend(jobs)
-            self._changed.notify()
-        return [job.future.result() for job in jobs]
+        """Run `function` on the items, in batches that may also hold other callers' items.
 
-    def call(self, function: Callable[[], Out]) -> Out:
-        return self.map(lambda _: [function()], [None], Priority.SEARCH, 1)[0]
+        A caller has only one batch in the queue at a time, so callers take turns.
+        """
+        turn, left, results = current_turn.get() or Turn(LONG_SECONDS), client_left.get(), []
+        for batch in chunked(items, batch_size):
+            give_way()
+            jobs = [_Job(function, batch_size, item, Future(), left, turn) for item in batch]
+            turn.stop_clock()
+            try:
+                self._add(jobs, priority)
+                wait([job.future for job in jobs])
+            finally:
+                turn.start_clock()
+            results += [job.future.result() for job in jobs]
+        return results
 
     def waiting(self) -> int:
         return sum(map(len, self._waiting))
@@ -75,10 +84,18 @@ class ModelQueue:
             self._changed.notify()
         self._thread.join()
 
+    def _add(self, jobs: list[_Job], priority: Priority) -> None:
+        with self._changed:
+            if self._closed:
+                raise BusyError("The model is stopping or changing. Try again shortly.")
+            if not self._waiting[priority]:
+                self._passed_over_since[priority] = time.monotonic()
+            self._waiting[priority].extend(jobs)
+            self._changed.notify()
+
     def _work(self) -> None:
         while (priority := self._next_priority()) is not None:
-            with preempted_by(None if priority == Priority.SEARCH else self._run_searches):
-                self._run(self._take_batch(priority))
+            self._run(self._take_batch(priority), priority, 0)
             self._passed_over_since[priority] = time.monotonic()
 
     def _next_priority(self) -> Priority | None:
@@ -89,11 +106,7 @@ class ModelQueue:
             starved = [level for level in ready if self._passed_over_since[level] < overdue]
             return next(iter(starved or ready), None)
 
-    def _run_searches(self) -> None:
-        for _ in range(len(self._waiting[Priority.SEARCH])):
-            self._run(self._take_batch(Priority.SEARCH))
-
-    def _take_batch(self, priority: Priority) -> list[_Job]:
+    def _take_batch(self, priority: Priority, ahead_of: Turn | None = None) -> list[_Job]:
         batch, others = list[_Job](), list[_Job]()
         with self._changed:
             jobs = self._waiting[priority]
@@ -101,16 +114,41 @@ class ModelQueue:
                 job = jobs.popleft()
                 if job.abandoned and job.abandoned.is_set():
                     job.future.set_exception(BusyError("The client left before its turn."))
-                else:
-                    (others if batch and job.function != batch[0].function else batch).append(job)
+                    continue
+                is_due = ahead_of is None or job.turn.is_ahead_of(ahead_of)
+                fits = not batch or job.function == batch[0].function
+                (batch if is_due and fits else others).append(job)
             jobs.extendleft(reversed(others))
         return batch
 
-    def _run(self, batch: list[_Job]) -> None:
+    def _interrupt(self, batch: list[_Job], priority: Priority, depth: int) -> None:
+        """Let the searches that are ahead of a batch finish, between two layers of its pass."""
+        turn, *others = sorted({job.turn for job in batch}, key=lambda turn: turn.seconds)
+
+        def serve_searches(_awaited: Turn) -> None:
+            with self._changed:
+                if not (urgent := self._take_batch(Priority.SEARCH, ahead_of=turn)):
+                    self._changed.wait(_POLL_SECONDS)
+            self._run(urgent, Priority.SEARCH, depth + 1)
+
+        with ExitStack() as pauses:
+            for other in others:
+                pauses.enter_context(other.paused())
+            turn.give_way(serve_searches)
+            if priority != Priority.SEARCH:  # Even a long search gets a turn before a write.
+                pauses.enter_context(turn.paused())
+                for _ in range(len(self._waiting[Priority.SEARCH])):
+                    self._run(self._take_batch(Priority.SEARCH), Priority.SEARCH, depth + 1)
+
+    def _run(self, batch: list[_Job], priority: Priority, depth: int) -> None:
         if not batch:
             return
+        for job in batch:
+            job.turn.start_clock()
+        interrupt = partial(self._interrupt, batch, priority, depth)
         try:
-            results = batch[0].function([job.item for job in batch])
+            with preempted_by(interrupt if depth < _MAX_DEPTH else None):
+                results = batch[0].function([job.item for job in batch])
         except Exception as error:
             if len(batch) == 1:
                 batch[0].future.set_exception(error)
@@ -120,5 +158,5 @@ class ModelQueue:
                 job.future.set_result(result)
             return
         # Halving finds the one bad item, and also gets past a GPU that ran out of memory.
-        self._run(batch[: len(batch) // 2])
-        self._run(batch[len(batch) // 2 :])
+        self._run(batch[: len(batch) // 2], priority, depth)
+        self._run(batch[len(batch) // 2 :], priority, depth)

@@ -198,7 +198,7 @@ class StoredCorpus:
             return encodings | read_with(self.reader, set(wanted) - set(encodings))
 
         space = self.reader.state.vector_space(self.kind)
-        return self.engine.candidates(encoding_type, space, hashes, read)
+        return self.engine.caches.candidates(encoding_type, space, hashes, read)
 
     def _read_in_parallel(
         self, read: Callable[[Reader, list[Key]], dict[Key, Row]], keys: list[Key]

@@ -45,8 +45,7 @@ def encode_image(
     query: ImageQuery, collection: Collection, engine: Engine, settings: Settings
 ) -> ImageEncoding:
     def encode(content: Content) -> ImageEncoding:
-        bundle = collection.bundle
-        return engine.encode_image(bundle, content, Priority.SEARCH, collection, query.box)
+        return engine.encode_example(collection.bundle, content, collection, query.box)
 
     if (query.file is None) == (query.image_id is None):
         raise InputError("Give either a `file` or an `image_id`, and not both.")

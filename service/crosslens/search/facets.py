@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from crosslens.inference.turns import give_way
 from crosslens.search.arranging import Arrangement
 from crosslens.search.schemas import Bucket, Facet
 from crosslens_index.catalogue import Reader, companions, duplicates
@@ -40,6 +41,7 @@ def count(
     counter = _Counter(items, size, _merged_items(reader, items, arrangement), groups)
     buckets = {}
     for facet in facets:
+        give_way()
         is_by_date = facet.by in ("year", "month")
         column = columns.current(reader, ColumnName(kind, facet.field, by_month=is_by_date))
         if facet.ranges:

@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 from more_itertools import chunked, unique_everseen
 
+from crosslens.inference.turns import give_way
 from crosslens.search.corpus import Selection
 from crosslens.search.keywords import FILLERS, Keywords, ThingWords, is_code
 from crosslens.search.mentions import (
@@ -191,6 +192,7 @@ class Labels:
         captions = reader.captions(pks) if is_of_images else {}
         evidence = {}
         for pk, item in items.items():
+            give_way()
             sources = texts_of(item, lines.get(item.sha256, ()), captions.get(pk, ()))
             evidence[pk] = self._weigh(list(split_texts(sources, self._sought)), pk in self._by_id)
         return evidence

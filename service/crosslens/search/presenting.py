@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator
 from typing import Any, TypeVar
 
+from crosslens.inference.turns import give_way
 from crosslens.search.corpus import Candidate, StoredCorpus
 from crosslens.search.explain import describe_regions, explain_hit
 from crosslens.search.labels import Evidence, Labels
@@ -69,6 +70,7 @@ def within_budget(results: Iterable[Result], explain: bool) -> list[Result]:
     """Collect the results, and refuse them once their explanations take too much memory."""
     kept, budget = list[Result](), _budget(explain)
     for result in results:
+        give_way()
         matches = result.matches[::3] if isinstance(result, Hit) else []  # These are smaller.
         parts = result.alignments, result.region_alignments, matches
         budget -= _BYTES_PER_ALIGNMENT * sum(len(part or ()) for part in parts)

@@ -14,6 +14,7 @@ import numpy as np
 from more_itertools import chunked
 
 from crosslens.inference.engine import Engine
+from crosslens.inference.turns import give_way
 from crosslens.metrics import Stopwatch
 from crosslens.search.corpus import Candidate, Corpus
 from crosslens.search.labels import Labels
@@ -75,6 +76,7 @@ class Ranking:
         """Return the next hits, or none at the end. The corpus may narrow from call to call."""
         hits: list[Candidate] = []
         while not (hits or self._is_over):
+            give_way()
             retrieved = self._retrieve(corpus)
             rated = self._rate(retrieved.hits, corpus)
             ordered = sorted(self._waiting + rated, key=lambda hit: hit.id)
@@ -97,6 +99,7 @@ class Ranking:
             if has_more and 4 * depth <= self._budget:
                 count = max(1, 2 * depth // max(2, len(things)))
                 for vector in things:
+                    give_way()
                     lists.append(corpus.nearest_by_region(vector, count)[0][:count].tolist())
                     cosines = dict.fromkeys(lists[-1], _NO_COSINE) | cosines
             for (keys, of_keys), is_cut in (

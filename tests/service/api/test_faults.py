@@ -25,6 +25,7 @@ from tests.support.api import (
     refused,
     search,
     search_image,
+    serving,
     upload,
 )
 from tests.support.photos import blotches, photo, picture, saved
@@ -34,23 +35,21 @@ from tests.support.servers import wait_until
 pytestmark = pytest.mark.tiny
 
 
-def test_redis_spares_the_detector_after_a_restart_and_is_never_needed(library, redis_server):
+def test_redis_spares_the_detector_and_is_never_needed(library, redis_server, tmp_path):
     query = saved(picture("cat").reduce(2))
     with Service(data_dir=library, redis_url=redis_server.url) as service:
         http = service.http
-        first = search_image(http, query, target="texts")
-        assert metric(http, "crosslens_encoded_total", kind="image") == 1
-        service.stop()
-        service.start()
-        assert search_image(http, query, target="texts") == first
+        with serving(tmp_path / "other", redis_url=redis_server.url) as other:
+            ok(upload(other, query))
         ok(upload(http, query))
         assert metric(http, "crosslens_encoded_total", kind="image") == 0
 
-        second = search_image(http, blotches(0))
         for fault in (signal.SIGSTOP, signal.SIGKILL):
             redis_server.process.send_signal(fault)
-            assert search_image(http, blotches(0)) == second
-        assert metric(http, "crosslens_encoded_total", kind="image") == 3
+            ok(upload(http, blotches(0), id="new"))
+            assert ids(search_image(http, blotches(0)))[0] == "new"
+            assert http.delete("/v1/images/new").is_success
+        assert metric(http, "crosslens_encoded_total", kind="image") == 2
         assert ok(http.get("/v1/info"))["cache"] == {"kind": "redis", "available": False}
         assert http.get("/readyz").is_success
 

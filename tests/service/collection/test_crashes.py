@@ -58,14 +58,11 @@ def assert_nothing_is_lost(http, writers):
     assert sorted(ids(search_image(http, PICTURES[0], k=100))) == sorted(items)
 
 
-def test_no_acknowledged_write_is_lost(tmp_path, redis_server, pytestconfig):
+def test_no_acknowledged_write_is_lost(tmp_path, pytestconfig):
     rng, numbers, total = random.Random(0), itertools.count(), 0
     writers = [{f"w{writer}-{n}": {None} for n in range(4)} for writer in range(4)]
     kills = pytestconfig.getoption("kills")
-    # With Redis a picture is encoded once, so that the kills land in writes and not in the model.
-    with Service(data_dir=tmp_path, redis_url=redis_server.url) as service:
-        for data in PICTURES:
-            search_image(service.http, data)
+    with Service(data_dir=tmp_path) as service:
         for kill in range(kills):
             with ThreadPoolExecutor() as pool:
                 runs = [
