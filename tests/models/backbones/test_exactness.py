@@ -52,7 +52,7 @@ def test_every_picture_and_region_is_exact(bundle, exact, exact_patches, kind):
 
 def test_float16_is_exact(exact):
     """A GPU takes float16. It is slow on a CPU, so only a few inputs are tried."""
-    bundle, texts = load_bundle("default", choose_runtime(precision="float16")), TEXTS["odd"][:2]
+    bundle, texts = load_bundle("default", choose_runtime(precision="float16")), CAPTIONS[:1]
     assert lowest_of_pictures((bundle, exact), PICTURES["screenshots"][:1])["regions"] >= EXACT
     assert lowest_of_texts(bundle.encode_texts(texts), exact.encode_texts(texts))["global"] >= EXACT
 

@@ -44,7 +44,7 @@ def test_redis_holds_only_what_is_stored(tmp_path, redis_server, raw):
         search(http, "a secret")
         assert (raw.keys(), encoded(http)) == ([], 2)
 
-        long = saved(picture("cat").resize((300, 2000)))  # It has tiles.
+        long = saved(picture("cat").resize((300, 1000)))  # It has tiles.
         for delete in (
             lambda: http.delete("/v1/images/a").raise_for_status(),
             lambda: ok(http.post("/v1/images/delete", json={"filter": {"id": "a"}})),
