@@ -34,6 +34,7 @@ from crosslens.api.repeats import refuse_repeats
 from crosslens.api.schemas import CURSOR_PATTERN, GROUP_CURSOR_PATTERN
 from crosslens.collection.bin_expiry import drop_expired
 from crosslens.maintenance.background import Task, in_background, repeatedly
+from crosslens.maintenance.cache_sweep import CacheSweep
 from crosslens.problems import describe_invalid, problem, problem_of
 from crosslens.validation import ID_PATTERN, ID_RULE
 from crosslens_errors import CrosslensError
@@ -146,6 +147,7 @@ def _background_tasks(context: Context) -> list[Task]:
         lambda _: reloader.refresh(),
         lambda _: reloader.current().maintain_prefilters(),
         lambda _: drop_expired(reloader.current()),
+        CacheSweep(reloader, context.engine.caches).work,
         *(worker.work for worker in context.backfills),
         *([context.upgrade.work] if context.upgrade else []),
     ]
