@@ -41,6 +41,7 @@ class Collection(Storage):
         self._counts: dict[Kind, tuple[float, int]] = {}
         self._samples: dict[Kind, tuple[int, np.ndarray]] = {}
         self.columns = Columns()
+        self._caches = engine.caches
         try:
             self.bundle, self._bundle_hash, self._is_pinned, self.superseded_by = open_bundle(
                 self._catalogue, engine, settings.model, only_reads

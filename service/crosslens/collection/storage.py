@@ -3,13 +3,16 @@
 import io
 import zlib
 from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
+from contextlib import AbstractContextManager, ExitStack, closing, contextmanager, suppress
+from functools import cached_property
 from pathlib import Path
 from typing import IO, TYPE_CHECKING, Self, TypeVar
 from urllib.parse import urlsplit
 from urllib.request import url2pathname
 
 from crosslens.collection import write_counter
+from crosslens.inference.turns import give_way
+from crosslens.metrics import Metrics
 from crosslens.settings import Settings
 from crosslens_errors import InputError, StorageError, require_extra
 from crosslens_index.atomic_files import make_folder
@@ -21,6 +24,7 @@ from crosslens_index.prefilters.gpu import usable_gpu
 from crosslens_index.prefilters.vector_sets import IndexName
 
 if TYPE_CHECKING:
+    from crosslens.inference.caches import Caches
     from crosslens_index.prefilters.milvus import MilvusIndex
 
 Key = TypeVar("Key")
@@ -112,18 +116,29 @@ class Storage:
         self._opened.close()
 
     def read(self) -> AbstractContextManager[Reader]:
+        give_way()  # A long request opens many transactions, and holds no lock between them.
         return self._catalogue.read()
 
     @contextmanager
     def write(self) -> Iterator[Writer]:
+        give_way()
         with self._catalogue.write() as writer:
             yield writer
             state = writer.state
         if not self._settings.database_url:
             write_counter.save_write_count(self.data_dir, state)
+        if writer.unviewed:
+            self._caches.forget(state, writer.unviewed)
         if writer.released:
             with suppress(StorageError):  # The write stands. A stray file only takes room.
                 self._delete_unused_files(writer.released)
+
+    @cached_property
+    def _caches(self) -> "Caches":
+        """A command with no engine must still take what it deletes out of Redis."""
+        from crosslens.inference.caches import Caches  # Redis's client is slow to import.
+
+        return self._opened.enter_context(closing(Caches(self._settings, Metrics())))
 
     def _delete_unused_files(self, hashes: set[str]) -> None:
         # This follows the commit, so a crash loses no file, and locks, so no upload can race it.

@@ -167,7 +167,7 @@ def _run_lines(
         lines = manifest_lines(stream.read().decode())
     results = run_manifest(collection, engine, settings, lines, open_file, finished, job.to_bin)
     for result in results:
-        if result.error and (result.status >= 500 or result.status == 429):
+        if result.error and result.status in (429, 503, 507):
             raise BusyError(f"Line {result.line}: {result.error.detail}")
         with collection.write() as writer:
             jobs.add_result(writer, job.id, result.line, result.model_dump())
