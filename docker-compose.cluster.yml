@@ -16,6 +16,7 @@ x-node: &node
     CROSSLENS_DATABASE_URL: postgresql://crosslens:${STORAGE_PASSWORD:?Set STORAGE_PASSWORD to letters and digits}@postgresql/crosslens
     CROSSLENS_FILES_URL: s3://crosslens
     CROSSLENS_REDIS_URL: redis://redis:6379
+    CROSSLENS_UPGRADE_BACKUP_DIR: /models/before-upgrade  # A node's own folder goes with it.
     AWS_ENDPOINT_URL: http://s3:8333
     AWS_ACCESS_KEY_ID: crosslens
     AWS_SECRET_ACCESS_KEY: ${STORAGE_PASSWORD}

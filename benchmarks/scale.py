@@ -23,7 +23,7 @@ from benchmarks.shared import (
 )
 from crosslens.cli.output import print_json
 from crosslens.cli.shared import FOLDER
-from crosslens.collection.storage import CATALOGUE_FILE
+from crosslens.collection.backup_folder import CATALOGUE_FILE
 from crosslens.folders.datasets import load_dataset
 from crosslens_models.backbones.runtime import choose_runtime
 from crosslens_models.data.feature_cache import FeatureCache

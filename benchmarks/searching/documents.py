@@ -8,9 +8,9 @@ import matplotlib
 from PIL import Image, ImageDraw, ImageFilter, ImageFont
 
 _SYLLABLES = "ka lo mir ven tor bel sun dra quo zel fin har ost wen pli gru".split()
-_WORDS = """account settings message delivery order payment please confirm tomorrow meeting update
+WORDS = """account settings message delivery order payment please confirm tomorrow meeting update
     invoice thanks address ticket booking coffee bread milk apples cheese water rice""".split()
-_FONTS = "DejaVuSans.ttf", "DejaVuSansMono.ttf", "DejaVuSerif.ttf", "STIXGeneral.ttf"
+FONTS = "DejaVuSans.ttf", "DejaVuSansMono.ttf", "DejaVuSerif.ttf", "STIXGeneral.ttf"
 # Each kind has a picture size and a font size.
 _SHAPES = {"phone": ((1170, 2532), 42), "desktop": ((1920, 1080), 15), "receipt": ((560, 1100), 24)}
 
@@ -35,15 +35,15 @@ def document(seed: int, table: Image.Image) -> Document:
     rng, kind = random.Random(seed), list(_SHAPES)[seed % len(_SHAPES)]
     word, number = "".join(rng.sample(_SYLLABLES, 3)).title(), str(rng.randrange(10**5, 10**6))
     lines = [
-        f"{' '.join(rng.sample(_WORDS, rng.randint(2, 3)))} {rng.uniform(1, 60):.2f}"
+        f"{' '.join(rng.sample(WORDS, rng.randint(2, 3)))} {rng.uniform(1, 60):.2f}"
         for _ in range(rng.randint(4, 16))
     ]
-    lines += [f"{rng.choice(_WORDS)} from {word}", f"Ref. {number} {rng.choice(_WORDS)}"]
+    lines += [f"{rng.choice(WORDS)} from {word}", f"Ref. {number} {rng.choice(WORDS)}"]
     rng.shuffle(lines)
     size, letters = _SHAPES[kind]
     colours = ("#1c1c1e", "#ddd") if kind != "receipt" and seed % 2 else ("#f6f4ee", "#222")
     fonts = f"{matplotlib.get_data_path()}/fonts/ttf"
-    font = ImageFont.truetype(f"{fonts}/{rng.choice(_FONTS)}", letters)
+    font = ImageFont.truetype(f"{fonts}/{rng.choice(FONTS)}", letters)
     image, left = Image.new("RGB", size, colours[0]), rng.randrange(20, size[0] - 21 * letters)
     ImageDraw.Draw(image).text((left, 60), "\n".join(lines), colours[1], font, spacing=letters)
     if kind == "receipt":

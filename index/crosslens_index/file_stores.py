@@ -1,5 +1,6 @@
 """The interface of a file store, and a store in a local folder."""
 
+import os
 import re
 import shutil
 from collections.abc import Iterator
@@ -8,7 +9,7 @@ from pathlib import Path
 from typing import IO, Protocol
 
 from crosslens_errors import DamagedError
-from crosslens_index.atomic_files import atomic_write, storage_errors
+from crosslens_index.atomic_files import atomic_write, make_folder, storage_errors
 
 
 class FileStore(Protocol):
@@ -62,6 +63,15 @@ class FolderStore:
         stream.seek(0)
         with atomic_write(self._path(key), self._durable) as file:
             shutil.copyfileobj(stream, file)
+
+    def link(self, key: str, source: FileStore) -> bool:
+        """Share a file of a store on the same disk, which takes no room. Return whether it did."""
+        if isinstance(source, FolderStore):
+            make_folder(self._path(key).parent)
+            with suppress(OSError):
+                os.link(source._path(key), self._path(key))
+                return True
+        return False
 
     def delete(self, key: str) -> None:
         with storage_errors(self._root):

@@ -10,6 +10,7 @@ import hashlib
 import pytest
 
 from tests.support.api import cli_json, metric, ok, serving
+from tests.support.catalogues import sql
 
 RELEASE = "8c90664"
 
@@ -33,7 +34,7 @@ def test_it_opens_whole(released):
     assert "in /photos, are offline" in fault["what"]
     with serving(**released.settings, precision="float32") as http:
         assert ok(http.get("/v1/info"))["model"]["fingerprints"] == expected["fingerprints"]
-        for route in ("images?videos=true", "texts", "duplicates"):
+        for route in ("images?videos=true", "texts"):
             items = ok(http.get(f"/v1/{route}"))["items"]
             assert has_all_of(items, expected[route.partition("?")[0]]), route
         for search in expected["searches"]:
@@ -66,6 +67,25 @@ def test_a_scan_brings_back_the_missing_photo_and_no_deleted_or_excluded_one(rel
         assert returned["metadata"] == missing["metadata"]
         assert sorted(caption["text"] for caption in returned["captions"]) == missing["captions"]
         items = ok(http.get("/v1/images?videos=true"))["items"]
+        assert has_all_of(ok(http.get("/v1/duplicates"))["items"], released.expected["duplicates"])
         kept = {item["id"] for item in released.expected["images"]}
         assert {item["id"] for item in items} == kept | {missing["id"]}
     assert cli_json("check", "--dry-run", *released.flags)["faults"] == []
+
+
+def test_a_wrong_group_hides_nothing_and_is_mended(unpack):
+    folder = unpack("library")
+    data = folder / "data"
+    receipt = "(SELECT sha256 FROM images WHERE name = 'receipt.png')"
+    cat = "(SELECT family FROM likenesses JOIN images USING (sha256) WHERE name = 'trip/cat.jpg')"
+    sql(data, f"UPDATE likenesses SET family = {cat} WHERE sha256 = {receipt}")
+    with serving(data) as http:
+        names = {hit["name"] for hit in hits(http, "a cat", k=20, collapse_duplicates=True)}
+        assert names > {"receipt.png", "trip/cat.jpg"}
+        page = ok(http.get("/v1/duplicates"))
+        assert (page["items"], page["uncompared"]) == ([], 5)  # A RAW and its JPEG are two.
+        cli_json("index", folder / "photos", "--source", "photos", "--data-dir", data)
+        page = ok(http.get("/v1/duplicates"))
+        (group,) = page["items"]
+        assert [image["name"] for image in group["images"]] == ["trip/cat.jpg", "cat-small.jpg"]
+        assert page["uncompared"] == 0

@@ -4,8 +4,8 @@ import json
 import sqlite3
 import threading
 import zlib
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager, nullcontext, suppress
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, closing, contextmanager, nullcontext, suppress
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +14,7 @@ from filelock import FileLock, Timeout
 
 from crosslens_errors import DamagedError, StorageError, StorageFullError
 from crosslens_index.catalogue.field_index import index_older_items
+from crosslens_index.catalogue.old_formats import OLD_VERSIONS, copy_tables
 from crosslens_index.catalogue.schema import VERSION, state
 from crosslens_index.catalogue.transactions import Reader
 
@@ -32,8 +33,11 @@ POSTGRESQL_TIMEOUTS = {"connect_timeout": 3, "tcp_user_timeout": 10_000, "keepal
 
 
 class Database:
-    def __init__(self, location: Path | str) -> None:
-        """Open and migrate a SQLite file, given as a path, or a PostgreSQL URL."""
+    def __init__(self, location: Path | str, keep_format: bool = False) -> None:
+        """Open a SQLite file, given as a path, or a PostgreSQL URL.
+
+        An older catalogue is migrated, unless `keep_format` is set.
+        """
         self._path = location if isinstance(location, Path) else None
         if self._path and self._path.is_file() and not self._path.stat().st_size:
             # SQLite would take it for a new one, and delete its log of the latest writes.
@@ -44,7 +48,9 @@ class Database:
         try:
             if self._path and not self._path.exists():
                 self._create(self._path)
-            self._upgrade()
+            self.version = self._read_version()
+            if not (keep_format and self.is_old):
+                self.migrate()
         except BaseException:
             self.close()
             raise
@@ -68,15 +74,61 @@ class Database:
                 engine.dispose()
             new.replace(path)
 
-    def _upgrade(self) -> None:
-        """Write only if a migration is due, so that a current catalogue opens on a full disk."""
+    def _read_version(self) -> str | None:
         with self.transaction(write=False) as connection:
             version = _version(connection)
         if version is None and self._path:
             raise DamagedError(f"The catalogue {self._path}", "it lacks its tables")
-        if version != VERSION:
-            with self.lock("migration"), self.transaction(write=True) as connection:
+        return version
+
+    @property
+    def is_old(self) -> bool:
+        return self.version in OLD_VERSIONS
+
+    def migrate(self, keep_copy: Callable[[], None] = lambda: None) -> None:
+        """Write only if a migration is due, so that a current catalogue opens on a full disk."""
+        if self.version == VERSION:
+            return
+        with self.lock("migration"):
+            self.version = self._read_version()  # Another process may have had the lock.
+            if self.is_old:
+                keep_copy()
+            with self.transaction(write=True) as connection:
                 _migrate(connection)
+            self.version = VERSION
+
+    @contextmanager
+    def read_as_if_migrated(self) -> Iterator[Reader]:
+        """Migrate in a transaction that is rolled back. It holds up every writer."""
+        with self.transaction(write=False) as connection:
+            _migrate(connection)
+            yield Reader(connection)
+
+    def size(self) -> int:
+        """Return roughly how many bytes a copy takes."""
+        query = "SELECT pg_database_size(current_database())"
+        if self._path:
+            query = "SELECT page_count * page_size FROM pragma_page_count, pragma_page_size"
+        with self.transaction(write=False) as connection:
+            return connection.exec_driver_sql(query).scalar_one()
+
+    def copy_to(self, path: Path) -> None:
+        """Copy the catalogue as of one moment, and in its own format, to a new SQLite file."""
+        with self.transaction(write=False) as source, ExitStack() as opened:
+            if self._path:
+                try:
+                    file = opened.enter_context(closing(sqlite3.connect(path)))
+                    source.connection.backup(file)
+                except sqlite3.Error as error:
+                    raise sa.exc.DBAPIError(None, None, error) from error
+                return
+            opened.callback((engine := _sqlite(path)).dispose)
+            with engine.connect() as target:
+                target.exec_driver_sql("PRAGMA journal_mode=DELETE")  # A log would double it.
+                target.exec_driver_sql("BEGIN IMMEDIATE")
+                _migrate(target, _version(source) or VERSION)
+                copy_tables(source, target)
+                target.commit()
 
     @contextmanager
     def transaction(self, write: bool) -> Iterator[sa.Connection]:
@@ -202,8 +254,8 @@ def _version(connection: sa.Connection) -> str | None:
     return connection.exec_driver_sql("SELECT version_num FROM alembic_version").scalar()
 
 
-def _migrate(connection: sa.Connection) -> None:
-    if (before := _version(connection)) == VERSION:
+def _migrate(connection: sa.Connection, version: str = VERSION) -> None:
+    if (before := _version(connection)) == version:
         return
     from alembic import command  # Alembic is slow to import.
     from alembic.config import Config
@@ -212,7 +264,7 @@ def _migrate(connection: sa.Connection) -> None:
     config = Config(attributes={"connection": connection})
     config.set_main_option("script_location", "crosslens_index.catalogue:migrations")
     try:
-        command.upgrade(config, "head")
+        command.upgrade(config, version)
     except CommandError as error:
         raise StorageError(
             f"The catalogue was written by a newer Crosslens ({error}). Upgrade this one."

@@ -1,22 +1,29 @@
-"""Group each picture with its resized and recompressed copies, by perceptual hash."""
+"""Store each picture's perceptual hash, and its group of resized and recompressed copies.
 
-from collections.abc import Sequence
+A hash only finds lookalikes. A picture that has any is alone until the files have been compared.
+"""
+
+import secrets
+from collections.abc import Collection, Iterator, Sequence
 from typing import Protocol
 
 import sqlalchemy as sa
 
-from crosslens_index.catalogue.schema import companions, images, perceptual_hashes
+from crosslens_index.catalogue.schema import IS_UNCOMPARED, companions, images, perceptual_hashes
 from crosslens_index.catalogue.transactions import IN_LIST, Reader, WriteTransaction
 
+_SHA256, _SINCE = perceptual_hashes.c.sha256, perceptual_hashes.c.uncompared_since
 _GROUP, _HASH = perceptual_hashes.c.family, perceptual_hashes.c.look
 _KEYS = [column for column in perceptual_hashes.c if column.name.startswith("key_")]
-_MAX_CANDIDATES = 100  # Blank pages and time lapses would give one key very many.
+# Blank pages and time lapses would give one key very many candidates.
+_CANDIDATES_IN_A_WRITE, _MAX_CANDIDATES = 100, 2000
 _CANDIDATES = [
-    sa.select(_GROUP, _HASH).where(key.in_(IN_LIST)).limit(_MAX_CANDIDATES) for key in _KEYS
+    sa.select(_SHA256, _HASH).where(key.in_(IN_LIST)).limit(sa.bindparam("most")) for key in _KEYS
 ]
 _HASHES = sa.select(_HASH)
+_UNCOMPARED_HASHES = _HASHES.where(IS_UNCOMPARED)
 _DELETE = perceptual_hashes.delete().filter_by(sha256=sa.bindparam("sha256"))
-_SAME_CONTENT = images.c.sha256 == perceptual_hashes.c.sha256
+_SAME_CONTENT = images.c.sha256 == _SHA256
 _GROUPS_OF_IMAGES = (
     sa.select(images.c.pk, sa.func.coalesce(_GROUP, images.c.sha256))
     .outerjoin_from(images, perceptual_hashes, _SAME_CONTENT)
@@ -32,28 +39,64 @@ class PerceptualHash(Protocol):
 
     def keys_of_copies(self) -> list[list[int]]: ...
 
-    def is_copy_of(self, other: bytes, /) -> bool: ...
+    def looks_like(self, other: bytes, /) -> bool: ...
+
+
+def lookalikes(
+    reader: Reader, perceptual_hash: PerceptualHash, most: int = _MAX_CANDIDATES
+) -> Iterator[tuple[str, bytes]]:
+    """Yield the SHA-256 and the perceptual hash of each picture that looks like this one."""
+    seen = set[str]()
+    for query, near_keys in zip(_CANDIDATES, perceptual_hash.keys_of_copies(), strict=True):
+        for sha256, other in reader.run(query, {"in_list": near_keys, "most": most}).all():
+            if sha256 not in seen and perceptual_hash.looks_like(other):
+                yield sha256, other
+            seen.add(sha256)
 
 
 def put(writer: WriteTransaction, sha256: str, perceptual_hash: PerceptualHash | None) -> None:
-    """Store a hash and merge the groups it matches. With none, only the same bytes are a copy."""
+    """Store a picture's hash. With none, only the same bytes are a copy."""
     data = perceptual_hash.signature if perceptual_hash else b""
     if data == writer.select(_HASHES, perceptual_hashes, sha256=sha256).scalar():
         return
     writer.run(_DELETE, {"sha256": sha256})
-    matched, keys = set[str](), [-1] * len(_KEYS)
-    if perceptual_hash:
-        keys = perceptual_hash.keys()
-        for query, near_keys in zip(_CANDIDATES, perceptual_hash.keys_of_copies(), strict=True):
-            for group, other in writer.run(query, {"in_list": near_keys}).all():
-                if group not in matched and perceptual_hash.is_copy_of(other):
-                    matched.add(group)
-    group, *merged = sorted(matched) or [sha256]
-    if merged:
-        writer.run(perceptual_hashes.update().where(_GROUP.in_(merged)).values({_GROUP: group}))
-    row: dict[str, object] = {"sha256": sha256, _GROUP.name: group, _HASH.name: data}
+    row: dict[str, object] = {"sha256": sha256, _GROUP.name: sha256, _HASH.name: data}
+    keys = perceptual_hash.keys() if perceptual_hash else [-1] * len(_KEYS)
     row |= {column.name: key for column, key in zip(_KEYS, keys, strict=True)}
+    if perceptual_hash and any(lookalikes(writer, perceptual_hash, _CANDIDATES_IN_A_WRITE)):
+        row[_SINCE.name] = writer.state.sequence
     writer.insert(perceptual_hashes, row)
+
+
+def uncompared(reader: Reader, after: int = 0) -> list[str]:
+    """Return the pictures that began to wait, or whose image came back, after this write."""
+    is_due = sa.exists().where(_SAME_CONTENT, (after < _SINCE) | (images.c.version > after))
+    return list(reader.run(sa.select(_SHA256).where(IS_UNCOMPARED, is_due)).scalars())
+
+
+def hash_if_uncompared(reader: Reader, sha256: str) -> bytes | None:
+    return reader.select(_UNCOMPARED_HASHES, perceptual_hashes, sha256=sha256).scalar()
+
+
+def set_uncompared(writer: WriteTransaction, hashes: Collection[str]) -> None:
+    update = perceptual_hashes.update().where(_SHA256.in_(hashes), _SINCE.is_(None))
+    writer.run(update.values({_SINCE: writer.state.sequence}))
+
+
+def set_compared(writer: WriteTransaction, sha256: str) -> None:
+    writer.run(perceptual_hashes.update().filter_by(sha256=sha256).values({_SINCE: None}))
+
+
+def members(reader: Reader, sha256: str) -> set[str]:
+    """Return the pictures in this one's group, with those that are missing or deleted."""
+    group = sa.select(_GROUP).filter_by(sha256=sha256).correlate(None).scalar_subquery()
+    return set(reader.run(sa.select(_SHA256).where(group == _GROUP)).scalars())
+
+
+def form_group(writer: WriteTransaction, hashes: Collection[str]) -> None:
+    """Take these pictures out of their groups, and make one of them."""
+    update = perceptual_hashes.update().where(_SHA256.in_(hashes))
+    writer.run(update.values({_GROUP: secrets.token_hex(32)}))  # It looks like a SHA-256.
 
 
 def groups_of(reader: Reader, image_pks: Sequence[int]) -> dict[int, str]:
@@ -66,8 +109,8 @@ def groups(reader: Reader, after: str = "", limit: int | None = None) -> dict[st
     joined = perceptual_hashes.join(images, _SAME_CONTENT & is_no_companion)
     names = sa.select(_GROUP).select_from(joined).where(after < _GROUP).group_by(_GROUP)
     names = names.having(sa.func.count() > 1).order_by(_GROUP).limit(limit)
-    members: dict[str, list[int]] = {group: [] for group in reader.run(names).scalars()}
+    found: dict[str, list[int]] = {group: [] for group in reader.run(names).scalars()}
     query = sa.select(_GROUP, images.c.pk).select_from(joined).where(_GROUP.in_(IN_LIST))
-    for group, pk in reader.rows_in(query, list(members)):
-        members[group].append(pk)
-    return members
+    for group, pk in reader.rows_in(query, list(found)):
+        found[group].append(pk)
+    return found

@@ -55,10 +55,11 @@ def backup(folder: Path, as_json: bool, **flags: Any) -> None:
 @json_option
 def restore(folder: Path, as_json: bool, **flags: Any) -> None:
     """Fill an empty collection from the backup in FOLDER. Nothing is encoded again."""
+    from crosslens.collection.backup_folder import read_backup_info
     from crosslens.collection.storage import Storage
     from crosslens.maintenance import backup as backups
 
-    info, settings = backups.read_backup_info(folder), read_settings(flags)
+    info, settings = read_backup_info(folder), read_settings(flags)
     with Storage(settings, restoring=True) as storage:
         backups.restore(folder, info, storage, scratch=settings.data_dir)
     if info.faults or info.damaged_uploads:
@@ -158,6 +159,7 @@ def reindex(model: str, drop_unreadable: bool, as_json: bool, **flags: Any) -> N
 
     settings = read_settings(flags)
     with Storage(settings, must_exist=True) as storage, Engine(settings) as engine:
+        storage.migrate()
         report = reindexing.reindex(storage, engine, model, drop_unreadable)
     if as_json:
         print_json(asdict(report))

@@ -41,6 +41,8 @@ class Collection(Storage):
         self._samples: dict[Kind, tuple[int, np.ndarray]] = {}
         self.columns = Columns()
         try:
+            if not only_reads:
+                self.migrate()
             self.bundle, self._bundle_hash, self._is_pinned, self.superseded_by = open_bundle(
                 self._catalogue, engine, settings.model, only_reads
             )

@@ -36,6 +36,12 @@ def superseded_by(files: dict[str, bytes]) -> str | None:
     return name if name and edition != edition_hash(read_files(name)) else None
 
 
+def was_shipped(files: dict[str, bytes]) -> bool:
+    """Tell whether a release has these files, so that they can be had again."""
+    current = (edition_hash(read_files(name)) for name in built_in_names())
+    return (edition := edition_hash(files)) in EDITIONS or edition in current
+
+
 def is_name_of(model: str, name: str) -> bool:
     """Tell whether `model` is this shipped bundle's name or an alias of it, and not its path."""
     return model in built_in_names() and find_bundle(model) == find_bundle(name)

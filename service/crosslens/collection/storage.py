@@ -10,6 +10,8 @@ from urllib.parse import urlsplit
 from urllib.request import url2pathname
 
 from crosslens.collection import write_counter
+from crosslens.collection.backup_folder import CATALOGUE_FILE
+from crosslens.collection.old_catalogue import SNAPSHOTS, OldCatalogue
 from crosslens.settings import Settings
 from crosslens_errors import InputError, StorageError, require_extra
 from crosslens_index.atomic_files import make_folder
@@ -26,7 +28,6 @@ if TYPE_CHECKING:
 Key = TypeVar("Key")
 Row = TypeVar("Row")
 
-CATALOGUE_FILE = "catalogue.sqlite"
 _EXACT_LIMIT_ON_CPU, _EXACT_LIMIT_ON_GPU = 30_000, 2_000_000
 _EXACT_LIMIT_FOR_REGIONS = 500_000
 
@@ -73,10 +74,19 @@ def _file_stores(settings: Settings) -> Callable[[str], FileStore]:
 
 
 class Storage:
+    """An older catalogue stays as it is until the first write. Reads until then see a copy."""
+
     def __init__(
-        self, settings: Settings, must_exist: bool = False, restoring: bool = False
+        self,
+        settings: Settings,
+        must_exist: bool = False,
+        restoring: bool = False,
+        scratch: Path | None = None,
     ) -> None:
-        """With `restoring`, a catalogue that is gone is no fault, since a backup replaces it."""
+        """With `restoring`, a catalogue that is gone is no fault, since a backup replaces it.
+
+        The copy of an older catalogue goes into `scratch`, or else the system's temporary folder.
+        """
         self._settings, file = settings, settings.data_dir / CATALOGUE_FILE
         is_absent = not (settings.database_url or file.exists())
         if is_absent and not restoring:
@@ -93,11 +103,15 @@ class Storage:
         self.staged, self.unclaimed = store("staged"), store("unclaimed")
         make_folder(settings.data_dir)
         self.data_dir, self._opened = settings.data_dir, ExitStack()
-        self._catalogue = Catalogue(settings.database_url or file)
-        self._opened.callback(self._catalogue.close)
+        self._stored = Catalogue(settings.database_url or file, keep_format=True)
+        self._opened.callback(self._stored.close)
+        self.old_catalogue: OldCatalogue | None = None
+        if self._stored.is_old:
+            self.old_catalogue = OldCatalogue(self._stored, self.originals, settings, scratch)
+            self._opened.callback(self.old_catalogue.close)
         try:
             if not settings.database_url:
-                write_counter.check_no_write_is_lost(self.data_dir, self._catalogue)
+                write_counter.check_no_write_is_lost(self.data_dir, self._stored)
         except BaseException:
             self.close()
             raise
@@ -111,11 +125,22 @@ class Storage:
     def close(self) -> None:
         self._opened.close()
 
+    @property
+    def _catalogue(self) -> Catalogue:
+        return self.old_catalogue.migrated_copy[0] if self.old_catalogue else self._stored
+
+    def migrate(self) -> None:
+        """Bring an older catalogue to the current format, after keeping a backup of it."""
+        if self.old_catalogue:
+            self.old_catalogue.migrate()
+            self.old_catalogue = None
+
     def read(self) -> AbstractContextManager[Reader]:
         return self._catalogue.read()
 
     @contextmanager
     def write(self) -> Iterator[Writer]:
+        self.migrate()
         with self._catalogue.write() as writer:
             yield writer
             state = writer.state
@@ -148,7 +173,7 @@ class Storage:
         self.thumbnails.put(sha256, io.BytesIO(_with_checksum(data)))
 
     def lock(self, name: str, wait: bool = True) -> AbstractContextManager[bool]:
-        return self._catalogue.lock(name, wait)
+        return self._stored.lock(name, wait)
 
     def pause_writes(self) -> AbstractContextManager[None]:
         return self._catalogue.pause_writes()
@@ -170,7 +195,7 @@ class Storage:
 
     def open_index(self, name: IndexName, gpu: int | None = None) -> "FaissIndex | MilvusIndex":
         settings = self._settings
-        if settings.milvus_uri:
+        if settings.milvus_uri and not self.old_catalogue:  # A copy must not change Milvus.
             require_extra("cluster", "pymilvus", "CROSSLENS_MILVUS_URI")
             from crosslens_index.prefilters.milvus import MilvusIndex
 
@@ -181,4 +206,5 @@ class Storage:
         )
         if name == "regions":  # Region vectors are many, but short.
             limit = min(3 * limit, _EXACT_LIMIT_FOR_REGIONS)
-        return FaissIndex(self._catalogue, name, settings.data_dir / "snapshots", gpu, limit)
+        folder = self.old_catalogue.migrated_copy[1] if self.old_catalogue else None
+        return FaissIndex(self._catalogue, name, folder or self.data_dir / SNAPSHOTS, gpu, limit)

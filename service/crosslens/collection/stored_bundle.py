@@ -1,7 +1,9 @@
 """A catalogue stores its own copy of its bundle, so it opens whatever a later release ships."""
 
 import logging
-from typing import TYPE_CHECKING, NamedTuple
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager
+from typing import TYPE_CHECKING, NamedTuple, Protocol
 
 from crosslens.collection.editions import (
     EDITIONS,
@@ -9,11 +11,12 @@ from crosslens.collection.editions import (
     is_name_of,
     pins_an_edition,
     superseded_by,
+    was_shipped,
 )
 from crosslens_errors import DamagedError, ModelError
 from crosslens_index.catalogue import Catalogue, Reader, Writer
 from crosslens_index.catalogue.records import State
-from crosslens_index.catalogue.schema import KINDS, Kind
+from crosslens_index.catalogue.schema import KINDS, Kind, representations
 from crosslens_models.bundle_files import FILES, built_in_names, read_files
 
 if TYPE_CHECKING:  # These import torch, which a backup doesn't need.
@@ -21,6 +24,7 @@ if TYPE_CHECKING:  # These import torch, which a backup doesn't need.
     from crosslens_models.bundle import Bundle
 
 log = logging.getLogger(__name__)
+REINDEX_LOCK = "reindex"
 
 
 def fingerprints(bundle: "Bundle") -> dict[Kind, str]:
@@ -54,6 +58,56 @@ def shipped_copy(state: State) -> dict[str, bytes]:
     )
 
 
+class _Lockable(Protocol):
+    def lock(self, name: str, wait: bool = True) -> AbstractContextManager[bool]: ...
+
+
+@contextmanager
+def reindex_lock(storage: _Lockable) -> Iterator[None]:
+    with storage.lock(REINDEX_LOCK, wait=False) as is_free:
+        if not is_free:
+            log.info("Another process is changing the model. This command goes on after it.")
+    with storage.lock(REINDEX_LOCK):
+        yield
+
+
+def store_bundle(
+    writer: Writer, files: dict[str, bytes], bundle: "Bundle", is_pinned: bool
+) -> None:
+    """Switch to this model. The caller holds `REINDEX_LOCK`."""
+    had_a_model = writer.state.bundle is not None
+    writer.set_bundle(bundle_hash(files), files, fingerprints(bundle))
+    writer.set_flag("pinned", is_pinned)
+    writer.set_flag("old_encodings", had_a_model)
+
+
+def _refusal(cause: str, model: str | None) -> ModelError:
+    return ModelError(
+        f"{cause} Leave out --model to keep the data's own, or change it with "
+        f"`crosslens reindex --model {model}`."
+    )
+
+
+def _require_same_vectors(reader: Reader, bundle: "Bundle", model: str | None) -> None:
+    for kind in KINDS:
+        if is_encoded_by_another_model(reader, kind, bundle):
+            cause = f"The stored {kind} were encoded by another model, whose vectors differ"
+            raise _refusal(f"{cause} from those of {bundle.name!r}.", model)
+
+
+def _require_nothing_is_lost(
+    reader: Reader, bundle: "Bundle", new_hash: str, model: str | None
+) -> None:
+    """A flag may be a leftover from before a reindex, so it destroys no vector and no model."""
+    state, files = reader.state, reader.bundle_files()
+    outdated = set(stored_fingerprints(state).values()) - set(fingerprints(bundle).values())
+    if outdated and reader.count_rows(representations, representations.c.fingerprint.in_(outdated)):
+        raise _refusal("Missing or deleted items were encoded by another model.", model)
+    is_replaced = state.bundle not in (None, new_hash) and not is_bundle_damaged(state, files)
+    if is_replaced and any(map(reader.count, KINDS)) and not was_shipped(files):
+        raise _refusal("The data holds a model of your own, which --model would overwrite.", model)
+
+
 class OpenBundle(NamedTuple):
     bundle: "Bundle"
     hash: str
@@ -66,7 +120,8 @@ def open_bundle(
 ) -> OpenBundle:
     """Load `model`, or else the catalogue's bundle. A name also stands for its earlier editions.
 
-    The catalogue stores it from then on, unless `only_reads` is set.
+    Unless `only_reads` is set, the catalogue stores it from then on, as after a reindex. If that
+    would need any encoding, or would overwrite a user's own model, this refuses.
     """
     with catalogue.read() as reader:
         state, files, was_pinned = reader.state, reader.bundle_files(), reader.has_flag("pinned")
@@ -80,18 +135,18 @@ def open_bundle(
     bundle, new_hash = engine.load(files, model or "the catalogue"), bundle_hash(files)
     if new_hash == old_hash and fingerprints(bundle) != stored_fingerprints(state):
         raise DamagedError("The catalogue", "it names another model than the one it holds")
-    if new_hash != old_hash or is_pinned != was_pinned or (is_damaged and model):
-        with catalogue.read() if only_reads else catalogue.write() as transaction:
-            for kind in KINDS:
-                if is_encoded_by_another_model(transaction, kind, bundle):
-                    raise ModelError(
-                        f"The stored {kind} were encoded by another model, whose vectors differ "
-                        f"from those of {bundle.name!r}. Leave out --model to keep the data's own, "
-                        f"or change it with `crosslens reindex --model {model}`."
-                    )
-            if isinstance(transaction, Writer):
-                transaction.set_bundle(new_hash, files, fingerprints(bundle))
-                transaction.set_flag("pinned", is_pinned)
-        if old_hash not in (None, new_hash) and not only_reads:
+    if only_reads:
+        with catalogue.read() as reader:
+            _require_same_vectors(reader, bundle, model)
+    elif new_hash != old_hash or (is_damaged and model):
+        with reindex_lock(catalogue), catalogue.write() as writer:
+            _require_same_vectors(writer, bundle, model)
+            _require_nothing_is_lost(writer, bundle, new_hash, model)
+            store_bundle(writer, files, bundle, is_pinned)
+        if old_hash not in (None, new_hash):
             log.warning("From now on, this data and its servers use the model %r.", bundle.name)
+    elif is_pinned != was_pinned:
+        with catalogue.write() as writer:
+            if writer.state.bundle == new_hash:  # A reindex may just have replaced it.
+                writer.set_flag("pinned", is_pinned)
     return OpenBundle(bundle, new_hash, is_pinned, None if is_pinned else newer)

@@ -173,9 +173,9 @@ def _damaged_uploads(storage: Storage) -> Iterator[str]:
     for sha256 in tqdm(sorted(hashes), "Checking files", delay=1):
         if is_whole(sha256):
             continue
-        with storage.write() as writer:  # It may just have been deleted.
-            owners = {} if is_whole(sha256) else writer.ids("images", sha256=sha256)
-            lost = [name for pk, name in owners.items() if locations.is_uploaded(writer, pk)]
+        with storage.pause_writes(), storage.read() as reader:  # It may just have been deleted.
+            owners = {} if is_whole(sha256) else reader.ids("images", sha256=sha256)
+            lost = [name for pk, name in owners.items() if locations.is_uploaded(reader, pk)]
         for name in lost:
             yield f"The file of the image {name!r} is missing or damaged. Upload it again."
 
@@ -232,8 +232,8 @@ def _count_unused(
         with storage.read() as reader:
             if is_in_use(reader, sha256):
                 continue
-        with storage.write() as writer:
-            if is_in_use(writer, sha256):
+        with storage.pause_writes(), storage.read() as reader:
+            if is_in_use(reader, sha256):
                 continue
             count += 1
             # Keep an original, since beside a wrong or older catalogue it is a real upload.

@@ -4,16 +4,20 @@ New encodings are stored beside the old, under their own fingerprint, so a run r
 is one write, made only once no item lacks a new encoding.
 """
 
-import logging
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import partial
 
 from tqdm import tqdm
 
-from crosslens.collection.editions import bundle_hash, pins_an_edition
+from crosslens.collection.editions import pins_an_edition
 from crosslens.collection.storage import Storage
-from crosslens.collection.stored_bundle import fingerprints, stored_fingerprints
+from crosslens.collection.stored_bundle import (
+    fingerprints,
+    reindex_lock,
+    store_bundle,
+    stored_fingerprints,
+)
 from crosslens.inference.engine import Engine
 from crosslens.maintenance.reencode import reencode
 from crosslens_index.catalogue import Reader, Writer, locations, missing, representations
@@ -22,8 +26,6 @@ from crosslens_index.catalogue.representations import count_lacking, items_lacki
 from crosslens_index.catalogue.schema import KINDS, Kind
 from crosslens_models.bundle_files import read_files
 
-log = logging.getLogger(__name__)
-REINDEX_LOCK = "reindex"
 _PAGE = 32
 
 
@@ -101,9 +103,7 @@ class Reindex:
         return [item for kind in KINDS for item in self._lacking(kind, writer, limit=None)]
 
     def switch(self, writer: Writer) -> None:
-        writer.set_bundle(bundle_hash(self._files), self._files, self._fingerprints)
-        writer.set_flag("pinned", self._pins)
-        writer.set_flag("old_encodings", True)
+        store_bundle(writer, self._files, self.bundle, self._pins)
 
 
 def drop_old_encodings(storage: Storage) -> Iterator[None]:
@@ -145,10 +145,7 @@ def _try_switch(work: Reindex, writer: Writer, drop_unreadable: bool) -> Reindex
 
 def reindex(storage: Storage, engine: Engine, model: str, drop_unreadable: bool) -> ReindexReport:
     work, report = Reindex(storage, engine, model), None
-    with storage.lock(REINDEX_LOCK, wait=False) as is_free:
-        if not is_free:
-            log.info("Another process is changing the model. This command goes on after it.")
-    with storage.lock(REINDEX_LOCK):
+    with reindex_lock(storage):
         while report is None:
             with tqdm(desc="Encoding", total=work.count()[1], delay=1, mininterval=1) as progress:
                 for tried in work.encode_pass():

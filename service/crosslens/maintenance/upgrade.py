@@ -15,9 +15,10 @@ from dataclasses import dataclass, replace
 
 from crosslens.collection.collection import Collection
 from crosslens.collection.reloader import CollectionReloader
+from crosslens.collection.stored_bundle import REINDEX_LOCK
 from crosslens.inference.engine import Engine
 from crosslens.inference.model_queue import client_left
-from crosslens.maintenance.reindex import REINDEX_LOCK, Reindex, drop_old_encodings
+from crosslens.maintenance.reindex import Reindex, drop_old_encodings
 from crosslens.settings import MEGABYTE, Settings
 from crosslens_errors import CrosslensError, ModelChangedError, StorageFullError
 from crosslens_index.catalogue import sources

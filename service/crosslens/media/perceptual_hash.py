@@ -1,4 +1,4 @@
-"""Tells a resized or recompressed copy of a picture from one that only resembles it."""
+"""Finds the pictures that look the same from afar. `difference` tells which are copies."""
 
 import math
 from typing import NamedTuple, Self
@@ -26,11 +26,10 @@ _DCT_BASIS = _dct_basis()
 
 
 class PerceptualHash(NamedTuple):
-    """Keys from the signs of a DCT find the candidates, and a tiny picture confirms a copy."""
+    """Keys from the signs of a DCT find the candidates, and a tiny picture sifts them."""
 
-    signature: (
-        bytes  # It holds the log of the aspect ratio as a float32, then the Y, Cb and Cr planes.
-    )
+    # It holds the log of the aspect ratio as a float32, then the Y, Cb and Cr planes.
+    signature: bytes
 
     @classmethod
     def of(cls, image: Image.Image) -> Self:
@@ -60,7 +59,11 @@ class PerceptualHash(NamedTuple):
             all_variants.append(variants)
         return all_variants
 
-    def is_copy_of(self, other: bytes) -> bool:
+    def distance(self, other: bytes) -> float:
+        ours, theirs = (np.frombuffer(s, np.uint8, _LUMA_BYTES, 4) for s in (self.signature, other))
+        return float(np.linalg.norm(ours.astype(np.float32) - theirs))
+
+    def looks_like(self, other: bytes) -> bool:
         """No pixel may differ much, since a colour or a line of text may be all the difference."""
         if len(other) != len(self.signature):
             return False

@@ -4,7 +4,6 @@ The vectors are most of a catalogue, and none is moved. Each image's view takes 
 snapshots and Milvus collections stay valid.
 """
 
-import logging
 from typing import Any
 
 import sqlalchemy as sa
@@ -20,10 +19,6 @@ _LOCATION = "source_pk, path, stamp, captions_hash"
 
 def upgrade() -> None:
     connection = op.get_bind()
-    if connection.exec_driver_sql("SELECT 1 FROM images LIMIT 1").first():
-        logging.getLogger("crosslens_index").info(
-            "Upgrading the catalogue. Nothing is encoded again."
-        )
     on_sqlite = connection.dialect.name == "sqlite"
     op.drop_index("ix_images_path", "images")
     if on_sqlite:
