@@ -43,6 +43,8 @@ class Collection(Storage):
         self.columns = Columns()
         self._caches = engine.caches
         try:
+            if not only_reads:
+                self.migrate()
             self.bundle, self._bundle_hash, self._is_pinned, self.superseded_by = open_bundle(
                 self._catalogue, engine, settings.model, only_reads
             )

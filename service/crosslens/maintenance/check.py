@@ -174,12 +174,12 @@ def _damaged_uploads(storage: Storage) -> Iterator[str]:
     for sha256 in tqdm(sorted(hashes), "Checking files", delay=1):
         if is_whole(sha256):
             continue
-        with storage.write() as writer:  # It may just have been deleted.
+        with storage.pause_writes(), storage.read() as reader:  # It may just have been deleted.
             if is_whole(sha256):
                 continue
-            owners = writer.ids("images", sha256=sha256)
-            lost = [repr(name) for pk, name in owners.items() if locations.is_uploaded(writer, pk)]
-            in_bin = bin_entries.find(writer, sha256=sha256, is_uploaded=True)
+            owners = reader.ids("images", sha256=sha256)
+            lost = [repr(name) for pk, name in owners.items() if locations.is_uploaded(reader, pk)]
+            in_bin = bin_entries.find(reader, sha256=sha256, is_uploaded=True)
             lost += [f"{entry.id!r} in the bin" for entry in in_bin]
         for name in lost:
             yield f"The file of the image {name} is missing or damaged. Upload it again."
@@ -238,8 +238,8 @@ def _count_unused(
         with storage.read() as reader:
             if is_in_use(reader, sha256):
                 continue
-        with storage.write() as writer:
-            if is_in_use(writer, sha256):
+        with storage.pause_writes(), storage.read() as reader:
+            if is_in_use(reader, sha256):
                 continue
             count += 1
             # Keep an original, since beside a wrong or older catalogue it is a real upload.
