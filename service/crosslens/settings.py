@@ -56,6 +56,8 @@ class Settings(BaseSettings):
     missing_days: NonNegativeFloat = 30
     repair: bool = True
     upgrade_model: bool = True
+    upgrade_backup: bool = True
+    upgrade_backup_dir: Path | None = None
     ocr: bool = True
     encoding: Annotated[str, AfterValidator(check_encoding)] = "utf-8"
     decimal: Literal["point", "comma"] | None = None

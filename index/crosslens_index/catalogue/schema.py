@@ -269,6 +269,8 @@ picture_text = sa.Table(
     sa.Column("lines", sa.Text, nullable=False),  # They are stored as JSON.
 )
 
+IS_UNCOMPARED = sa.text("uncompared_since IS NOT NULL")
+
 # `look` is a picture's perceptual hash, and `family` names its group of duplicates.
 perceptual_hashes = sa.Table(
     "likenesses",
@@ -277,7 +279,15 @@ perceptual_hashes = sa.Table(
     sa.Column("family", sa.Text, nullable=False),
     *(sa.Column(f"key_{n}", sa.Integer, nullable=False, index=True) for n in range(4)),
     sa.Column("look", sa.LargeBinary, nullable=False),
+    # From the write with this number on, the picture waits to be compared with its lookalikes.
+    sa.Column("uncompared_since", sa.BigInteger),
     sa.Index("ix_likenesses_family", "family", "sha256"),
+    sa.Index(
+        "ix_likenesses_uncompared",
+        "uncompared_since",
+        sqlite_where=IS_UNCOMPARED,
+        postgresql_where=IS_UNCOMPARED,
+    ),
 )
 
 # This pairs each RAW file and each Live Photo's video with its main photo.

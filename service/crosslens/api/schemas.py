@@ -288,6 +288,9 @@ class Info(BaseModel):
     catching_up: BackfillReport | None = Field(
         None, description="The progress of reading any older images' dates, places and hashes."
     )
+    duplicates: BackfillReport | None = Field(
+        None, description="The progress of comparing the pictures that look alike."
+    )
     upgrade: UpgradeReport | None = Field(
         None, description="The progress of moving up to the model's current edition, if one is due."
     )

@@ -24,7 +24,7 @@ def get_info(collection: CollectionDep, context: ContextDep, request: Request) -
     backfills = {
         worker.backfill.field: worker.report
         for worker in context.backfills
-        if worker.report.total or worker.backfill.field == "ocr"  # Others are for older data only.
+        if worker.report.total or worker.backfill.field == "ocr"  # Others may never have work.
     }
     cache, available = context.engine.caches.describe()
     prefilter, index = collection.describe_prefilter()
@@ -57,6 +57,7 @@ def get_info(collection: CollectionDep, context: ContextDep, request: Request) -
         repair=backfills.get("repair"),
         ocr=backfills.get("ocr"),
         catching_up=backfills.get("catching_up"),
+        duplicates=backfills.get("duplicates"),
         upgrade=context.upgrade.report if context.upgrade else None,
         can_write=can_write(request.headers, settings),
         revision=revision,

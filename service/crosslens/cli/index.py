@@ -181,6 +181,7 @@ def index(
     from crosslens.inference.engine import Engine
     from crosslens.ingest.feature_files import is_precomputed
     from crosslens.ingest.precomputed import index_precomputed
+    from crosslens.maintenance.duplicates_backfill import DuplicatesBackfill
     from crosslens.maintenance.facts_backfill import FactsBackfill
 
     settings = read_settings(flags)
@@ -208,5 +209,6 @@ def index(
             reports = {source.name: _scan(collection, scan, source) for source in sources}
             _print_reports(reports, settings, as_json)
         FactsBackfill(engine).run_with_progress_bar(collection)
+        DuplicatesBackfill(settings).run_with_progress_bar(collection)
         run_ocr(collection, settings)
     raise click.exceptions.Exit(status)

@@ -192,6 +192,13 @@ def duplicates(
         groups = list(server.iterate("/v1/duplicates", limit=1000))
         if ids or keep_best:
             return _keep(server, _choose_kept(groups, ids, keep_best), as_json)
+        uncompared = server.call("GET", "/v1/duplicates", params={"limit": 1}).get("uncompared")
+    if uncompared:
+        click.echo(
+            f"{uncompared:,} pictures have yet to be compared, so some groups may be absent. "
+            "`crosslens serve` and `crosslens index` compare them, if their files are there.",
+            err=True,
+        )
     if as_json:
         return print_json({"items": groups})
     rows: list[list[object]] = [["group", "keep", *_DUPLICATE_COLUMNS]]

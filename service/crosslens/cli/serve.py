@@ -143,6 +143,7 @@ def serve(
         from crosslens.folders.watch import Watch
         from crosslens.inference.engine import Engine
         from crosslens.maintenance.backfill import BackfillWorker
+        from crosslens.maintenance.duplicates_backfill import DuplicatesBackfill
         from crosslens.maintenance.facts_backfill import FactsBackfill
         from crosslens.maintenance.ocr_backfill import OcrBackfill
         from crosslens.maintenance.repair_backfill import RepairBackfill
@@ -168,7 +169,10 @@ def serve(
             watch = Watch(reloader, engine, settings, folders, captions, excludes)
             # These wait while a folder is being indexed, so that its vectors come first.
             upgrade = UpgradeWorker(reloader, engine, settings, watch.is_indexing)
-            workers = [BackfillWorker(FactsBackfill(engine), reloader, watch.is_indexing)]
+            workers = [
+                BackfillWorker(FactsBackfill(engine), reloader, watch.is_indexing),
+                BackfillWorker(DuplicatesBackfill(settings), reloader, watch.is_indexing),
+            ]
             if settings.ocr:
                 workers.append(BackfillWorker(OcrBackfill(settings), reloader, watch.is_indexing))
             if settings.repair:  # It waits for a move up, which may replace the same vectors.

@@ -35,6 +35,9 @@ class DuplicateGroup(BaseModel):
 class DuplicatePage(BaseModel):
     items: list[DuplicateGroup]
     next_cursor: str | None = Field(description="It is null on the last page.")
+    uncompared: int = Field(
+        0, description="So many pictures wait to be compared with those that look like them."
+    )
 
 
 def _quality(
@@ -67,9 +70,11 @@ def _group(reader: Reader, pks: list[int]) -> DuplicateGroup:
 def page_of_duplicates(reader: Reader, cursor: str | None, limit: int) -> DuplicatePage:
     groups = duplicates.groups(reader, cursor or "", limit + 1)
     page, listed = list[DuplicateGroup](), 0
+    uncompared = len(duplicates.uncompared(reader))
     for pks in groups.values():
         if len(page) == limit or listed >= 10 * _MAX_LISTED:
-            return DuplicatePage(items=page, next_cursor=list(groups)[len(page) - 1])
+            cursor = list(groups)[len(page) - 1]
+            return DuplicatePage(items=page, next_cursor=cursor, uncompared=uncompared)
         page.append(_group(reader, pks))
         listed += len(page[-1].images)
-    return DuplicatePage(items=page, next_cursor=None)
+    return DuplicatePage(items=page, next_cursor=None, uncompared=uncompared)

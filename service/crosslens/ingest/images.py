@@ -3,6 +3,7 @@
 import io
 import time
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
 from typing import IO, Any
 
@@ -16,11 +17,13 @@ from crosslens.ingest.captions import (
     prepare_missing_captions,
     set_captions,
 )
+from crosslens.ingest.duplicates import group_with_copies
 from crosslens.ingest.facts import with_facts
 from crosslens.ingest.items import add_tombstone, check_fields, check_version, new_id, with_metadata
 from crosslens.ingest.prepare import iso_time, prepare_image
 from crosslens.settings import Settings
 from crosslens.validation import check_upload_size, printable
+from crosslens_errors import UnavailableError
 from crosslens_index.catalogue import duplicates, locations, missing
 from crosslens_index.catalogue.records import ImageItem, Location
 
@@ -81,7 +84,10 @@ def put_image(
                 image = writer.touch(image)
         if not collection.has_original(sha256):  # A delete of the same bytes came in between.
             collection.keep_original(sha256, stream)
-        return set_captions(writer, image, prepared_captions, to_bin=bin_captions), old is None
+        image = set_captions(writer, image, prepared_captions, to_bin=bin_captions)
+    with suppress(UnavailableError):  # The upload stands, and a backfill compares it later.
+        group_with_copies(collection, settings, sha256)
+    return image, old is None
 
 
 def update_image(

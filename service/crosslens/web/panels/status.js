@@ -13,7 +13,7 @@ const STATES = {
   partly_offline: "Partly offline. Nothing is lost: plug its disk in again.",
   offline: "Offline. Nothing is lost: plug its disk in again.",
 };
-const WORK = { ocr: "Reading the text in pictures", repair: "Repairing older vectors", catching_up: "Reading older photos' dates and places" };
+const WORK = { ocr: "Reading the text in pictures", repair: "Repairing older vectors", catching_up: "Reading older photos' dates and places", duplicates: "Comparing pictures that look alike" };
 
 const Progress = ({ title, report: { done, total, waiting } }) => html`
   <div class="notice work">
