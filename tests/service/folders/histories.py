@@ -4,6 +4,7 @@ The model knows only where which bytes are, and what users gave to which id.
 """
 
 import hashlib
+import io
 import itertools
 import os
 import random
@@ -12,24 +13,34 @@ import threading
 from collections import Counter
 from typing import NamedTuple
 
+from PIL import Image, ImageOps
+
 from crosslens.collection.collection import Collection
 from crosslens.folders.scan import FolderScan
-from crosslens.folders.sources import open_source
+from crosslens.folders.sources import forget, open_source
 from crosslens.ingest import items, texts
 from crosslens.ingest.images import update_image
-from crosslens_index.catalogue import locations, missing, sources
+from crosslens.settings import DAY
+from crosslens_index.catalogue import locations, missing, schema, sources
 from crosslens_index.catalogue.records import ImageItem, TextItem
-from tests.support.photos import blotches
+from tests.support.photos import blotches, saved
 
-SOURCES, FOLDERS, PICTURES = ("one", "two"), ("", "trip/", "trip/day/", "home/"), 14
-NUMBER = {hashlib.sha256(blotches(n)).hexdigest(): n for n in range(PICTURES)}
+SOURCES, FOLDERS, SUBJECTS = ("one", "two"), ("", "trip/", "trip/day/", "home/"), 20
+EDITS = [lambda image: image.rotate(90), ImageOps.mirror, ImageOps.grayscale]
+# A picture is a subject and a version of it. Version 0 is the original, and the others are edits.
+FILES = {
+    (subject, version): saved(edit(Image.open(io.BytesIO(blotches(subject)))), "PNG")
+    for subject in range(SUBJECTS)
+    for version, edit in enumerate([Image.Image.copy, *EDITS])
+}
+PICTURE = {hashlib.sha256(data).hexdigest(): picture for picture, data in FILES.items()}
 TYPED = ["typed by the user", "typed again"]
-CAPTIONS = [f"picture {number}" for number in range(PICTURES)]
+CAPTIONS = {picture: f"subject {picture[0]}" for picture in FILES}
 
 
 class Photo(NamedTuple):
     place: str  # An example is "one/trip/3.png".
-    picture: int
+    picture: tuple
     is_present: bool
     metadata: dict
     typed: frozenset  # The captions are pairs of an id and a text.
@@ -37,17 +48,22 @@ class Photo(NamedTuple):
 
 
 class History:
-    def __init__(self, seed, folder, settings, engine, collection):
+    def __init__(self, seed, folder, settings, engine, collection, disks):
         self.rng, self.folder, self.collection = random.Random(seed), folder, collection
         self.settings, self.engine, self.log = settings, engine, []
         # `disk` maps places to pictures, and `unmounted` maps mount points to their trees.
         self.disk, self.unmounted, self.bin = {}, {}, []
         self.photos, self.deleted, self.numbers = {}, Counter(), itertools.count()
-        self.fresh, self.whole_captions = list(range(PICTURES)), set()
+        self.fresh, self.whole_captions = list(range(SUBJECTS)), set()
+        self.versions = Counter()  # It has each subject's latest version.
+        self.edited = {}  # These places have had one edit, and no other change, since a scan.
         self.duplicated = set()  # These pictures have been, or may seem to be, in two files.
         self.tombstones = {}  # These deleted photos' files haven't been touched since.
         for source in SOURCES:
             (folder / source).mkdir(parents=True)
+        self.disks = [f"{source}/trip" for source in SOURCES if self.rng.random() < 0.5]
+        for point in self.disks:
+            disks.make(folder / point)
         self.sources = {name: open_source(collection, folder / name) for name in SOURCES}
 
     def play(self, steps):
@@ -59,7 +75,8 @@ class History:
             *(self.add, self.copy, self.edit, self.remove, self.take_from_bin, self.delete),
             *(self.rename, self.rename, self.swap, self.renumber, self.move_folder),
             *(self.unmount, self.mount, self.write_captions, self.damage_captions, self.annotate),
-            *(self.scan, self.scan, self.scan, self.scan_in_part, self.scan_all),
+            *(self.replace, self.change_card, self.empty_album, self.months_pass, self.forget),
+            *(self.scan, self.scan, self.scan, self.scan, self.scan_in_part, self.scan_all),
         ]
         for _ in range(steps):
             action = self.restart if self.rng.random() < 0.01 else self.rng.choice(actions)
@@ -67,6 +84,8 @@ class History:
             action()
         while self.unmounted:
             self.mount()
+        while self.bin and self.rng.random() < 0.7:
+            self.take_from_bin()
         self.scan_all()
 
     # These actions change the files.
@@ -90,16 +109,19 @@ class History:
     def _put(self, place, picture):
         self.disk[place] = picture
         self.tombstones.pop(place, None)
+        self.edited.pop(place, None)
         self.log.append(f"  {place} = {picture}")
 
-    def _write(self, place):
-        if place and self.fresh:
-            self._path(place).write_bytes(blotches(picture := self.fresh.pop()))
+    def _write(self, place, picture=None):
+        if place and (picture or self.fresh):
+            picture = picture or (self.fresh.pop(), 0)
+            self._path(place).write_bytes(FILES[picture])
             self._put(place, picture)
 
     def _take(self, place):
         os.rename(self.folder / place, held := self.folder / f"held-{next(self.numbers)}")
         self.tombstones.pop(place, None)
+        self.edited.pop(place, None)
         self.log.append(f"  {place} taken")
         return held, self.disk.pop(place)
 
@@ -117,7 +139,28 @@ class History:
 
     def edit(self):
         for place in self._sample_places(1):
+            subject, _ = old = self.disk[place]
+            self.versions[subject] += 1
+            if (new := (subject, self.versions[subject])) in FILES:
+                self._write(place, new)
+                self.edited[place] = old
+
+    def replace(self):
+        for place in self._sample_places(1):
             self._write(place)
+
+    def change_card(self):
+        """Unrelated pictures take all the names in a source, and one more."""
+        source = self.rng.choice(SOURCES)
+        for place in [place for place in sorted(self.disk) if place[:3] == source]:
+            self.bin.append(self._take(place))
+            self._write(place)
+        if f"{source}/9.png" not in self.disk and self._is_mounted(source):
+            self._write(f"{source}/9.png")
+
+    def empty_album(self):
+        album = f"{self.rng.choice(SOURCES)}/{self.rng.choice(FOLDERS)}"
+        self.bin += [self._take(place) for place in sorted(self.disk) if place.startswith(album)]
 
     def copy(self):
         for place in self._sample_places(1) if (new := self._free_place()) else ():
@@ -156,13 +199,13 @@ class History:
                 self._give(place.replace(old, new), self._take(place))
 
     def unmount(self):
-        point = self.rng.choice(SOURCES) + self.rng.choice(["", "/trip"])
+        point = self.rng.choice([*SOURCES, *self.disks, *self.disks])
         is_nested = any(other.startswith(point) for other in self.unmounted)
-        if (self.folder / point).is_dir() and self._is_mounted(point) and not is_nested:
+        if self._is_mounted(point) and not is_nested:
             os.rename(self.folder / point, away := self.folder / f"away-{next(self.numbers)}")
             inside = [place for place in self.disk if place.startswith(f"{point}/")]
             self.unmounted[point] = away, {place: self.disk.pop(place) for place in inside}
-            if is_bare := self.rng.random() < 0.6:
+            if is_bare := self.rng.random() < 0.5:
                 self._path(f"{point}/Thumbs.db").touch()
             self.log.append(f"  {point}, {'bare' if is_bare else 'absent'}")
 
@@ -214,6 +257,24 @@ class History:
                 self.tombstones[photo.place] = photo.picture
             self.log.append(f"  {photo.place}")
 
+    def forget(self):
+        """The user forgets a source, and then thinks better of it."""
+        if self._is_mounted(source := self.rng.choice(SOURCES)):
+            forget(self.collection, source)
+            self.sources[source] = open_source(self.collection, self.folder / source, source)
+            before, self.photos = self.photos, self._read()
+            assert {k: v[3:] for k, v in before.items()} == {
+                k: v[3:] for k, v in self.photos.items()
+            }
+            self.log.append(f"  {source}")
+
+    def months_pass(self):
+        """The stored times move back, since the times of files can't follow a clock forwards."""
+        self.scan()
+        with self.collection.write() as writer:
+            for table in (schema.missing, schema.tombstones):
+                writer.run(table.update().values(since=table.c.since - 100 * DAY))
+
     def restart(self):
         self.collection.close()
         self.collection = Collection(self.settings, self.engine)
@@ -224,9 +285,9 @@ class History:
     def _read(self):
         def photo(place, image, is_present, captions):
             pairs = [{(t.id, t.text) for t in captions if t.from_file == flag} for flag in (0, 1)]
-            where = f"{names[place.source_pk]}/{place.path.decode()}"
+            where = f"{names.get(place.source_pk, 'old')}/{place.path.decode()}"
             return Photo(
-                where, NUMBER[image.sha256], is_present, image.metadata, *map(frozenset, pairs)
+                where, PICTURE[image.sha256], is_present, image.metadata, *map(frozenset, pairs)
             )
 
         with self.collection.read() as reader:
@@ -253,7 +314,9 @@ class History:
         before, self.photos = self.photos, self._read()
         self.log.append(f"  -> { ({k[:4]: v[:3] for k, v in self.photos.items()}) }")
         self._check_nothing_is_lost(before)
+        edited = {place: self.edited.pop(place) for place in list(self.edited) if place[:3] == source}
         if "stop" not in options:
+            self._check_edits_keep_their_ids(edited, before)
             self._check_source_is_in_sync(source)
         if new := [name for name in self.photos if name not in before]:
             self.annotate(sorted(new, key=lambda name: self.photos[name].place))
@@ -266,24 +329,14 @@ class History:
         for source in self.rng.sample(SOURCES, 2):
             self.scan(source)
 
-    def _offline_folder(self, place):
-        """Return the highest folder above it that has no photos, or its absent root."""
-        parts = place.split("/")
-        for depth in range(1, len(parts)):
-            folder = "/".join(parts[:depth])
-            has_photos = any(other.startswith(f"{folder}/") for other in self.disk)
-            if not has_photos and (depth == 1 or (self.folder / folder).is_dir()):
-                return folder
-        return None
-
     def _has_left(self, photo):
         is_in_place = photo.is_present and self.disk.get(photo.place) == photo.picture
-        return not is_in_place and not (photo.is_present and self._offline_folder(photo.place))
+        return not is_in_place and (not photo.is_present or self._is_mounted(photo.place))
 
     def _check_nothing_is_lost(self, before):
         after = self.photos
         new = {photo.picture for name, photo in after.items() if name not in before}
-        if not all(any(place[:3] == source for place in self.disk) for source in SOURCES):
+        if self.unmounted:
             self.duplicated |= new  # It may be a copy of a file on a disk that is unplugged.
         assert not new & self.deleted.keys() - self.duplicated, (
             "A deletion hasn't followed its photo."
@@ -302,7 +355,7 @@ class History:
             )
             if old.is_present and self.disk.get(old.place) == old.picture:
                 assert now[:3] == old[:3], "A photo that stayed in place has changed."
-            if old.is_present and self._offline_folder(old.place):
+            if old.is_present and not self._is_mounted(old.place):
                 assert now.is_present, "An offline photo is gone."
             if now[:3] != old[:3] and now.is_present:
                 assert self.disk.get(now.place) == now.picture, "It has moved to no file."
@@ -314,8 +367,9 @@ class History:
         return self.disk.get(photo.place) == photo.picture
 
     def _check_edit(self, old, now, before):
-        """An edit is new bytes in the same place, while no unclaimed file has the old ones."""
-        assert (now.place, old.is_present) == (old.place, True), "An id has moved to another photo."
+        """An edit shows the same subject in the same place, and no free file has the old bytes."""
+        assert now.picture[0] == old.picture[0], "An unrelated picture has taken an id."
+        assert now.place == old.place, "An id has moved to another photo."
         files = sum(picture == old.picture for picture in self.disk.values())
         copies = sum(photo.picture == old.picture for photo in before.values()) - 1
         assert files <= copies + self.deleted[old.picture], "An id has left its bytes."
@@ -323,10 +377,17 @@ class History:
         left = [photo for photo in owners if self._has_left(photo) and photo is not now]
         assert all(map(self._is_back_in_place, left)), "An id has taken another's bytes."
 
+    def _check_edits_keep_their_ids(self, edited, before):
+        for name, old in before.items():
+            was_edited = old.is_present and edited.get(old.place) == old.picture
+            if was_edited and old.picture not in self.duplicated and old.place in self.disk:
+                now = self.photos[name]
+                assert now[:3] == (old.place, self.disk[old.place], True), "An edit has a new id."
+
     def _check_source_is_in_sync(self, source):
         present = {photo.place: photo for photo in self.photos.values() if photo.is_present}
         for place, photo in present.items():
-            if place[:3] == source and not self._offline_folder(place):
+            if place[:3] == source and self._is_mounted(place):
                 assert self.disk.get(place) == photo.picture, "A photo has no file."
                 if source in self.whole_captions and not self.unmounted:
                     assert {text for _, text in photo.from_file} == {CAPTIONS[photo.picture]}, (

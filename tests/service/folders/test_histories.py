@@ -11,6 +11,7 @@ from crosslens.inference.model_queue import Priority
 from crosslens.settings import Settings
 from crosslens_index.catalogue.schema import tables
 from tests.service.folders.histories import CAPTIONS, TYPED, History
+from tests.support.disks import Disks
 
 pytestmark = pytest.mark.tiny
 
@@ -20,14 +21,15 @@ def test_no_id_metadata_or_caption_is_lost_or_lands_on_another_photo(
 ):
     settings, failures = Settings(data_dir=tmp_path / "data"), []
     first, last = map(int, pytestconfig.getoption("histories").split("-"))
+    disks = Disks(monkeypatch)
     with Engine(settings) as engine:
         collection = Collection(settings, engine)
         # The engine then has the texts cached, as it does the pictures, and a history is quick.
-        engine.encode_texts(collection.bundle, CAPTIONS + TYPED, Priority.SEARCH)
+        engine.encode_texts(collection.bundle, [*{*CAPTIONS.values()}, *TYPED], Priority.SEARCH)
         for seed in range(first, last + 1):
             # A history takes under a second, so with the usual slack every file counts as touched.
             monkeypatch.setattr(diff, "_CLOCK_SLACK_SECONDS", 0.02 if seed % 4 else 2)
-            history = History(seed, tmp_path / "folders", settings, engine, collection)
+            history = History(seed, tmp_path / "folders", settings, engine, collection, disks)
             try:
                 history.play(steps=12)
             except AssertionError as error:
