@@ -1,25 +1,25 @@
 """Gives chosen folders device numbers of their own, since only root may mount a disk."""
 
 import os
-from pathlib import Path
 
-from crosslens.folders import listing
+from crosslens.folders.listing import Folder
 
 
 class Disks:
     """A disk is a folder. Renaming it away unmounts it, and renaming it back mounts it."""
 
     def __init__(self, monkeypatch):
-        monkeypatch.setattr(listing, "device_of", self._device_of, raising=False)
+        self._real = Folder.at
+        monkeypatch.setattr(Folder, "at", self._folder_at)
 
     def make(self, folder):
         folder.mkdir(parents=True, exist_ok=True)
         (folder / ".disk").touch()
 
-    def _device_of(self, folder, status):
-        path = os.fsdecode(folder)
-        while path != "/":
-            if os.path.exists(f"{path}/.disk"):
-                return -Path(path).stat().st_ino
-            path = os.path.dirname(path)
-        return status.st_dev
+    def _folder_at(self, path):
+        folder, above = self._real(path), os.path.realpath(os.fsdecode(path))
+        while above != os.path.dirname(above):
+            if os.path.exists(f"{above}/.disk"):
+                return folder._replace(device=-os.stat(above).st_ino)
+            above = os.path.dirname(above)
+        return folder

@@ -1,4 +1,7 @@
-"""Keep a photo whose file is gone, with its views and captions, and restore it when it is back."""
+"""Keep a photo whose file is gone, with its views and captions, and restore it when it is back.
+
+Its id, metadata and captions stay until a user deletes them. Only what a model made may expire.
+"""
 
 import json
 import time
@@ -25,6 +28,7 @@ from crosslens_index.catalogue.transactions import Condition, Reader, WriteTrans
 from crosslens_index.catalogue.writer import Writer, drop_unused_image_data
 
 _ROWS = sa.select(*(missing.c[field.name] for field in fields(Missing))).order_by(missing.c.pk)
+_VIEWS = sa.select(missing_views.c.sha256)
 _FROM_LOCATION = ("source_pk", "path", "stamp", "captions_hash")
 
 
@@ -36,8 +40,14 @@ def get(reader: Reader, **equal: Any) -> Missing | None:
     return next(iter(find(reader, **equal)), None)
 
 
-def gone_before(reader: Reader, source_pk: int | None, moment: float) -> list[Missing]:
-    return find(reader, missing.c.since <= moment, source_pk=source_pk, reason="gone")
+def gone_before(reader: Reader, moment: float) -> list[Missing]:
+    """Return the photos that left before this time, and still have their representations."""
+    has_views = missing.c.pk.in_(sa.select(missing_views.c.missing_pk))
+    return find(reader, missing.c.since <= moment, missing.c.reason != "unencoded", has_views)
+
+
+def keeps_view(reader: Reader, sha256: str) -> bool:
+    return reader.select(_VIEWS, missing_views, sha256=sha256).first() is not None
 
 
 def set_aside(writer: Writer, image: ImageItem, reason: Reason = "gone") -> None:
@@ -106,12 +116,19 @@ def bring_back(
     return image
 
 
-def mark_gone(writer: WriteTransaction, row: Missing, reason: Reason) -> None:
-    writer.run(missing.update().filter_by(pk=row.pk).values(reason=reason, since=time.time()))
+def mark_gone(writer: WriteTransaction, row: Missing) -> None:
+    writer.run(missing.update().filter_by(pk=row.pk).values(reason="gone", since=time.time()))
 
 
-def forget(writer: WriteTransaction, row: Missing) -> None:
+def expire(writer: Writer, row: Missing) -> None:
+    """Drop all that can be made again from the photo's file, with its thumbnail."""
+    if keeps_view(writer, row.sha256):
+        writer.released.add(row.sha256)
     _release(writer, row)
+
+
+def forget(writer: Writer, row: Missing) -> None:
+    expire(writer, row)
     writer.run(missing.delete().filter_by(pk=row.pk))
 
 

@@ -37,6 +37,10 @@ def set_excludes(writer: WriteTransaction, source: Source, patterns: list[str]) 
     return require(writer, source.name)
 
 
+def set_mounts(writer: WriteTransaction, source: Source, mounts: dict[str, list[int]]) -> None:
+    writer.run(sources.update().filter_by(pk=source.pk).values(mounts=mounts))
+
+
 def note_scan(writer: WriteTransaction, source: Source, began: float, not_seen: int) -> None:
     writer.run(sources.update().filter_by(pk=source.pk).values(scanned=began, not_seen=not_seen))
 
@@ -55,8 +59,8 @@ def counts(reader: Reader, source: Source) -> dict[str, int]:
 
 
 def remove(writer: WriteTransaction, source: Source, now: float) -> None:
-    """Delete a source that has no images left. Its missing photos are kept for the usual time."""
+    """Delete a source that has no images left. Its missing photos and its tombstones stay."""
     orphaned = {"source_pk": None, "reason": "gone", "since": now}
     writer.run(missing.update().filter_by(source_pk=source.pk).values(orphaned))
-    writer.run(tombstones.delete().filter_by(source_pk=source.pk))
+    writer.run(tombstones.update().filter_by(source_pk=source.pk).values(source_pk=None, since=now))
     writer.run(sources.delete().filter_by(pk=source.pk))

@@ -17,10 +17,6 @@ def find(reader: Reader, *where: Condition, **equal: Any) -> list[Tombstone]:
     return [Tombstone(**row) for row in rows.mappings()]
 
 
-def left_before(reader: Reader, source_pk: int, moment: float) -> list[Tombstone]:
-    return find(reader, tombstones.c.since <= moment, source_pk=source_pk)
-
-
 def put(writer: WriteTransaction, tombstone: Tombstone) -> None:
     """Insert a tombstone, or update the one with its key if that still exists."""
     values = {name: value for name, value in asdict(tombstone).items() if name != "pk"}

@@ -1,22 +1,32 @@
 """Routes that give an image's bytes."""
 
-from collections.abc import Callable
+import os
+from collections.abc import AsyncIterator, Callable
+from contextlib import asynccontextmanager
 from functools import partial
-from pathlib import Path
 from typing import Annotated, Any
 from urllib.parse import quote
 
+import anyio
 from fastapi import APIRouter, Depends, Query, Request, Response
 from fastapi.responses import FileResponse
+from starlette.types import Message, Receive, Scope, Send
 
 from crosslens.api.context import CollectionDep, EngineDep, SettingsDep
 from crosslens.api.shared import ALWAYS, ItemId, binary_content, errors, find_image
-from crosslens.collection.originals import locate_original, preview, thumbnail
-from crosslens.inference.content import view_hash
+from crosslens.collection.originals import (
+    CheckedFile,
+    identity_of,
+    locate_original,
+    preview,
+    thumbnail,
+)
+from crosslens.inference.content import stamp_of, view_hash
 from crosslens.media.formats import with_suffix_for
 from crosslens.media.tiles import tiles_of
 from crosslens.search.queries import parse_box
 from crosslens.search.schemas import BOX
+from crosslens_errors import NotFoundError
 
 
 def _token(
@@ -40,8 +50,37 @@ def _responses(*media_types: str) -> dict[int | str, dict[str, Any]]:
     }
 
 
+class _CheckedFileResponse(FileResponse):
+    """Sends only the file that was checked, and breaks off if that is written meanwhile."""
+
+    chunk_size = 512 * 1024
+    _descriptor: int
+
+    def __init__(self, file: CheckedFile, headers: dict[str, str], media_type: str) -> None:
+        super().__init__(file.path, 200, headers, media_type, stat_result=file.status)
+        self._checked = file.status
+
+    @asynccontextmanager
+    async def _open_file(self) -> AsyncIterator[tuple[anyio.AsyncFile[bytes], os.stat_result]]:
+        async with super()._open_file() as (file, status):
+            if identity_of(status) != identity_of(self._checked):
+                raise NotFoundError("The file has just changed. Try again.")
+            self._descriptor = file.wrapped.fileno()
+            yield file, status
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        async def send_if_unchanged(message: Message) -> None:
+            if message.get("body"):
+                status = await anyio.to_thread.run_sync(os.fstat, self._descriptor)
+                if stamp_of(status) != stamp_of(self._checked):
+                    raise OSError(f"{self.path} was written while it was being sent.")
+            await send(message)
+
+        await super().__call__(scope, receive, send_if_unchanged)
+
+
 def _response(
-    request: Request, read: Callable[[], bytes | Path], tag: str, media_type: str, name: str
+    request: Request, read: Callable[[], bytes | CheckedFile], tag: str, media_type: str, name: str
 ) -> Response:
     headers = {"ETag": f'"{tag}"', "Cache-Control": "private, no-cache"}
     if request.headers.get("if-none-match") == headers["ETag"]:
@@ -49,14 +88,17 @@ def _response(
     name = with_suffix_for(name, media_type)
     headers["Content-Disposition"] = f"inline; filename*=utf-8''{quote(name, safe='')}"
     content = read()
-    if isinstance(content, Path):
-        return FileResponse(content, 200, headers, media_type)
+    if isinstance(content, CheckedFile):
+        return _CheckedFileResponse(content, headers, media_type)
     return Response(content, 200, headers, media_type)
 
 
 @router.get("/{id}/file", response_class=Response, responses=_responses("image/*", "video/*"))
 def get_image_file(image_id: ItemId, collection: CollectionDep, request: Request) -> Response:
-    """Get the original, byte for byte. A file of an indexed folder also takes a `Range`."""
+    """Get the original, byte for byte. A file of an indexed folder also takes a `Range`.
+
+    A file that has changed since it was indexed is not found.
+    """
     item = find_image(collection, image_id)
     read, name = partial(locate_original, collection, item), item.file.get("name", "")
     return _response(request, read, item.sha256, item.file.get("type", ""), name)

@@ -33,6 +33,7 @@ def list_sources(collection: CollectionDep, context: ContextDep) -> SourceList:
     for pk, info in infos.items():
         report = context.watch.report_of(pk) if context.watch else None
         info.indexing = report and report.shortened()
+        info.watch_warning = context.watch.warning_of(pk) if context.watch else None
     return SourceList(items=list(infos.values()))
 
 

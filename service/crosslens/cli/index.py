@@ -52,7 +52,7 @@ def _scan(collection: "Collection", scan: "FolderScan", source: "Source") -> "Sc
         return replace(scan, on_progress=show).run(collection, source)
 
 
-def _print_reports(reports: dict[str, "ScanReport"], settings: Settings, as_json: bool) -> None:
+def _print_reports(reports: dict[str, "ScanReport"], as_json: bool) -> None:
     from crosslens.folders.report import combine_reports
 
     total = combine_reports(list(reports.values()))
@@ -64,10 +64,10 @@ def _print_reports(reports: dict[str, "ScanReport"], settings: Settings, as_json
     for name, report in reports.items():
         if len(reports) > 1:
             click.echo(one_line(f"{name}:"))
-        _print_report(report, settings)
+        _print_report(report)
 
 
-def _print_report(report: "ScanReport", settings: Settings) -> None:
+def _print_report(report: "ScanReport") -> None:
     for failure in report.failures + report.bad_sidecars:
         click.echo(one_line(f"Skipped {failure.path}: {failure.error}"), err=True)
     counts = ("added", "updated", "renamed", "unchanged", "removed", "failed")
@@ -82,18 +82,15 @@ def _print_report(report: "ScanReport", settings: Settings) -> None:
     if report.returned:
         click.echo(f"{report.returned} photos that were missing are back.")
     if report.removed:
-        click.echo(
-            f"Removed photos come back whole if their files turn up within "
-            f"{settings.missing_days:g} days."
-        )
+        click.echo("Removed photos keep their ids, metadata and captions, in case they turn up.")
     if report.captions_without_photo:
         click.echo(
             f"{report.captions_without_photo} captions name a photo that isn't in the folder."
         )
     if report.not_seen:
         click.echo(
-            f"{report.not_seen} images were kept, since their folder is unreadable or has no "
-            "photos, and may just be unmounted. --prune-empty removes those of emptied folders."
+            f"{report.not_seen} images were kept, since their folder is unreadable or its disk is "
+            "away. If a disk is gone for good, --prune-empty marks its photos as missing."
         )
 
 
@@ -146,7 +143,7 @@ def _index_manifest(
 @option(
     "--prune-empty",
     is_flag=True,
-    help="Take a folder with no photos, or a caption file with few captions, as meant.",
+    help="Take a disk that is away, or a caption file with few captions, as meant.",
 )
 @option("--split", help="Which split of a *_precomp folder.")
 @ocr_option
@@ -202,7 +199,8 @@ def index(
                 for path in folders
             ]
             reports = {source.name: _scan(collection, scan, source) for source in sources}
-            _print_reports(reports, settings, as_json)
+            _print_reports(reports, as_json)
+            status = int(any(report.failed or report.bad_sidecars for report in reports.values()))
         FactsBackfill(engine).run_with_progress_bar(collection)
         run_ocr(collection, settings)
     raise click.exceptions.Exit(status)

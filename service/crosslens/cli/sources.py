@@ -15,6 +15,14 @@ if TYPE_CHECKING:
     from crosslens.collection.storage import Storage
 
 _options = options(storage_options, json_option)
+_forgotten = click.option(
+    "--forgotten", is_flag=True, help="In place of a NAME: all the sources that were forgotten."
+)
+
+
+def _check_one_is_given(name: str | None, forgotten: bool) -> None:
+    if forgotten == (name is not None):
+        raise click.UsageError("Give either a source's NAME or --forgotten.")
 
 
 def _open(context: click.Context, flags: dict[str, Any]) -> tuple["Storage", bool]:
@@ -49,20 +57,24 @@ def sources(context: click.Context, /, **flags: Any) -> None:
 
 
 @sources.command()
-@click.argument("name")
+@click.argument("name", required=False)
+@_forgotten
 @_options
 @click.pass_context
-def show(context: click.Context, /, name: str, **flags: Any) -> None:
+def show(context: click.Context, /, name: str | None, forgotten: bool, **flags: Any) -> None:
     """List a source's missing photos, and its files that were deleted through the API."""
     from crosslens.validation import printable
     from crosslens_index.catalogue import missing, tombstones
     from crosslens_index.catalogue.sources import require
 
+    _check_one_is_given(name, forgotten)
     storage, as_json = _open(context, flags)
     with storage, storage.read() as reader:
-        pk = require(reader, name).pk
+        pk = None if name is None else require(reader, name).pk
         missing_photos = missing.find(reader, source_pk=pk)
-        deletions = tombstones.find(reader, source_pk=pk, since=None)
+        deletions = [
+            row for row in tombstones.find(reader, source_pk=pk) if forgotten or not row.since
+        ]
     missing_rows = [
         {
             "id": photo.id,
@@ -94,6 +106,28 @@ def forget(context: click.Context, /, name: str, **flags: Any) -> None:
     if as_json:
         return print_json({"removed": count})
     click.echo(f"{count} photos are now missing. To get them back, index their folder again.")
+
+
+@sources.command()
+@click.argument("name", required=False)
+@click.argument("paths", nargs=-1)
+@_forgotten
+@click.confirmation_option(prompt="Their ids, metadata and captions can't be restored. Go on?")
+@_options
+@click.pass_context
+def purge(
+    context: click.Context, /, name: str | None, paths: Sequence[str], forgotten: bool, **flags: Any
+) -> None:
+    """Delete for good what is kept of missing photos: those at PATHS, or all of them."""
+    from crosslens.folders import sources as folders
+
+    _check_one_is_given(name, forgotten)
+    storage, as_json = _open(context, flags)
+    with storage:
+        count = folders.purge(storage, name, paths)
+    if as_json:
+        return print_json({"purged": count})
+    click.echo(f"{count} missing photos were deleted for good.")
 
 
 @sources.command()

@@ -1,13 +1,17 @@
-"""Finds a stored image's file, among the uploads or in a folder, and renders it."""
+"""Finds a stored image's file and renders it. It gives only the bytes that were indexed."""
 
 import math
 import os
+import threading
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, contextmanager, nullcontext, suppress
 from pathlib import Path
+from typing import IO, NamedTuple
+
+from cachetools import LRUCache, cached
 
 from crosslens.collection.storage import Storage
-from crosslens.inference.content import Content, stamp_of
+from crosslens.inference.content import Content, content_hash, stamp_of, stream_hash
 from crosslens.inference.engine import Engine
 from crosslens.media.images import Box, as_jpeg
 from crosslens.settings import Settings
@@ -20,60 +24,104 @@ _LONG_ASPECT_RATIO = 2  # Past this, a preview is made longer than the size that
 _MAX_JPEG_SIDE = 65_000
 
 
-def _folder_path(storage: Storage, image: ImageItem) -> tuple[Path | None, str | None]:
-    """Return the path and the stamp of a folder's file, or two Nones for an upload."""
+class _FolderFile(NamedTuple):
+    path: Path
+    stamp: str
+    scanned: float
+
+
+class CheckedFile(NamedTuple):
+    """The file at this path had an image's bytes while it had this status."""
+
+    path: Path
+    status: os.stat_result
+
+
+def identity_of(status: os.stat_result) -> tuple[int, ...]:
+    """Return what changes when a file is written or replaced, even if its time is set back."""
+    return status.st_dev, status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns
+
+
+def changed_error(image: ImageItem) -> NotFoundError:
+    return NotFoundError(
+        f"The file of {image.name!r} has changed since it was indexed. Index its folder again."
+    )
+
+
+def _bad_upload(image: ImageItem) -> NotFoundError:
+    return NotFoundError(
+        f"The file of {image.name!r} is missing or damaged. Run `crosslens check`."
+    )
+
+
+def _folder_file(storage: Storage, image: ImageItem) -> _FolderFile | None:
+    """Return None for an upload."""
     with storage.read() as reader:
         if locations.is_uploaded(reader, image.pk):
-            return None, None
+            return None
         if (location := locations.in_folder(reader, image.pk)) is None:
             raise NotFoundError(
                 f"The image {image.id!r} came as precomputed features, with no file."
             )
-        root = sources.list_sources(reader, pk=location.source_pk)[0].root
-    path = Path(os.fsdecode(root), os.fsdecode(location.path or b""))
+        source = sources.list_sources(reader, pk=location.source_pk)[0]
+    path = Path(os.fsdecode(source.root), os.fsdecode(location.path or b""))
     if not (os.path.isfile(path) and os.access(path, os.R_OK)):
         raise NotFoundError(f"The file of {image.name!r} can't be read. Is its folder mounted?")
-    return path, location.stamp
+    return _FolderFile(path, location.stamp or "", source.scanned or 0)
 
 
-def _missing_upload(image: ImageItem) -> NotFoundError:
-    return NotFoundError(f"The file of {image.name!r} is missing. Run `crosslens check`.")
+@cached(LRUCache(1024), lambda _, status: identity_of(status), condition=threading.Condition())
+def _video_hash(file: IO[bytes], status: os.stat_result) -> str:
+    return stream_hash(file)
 
 
-def locate_original(storage: Storage, image: ImageItem) -> bytes | Path:
-    """Return an upload's bytes, or the path of a folder's file."""
-    if original := _folder_path(storage, image)[0] or storage.originals.get(image.sha256):
-        return original
-    raise _missing_upload(image)
+def _is_as_scanned(place: _FolderFile, status: os.stat_result) -> bool:
+    """Say whether nothing has touched the file since a scan vouched for it, and it is no link."""
+    if stamp_of(status) != place.stamp or status.st_ctime >= place.scanned:
+        return False
+    return place.path.resolve() == place.path and os.path.samestat(place.path.lstat(), status)
 
 
 @contextmanager
-def open_original(storage: Storage, image: ImageItem) -> Iterator[Content]:
-    path, stamp = _folder_path(storage, image)
+def _open_checked(place: _FolderFile, image: ImageItem) -> Iterator[tuple[Content, os.stat_result]]:
     with ExitStack() as opened:
         try:
-            if path is not None:
-                file = opened.enter_context(path.open("rb"))
-                status = os.fstat(file.fileno())
-                # Hashing a video for each of its frames would read gigabytes.
-                known = image.sha256 if image.is_video and stamp_of(status) == stamp else None
-                content = Content.of_file(file, status, image.is_video, known)
-            elif upload := storage.originals.open(image.sha256):
-                content = Content.of_stream(opened.enter_context(upload))
-            else:
-                raise _missing_upload(image)
+            file = opened.enter_context(place.path.open("rb"))
+            status, sha256 = os.fstat(file.fileno()), None
+            if status.st_size != image.file.get("size", status.st_size):
+                raise changed_error(image)
+            if image.is_video:  # Hashing one for each range or frame would read gigabytes.
+                is_known = _is_as_scanned(place, status)
+                sha256 = image.sha256 if is_known else _video_hash(file, status)
+            content = Content.of_file(file, status, image.is_video, sha256)
         except OSError as error:
             raise NotFoundError(
                 f"The file of {image.name!r} can't be read: {error.strerror}."
             ) from error
-        yield content
+        if content.sha256 != image.sha256:
+            raise changed_error(image)
+        yield content, status
+
+
+def locate_original(storage: Storage, image: ImageItem) -> bytes | CheckedFile:
+    """Return an upload's bytes, or a folder's file."""
+    if place := _folder_file(storage, image):
+        with _open_checked(place, image) as (_, status):
+            return CheckedFile(place.path, status)
+    if (upload := storage.originals.get(image.sha256)) and content_hash(upload) == image.sha256:
+        return upload
+    raise _bad_upload(image)
 
 
 @contextmanager
 def open_unchanged_original(storage: Storage, image: ImageItem) -> Iterator[Content]:
-    with open_original(storage, image) as content:
-        if content.sha256 != image.sha256:
-            raise InputError(f"The file of {image.name!r} has changed. Index its folder first.")
+    if place := _folder_file(storage, image):
+        with _open_checked(place, image) as (content, _):
+            yield content
+        return
+    with storage.originals.open(image.sha256) or nullcontext() as upload:
+        if upload is None or (content := Content.of_stream(upload)).sha256 != image.sha256:
+            raise _bad_upload(image)
         yield content
 
 
@@ -82,10 +130,10 @@ def thumbnail(storage: Storage, engine: Engine, bundle: Bundle, image: ImageItem
     if data := storage.read_thumbnail(image.sha256):
         return data
     try:
-        with open_original(storage, image) as content:
+        with open_unchanged_original(storage, image) as content:
             data = engine.decode(bundle, content).thumbnail()
     except InputError as error:
-        raise NotFoundError(f"The file of {image.name!r} has changed. {error}") from error
+        raise NotFoundError(f"The file of {image.name!r} can't be shown. {error}") from error
     with suppress(StorageError):
         storage.keep_thumbnail(content.sha256, data)
     return data
@@ -107,8 +155,8 @@ def preview(
     size = min(max(size, int(size * long / short / _LONG_ASPECT_RATIO)), _MAX_JPEG_SIDE)
     min_side = math.ceil(min(width, height) * min(1, size / long))
     try:
-        with open_original(storage, image) as content:
+        with open_unchanged_original(storage, image) as content:
             picture = content.decode(min_side, settings.max_pixels, settings.max_side, at)
     except InputError as error:
-        raise NotFoundError(f"The file of {image.name!r} has changed. {error}") from error
+        raise NotFoundError(f"The file of {image.name!r} can't be shown. {error}") from error
     return as_jpeg(picture.part(box) if box else picture.image, size)

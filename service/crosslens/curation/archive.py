@@ -10,7 +10,7 @@ from typing import IO
 from zipfile import ZipFile, ZipInfo
 
 from crosslens.collection.collection import Collection
-from crosslens.collection.originals import open_original
+from crosslens.collection.originals import changed_error, open_unchanged_original
 from crosslens.curation.tables import Row, write_csv
 from crosslens.media.formats import with_suffix_for
 from crosslens_errors import CrosslensError
@@ -74,12 +74,17 @@ def zipped(collection: Collection, pks: Iterable[int]) -> Iterator[bytes]:
     with ZipFile(pipe, "w") as archive:
         for image in load(pks):
             try:
-                with open_original(collection, image) as content:
+                with open_unchanged_original(collection, image) as content:
                     content.stream.seek(0)
                     with _entry(archive, name := _unique_name(image, taken)) as entry:
                         for data in iter(partial(content.stream.read, _CHUNK_BYTES), b""):
+                            if content.has_changed():
+                                break
                             entry.write(data)
                             yield pipe.drain()
+                    if content.has_changed():
+                        archive.filelist.pop()  # Its start has been sent, but is listed nowhere.
+                        raise changed_error(image)
                 outcomes[image.pk] = {"image": name}
             except CrosslensError as error:
                 outcomes[image.pk] = {"error": str(error)}

@@ -4,6 +4,7 @@ Other scans and the API write meanwhile. A change that they have overtaken is le
 """
 
 import os
+import threading
 import time
 from dataclasses import dataclass, field, replace
 from pathlib import PurePosixPath
@@ -13,6 +14,7 @@ from crosslens.collection.collection import Collection
 from crosslens.folders.diff import root_of, size_of
 from crosslens.folders.folder_captions import FolderCaptions
 from crosslens.folders.listing import Listing, is_video
+from crosslens.folders.predecessors import edited_photo
 from crosslens.folders.reconcile import Arrival, KnownPhoto, SeenFile
 from crosslens.inference.content import Content, stamp_of
 from crosslens.inference.engine import Engine
@@ -20,8 +22,9 @@ from crosslens.inference.model_queue import Priority
 from crosslens.ingest.captions import Captions, prepare_captions, prepare_missing_captions
 from crosslens.ingest.facts import with_facts
 from crosslens.ingest.items import new_id
-from crosslens.ingest.prepare import PreparedImage, iso_time, prepare_image
+from crosslens.ingest.prepare import PreparedImage, describe, iso_time, prepare_views, views_of
 from crosslens.media.file_metadata import FileMetadata
+from crosslens.media.images import Picture
 from crosslens.media.sidecars import read_sidecar
 from crosslens.validation import printable
 from crosslens_errors import ConflictError, InputError, TooLargeError
@@ -30,12 +33,13 @@ from crosslens_index.catalogue.records import (
     ImageItem,
     Location,
     Missing,
-    Reason,
     Source,
     Tombstone,
 )
 
 Outcome = Literal["added", "updated", "renamed", "returned", "unchanged", "failed"]
+# A GPU's batch takes many threads, and few of them may hold a large file's pixels at once.
+_decoding = threading.Semaphore(min(os.cpu_count() or 1, 8))
 _MAX_FILE_BYTES = 2 * 1024**3
 _STILL_WRITTEN = "The file is still being written. The next scan picks it up."
 
@@ -60,23 +64,26 @@ class ChangeWriter:
     listing: Listing
     captions: FolderCaptions
     bad_sidecars: dict[bytes, str] = field(default_factory=dict)
+    removed: set[int] = field(default_factory=set)  # These photos have left the collection.
 
-    def depart(self, known: KnownPhoto, reason: Reason) -> bool:
-        """Record that a file has left, and return whether its photo has left the collection."""
+    def _set_aside(self, writer: Writer, image_pk: int) -> None:
+        missing.set_aside(writer, writer.by_pk(ImageItem, [image_pk])[image_pk])
+        if writer.get(ImageItem, pk=image_pk) is None:
+            self.removed.add(image_pk)
+
+    def depart(self, known: KnownPhoto) -> None:
         with self.collection.write() as writer:
             if known.is_deleted:
                 place = {"source_pk": known.source_pk, "path": known.path}
                 for tombstone in tombstones.find(writer, pk=known.pk, **place):
                     tombstones.put(writer, replace(tombstone, since=time.time()))
             elif isinstance(row := _current_row(writer, known), Location):
-                missing.set_aside(writer, writer.by_pk(ImageItem, [known.pk])[known.pk], reason)
-                return writer.get(ImageItem, pk=known.pk) is None
+                self._set_aside(writer, known.pk)
             elif row:
-                missing.mark_gone(writer, row, reason)
-        return False
+                missing.mark_gone(writer, row)
 
     def arrive(self, arrival: Arrival) -> Outcome:
-        (file, known), collection, engine = arrival, self.collection, self.engine
+        (file, known, predecessors), collection, engine = arrival, self.collection, self.engine
         if known and known.is_deleted:
             return self._move_tombstone(file, known)
         with collection.read() as reader:
@@ -85,19 +92,30 @@ class ChangeWriter:
         if (
             old
             and (old.source_pk, old.path, old.stamp) == (self.source.pk, file.path, file.stamp)
-            and not (arrival.is_edit or self.captions.differ(file.path, old.captions_hash))
+            and not self.captions.differ(file.path, old.captions_hash)
             and (old.sidecars == self.listing.sidecars_hash(file.path) or None in sidecars)
         ):
             return "unchanged"
-        prepared = self._prepare(file) if arrival.is_edit or not old else None
+        prepared = None
+        if not old:
+            prepared, picture = self._prepare(file)
+            known = known or edited_photo(collection, predecessors, prepared, picture)
         priority = Priority.BACKGROUND
         kept = prepare_missing_captions(collection, engine, priority, pk=known.pk) if known else {}
         captions = prepare_captions(collection, engine, self.captions.texts(file.path), priority)
         with collection.write() as writer:
-            outcome = self._write(writer, arrival, prepared, kept, captions, sidecars)
+            outcome = self._write(writer, Arrival(file, known), prepared, kept, captions, sidecars)
         if prepared and outcome != "unchanged":
             collection.keep_thumbnail(prepared.sha256, prepared.thumbnail)
         return outcome
+
+    def note_failure(self, arrival: Arrival) -> None:
+        """Where a bad file has the stamp of the photo that it replaced, stop trusting the stamp."""
+        stamp = arrival.file.stamp
+        for known in (photo for photo in arrival.predecessors if photo.stamp == stamp):
+            with self.collection.write() as writer:
+                if isinstance(row := _current_row(writer, known), Location):
+                    locations.put(writer, replace(row, stamp=f"{size_of(stamp)}:0"))
 
     def _read_sidecars(self, path: bytes) -> list[FileMetadata | None]:
         """Read a photo's sidecars. One that can't be read gives None, and takes nothing away."""
@@ -110,7 +128,7 @@ class ChangeWriter:
                 self.bad_sidecars[sidecar] = str(error)
         return sidecars
 
-    def _prepare(self, file: SeenFile) -> PreparedImage:
+    def _prepare(self, file: SeenFile) -> tuple[PreparedImage, Picture]:
         if size_of(file.stamp) > _MAX_FILE_BYTES and not is_video(file.path):
             raise TooLargeError("The file is over 2 GB. Save a smaller copy.")
         with (root_of(self.source) / os.fsdecode(file.path)).open("rb") as stream:
@@ -118,7 +136,13 @@ class ChangeWriter:
             content = Content.of_file(stream, status, is_video(file.path))
             if stamp_of(status) != file.stamp or file.sha256 not in (None, content.sha256):
                 raise InputError(_STILL_WRITTEN)
-            return prepare_image(self.engine, bundle, content, Priority.BACKGROUND, self.collection)
+            with _decoding:
+                whole = self.engine.decode(bundle, content)
+                views = views_of(self.engine, content, whole)
+            encoded = prepare_views(
+                self.engine, bundle, content, views, Priority.BACKGROUND, self.collection, whole
+            )
+            return describe(content, whole, encoded), whole
 
     def _claim(self, writer: Writer, file: SeenFile, sha256: str, known: KnownPhoto | None) -> bool:
         """Set aside the photo that had this path. Return False if another scan came first."""
@@ -133,7 +157,7 @@ class ChangeWriter:
             if known is None or known.is_deleted or row.image_pk != known.pk:
                 if row.sha256 == sha256:
                     return False
-                missing.set_aside(writer, writer.by_pk(ImageItem, [row.image_pk])[row.image_pk])
+                self._set_aside(writer, row.image_pk)
         return True
 
     def _move_tombstone(self, file: SeenFile, known: KnownPhoto) -> Outcome:
@@ -164,7 +188,7 @@ class ChangeWriter:
         captions: Captions | None,
         sidecars: list[FileMetadata | None],
     ) -> Outcome:
-        file, known = arrival
+        file, known, _ = arrival
         sha256 = prepared.sha256 if prepared else file.sha256 or ""
         old = known and _current_row(writer, known)
         if known and (not old or (arrival.is_edit and locations.is_uploaded(writer, known.pk))):
@@ -193,6 +217,7 @@ class ChangeWriter:
         captions_hash = self.captions.write(writer, image, file.path, captions, old_hash, has_moved)
         sidecars_hash = None if None in sidecars else self.listing.sidecars_hash(file.path)
         locations.put(writer, Location(image.pk, *place, file.stamp, captions_hash, sidecars_hash))
+        self.removed.discard(image.pk)  # It had only made way for another file.
         if known is None:
             return "added"
         has_returned = isinstance(old, Missing) and not known.is_expected

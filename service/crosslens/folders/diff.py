@@ -8,8 +8,9 @@ from dataclasses import replace
 from pathlib import Path
 
 from crosslens.collection.storage import Storage
-from crosslens.folders.listing import Listing, list_images
-from crosslens.folders.reconcile import Changes, EmptiedFolder, KnownPhoto, SeenFile, reconcile
+from crosslens.folders.listing import Listing, lineage, list_images
+from crosslens.folders.mounts import current_mounts, offline_mounts, recorded_mounts
+from crosslens.folders.reconcile import Changes, KnownPhoto, OfflineFolder, SeenFile, reconcile
 from crosslens.inference.content import stamp_of, stream_hash
 from crosslens_errors import InputError
 from crosslens_index.catalogue import locations, missing, sources, tombstones
@@ -57,6 +58,7 @@ class FolderDiff:
         self.source, self.root = source, root_of(source)
         # Read the catalogue first, or what another scan adds after the listing would seem gone.
         with storage.read() as reader:
+            (stored,) = sources.list_sources(reader, pk=source.pk) or [source]
             stamps = locations.stamps_in(reader, source.pk)
             deleted = tombstones.find(reader, source_pk=source.pk, since=None)
             unencoded = missing.find(reader, source_pk=source.pk, reason="unencoded")
@@ -67,32 +69,37 @@ class FolderDiff:
             # These are only counted, since an unplugged disk may hold a million.
             unreachable = set(filter(listing.is_unreadable, stale))
             placed = locations.at_paths(reader, source.pk, list(stale - unreachable))
-        if prune_empty:
-            listing.without_photos.clear()
+        recorded = recorded_mounts(stored)
+        self._offline_mounts = set() if prune_empty else offline_mounts(listing, recorded)
+        self.mounts = current_mounts(listing, recorded, self._offline_mounts)
+        self.have_mounts_changed = self.mounts != recorded
         still_deleted = {row.path for row in deleted if seen.get(row.path) == row.stamp}
         still_deleted -= listing.touched
         new_or_stale = (seen.keys() - stamps.keys()) | (seen.keys() & stale)
         self.changed_paths = new_or_stale - (still_deleted - stamps.keys())
-        self.unchanged_count = len(seen) - len(self.changed_paths)
         deleted = [row for row in deleted if row.path not in still_deleted]
         known = [*map(as_known, placed), *map(as_known, unencoded), *map(as_known, deleted)]
         readable = [photo for photo in known if not listing.is_unreadable(photo.path)]
-        self.known = list(self._with_emptied_folders(readable))
+        self.known = list(self._with_offline_folders(readable))
         self._offline = [p for p in known if not p.is_deleted and self.is_offline(p.path)]
         self._unreachable_count = len(unreachable)
 
     def is_offline(self, path: bytes) -> bool:
-        return self.listing.is_unreadable(path) or self.listing.emptied_folder(path) is not None
+        return self.listing.is_unreadable(path) or self._offline_folder(path) is not None
+
+    def _offline_folder(self, path: bytes) -> bytes | None:
+        above = (folder for folder in lineage(path) if folder in self._offline_mounts)
+        return None if self.listing.is_excluded(path) else next(above, None)
 
     def count_offline(self, moved_pks: Collection[int]) -> int:
         return self._unreachable_count + sum(photo.pk not in moved_pks for photo in self._offline)
 
-    def _with_emptied_folders(self, photos: list[KnownPhoto]) -> Iterator[KnownPhoto]:
-        pairs = [(photo, self.listing.emptied_folder(photo.path)) for photo in photos]
+    def _with_offline_folders(self, photos: list[KnownPhoto]) -> Iterator[KnownPhoto]:
+        pairs = [(photo, self._offline_folder(photo.path)) for photo in photos]
         counts = Counter(path for photo, path in pairs if not photo.is_deleted)
         for photo, path in pairs:
-            folder = None if path is None else EmptiedFolder(self.source.pk, path, counts[path])
-            yield replace(photo, emptied=folder)
+            folder = None if path is None else OfflineFolder(self.source.pk, path, counts[path])
+            yield replace(photo, offline=folder)
 
     def read_changed(self, sizes: Collection[int]) -> list[SeenFile]:
         """Return the changed files, with hashes for these sizes. Note those that are unreadable."""
@@ -137,13 +144,20 @@ def plan_changes(storage: Storage, diff: FolderDiff) -> Changes:
     """Other sources are listed only if a photo may have moved from one or to one."""
     source_pk = diff.source.pk
     if not diff.changed_paths:
-        return reconcile(source_pk, diff.known, [], diff.unchanged_count)
+        return reconcile(source_pk, diff.known, [])
     with storage.read() as reader:
         others = {each.pk: each for each in sources.list_sources(reader) if each.pk != source_pk}
-        away = [as_known(row, False) for row in missing.find(reader) if row.reason != "unencoded"]
-        deleted = tombstones.find(reader)
-        away += [as_known(row, False) for row in deleted if row.since is not None]
         sizes = {size_of(diff.listing.stamps[path]) for path in diff.changed_paths}
+        deleted = tombstones.find(reader)
+        left: list[Missing | Tombstone] = [
+*(row for row in missing.find(reader) if row.reason != "unencoded"),
+*(row for row in deleted if row.since is not None),
+]
+        away = [
+            as_known(row, False)
+            for row in left
+            if size_of(row.stamp) in sizes or row.path in diff.changed_paths
+        ]
         rows = [
             *(locations.of_sizes(reader, list(sizes)) if others else ()),
             *missing.find(reader, reason="unencoded"),
@@ -157,10 +171,10 @@ def plan_changes(storage: Storage, diff: FolderDiff) -> Changes:
         away += FolderDiff(storage, others[pk or 0]).departed(_sizes(copies))
 
     known = [*diff.known, *away]
-    changes = reconcile(source_pk, known, seen, diff.unchanged_count)
+    changes = reconcile(source_pk, known, seen)
     # A file is no edit if the photo that had its path has moved to another source.
-    if sizes := _sizes(each.known for each in changes.arrivals if each.known and each.is_edit):
+    if sizes := _sizes(photo for arrival in changes.arrivals for photo in arrival.predecessors):
         diffs = (FolderDiff(storage, source) for source in others.values())
         new_elsewhere = {sha256 for other in diffs for sha256 in other.new_hashes(sizes)}
-        changes = reconcile(source_pk, known, seen, diff.unchanged_count, new_elsewhere)
+        changes = reconcile(source_pk, known, seen, new_elsewhere)
     return changes

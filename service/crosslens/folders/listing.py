@@ -7,6 +7,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import NamedTuple
 
 from crosslens.folders.exclusion import IGNORE_FILE, IgnoreRules, is_hidden_or_system
 from crosslens.inference.content import content_hash, stamp_of
@@ -28,14 +29,29 @@ def is_video(path: bytes) -> bool:
     return path.lower().endswith(_VIDEOS)
 
 
-def _lineage(path: bytes) -> Iterator[bytes]:
+def lineage(path: bytes) -> Iterator[bytes]:
     """Yield the root, each folder down to the path, and the path itself.
 
-    >>> list(_lineage(b"a/b"))
+    >>> list(lineage(b"a/b"))
     [b'', b'a', b'a/b']
     """
     parts = path.split(b"/")
     return (b"/".join(parts[:depth]) for depth in range(len(parts) + 1))
+
+
+def _is_utf8(name: bytes) -> bool:
+    return name.isascii() or name.decode(errors="ignore").encode() == name
+
+
+class Folder(NamedTuple):
+    device: int
+    inode: int
+    is_link: int
+
+    @classmethod
+    def at(cls, path: bytes) -> "Folder":
+        status = os.stat(path)
+        return cls(status.st_dev, status.st_ino, os.path.islink(path))
 
 
 @dataclass
@@ -45,6 +61,8 @@ class Listing:
     stamps: dict[bytes, str] = field(default_factory=dict)
     sidecars: dict[bytes, dict[bytes, str]] = field(default_factory=dict)  # They have stamps too.
     unreadable: dict[bytes, str] = field(default_factory=dict)  # The values are the causes.
+    folders: dict[bytes, Folder] = field(default_factory=dict)  # These were read.
+    with_odd_names: set[bytes] = field(default_factory=set)  # A name in or above isn't UTF-8.
     without_photos: set[bytes] = field(default_factory=set)  # These folders have none at any depth.
     # These files were moved or rewritten lately, which a stamp needn't show.
     touched: set[bytes] = field(default_factory=set)
@@ -57,13 +75,10 @@ class Listing:
         return list(map(os.fsdecode, self.stamps))
 
     def is_unreadable(self, path: bytes) -> bool:
-        return any(place in self.unreadable for place in _lineage(path))
+        return any(place in self.unreadable for place in lineage(path))
 
-    def emptied_folder(self, path: bytes) -> bytes | None:
-        """Return the highest folder above the path with no photos. It may be a bare mount point."""
-        if not self.excluded.isdisjoint(_lineage(path)):
-            return None
-        return next((folder for folder in _lineage(path) if folder in self.without_photos), None)
+    def is_excluded(self, path: bytes) -> bool:
+        return not self.excluded.isdisjoint(lineage(path))
 
     def sidecars_hash(self, path: bytes) -> str | None:
         return content_hash(ascii(stamps))[:16] if (stamps := self.sidecars.get(path)) else None
@@ -171,6 +186,7 @@ def list_images(
             continue
         prefix, count = relative and relative + b"/", len(listing.stamps)
         try:
+            identity = Folder.at(folder)
             with os.scandir(folder) as scan:
                 entries = list(scan)
             if os.path.lexists(ignore_file := os.path.join(folder, IGNORE_FILE)):
@@ -185,7 +201,10 @@ def list_images(
             (linked if child.is_symlink() else real).append(
                 (child.path, prefix + child.name, rules)
             )
+        listing.folders[relative] = identity
+        if not _is_utf8(b"/".join([folder, *(entry.name for entry in entries)])):
+            listing.with_odd_names.add(relative)
         listing.without_photos.add(relative)
-        with_photos.update(_lineage(relative) if len(listing.stamps) > count else ())
+        with_photos.update(lineage(relative) if len(listing.stamps) > count else ())
     listing.without_photos -= with_photos
     return listing

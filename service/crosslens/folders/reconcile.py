@@ -1,7 +1,8 @@
 """Turns what is known and what is seen into a list of changes. It reads and writes nothing.
 
-A file is matched by path and bytes, then by bytes that have left their place, and then by path
-alone, as an edit. No change destroys anything: a photo that leaves is only set aside.
+A file is matched by path and bytes, and then by bytes that have left their place. Any other file
+may be an edit of a photo that had its path, which only its picture can tell. No change destroys
+anything: a photo that leaves is only set aside.
 """
 
 from collections import Counter, defaultdict, deque
@@ -10,8 +11,8 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 
-class EmptiedFolder(NamedTuple):
-    """This folder has lost all its photos. They may have been moved, or only unmounted."""
+class OfflineFolder(NamedTuple):
+    """A disk was mounted here. Its photos may have been moved off it before it went."""
 
     source_pk: int
     path: bytes
@@ -30,7 +31,7 @@ class KnownPhoto:
     is_deleted: bool = False
     is_expected: bool = True  # It is false if the photo has already left, or is another source's.
     is_editable: bool = True  # An upload's bytes are never replaced by a folder's.
-    emptied: EmptiedFolder | None = None
+    offline: OfflineFolder | None = None
 
 
 class SeenFile(NamedTuple):
@@ -42,6 +43,7 @@ class SeenFile(NamedTuple):
 class Arrival(NamedTuple):
     file: SeenFile
     known: KnownPhoto | None
+    predecessors: tuple[KnownPhoto, ...] = ()  # An unknown file may be an edit of one of these.
 
     @property
     def is_edit(self) -> bool:
@@ -51,7 +53,6 @@ class Arrival(NamedTuple):
 class Changes(NamedTuple):
     arrivals: list[Arrival]
     departures: list[KnownPhoto]
-    is_another_folder: bool  # If so, the old photos may well be safe on some other disk.
 
 
 _Key = Callable[[KnownPhoto | SeenFile], Hashable]
@@ -97,12 +98,12 @@ def _match_moved(matching: _Matching, photos: Sequence[KnownPhoto]) -> None:
     """Match by bytes. A tombstone takes only a file that no live photo with those bytes needs."""
     files = matching.unmatched_files()
     spare, stamps = Counter(file.sha256 for file in files), {file.stamp for file in files}
-    # An emptied folder has surely moved if all its photos have turned up. If only some have, they
+    # An offline folder has surely moved if all its photos have turned up. If only some have, they
     # may be copies from a disk that is now unplugged.
-    turned_up = Counter(p.emptied for p in photos if spare[p.sha256] and not p.is_deleted)
+    turned_up = Counter(p.offline for p in photos if spare[p.sha256] and not p.is_deleted)
 
     def may_move(photo: KnownPhoto) -> bool:
-        if (folder := photo.emptied) is None:
+        if (folder := photo.offline) is None:
             return True
         kept_its_stamp = bool(folder.path) and photo.stamp in stamps  # `mv` keeps the stamp.
         return kept_its_stamp or turned_up[folder] >= folder.photo_count
@@ -121,7 +122,6 @@ def reconcile(
     source_pk: int,
     known: Sequence[KnownPhoto],
     seen: Sequence[SeenFile],
-    unchanged_count: int = 0,
     new_elsewhere: Collection[str] = (),
 ) -> Changes:
     """Neither list holds the unchanged files. `new_elsewhere` has hashes from other sources."""
@@ -135,14 +135,17 @@ def reconcile(
     matching.match(claimants, lambda file: (file.path, file.sha256))
     _match_moved(matching, matching.unmatched(known))
 
-    paths, old_paths = {file.path for file in seen}, {photo.path for photo in expected}
-    has_survivors = unchanged_count or any(photo.is_expected for photo in matching.pairs.values())
-    is_another_folder = bool(not has_survivors and paths - old_paths and old_paths - paths)
-    if not is_another_folder:
-        editable = (p for p in live if p.is_editable and p.sha256 not in new_elsewhere)
-        matching.match(editable, lambda file: file.path)
+    by_path = defaultdict[bytes, list[KnownPhoto]](list)
+    for photo in matching.unmatched(known):
+        is_free = photo.is_editable and not photo.is_deleted and photo.sha256 not in new_elsewhere
+        if is_free and photo.source_pk == source_pk:
+            by_path[photo.path].append(photo)
+    predecessors = {file: tuple(by_path[file.path]) for file in matching.unmatched_files()}
+    waiting = {photo for photos in predecessors.values() for photo in photos}
     return Changes(
-        [Arrival(file, matching.pairs.get(file)) for file in sorted(seen)],
-        [photo for photo in matching.unmatched(expected) if not photo.emptied],
-        is_another_folder,
+        [
+            Arrival(file, matching.pairs.get(file), predecessors.get(file, ()))
+            for file in sorted(seen)
+        ],
+        [p for p in matching.unmatched(expected) if not (p.offline or p in waiting)],
     )

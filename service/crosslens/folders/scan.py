@@ -1,5 +1,6 @@
 """Syncs the catalogue with a folder. Each file is a separate write, so a scan can resume."""
 
+import logging
 import os
 import sys
 import threading
@@ -17,14 +18,17 @@ from crosslens.collection.collection import Collection
 from crosslens.folders.changes import ChangeWriter, Outcome, printable_path
 from crosslens.folders.diff import FolderDiff, as_known, plan_changes
 from crosslens.folders.folder_captions import FolderCaptions
+from crosslens.folders.mounts import as_json
 from crosslens.folders.reconcile import Arrival, KnownPhoto, SeenFile
 from crosslens.folders.report import Failure, ScanReport
 from crosslens.inference.engine import Engine
 from crosslens.settings import DAY, Settings
 from crosslens.validation import printable
 from crosslens_errors import InputError
-from crosslens_index.catalogue import locations, missing, sources, tombstones
-from crosslens_index.catalogue.records import Reason, Source
+from crosslens_index.catalogue import locations, missing, sources
+from crosslens_index.catalogue.records import Source
+
+log = logging.getLogger(__name__)
 
 
 def _lower_priority() -> None:
@@ -41,13 +45,18 @@ class FolderScan:
     prune_empty: bool = False
     stop: threading.Event = field(default_factory=threading.Event)
     on_progress: Callable[[ScanReport], None] = lambda _: None
+    on_listed: Callable[[FolderDiff], None] = lambda _: None
     # This holds each bad file's stamp and error, so that it is read again only once it has changed.
     _bad_files: dict[bytes, tuple[str, str]] = field(default_factory=dict)
 
     def run(self, collection: Collection, source: Source) -> ScanReport:
         began, diff = time.time(), FolderDiff(collection, source, self.prune_empty)
+        self.on_listed(diff)
+        if diff.have_mounts_changed:  # The disk may be unplugged before this scan ends.
+            with collection.write() as writer:
+                sources.set_mounts(writer, source, as_json(diff.mounts))
         captions = FolderCaptions(collection, diff, self.settings, self.prune_empty)
-        arrivals, departures, is_another_folder = plan_changes(collection, diff)
+        arrivals, departures = plan_changes(collection, diff)
         arrivals += _with_changed_captions_or_sidecars(collection, diff, captions)
         report = _initial_report(diff, captions, arrivals)
         changes = ChangeWriter(collection, self.engine, source, diff.listing, captions)
@@ -55,13 +64,11 @@ class FolderScan:
         def depart(photos: Iterable[KnownPhoto]) -> None:
             for photo in photos:
                 if not self.stop.is_set():
-                    reason: Reason = "replaced" if is_another_folder else "gone"
-                    report.removed += changes.depart(photo, reason)
+                    changes.depart(photo)
+            report.removed = len(changes.removed)
 
         # A photo departs last unless its path is needed, so one that is being moved can be found.
-        late, early = partition(
-            lambda photo: is_another_folder or photo.path in diff.changed_paths, departures
-        )
+        late, early = partition(lambda photo: photo.path in diff.changed_paths, departures)
         depart(early)
         # Known photos go first, so that a scan which is cut short leaves no copy in one's place.
         self._arrive(changes, [arrival for arrival in arrivals if arrival.known], report)
@@ -82,7 +89,7 @@ class FolderScan:
             try:
                 for batch in chunked(arrivals, 256):
                     outcomes = pool.map(partial(self._try_arrival, changes), batch)
-                    for (file, _), outcome in zip(batch, outcomes, strict=True):
+                    for (file, *_), outcome in zip(batch, outcomes, strict=True):
                         if self.stop.is_set():
                             return
                         if outcome == "failed":
@@ -104,6 +111,14 @@ class FolderScan:
             return changes.arrive(arrival)
         except InputError as error:
             self._bad_files[path] = (stamp, str(error))
+            changes.note_failure(arrival)
+        except (RuntimeError, MemoryError) as error:  # CUDA's errors are of the first type.
+            log.debug("%r failed.", printable_path(path), exc_info=True)
+            cause = str(error).partition("\n")[0].rstrip(".") or "memory ran out"
+            self._bad_files[path] = (
+                "",
+                f"It can't be encoded: {cause}. The next scan tries again.",
+            )
         except OSError as error:  # Mending a permission doesn't change the stamp.
             self._bad_files[path] = ("", f"It can't be read: {error.strerror}.")
         return "failed"
@@ -111,22 +126,16 @@ class FolderScan:
     def _finish(
         self, collection: Collection, diff: FolderDiff, began: float, report: ScanReport
     ) -> None:
-        """Drop the missing photos and the tombstones that have expired, and record the scan."""
-        source, expiry = diff.source, time.time() - self.settings.missing_days * DAY
+        """Drop the vectors of the photos that have long been missing, and record the scan."""
         with collection.read() as reader:
-            expired = missing.gone_before(reader, source.pk, expiry)
-            expired = [row for row in expired if not diff.is_offline(row.path)]
-            expired += missing.gone_before(reader, None, expiry)
+            expired = missing.gone_before(reader, time.time() - self.settings.missing_days * DAY)
         for batch in chunked(expired, 256):
             with collection.write() as writer:
                 for row in batch:
                     if missing.get(writer, pk=row.pk) == row:
-                        missing.forget(writer, row)
+                        missing.expire(writer, row)
         with collection.write() as writer:
-            for tombstone in tombstones.left_before(writer, source.pk, expiry):
-                if not diff.is_offline(tombstone.path):
-                    tombstones.remove(writer, tombstone)
-            sources.note_scan(writer, source, began, report.not_seen)
+            sources.note_scan(writer, diff.source, began, report.not_seen)
         report.state = "done"
 
 
@@ -144,7 +153,7 @@ def _initial_report(
     diff: FolderDiff, captions: FolderCaptions, arrivals: Sequence[Arrival]
 ) -> ScanReport:
     listing = diff.listing
-    moved_pks = {known.pk for _, known in arrivals if known and not known.is_deleted}
+    moved_pks = {known.pk for _, known, _ in arrivals if known and not known.is_deleted}
     failures = [
         Failure(printable_path(path) or ".", printable(cause))
         for path, cause in listing.unreadable.items()

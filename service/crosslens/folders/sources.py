@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 
+from more_itertools import chunked
 from pydantic import BaseModel, Field
 
 from crosslens.collection.storage import Storage
@@ -33,6 +34,7 @@ class SourceInfo(BaseModel):
     deleted: int = Field(description="Files that are left out, since the API deleted them.")
     scanned: str | None = Field(description="In UTC: when the last whole scan began.")
     excludes: list[str] = Field([], description="Its patterns from `--exclude`.")
+    watch_warning: str | None = Field(None, description="Why this server may see changes late.")
     indexing: ScanReport | None = Field(None, description="Of this server's latest scan.")
 
 
@@ -125,6 +127,36 @@ def forget(storage: Storage, name: str) -> int:
             if not pks:
                 sources.remove(writer, source, time.time())
                 return count
+
+
+def purge(storage: Storage, name: str | None, paths: Sequence[str] = ()) -> int:
+    """Delete for good what is kept of these missing photos, or all. Return their number.
+
+    With no name, it is those of every source that was forgotten, and their tombstones.
+    """
+    with storage.read() as reader:
+        rows = missing.find(
+            reader, source_pk=None if name is None else sources.require(reader, name).pk
+        )
+    wanted = set(map(to_nfc, paths))
+    if unknown := wanted - {to_nfc(row.path) for row in rows}:
+        raise InputError(
+            f"{min(unknown)!r} isn't among the missing photos, so nothing was deleted. "
+            "`crosslens sources show` lists them."
+        )
+    count = 0
+    chosen = (row for row in rows if not wanted or to_nfc(row.path) in wanted)
+    for batch in chunked(chosen, _IMAGES_PER_WRITE):
+        with storage.write() as writer:
+            for row in batch:
+                if missing.get(writer, pk=row.pk) == row:  # Its file may just have come back.
+                    missing.forget(writer, row)
+                    count += 1
+    if name is None and not wanted:
+        with storage.write() as writer:
+            for tombstone in tombstones.find(writer, source_pk=None):
+                tombstones.remove(writer, tombstone)
+    return count
 
 
 def undelete(storage: Storage, name: str, paths: Sequence[str]) -> int:

@@ -1,30 +1,28 @@
 """Scans every source when its files change, and periodically in case an event was missed."""
 
 import logging
-import os
 import threading
 import time
-from collections.abc import Generator, Sequence
-from contextlib import closing, suppress
+from collections.abc import Sequence
+from contextlib import closing
 from operator import attrgetter
 from pathlib import Path
 
-import watchfiles
-
 from crosslens.collection.reloader import CollectionReloader
-from crosslens.folders.diff import root_of
-from crosslens.folders.exclusion import IGNORE_FILE, is_hidden_or_system
+from crosslens.folders.diff import FolderDiff
+from crosslens.folders.events import TICK_SECONDS, FolderEvents, Tree
 from crosslens.folders.report import ScanReport, combine_reports
 from crosslens.folders.scan import FolderScan
 from crosslens.folders.sources import open_source
 from crosslens.inference.engine import Engine
 from crosslens.settings import Settings
+from crosslens.validation import printable
 from crosslens_errors import CrosslensError
 from crosslens_index.catalogue import sources
 from crosslens_index.catalogue.records import Source
 
 log = logging.getLogger(__name__)
-_TICK_SECONDS, _NEW_SOURCES_SECONDS = 0.5, 3
+_NEW_SOURCES_SECONDS = 3
 # By default, a watch rests so long that scanning takes a small share of one core.
 _REST_PER_SCAN_SECOND, _MIN_REST_SECONDS, _MAX_REST_SECONDS = 500, 30, 3600
 _problems = attrgetter("failures", "not_seen", "warnings", "bad_sidecars")
@@ -36,8 +34,15 @@ class _SourceWatch:
     ) -> None:
         self._reloader, self._settings, self._source = reloader, settings, source
         self.report, self.stop = ScanReport(), threading.Event()
-        self._scan = FolderScan(engine, settings, stop=self.stop, on_progress=self._publish)
+        self._scan = FolderScan(
+            engine, settings, stop=self.stop, on_progress=self._publish, on_listed=self._note_tree
+        )
+        self._tree: Tree | None = None
+        self.warning: str | None = None
         self.thread = threading.Thread(target=self._run, name="watch")
+
+    def _note_tree(self, diff: FolderDiff) -> None:
+        self._tree = Tree.of(diff)
 
     def _publish(self, report: ScanReport) -> None:
         """Publish and log the report. A scan that finds nothing new leaves the last one up."""
@@ -73,50 +78,34 @@ class _SourceWatch:
         rest = min(rest, _MAX_REST_SECONDS) if not (changes or self.report.error) else 0
         return time.monotonic() + (self._settings.watch_seconds or max(rest, _MIN_REST_SECONDS))
 
-    def _events(self) -> Generator[bool, None, None]:
-        """Yield at each tick whether any file has changed. Network disks send no events."""
-        root, data = root_of(self._source), self._settings.data_dir.resolve()
+    def _warn(self, warning: str | None, is_bug: bool = False) -> None:
+        if warning and warning != self.warning:
+            log.warning("Watching the source %r: %s", self._source.name, warning, exc_info=is_bug)
+        self.warning = warning and printable(warning)
 
-        def matters(_change: watchfiles.Change, name: str) -> bool:
-            if Path(name).is_relative_to(data) and data != root:
-                return False
-            parts = map(os.fsencode, Path(os.path.relpath(name, root)).parts)
-            return not any(is_hidden_or_system(part) and part != IGNORE_FILE for part in parts)
-
-        tick = int(1000 * _TICK_SECONDS)
-        # It fails for a root that is absent, and past the system's limit on watched folders.
-        with suppress(OSError, RuntimeError, ValueError):
-            for changes in watchfiles.watch(
-                root,
-                watch_filter=matters,
-                step=tick,
-                rust_timeout=tick,
-                yield_on_timeout=True,
-                force_polling=False,
-                ignore_permission_denied=True,
-                stop_event=self.stop,
-            ):
-                yield bool(changes)
-        while not self.stop.wait(_TICK_SECONDS):
-            yield False
-
-    def _inode(self) -> tuple[int, int] | None:
-        with suppress(OSError):
-            return (status := root_of(self._source).stat()).st_dev, status.st_ino
-        return None
+    def _follow(self, tree: Tree) -> None:
+        """Scan at each change, until the folders are no longer these."""
+        with closing(FolderEvents(tree, self._settings.data_dir.resolve(), self.stop)) as events:
+            self._warn(events.warning)
+            while not self.stop.is_set():
+                due = self._scan_once()  # The first finds what changed before the watch began.
+                if events.is_stale or self._tree != tree:
+                    return
+                while not (events.wait() or self.stop.is_set() or time.monotonic() >= due):
+                    pass
 
     def _run(self) -> None:
-        if self._settings.watch_seconds == 0:
-            self._scan_once()
-            return
-        while not self.stop.is_set():
-            due, inode = 0.0, self._inode()
-            with closing(self._events()) as events:
-                for has_changed in events:
-                    if due and self._inode() != inode:  # A disk was mounted or unmounted.
-                        break
-                    if has_changed or time.monotonic() >= due:
-                        due = self._scan_once()
+        due = self._scan_once()
+        while self._settings.watch_seconds != 0 and not self.stop.is_set():
+            try:
+                if self._tree:
+                    self._follow(self._tree)
+                    continue
+            except Exception as error:
+                self._warn(f"It failed, and starts again after the next full scan: {error}", True)
+                due = self._scan_once()
+            if not self.stop.wait(max(TICK_SECONDS, due - time.monotonic())):
+                due = self._scan_once()
 
 
 class Watch:
@@ -140,6 +129,10 @@ class Watch:
     def report_of(self, source_pk: int | None) -> ScanReport | None:
         reports = (watch.report for (pk, _), watch in self._watches.items() if pk == source_pk)
         return next(reports, None)
+
+    def warning_of(self, source_pk: int) -> str | None:
+        warnings = (watch.warning for (pk, _), watch in self._watches.items() if pk == source_pk)
+        return next(warnings, None)
 
     @property
     def report(self) -> ScanReport | None:
@@ -167,10 +160,16 @@ class Watch:
             watches[key].thread.start()
 
     def run(self, stop: threading.Event) -> None:
+        last_error = None
         while not stop.is_set():
             try:
                 self._follow_sources()
-            except CrosslensError as error:
+                last_error = None
+            except Exception as error:
+                if str(error) != last_error:
+                    is_bug = not isinstance(error, CrosslensError)
+                    log.error("New sources can't be watched: %s", error, exc_info=is_bug)
+                last_error = str(error)
                 if self._startup_report:
                     self._startup_report = ScanReport(state="failed", error=str(error))
             stop.wait(_NEW_SOURCES_SECONDS)

@@ -1,8 +1,9 @@
 """Chooses and decodes the frames that stand for a video. PyAV never loads the whole file."""
 
 import io
+import threading
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from fractions import Fraction
 from typing import IO, Any
 
@@ -34,6 +35,10 @@ _MIN_STEP_SECONDS, _MAX_SAMPLES = 0.4, 2000
 _BLANK_DEVIATION = 6  # The levels of a black or faded frame vary less than this.
 _SECONDS_PER_SCENE, _MIN_SCENE_BUDGET = 1.5, 3  # These keep encoding faster than playback.
 _PIXELS_COMPARED, _MIN_DISTANCE, _MIN_GAP_SECONDS = 64, 14, 0.7
+# A decoder holds a frame for each thread and each reference, and FFmpeg's default is one a core.
+_THREADS, _BYTES_PER_PIXEL = 4, 45
+# Sampling takes minutes, so it has a lock of its own, for which no preview or upload waits.
+_one_large_sampling, _LARGE_PIXELS = threading.Lock(), 1920 * 1200
 
 
 class _Video:
@@ -50,7 +55,8 @@ class _Video:
         if stream.codec_context is None:
             raise InputError("The video's codec can't be read. Convert it to H.264.")
         limits.check_sides(stream.width, stream.height)
-        stream.thread_type = "AUTO"
+        stream.thread_type, stream.thread_count = "AUTO", _THREADS
+        self.pixels = stream.width * stream.height
         self._container, self._stream = container, stream
         self._start = float((stream.start_time or 0) * stream.time_base)
         self.tags: dict[str, str] = {**stream.metadata, **container.metadata}
@@ -151,7 +157,7 @@ def decode_frame(
     stream: IO[bytes], at: float | None, min_side: int | None, limits: Limits
 ) -> Picture:
     """Decode the frame at that time or, with no time, an early frame that isn't blank."""
-    with _open_video(stream, limits) as video:
+    with _open_video(stream, limits) as video, limits.reserve(_BYTES_PER_PIXEL * video.pixels):
         duration = video.duration
         for wanted in (min(1, duration / 10), duration / 4, duration / 2) if at is None else [at]:
             time, frame = video.frame_at(round(wanted, 3))
@@ -170,7 +176,10 @@ def _distances(samples: np.ndarray, index: int) -> np.ndarray:
 
 def scene_times(stream: IO[bytes], first: float, max_frames: int, limits: Limits) -> list[float]:
     """Return the times of the scenes other than `first`, chosen by farthest-point sampling."""
-    with _open_video(stream, limits) as video:
+    with (
+        _open_video(stream, limits) as video,
+        _one_large_sampling if video.pixels > _LARGE_PIXELS else nullcontext(),
+    ):
         sampled = []
         for time, sample in video.samples(max(_MIN_STEP_SECONDS, video.duration / _MAX_SAMPLES)):
             if sample.mean(-1).std() > _BLANK_DEVIATION:

@@ -314,7 +314,9 @@ class History:
         before, self.photos = self.photos, self._read()
         self.log.append(f"  -> { ({k[:4]: v[:3] for k, v in self.photos.items()}) }")
         self._check_nothing_is_lost(before)
-        edited = {place: self.edited.pop(place) for place in list(self.edited) if place[:3] == source}
+        edited = {
+            place: self.edited.pop(place) for place in list(self.edited) if place[:3] == source
+        }
         if "stop" not in options:
             self._check_edits_keep_their_ids(edited, before)
             self._check_source_is_in_sync(source)

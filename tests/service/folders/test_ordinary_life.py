@@ -5,7 +5,19 @@ import threading
 
 import pytest
 
-from tests.support.api import by_name, cli, cli_json, counts, listed, ok, refused, search
+from crosslens_models.encodings import ImageEncoding
+from tests.support.api import (
+    by_name,
+    cli,
+    cli_json,
+    counts,
+    listed,
+    ok,
+    refused,
+    search,
+    search_image,
+)
+from tests.support.disks import Disks
 from tests.support.photos import blotches
 from tests.support.processes import Service
 from tests.support.servers import wait_until
@@ -69,11 +81,12 @@ def test_a_scan_that_is_stopped_has_moved_a_photo_before_it_adds_its_copies(empt
 def test_another_folder_in_the_same_place_takes_no_id(empty, scan, root, before):
     empty.context.settings.missing_days = 0
     away = root.rename(root.with_name("away"))
-    root.mkdir()
-    for seed, name in enumerate(["a.png", "other.png"], 5):
+    (root / "trip").mkdir(parents=True)
+    for seed, name in enumerate(["a.png", "trip/b.png", "other.png"], 5):
         (root / name).write_bytes(blotches(seed))
-    assert scan().added == 2
-    assert [item["metadata"] for item in listed(empty).values()] == [{}, {}]
+    report = scan()
+    assert (report.added, report.removed, report.updated) == (3, 2, 0)
+    assert [item["metadata"] for item in listed(empty).values()] == [{}, {}, {}]
     scan()
     shutil.rmtree(root)
     away.rename(root)
@@ -107,13 +120,99 @@ def test_a_missing_photo_is_in_a_backup(empty, scan, root, before, data, tmp_pat
     assert len(cli_json("search", "x", *new)["results"]) == 3
 
 
-def test_a_missing_photo_is_dropped_in_the_end(empty, scan, root, before):
-    shutil.rmtree(root / "trip")
+@pytest.mark.parametrize("how", ["removed", "excluded", "forgotten"])
+def test_only_vectors_expire_and_the_photo_comes_back_whole(empty, scan, root, before, data, how):
+    collection, item = empty.context.reloader.current(), by_name(empty)["trip/b.png"]
+    (root / "trip/deleted.png").write_bytes(blotches(2))
     scan()
-    assert sources(empty) == {"photos": ("online", 1, 1)}
+    empty.delete(f"/v1/images/{by_name(empty)['trip/deleted.png']['id']}")
+    (other := root.with_name("other")).mkdir()
+    if how == "removed":
+        (root / "trip").rename(root.with_name("away"))
+    elif how == "excluded":
+        (root / ".crosslensignore").write_text("trip/\n")
+    else:
+        empty.delete("/v1/sources/photos")
     empty.context.settings.missing_days = 0
+    for _ in range(2):
+        scan(other if how == "forgotten" else root)
+    assert collection.encodings(ImageEncoding, [item["sha256"]]) == {}
+    assert collection.read_thumbnail(item["sha256"]) is None
+    cli("check", "--dry-run", *data)
+    (root / ".crosslensignore").unlink(missing_ok=True)
+    if how == "removed":
+        root.with_name("away").rename(root / "trip")
+    assert (scan().added, user_data(empty)) == (0, before)
+    assert search_image(empty, blotches(1))[0]["id"] == item["id"]
+
+
+def test_what_is_kept_of_missing_photos_can_be_deleted_for_good(empty, scan, root, before, data):
+    collection, item = empty.context.reloader.current(), by_name(empty)["trip/b.png"]
+    away = (root / "trip").rename(root.with_name("away"))
     scan()
-    assert sources(empty) == {"photos": ("online", 1, 0)}
+    purge = "sources", "purge", "--yes"
+    assert "isn't among" in cli(*purge, "photos", "a.png", *data, status=1).output
+    cli("sources", "purge", "photos", *data, status=1)  # It asks first.
+    assert cli_json(*purge, "photos", "trip/b.png", *data) == {"purged": 1}
+    assert "no image" in refused(empty.get(f"/v1/images/{item['id']}"), 404)
+    assert collection.read_thumbnail(item["sha256"]) is None
+    empty.delete("/v1/sources/photos")
+    (row,) = cli_json("sources", "show", "--forgotten", *data)["missing"]
+    assert row["path"] == "a.png"
+    assert cli_json(*purge, "--forgotten", *data) == {"purged": 1}
+    away.rename(root / "trip")
+    assert scan().added == 2
+    assert [item["metadata"] for item in listed(empty).values()] == [{}, {}]
+
+
+def test_a_forgotten_photo_that_is_deleted_stays_deleted(empty, scan, before):
+    name = by_name(empty)["a.png"]["id"]
+    empty.delete("/v1/sources/photos")
+    assert empty.delete(f"/v1/images/{name}").is_success
+    scan()
+    assert by_name(empty).keys() == {"trip/b.png"}
+
+
+@pytest.mark.parametrize("album", ["trip", "."])
+def test_an_emptied_album_is_just_empty(empty, scan, root, before, album):
+    held = {path: path.read_bytes() for path in (root / album).rglob("*.png")}
+    for path in held:
+        path.unlink()
+    report = scan()
+    assert (report.removed, report.not_seen, len(listed(empty))) == (len(held), 0, 2 - len(held))
+    for path, content in held.items():
+        path.write_bytes(content)
+    assert (scan().returned, user_data(empty)) == (len(held), before)
+
+
+@pytest.mark.parametrize("is_bare", [True, False])
+def test_a_disk_inside_a_source_is_offline_while_it_is_away(
+    empty, scan, root, before, monkeypatch, is_bare
+):
+    Disks(monkeypatch).make(root / "trip")
+    stop = threading.Event()
+    stop.set()
+    scan(stop=stop)  # Even a scan that is cut short has seen the disk.
+    away = (root / "trip").rename(root.with_name("away"))
+    if is_bare:
+        (root / "trip").mkdir()
+    for _ in range(2):
+        assert (scan().not_seen, user_data(empty)) == (1, before)
+    assert sources(empty) == {"photos": ("partly_offline", 2, 0)}
+    assert (scan(prune_empty=True).removed, scan().not_seen) == (1, 0)
+    away.replace(root / "trip")
+    assert (scan().returned, user_data(empty)) == (1, before)
+    (root / "trip/b.png").unlink()  # The disk is there, so the photo was deleted.
+    assert scan().removed == 1
+
+
+def test_a_link_to_a_disk_can_be_removed(empty, scan, root, monkeypatch):
+    Disks(monkeypatch).make(disk := root.with_name("disk"))
+    (disk / "c.png").write_bytes(blotches(2))
+    (root / "link").symlink_to(disk)
+    assert scan().added == 3
+    (root / "link").unlink()
+    assert scan().removed == 1
 
 
 @pytest.mark.parametrize("is_old_one_first", [True, False])
@@ -160,14 +259,6 @@ def test_forgetting_a_source_is_undone_by_indexing_it(empty, scan, root, before,
     refused(empty.delete("/v1/sources/photos"), 404)
     assert (scan().returned, user_data(empty)) == (2, before)
     assert cli_json("sources", "forget", "photos", *data) == {"removed": 2}
-
-
-def test_a_changed_file_leaves_no_thumbnail_under_its_old_hash(empty, scan, root, before):
-    item, collection = by_name(empty)["a.png"], empty.context.reloader.current()
-    collection.thumbnails.delete(item["sha256"])
-    (root / "a.png").write_bytes(blotches(7))
-    assert empty.get(f"/v1/images/{item['id']}/thumbnail").is_success
-    assert collection.read_thumbnail(item["sha256"]) is None
 
 
 WHOLE = "image\tcaption\na.png\tThe first picture\ntrip/b.png\tThe second picture\n"

@@ -2,10 +2,15 @@ import os
 import shutil
 import sys
 import threading
+import time
+from contextlib import suppress
 from pathlib import Path
 
 import pytest
+from PIL import Image
 
+from crosslens.folders.scan import FolderScan
+from crosslens.folders.sources import open_source
 from tests.support.api import (
     by_name,
     cli,
@@ -17,7 +22,7 @@ from tests.support.api import (
     search_image,
     upload,
 )
-from tests.support.photos import blotches, photo, write_folder
+from tests.support.photos import blotches, photo, saved, write_folder
 from tests.support.processes import Service
 from tests.support.servers import wait_until
 
@@ -29,7 +34,7 @@ def test_a_scan_is_incremental(empty, scan, root):
     before = by_name(empty)
     assert scan().unchanged == 2
     (root / "a.png").rename(root / "trip/renamed.png")
-    (root / "trip/b.png").write_bytes(blotches(2))
+    (root / "trip/b.png").write_bytes(saved(Image.open(root / "trip/b.png").rotate(90), "PNG"))
     shutil.copy(root / "trip/b.png", root / "twin.png")
     report, after = scan(), by_name(empty)
     assert (report.renamed, report.updated, report.added, report.removed) == (1, 1, 1, 0)
@@ -93,6 +98,47 @@ def test_bad_files_are_named_shift_nothing_and_are_picked_up_once_whole(empty, s
     (folder / "coffee.jpg").write_bytes(photo("coffee"))
     assert scan(folder).added == 1
     assert len(by_name(empty)["coffee.jpg"]["captions"]) == 2
+
+
+def test_index_fails_if_a_file_does_and_still_adds_the_others(root, tmp_path):
+    (root / "bad.jpg").write_bytes(b"no picture")
+    report = cli_json("index", root, "--data-dir", tmp_path / "data", status=1)
+    assert (report["added"], report["failed"]) == (2, 1)
+
+
+def test_an_error_of_the_gpu_fails_one_file_until_the_next_scan(empty, root, monkeypatch):
+    context, collection = empty.context, empty.context.reloader.current()
+    encode, errors = context.engine.encode_view, [RuntimeError("CUDA error: launch failure\nmore")]
+
+    def fail_once(*arguments):
+        with suppress(IndexError):
+            raise errors.pop()
+        return encode(*arguments)
+
+    monkeypatch.setattr(context.engine, "encode_view", fail_once)
+    scan, source = FolderScan(context.engine, context.settings), open_source(collection, root)
+    report = scan.run(collection, source)
+    assert (report.added, ["launch failure." in f.error for f in report.failures]) == (1, [True])
+    assert scan.run(collection, source).added == 1
+
+
+def test_a_gpus_large_batch_decodes_few_files_at_once(empty, scan, root, monkeypatch):
+    engine, active, counts = empty.context.engine, [], []
+    decode = engine.decode
+
+    def slowly(*arguments):
+        active.append(None)
+        counts.append(len(active))
+        time.sleep(0.02)
+        active.pop()
+        return decode(*arguments)
+
+    monkeypatch.setattr(engine, "image_batch", 32)
+    monkeypatch.setattr(engine, "decode", slowly)
+    for number in range(16):
+        (root / f"{number}.png").write_bytes(blotches(0))
+    assert scan().added == 18
+    assert max(counts) <= 8
 
 
 def test_an_unreadable_file_or_folder_loses_nothing(empty, scan, root):
