@@ -100,7 +100,9 @@ def main(folder: Path, photos: int, pairs: int, seed: int) -> None:
         for name, edit in EDITS.items():
             missed[name] += not _passes(photo, edit(photo, rng), rng)
 
-    tiny = np.array([np.ravel(_read(path).resize((12, 12))) for path in paths], np.float32)
+    tiny = np.array(
+        [np.asarray(_read(path).resize((12, 12))).ravel() for path in paths], np.float32
+    )
     likeness = np.triu(np.nan_to_num(np.corrcoef(tiny)), 1)
     rows, columns = np.unravel_index(np.argsort(-likeness, None)[:pairs], likeness.shape)
     others = [(paths[a], paths[b]) for a, b in zip(rows, columns, strict=True) if a < b]

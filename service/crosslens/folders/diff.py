@@ -150,9 +150,9 @@ def plan_changes(storage: Storage, diff: FolderDiff) -> Changes:
         sizes = {size_of(diff.listing.stamps[path]) for path in diff.changed_paths}
         deleted = tombstones.find(reader)
         left: list[Missing | Tombstone] = [
-*(row for row in missing.find(reader) if row.reason != "unencoded"),
-*(row for row in deleted if row.since is not None),
-]
+            *(row for row in missing.find(reader) if row.reason != "unencoded"),
+            *(row for row in deleted if row.since is not None),
+        ]
         away = [
             as_known(row, False)
             for row in left

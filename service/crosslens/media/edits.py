@@ -16,20 +16,23 @@ _BLOCKS, _MIN_BLOCK_SIDE = 24, 6
 _NOISE, _DETAIL = 2.0, 5.0  # These are standard deviations within a block, in levels of grey.
 _MIN_DETAILED_BLOCKS = 8
 # This share of the blocks with detail must have this correlation. A retouch changes the others.
-_RETOUCHED, _UNTOUCHED = (0.7, 0.7), (1.0, 0.97)
+_RETOUCHED, _SMOOTH, _UNTOUCHED = (0.7, 0.85), (0.85, 0.95), (1.0, 0.97)
 # The overlap must be this share of one picture, and this share of the other.
 _MIN_INNER_OVERLAP, _MIN_OUTER_OVERLAP = 0.9, 0.08
 _MAX_STRETCH, _EDGE = 0.03, np.ones((5, 5), np.uint8)
 # A document has this share of blank blocks, and this share of the others has only thin strokes.
 _MIN_BLANK, _MIN_WRITTEN, _STROKE_WINDOW = 0.25, 0.5, 21
+_MIN_SLOPE = 0.8  # In a smooth picture, a plane explains this share of the usual block.
 _MAX_KEYPOINTS, _MIN_KEYPOINTS, _DISTINCT_MATCH = 1000, 6, 0.8
 
 
 def is_edit(old: Image.Image, new: Image.Image, may_be_retouched: bool = True) -> bool:
     """Say whether `new` is `old` after an edit. Either may be as small as a thumbnail."""
     before, after = _grey(old), _grey(new)
-    # Two invoices of one layout differ by less than a retouch would change.
-    share, correlation = _RETOUCHED if may_be_retouched and not is_document(old) else _UNTOUCHED
+    if not may_be_retouched or is_document(old):  # Two invoices differ by less than a retouch.
+        share, correlation = _UNTOUCHED
+    else:
+        share, correlation = _SMOOTH if _is_smooth(before) else _RETOUCHED
     for alignment in _alignments(before, after):
         blocks = _correlations(before, *alignment)
         if len(blocks) >= _MIN_DETAILED_BLOCKS and np.mean(blocks >= correlation) >= share:
@@ -45,12 +48,25 @@ def _grey(image: Image.Image) -> np.ndarray:
     return np.asarray(image.convert("L").resize(size, Image.Resampling.BICUBIC))
 
 
+def _block_side(length: int) -> int:
+    return max(_MIN_BLOCK_SIDE, round(length / _BLOCKS))
+
+
+def _is_smooth(grey: np.ndarray) -> bool:
+    """Say whether its detail is mostly even slopes, as in a blur. Those often agree by chance."""
+    blocks = _blocks(grey, side := _block_side(max(grey.shape)))
+    blocks = blocks[blocks.std(1) >= _DETAIL]
+    ramps = np.indices((side, side)).reshape(2, -1) - (side - 1) / 2
+    explained = ((blocks @ ramps.T) ** 2).sum(1) / (ramps[0] @ ramps[0] * side**2)
+    return bool(2 * np.sum(explained >= _MIN_SLOPE * blocks.var(1)) >= len(blocks))
+
+
 def is_document(image: Image.Image) -> bool:
     """Say whether a picture is mostly writing on a plain ground, as a page or a screenshot is."""
     import cv2
 
     grey = _grey(image)
-    side = max(_MIN_BLOCK_SIDE, round(max(grey.shape) / _BLOCKS))
+    side = _block_side(max(grey.shape))
     has_detail = _blocks(grey, side).std(1) >= _DETAIL
     is_plain_behind = _blocks(cv2.medianBlur(grey, _STROKE_WINDOW), side).std(1) < _DETAIL
     detailed, written = has_detail.sum(), (has_detail & is_plain_behind).sum()
@@ -118,7 +134,7 @@ def _correlations(old: np.ndarray, new: np.ndarray, matrix: np.ndarray) -> np.nd
     before = cv2.GaussianBlur(old.astype(np.float32), (0, 0), blur)
     after = cv2.GaussianBlur(new.astype(np.float32), (0, 0), blur / zoom)
     after = cv2.warpAffine(after, matrix, size, borderMode=cv2.BORDER_REPLICATE)
-    side = max(_MIN_BLOCK_SIDE, round(max(cv2.boundingRect(inside)[2:]) / _BLOCKS))
+    side = _block_side(max(cv2.boundingRect(inside)[2:]))
     is_inside = _blocks(cv2.erode(inside, _EDGE, borderValue=0), side).all(1)
     ours, theirs = (_blocks(picture, side)[is_inside] for picture in (before, after))
     ours, theirs = (blocks - blocks.mean(1, keepdims=True) for blocks in (ours, theirs))

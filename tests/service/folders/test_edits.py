@@ -1,6 +1,7 @@
 """Tests which new files under an old name are edits."""
 
 import io
+import itertools
 import random
 
 import pytest
@@ -12,7 +13,7 @@ from crosslens.media.edits import is_edit
 from crosslens.media.images import THUMBNAIL_SIDE, as_jpeg
 from tests.support.api import by_name, listed, ok
 from tests.support.library import exif
-from tests.support.photos import picture, receipt, saved
+from tests.support.photos import blotches, picture, receipt, saved
 
 pytestmark = pytest.mark.tiny
 
@@ -35,6 +36,11 @@ def test_another_picture_does_not_even_of_the_same_scene_or_layout():
     for old, new in (left, right), (first, second), panned, (cat, left), (dot, cat), (cat, dot):
         assert not is_edit(thumbnail(old), new)
     assert is_edit(thumbnail(first), first.rotate(90, expand=True))
+
+
+def test_blurred_pictures_are_not_each_others_edits():
+    blurs = [Image.open(io.BytesIO(blotches(seed))).resize((64, 64)) for seed in range(30, 40)]
+    assert not any(is_edit(*pair) for pair in itertools.combinations(blurs, 2))
 
 
 @pytest.fixture
