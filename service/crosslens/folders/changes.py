@@ -99,7 +99,9 @@ class ChangeWriter:
         prepared = None
         if not old:
             prepared, picture = self._prepare(file)
-            known = known or edited_photo(collection, predecessors, prepared, picture)
+            if predecessors:
+                with _decoding:
+                    known = edited_photo(collection, predecessors, prepared, picture)
         priority = Priority.BACKGROUND
         kept = prepare_missing_captions(collection, engine, priority, pk=known.pk) if known else {}
         captions = prepare_captions(collection, engine, self.captions.texts(file.path), priority)

@@ -44,6 +44,9 @@ def _grey(image: Image.Image) -> np.ndarray:
     """Shrink a picture to a thumbnail's scale. A long one's thumbnail shows only a part of it."""
     x1, y1, x2, y2 = thumbnail_box(*image.size)
     scale = min(1, THUMBNAIL_SIDE / max((x2 - x1) * image.width, (y2 - y1) * image.height))
+    if (x2 - x1) * (y2 - y1) < 2 * _MIN_OUTER_OVERLAP:  # All of it would take too much memory.
+        width, height = image.size
+        image = image.crop((x1 * width, y1 * height, x2 * width, y2 * height))
     size = max(1, round(scale * image.width)), max(1, round(scale * image.height))
     return np.asarray(image.convert("L").resize(size, Image.Resampling.BICUBIC))
 

@@ -10,7 +10,8 @@ from skimage.data import stereo_motorcycle
 
 from benchmarks.edits import EDITS
 from crosslens.media.edits import is_edit
-from crosslens.media.images import THUMBNAIL_SIDE, as_jpeg
+from crosslens.media.images import THUMBNAIL_SIDE, Picture, as_jpeg
+from crosslens.media.tiles import thumbnail_box
 from tests.support.api import by_name, listed, ok
 from tests.support.library import exif
 from tests.support.photos import blotches, picture, receipt, saved
@@ -36,6 +37,18 @@ def test_another_picture_does_not_even_of_the_same_scene_or_layout():
     for old, new in (left, right), (first, second), panned, (cat, left), (dot, cat), (cat, dot):
         assert not is_edit(thumbnail(old), new)
     assert is_edit(thumbnail(first), first.rotate(90, expand=True))
+
+
+@pytest.mark.parametrize("size", [(200, 40_000), (1500, 300)])
+def test_a_long_picture_looks_like_the_part_that_its_thumbnail_shows(size):
+    long = Image.new("RGB", size)
+    for start in range(0, 2000, 300):
+        long.paste(
+            picture("cat" if start % 600 else "coffee"), (start, 0) if size[0] > 200 else (0, start)
+        )
+    old = thumbnail(Picture(long, *size, "image/png", {}).part(thumbnail_box(*size)))
+    assert is_edit(old, long.convert("L"))
+    assert not is_edit(old, Image.new("RGB", (5000, 2)))
 
 
 def test_blurred_pictures_are_not_each_others_edits():
