@@ -103,6 +103,10 @@ def groups_of(reader: Reader, image_pks: Sequence[int]) -> dict[int, str]:
     return {row[0]: row[1] for row in reader.rows_in(_GROUPS_OF_IMAGES, image_pks)}
 
 
+def hash_of(reader: Reader, sha256: str) -> bytes:
+    return reader.select(_HASHES, perceptual_hashes, sha256=sha256).scalar() or b""
+
+
 def groups(reader: Reader, after: str = "", limit: int | None = None) -> dict[str, list[int]]:
     """Return the images of each group that has several, in the order of the groups' names."""
     is_no_companion = ~sa.exists().where(companions.c.image_pk == images.c.pk)

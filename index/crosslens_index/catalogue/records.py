@@ -115,13 +115,14 @@ class Source:
     scanned: float | None = None
     not_seen: int | None = None
     excludes: list[str] | None = None
+    mounts: dict[str, list[int]] | None = None
 
 
 @dataclass(frozen=True)
 class Tombstone:
     """A folder's file that was deleted through the API."""
 
-    source_pk: int
+    source_pk: int | None
     path: bytes
     sha256: str
     stamp: str
@@ -129,8 +130,8 @@ class Tombstone:
     pk: int = 0
 
 
-# Only a "gone" photo is ever dropped. "replaced" means that another folder has taken the place of
-# its folder, and "unencoded" that it was offline when the collection moved to another model.
+# "unencoded" means that a photo was offline when the collection moved to another model, so its file
+# is still expected. Older catalogues have "replaced", which means the same as "gone".
 Reason = Literal["gone", "replaced", "unencoded"]
 
 

@@ -47,6 +47,8 @@ sources = sa.Table(
     sa.Column("scanned", sa.Double),  # The last complete scan began at this time.
     sa.Column("not_seen", sa.Integer),  # So many photos were offline in that scan.
     sa.Column("excludes", sa.JSON(none_as_null=True)),  # These use gitignore's syntax.
+    # The last scan found disks mounted at these folders. Each has its device and its inode.
+    sa.Column("mounts", sa.JSON(none_as_null=True)),
     sqlite_autoincrement=True,
 )
 
@@ -114,7 +116,7 @@ tombstones = sa.Table(
     "tombstones",
     tables,
     sa.Column("pk", Key, primary_key=True),
-    sa.Column("source_pk", Key, sa.ForeignKey("sources.pk"), nullable=False),
+    sa.Column("source_pk", Key, sa.ForeignKey("sources.pk")),  # NULL once it is removed.
     sa.Column("path", sa.LargeBinary, nullable=False),
     sa.Column("sha256", sa.Text, nullable=False),
     sa.Column("stamp", sa.Text, nullable=False),

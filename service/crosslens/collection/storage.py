@@ -18,7 +18,7 @@ from crosslens.metrics import Metrics
 from crosslens.settings import Settings
 from crosslens_errors import InputError, StorageError, require_extra
 from crosslens_index.atomic_files import make_folder
-from crosslens_index.catalogue import Catalogue, Reader, Writer, bin_entries, locations
+from crosslens_index.catalogue import Catalogue, Reader, Writer, bin_entries, locations, missing
 from crosslens_index.catalogue.records import ImageItem
 from crosslens_index.file_stores import FileStore, FolderStore
 from crosslens_index.prefilters.faiss_index import FaissIndex
@@ -171,6 +171,8 @@ class Storage:
             for sha256 in hashes:
                 if not locations.is_upload_in_use(writer, sha256):
                     self.originals.delete(sha256)
+                if missing.keeps_view(writer, sha256):
+                    continue  # Its thumbnail tells whether a file that comes back is an edit.
                 if not (writer.get(ImageItem, sha256=sha256) or bin_entries.has(writer, sha256)):
                     self.thumbnails.delete(sha256)
 

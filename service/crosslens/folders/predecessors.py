@@ -50,7 +50,7 @@ def _looks_like(storage: Storage, old: ImageItem, new: PreparedImage, picture: P
     with storage.read() as reader:
         signature = duplicates.hash_of(reader, old.sha256)
     turned = [picture.image, *map(picture.image.transpose, Image.Transpose)] if signature else []
-    return any(PerceptualHash.of(image).is_copy_of(signature) for image in turned)
+    return any(PerceptualHash.of(image).looks_like(signature) for image in turned)
 
 
 def _is_another_shot(old: ImageItem, new: PreparedImage) -> bool:

@@ -24,7 +24,7 @@ from crosslens.folders.report import Failure, ScanReport
 from crosslens.inference.engine import Engine
 from crosslens.settings import DAY, Settings
 from crosslens.validation import printable
-from crosslens_errors import InputError
+from crosslens_errors import EncodingError, InputError
 from crosslens_index.catalogue import locations, missing, sources
 from crosslens_index.catalogue.records import Source
 
@@ -109,6 +109,8 @@ class FolderScan:
             return "failed"
         try:
             return changes.arrive(arrival)
+        except EncodingError as error:  # The file is sound, so the next scan tries again.
+            self._bad_files[path] = ("", str(error))
         except InputError as error:
             self._bad_files[path] = (stamp, str(error))
             changes.note_failure(arrival)

@@ -99,11 +99,8 @@ def add_tombstone(writer: Writer, image_pk: int) -> None:
         tombstones.put(writer, tombstone)
     if absent := missing.get(writer, pk=image_pk):
         missing.forget(writer, absent)
-        if absent.source_pk:
-            tombstone = Tombstone(
-                absent.source_pk, absent.path, absent.sha256, absent.stamp, time.time()
-            )
-            tombstones.put(writer, tombstone)
+        place = absent.source_pk, absent.path
+        tombstones.put(writer, Tombstone(*place, absent.sha256, absent.stamp, time.time()))
 
 
 def update_item(writer: Writer, item: AnItem, represented: Represented | None = None) -> AnItem:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from crosslens.collection.collection import Collection
 from crosslens.collection.encodings import read_image_encoding
-from crosslens.collection.originals import open_original
+from crosslens.collection.originals import open_unchanged_original
 from crosslens.inference.content import Content
 from crosslens.inference.engine import Engine
 from crosslens.inference.model_queue import Priority
@@ -56,5 +56,5 @@ def encode_image(
         image = reader.require(ImageItem, query.image_id or "")
         if query.box is None:
             return read_image_encoding(reader, image)
-    with open_original(collection, image) as content:
+    with open_unchanged_original(collection, image) as content:
         return encode(content)

@@ -29,7 +29,7 @@ function Indexing({ report }) {
   const progress = report.state === "listing" ? "Looking through the folders." : `Indexing: ${number(done)} of ${plural(total, "file")}.`;
   const text = isIndexing(report) ? `${progress} You can search already.`
     : error ? "A folder can't be indexed."
-    : offline ? `The folder of ${plural(offline, "photo")} is offline or empty. Nothing is lost: plug its disk in again.` : "";
+    : offline ? `The folder of ${plural(offline, "photo")} is offline. Nothing is lost: plug its disk in again.` : "";
   return text && html`
     <section id="indexing" class="card notice" aria-label="Indexing">
       <span>${text}</span>

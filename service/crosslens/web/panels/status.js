@@ -45,6 +45,7 @@ function Source({ source }) {
       <p class=${source.state === "online" ? "" : "danger"}><strong>${STATES[source.state] ?? source.state}</strong></p>
       <p>${counts.filter(Boolean).join(", ")}. ${scanned ? `Last scanned on ${moment(scanned)} UTC.` : "It hasn't been scanned whole yet."}</p>
       ${!report && html`<p class="quiet">This server doesn't watch it.</p>`}
+      ${source.watch_warning && html`<p class="danger">${source.watch_warning}</p>`}
       ${isIndexing(report) && html`<${Progress} title="Indexing" report=${report} />`}
       ${report?.error && html`<p role="alert">${plain(report.error)}</p>`}
       ${report?.warnings.length > 0 && html`
