@@ -103,8 +103,8 @@ def import_sheet(
 @contextmanager
 def _open(settings: Settings, engine: "Engine", dry_run: bool) -> Iterator["Collection"]:
     """A dry run makes no data folder, so before the first import it has a temporary one."""
+    from crosslens.collection.backup_folder import CATALOGUE_FILE
     from crosslens.collection.collection import Collection
-    from crosslens.collection.storage import CATALOGUE_FILE
 
     exists = bool(settings.database_url) or (settings.data_dir / CATALOGUE_FILE).exists()
     with ExitStack() as opened:

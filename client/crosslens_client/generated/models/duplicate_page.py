@@ -6,6 +6,8 @@ from typing import TYPE_CHECKING, Any, TypeVar, cast
 from attrs import define as _attrs_define
 from attrs import field as _attrs_field
 
+from ..types import UNSET, Unset
+
 if TYPE_CHECKING:
     from ..models.duplicate_group import DuplicateGroup
 
@@ -19,10 +21,12 @@ class DuplicatePage:
     Attributes:
         items (list[DuplicateGroup]):
         next_cursor (None | str): It is null on the last page.
+        uncompared (int | Unset): So many pictures wait to be compared with those that look like them. Default: 0.
     """
 
     items: list[DuplicateGroup]
     next_cursor: None | str
+    uncompared: int | Unset = 0
     additional_properties: dict[str, Any] = _attrs_field(init=False, factory=dict)
 
     def to_dict(self) -> dict[str, Any]:
@@ -34,6 +38,8 @@ class DuplicatePage:
         next_cursor: None | str
         next_cursor = self.next_cursor
 
+        uncompared = self.uncompared
+
         field_dict: dict[str, Any] = {}
         field_dict.update(self.additional_properties)
         field_dict.update(
@@ -42,6 +48,8 @@ class DuplicatePage:
                 "next_cursor": next_cursor,
             }
         )
+        if uncompared is not UNSET:
+            field_dict["uncompared"] = uncompared
 
         return field_dict
 
@@ -64,9 +72,12 @@ class DuplicatePage:
 
         next_cursor = _parse_next_cursor(d.pop("next_cursor"))
 
+        uncompared = d.pop("uncompared", UNSET)
+
         duplicate_page = cls(
             items=items,
             next_cursor=next_cursor,
+            uncompared=uncompared,
         )
 
         duplicate_page.additional_properties = d

@@ -36,6 +36,7 @@ class Info:
         repair (BackfillReport | None | Unset): The progress of encoding again any vectors of unknown precision.
         ocr (BackfillReport | None | Unset): The progress of reading the text in pictures, unless OCR is off.
         catching_up (BackfillReport | None | Unset): The progress of reading any older images' dates, places and hashes.
+        duplicates (BackfillReport | None | Unset): The progress of comparing the pictures that look alike.
         upgrade (None | Unset | UpgradeReport): The progress of moving up to the model's current edition, if one is due.
         revision (int | Unset): It changes with every write to the collection. Default: 0.
         picture_token (None | str | Unset): Give this as `token` in place of the key, to get an image's file, thumbnail
@@ -53,6 +54,7 @@ class Info:
     repair: BackfillReport | None | Unset = UNSET
     ocr: BackfillReport | None | Unset = UNSET
     catching_up: BackfillReport | None | Unset = UNSET
+    duplicates: BackfillReport | None | Unset = UNSET
     upgrade: None | Unset | UpgradeReport = UNSET
     revision: int | Unset = 0
     picture_token: None | str | Unset = UNSET
@@ -107,6 +109,14 @@ class Info:
         else:
             catching_up = self.catching_up
 
+        duplicates: dict[str, Any] | None | Unset
+        if isinstance(self.duplicates, Unset):
+            duplicates = UNSET
+        elif isinstance(self.duplicates, BackfillReport):
+            duplicates = self.duplicates.to_dict()
+        else:
+            duplicates = self.duplicates
+
         upgrade: dict[str, Any] | None | Unset
         if isinstance(self.upgrade, Unset):
             upgrade = UNSET
@@ -144,6 +154,8 @@ class Info:
             field_dict["ocr"] = ocr
         if catching_up is not UNSET:
             field_dict["catching_up"] = catching_up
+        if duplicates is not UNSET:
+            field_dict["duplicates"] = duplicates
         if upgrade is not UNSET:
             field_dict["upgrade"] = upgrade
         if revision is not UNSET:
@@ -244,6 +256,23 @@ class Info:
 
         catching_up = _parse_catching_up(d.pop("catching_up", UNSET))
 
+        def _parse_duplicates(data: object) -> BackfillReport | None | Unset:
+            if data is None:
+                return data
+            if isinstance(data, Unset):
+                return data
+            try:
+                if not isinstance(data, dict):
+                    raise TypeError()
+                duplicates_type_0 = BackfillReport.from_dict(data)
+
+                return duplicates_type_0
+            except (TypeError, ValueError, AttributeError, KeyError):
+                pass
+            return cast(BackfillReport | None | Unset, data)
+
+        duplicates = _parse_duplicates(d.pop("duplicates", UNSET))
+
         def _parse_upgrade(data: object) -> None | Unset | UpgradeReport:
             if data is None:
                 return data
@@ -284,6 +313,7 @@ class Info:
             repair=repair,
             ocr=ocr,
             catching_up=catching_up,
+            duplicates=duplicates,
             upgrade=upgrade,
             revision=revision,
             picture_token=picture_token,

@@ -28,6 +28,7 @@ class SourceInfo:
         deleted (int): Files that are left out, since the API deleted them.
         scanned (None | str): In UTC: when the last whole scan began.
         excludes (list[str] | Unset): Its patterns from `--exclude`.
+        watch_warning (None | str | Unset): Why this server may see changes late.
         indexing (None | ScanReport | Unset): Of this server's latest scan.
     """
 
@@ -40,6 +41,7 @@ class SourceInfo:
     deleted: int
     scanned: None | str
     excludes: list[str] | Unset = UNSET
+    watch_warning: None | str | Unset = UNSET
     indexing: None | ScanReport | Unset = UNSET
     additional_properties: dict[str, Any] = _attrs_field(init=False, factory=dict)
 
@@ -67,6 +69,12 @@ class SourceInfo:
         if not isinstance(self.excludes, Unset):
             excludes = self.excludes
 
+        watch_warning: None | str | Unset
+        if isinstance(self.watch_warning, Unset):
+            watch_warning = UNSET
+        else:
+            watch_warning = self.watch_warning
+
         indexing: dict[str, Any] | None | Unset
         if isinstance(self.indexing, Unset):
             indexing = UNSET
@@ -91,6 +99,8 @@ class SourceInfo:
         )
         if excludes is not UNSET:
             field_dict["excludes"] = excludes
+        if watch_warning is not UNSET:
+            field_dict["watch_warning"] = watch_warning
         if indexing is not UNSET:
             field_dict["indexing"] = indexing
 
@@ -124,6 +134,15 @@ class SourceInfo:
 
         excludes = cast(list[str], d.pop("excludes", UNSET))
 
+        def _parse_watch_warning(data: object) -> None | str | Unset:
+            if data is None:
+                return data
+            if isinstance(data, Unset):
+                return data
+            return cast(None | str | Unset, data)
+
+        watch_warning = _parse_watch_warning(d.pop("watch_warning", UNSET))
+
         def _parse_indexing(data: object) -> None | ScanReport | Unset:
             if data is None:
                 return data
@@ -151,6 +170,7 @@ class SourceInfo:
             deleted=deleted,
             scanned=scanned,
             excludes=excludes,
+            watch_warning=watch_warning,
             indexing=indexing,
         )
 
