@@ -133,6 +133,9 @@ def reconcile(
     here = (photo for photo in known if photo.source_pk == source_pk)
     claimants = (photo for photo in here if photo.is_expected or photo.sha256 not in live_hashes)
     matching.match(claimants, lambda file: (file.path, file.sha256))
+    # What a forgotten source left has no source, but a file that is as it was still belongs to it.
+    forgotten = (photo for photo in known if photo.source_pk is None)
+    matching.match(forgotten, lambda file: (file.path, file.sha256, file.stamp))
     _match_moved(matching, matching.unmatched(known))
 
     by_path = defaultdict[bytes, list[KnownPhoto]](list)
