@@ -261,6 +261,16 @@ def test_forgetting_a_source_is_undone_by_indexing_it(empty, scan, root, before,
     assert cli_json("sources", "forget", "photos", *data) == {"removed": 2}
 
 
+def test_a_missing_copy_doesnt_take_a_deleted_file_of_a_forgotten_source(empty, scan, root):
+    shutil.copy(root / "a.png", root / "copy.png")
+    scan()
+    assert empty.delete(f"/v1/images/{by_name(empty)['a.png']['id']}").status_code == 204
+    (root / "copy.png").unlink()
+    assert empty.delete("/v1/sources/photos").status_code == 204
+    scan()
+    assert set(by_name(empty)) == {"trip/b.png"}
+
+
 WHOLE = "image\tcaption\na.png\tThe first picture\ntrip/b.png\tThe second picture\n"
 
 
