@@ -140,6 +140,16 @@ def _is_unchanged(source: Source, photo: KnownPhoto) -> bool:
     return False
 
 
+def _awaits_its_scan(row: Tombstone, others: Iterable[Source]) -> bool:
+    """Say whether a forgotten source's deleted file is still in a folder that is indexed again."""
+    for source in others if row.source_pk is None else ():
+        with suppress(OSError):
+            path = root_of(source) / os.fsdecode(row.path)
+            if source.scanned is None and stamp_of(path.stat()) == row.stamp:
+                return True
+    return False
+
+
 def plan_changes(storage: Storage, diff: FolderDiff) -> Changes:
     """Other sources are listed only if a photo may have moved from one or to one."""
     source_pk = diff.source.pk
@@ -156,7 +166,8 @@ def plan_changes(storage: Storage, diff: FolderDiff) -> Changes:
         away = [
             as_known(row, False)
             for row in left
-            if size_of(row.stamp) in sizes or row.path in diff.changed_paths
+            if (size_of(row.stamp) in sizes or row.path in diff.changed_paths)
+            and not (isinstance(row, Tombstone) and _awaits_its_scan(row, others.values()))
         ]
         rows = [
             *(locations.of_sizes(reader, list(sizes)) if others else ()),

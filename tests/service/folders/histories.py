@@ -382,7 +382,9 @@ class History:
     def _check_edits_keep_their_ids(self, edited, before):
         for name, old in before.items():
             was_edited = old.is_present and edited.get(old.place) == old.picture
-            if was_edited and old.picture not in self.duplicated and old.place in self.disk:
+            # If a second file had the old bytes or the new ones, the change may have been a move.
+            has_copy = {old.picture, self.disk.get(old.place)} & self.duplicated
+            if was_edited and not has_copy and old.place in self.disk:
                 now = self.photos[name]
                 assert now[:3] == (old.place, self.disk[old.place], True), "An edit has a new id."
 

@@ -5,6 +5,7 @@ import threading
 
 import pytest
 
+from crosslens.folders.sources import open_source
 from crosslens_models.encodings import ImageEncoding
 from tests.support.api import (
     by_name,
@@ -269,6 +270,18 @@ def test_a_missing_copy_doesnt_take_a_deleted_file_of_a_forgotten_source(empty, 
     assert empty.delete("/v1/sources/photos").status_code == 204
     scan()
     assert set(by_name(empty)) == {"trip/b.png"}
+
+
+def test_a_copy_elsewhere_doesnt_take_a_forgotten_sources_tombstone(empty, scan, root, tmp_path):
+    scan()
+    assert empty.delete(f"/v1/images/{by_name(empty)['a.png']['id']}").status_code == 204
+    assert empty.delete("/v1/sources/photos").status_code == 204
+    open_source(empty.context.reloader.current(), root)
+    (other := tmp_path / "other").mkdir()
+    shutil.copy2(root / "a.png", other / "copy.png")
+    scan(other)
+    scan()
+    assert set(by_name(empty)) == {"copy.png", "trip/b.png"}
 
 
 WHOLE = "image\tcaption\na.png\tThe first picture\ntrip/b.png\tThe second picture\n"
