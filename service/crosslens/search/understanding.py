@@ -5,13 +5,13 @@ from functools import cache, partial
 from typing import NamedTuple
 
 from crosslens.collection.collection import Collection
-from crosslens.inference.content import stream_hash
 from crosslens.inference.engine import Engine
 from crosslens.metrics import Stopwatch
 from crosslens.search.arranging import Arrangement
 from crosslens.search.dates_and_places import DateAndPlace, find_date_and_place
 from crosslens.search.encoding import encode_query
 from crosslens.search.keywords import Keywords, choose_keywords
+from crosslens.search.options import check_facets, check_limits, request_filter
 from crosslens.search.queries import (
     Comparison,
     EncodedQuery,
@@ -29,9 +29,8 @@ from crosslens.search.schemas import Facet, Part, SearchOptions
 from crosslens.search.terms import join_terms
 from crosslens.settings import Settings
 from crosslens.validation import check_text
-from crosslens_errors import InputError
 from crosslens_index.catalogue.fields import field_named
-from crosslens_index.catalogue.filters import Filter, both, compile_filter
+from crosslens_index.catalogue.filters import Filter
 from crosslens_index.catalogue.schema import Kind
 from crosslens_models.language.dates import blank_spans
 
@@ -54,11 +53,11 @@ def understand(
 ) -> Plan:
     query, options = _simplify(request.query), request.options
     sort = None if options.sort in (None, "", "relevance") else options.sort
-    _check_limits(query, options, settings)
+    check_limits(query, options, settings)
     for field in (options.group_by, sort and sort.removeprefix("-")):
         if field is not None:
             field_named(field, options.target)
-    facets = None if request.facets is None else _check_facets(request.facets, options.target)
+    facets = None if request.facets is None else check_facets(request.facets, options.target)
 
     text, date_and_place = "", DateAndPlace()
     if isinstance(query, TextQuery):
@@ -68,7 +67,7 @@ def understand(
         if any(date_and_place):
             rest = blank_spans(text, date_and_place.spans)
             query, sort = (TextQuery(rest), sort) if rest else (Terms(), sort or "-date")
-    where = date_and_place.narrow(_compile_filter(request))
+    where = date_and_place.narrow(request_filter(request))
     comparison, min_relevance = _comparison(query, options.target), None
     if comparison:
         min_relevance = choose_cut_off(collection.bundle, comparison, options, bool(sort))
@@ -104,48 +103,6 @@ def _simplify(query: Query) -> Query:
         case Terms([(TextQuery() | ImageQuery() as only, weight)]) if weight > 0:
             return only
     return query
-
-
-def _check_limits(query: Query, options: SearchOptions, settings: Settings) -> None:
-    # Browsing skips its offset without reading any item, unless it groups or collapses them.
-    is_browsing = isinstance(query, Terms) and not query.weighted
-    is_offset_free = is_browsing and not (options.group_by or options.collapse_duplicates)
-    depth = options.k + (0 if is_offset_free else options.offset)
-    for name, value, limit, setting in (
-        ("offset + k", depth, settings.max_results, "RESULTS"),
-        ("candidates", options.candidates, settings.max_candidates, "CANDIDATES"),
-    ):
-        if value > limit:
-            raise InputError(
-                f"{name} is over {limit:,}. Lower it, or raise CROSSLENS_MAX_{setting}."
-            )
-
-
-def _check_facets(facets: Sequence[Facet], kind: Kind) -> list[Facet]:
-    """Return the facets, with dates counted by year unless they say otherwise."""
-    if len({facet.name or facet.field for facet in facets}) < len(facets):
-        raise InputError("Two facets would have one key in the answer. Give one of them a `name`.")
-    return [
-        facet.model_copy(update={"by": "year"})
-        if field_named(facet.field, kind).is_date and not (facet.by or facet.ranges)
-        else facet
-        for facet in facets
-    ]
-
-
-def _compile_filter(request: Request) -> Filter | None:
-    """Compile the user's filter, and leave out the example images if that is asked for."""
-    kind, query = request.options.target, request.query
-    where = None if request.filter in (None, {}) else compile_filter(request.filter, kind)
-    for term, _ in query.weighted if isinstance(query, Terms) else [(query, 1)]:
-        if request.options.exclude_examples and isinstance(term, ImageQuery):
-            if term.image_id:
-                is_other = {"id" if kind == "images" else "image_id": {"$ne": term.image_id}}
-                where = both(where, compile_filter(is_other, kind))
-            elif term.file and kind == "images":
-                is_other = {"sha256": {"$ne": stream_hash(term.file)}}
-                where = both(where, compile_filter(is_other, kind))
-    return where
 
 
 def _comparison(query: Query, target: Kind) -> Comparison | None:
