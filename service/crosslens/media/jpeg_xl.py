@@ -5,6 +5,7 @@ nothing until they decode, and pylibjxl and pyjpegxl leave out the extra channel
 """
 
 from contextlib import suppress
+from importlib.util import find_spec
 from typing import NamedTuple
 
 import numpy as np
@@ -18,6 +19,7 @@ from crosslens_errors import require_extra
 _CODESTREAM, _CONTAINER = b"\xff\x0a", b"\0\0\0\x0cJXL \r\n\x87\n"
 _RATIOS = (1, 1), (12, 10), (4, 3), (3, 2), (16, 9), (5, 4), (2, 1)
 _HEADER_BYTES, _MAX_METADATA_BYTES = 65_536, 4 * 1024**2
+_LINEAR_SRGB = Colours(1, 8)
 _BYTES_PER_SAMPLE = 12  # libjxl works in floats.
 
 
@@ -87,8 +89,13 @@ class _BitReader:
                 self.u32(0, 2, 4, 8)
 
     def colours(self) -> Colours | None:
-        """Return None for sRGB, an ICC profile, or a custom white point, primaries or gamma."""
-        if self.read() or self.read() or (space := self.enum()) > 1 or self.enum() == 2:
+        """Return the colours of the decoded pixels, or None where only a profile can name them."""
+        is_lossy = self.read()
+        if self.read():
+            return Colours(1, 13)  # The default is sRGB.
+        if self.read():  # libjxl doesn't convert a lossy picture back to its ICC profile.
+            return _LINEAR_SRGB if is_lossy else None
+        if (space := self.enum()) > 1 or self.enum() == 2:
             return None
         primaries = 1 if space else self.enum()
         return None if primaries == 2 or self.read() else Colours(primaries, self.enum())
@@ -105,7 +112,6 @@ def _read_header(codestream: bytes) -> _Header:
     extra_channels = bits.u32(0, 0, 4, 12, offsets=(0, 1, 2, 1))
     for _ in range(extra_channels):
         bits.skip_channel()
-    bits.read()  # Skip the flag for XYB.
     return _Header(*size, depth, extra_channels, bits.colours())
 
 
@@ -126,6 +132,16 @@ def _read_boxes(data: bytes) -> tuple[bytes, dict[bytes, bytes]]:
     return head, boxes
 
 
+def _profile(head: bytes) -> bytes | None:
+    """Return the ICC profile of the decoded pixels, which imagecodecs doesn't give."""
+    if find_spec("pyjpegxl"):  # It has no wheel for Linux on Arm.
+        import pyjpegxl
+
+        with suppress(RuntimeError):  # A damaged profile doesn't cost the photo.
+            return pyjpegxl.probe(head).icc
+    return None
+
+
 def open_jpeg_xl(data: bytes, limits: Limits) -> OpenedImage:
     require_extra("jxl", "imagecodecs", "JPEG XL")
     import imagecodecs
@@ -141,6 +157,7 @@ def open_jpeg_xl(data: bytes, limits: Limits) -> OpenedImage:
             peak = 1 if pixels.dtype.kind == "f" else 2**depth - 1
             pixels = (pixels * np.float32(255 / peak) + 0.5).clip(0, 255).astype(np.uint8)
         file = Image.fromarray(pixels[..., 0] if pixels.shape[2] == 1 else pixels)
+    file.info["icc_profile"] = None if colours else _profile(head)
     if exif := boxes.get(b"Exif"):
         file.info["exif"] = exif[4 + int.from_bytes(exif[:4]) :]
     # libjxl has already turned the image upright.

@@ -1,11 +1,12 @@
 import io
 import struct
+import subprocess
 
 import imagecodecs
 import numpy as np
 import pillow_heif
 import pytest
-from PIL import Image, PngImagePlugin
+from PIL import Image, ImageCms, PngImagePlugin
 
 from crosslens.media import images
 from crosslens.media.boxes import body_of, boxes_in, pack_box
@@ -14,6 +15,7 @@ from crosslens.media.tiles import tiles_of
 from crosslens_errors import InputError, TooLargeError
 from tests.support.library import LISBON, dng, exif, hdr_levels, keywords, light_of, xmp
 from tests.support.photos import picture, saved
+from tests.support.servers import program
 
 CAT = picture("cat").resize((240, 160))
 RED = Image.new("RGB", (64, 64), (200, 30, 30))
@@ -81,6 +83,20 @@ def test_jpeg_xl_is_read(kind):
     )
     with pytest.raises(TooLargeError, match="240 x 160"):
         decode(data, pixels=1000)
+
+
+@pytest.mark.parametrize(("suffix", "distance"), [("png", "0"), ("png", "1"), ("jpg", "0")])
+@pytest.mark.parametrize("gamma", [2.4, 2.0])
+def test_jpeg_xl_has_the_colours_of_its_icc_profile(tmp_path, suffix, distance, gamma):
+    """The profile swaps red and blue. With sRGB's own gamma, cjxl stores only its primaries."""
+    srgb = ImageCms.ImageCmsProfile(ImageCms.createProfile("sRGB"))
+    profile = srgb.tobytes().replace(*(struct.pack(">i", round(65536 * g)) for g in (2.4, gamma)))
+    profile = profile.replace(b"rXYZ", b"swap").replace(b"bXYZ", b"rXYZ").replace(b"swap", b"bXYZ")
+    given, made = tmp_path / f"cat.{suffix}", tmp_path / "cat.jxl"
+    converted = ImageCms.profileToProfile(CAT, srgb, io.BytesIO(profile))
+    converted.save(given, quality=95, icc_profile=profile)
+    subprocess.run([program("cjxl"), given, made, "-d", distance, "-e", "3"], check=True)
+    assert difference(decode(made.read_bytes()).image, CAT) < 4
 
 
 def test_jpeg_xl_has_its_orientation_and_metadata():
