@@ -4,6 +4,7 @@ import json
 from collections import Counter
 from collections.abc import Iterator
 from typing import Any, get_args, get_origin
+from urllib.parse import unquote_to_bytes
 
 from fastapi import Request, params
 from fastapi.concurrency import run_in_threadpool
@@ -18,6 +19,10 @@ from crosslens_errors import InputError
 async def refuse_repeats(request: Request) -> None:
     """Every route depends on this. A field that is declared as a list may be repeated."""
     route: APIRoute = request.scope["route"]
+    try:
+        unquote_to_bytes(request.scope["query_string"]).decode()
+    except UnicodeError:
+        raise InputError("The URL's parameters aren't UTF-8. Encode them as that.") from None
     _check(request.query_params, route.dependant.query_params, "query parameter")
     if route.body_field and isinstance(route.body_field.field_info, params.Form):
         _check(await request.form(), route.dependant.body_params, "field")

@@ -5,10 +5,10 @@ from typing import Annotated, Any
 
 from fastapi import Depends, Header, HTTPException, Query, Request, Response, params
 from fastapi.routing import APIRoute
-from starlette.formparsers import MultiPartParser
 from starlette.requests import ClientDisconnect
 
 from crosslens.api.context import context_of
+from crosslens.api.form_parser import read_forms_strictly
 from crosslens.api.schemas import TO_BIN, PageQuery
 from crosslens.collection.collection import Collection
 from crosslens.ingest.captions import MAX_CAPTIONS
@@ -22,8 +22,7 @@ from crosslens_index.catalogue.fields import is_storable
 from crosslens_index.catalogue.filters import compile_filter, without_videos
 from crosslens_index.catalogue.records import AnItem, ImageItem
 
-# A larger file waits on disk. With Starlette's own 1 MB, a batch could hold a gigabyte in memory.
-MultiPartParser.spool_max_size = 64 * 1024
+read_forms_strictly()
 
 
 class FormRoute(APIRoute):
@@ -45,6 +44,8 @@ class FormRoute(APIRoute):
                 )
             try:
                 await request.form(max_fields=self.max_fields(settings))
+            except InputError:
+                raise
             except (ClientDisconnect, ValueError) as error:
                 raise HTTPException(400, "The form is cut short, or isn't well formed.") from error
             return await handle(request)

@@ -65,3 +65,14 @@ def test_a_manifests_encoding(shared_http):
     assert "line 2: the byte 0xE9" in refused(shared_http.post("/v1/batch", files=files), 422)
     answer = ok(shared_http.post("/v1/batch", files=files, data={"encoding": "windows-1252"}))
     assert "'café'" in answer["results"][0]["error"]["detail"]
+
+
+def test_a_field_or_a_parameter_that_is_not_utf_8(shared_http):
+    def match(*text):
+        return shared_http.post("/v1/match", files=[FILE, ("text", (None, *text))])
+
+    assert "'text' isn't text in UTF-8" in refused(match("кот".encode("cp1251")), 422)
+    assert "in klingon" in refused(match(b"cat", "text/plain; charset=klingon"), 422)
+    declared = match("кот".encode("cp1251"), "text/plain; charset=windows-1251")
+    assert ok(declared)["results"][0]["text"] == "кот"
+    assert "UTF-8" in refused(shared_http.get('/v1/images?filter={"id":"caf%E9"}'), 422)
