@@ -106,12 +106,8 @@ def bring_back(
     """
 
     def put(item: AnItem, represented: Represented | None, item_views: list[View]) -> AnItem:
-        if not represented:
-            hashes = {view.sha256 for view in item_views}
-            stored = representations.read(writer, writer.state.fingerprint(item.kind), hashes)
-            if not stored.keys() >= hashes:
-                raise ConflictError(f"The photo {row.id!r} was changed meanwhile. Try again.")
-            represented = {view: stored[view.sha256] for view in item_views}
+        if not (represented := represented or representations.of_views(writer, item, item_views)):
+            raise ConflictError(f"The photo {row.id!r} was changed meanwhile. Try again.")
         return writer.put(item, represented)
 
     if (contents := kept(writer, row)) is None:

@@ -1,8 +1,10 @@
 """The catalogue's rows as immutable values."""
 
 import json
+import os
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any, ClassVar, Literal, NamedTuple, TypeVar
 
 import numpy as np
@@ -116,6 +118,10 @@ class Source:
     not_seen: int | None = None
     excludes: list[str] | None = None
     mounts: dict[str, list[int]] | None = None
+
+    def file(self, path: bytes = b"") -> Path:
+        """Return where a path in this source is on the disk. With none, that is its folder."""
+        return Path(os.fsdecode(self.root), os.fsdecode(path))
 
 
 @dataclass(frozen=True)

@@ -11,7 +11,14 @@ import sqlalchemy as sa
 from safetensors import SafetensorError
 
 from crosslens_index.arrays import Arrays, pack, unpack
-from crosslens_index.catalogue.records import REGION_VECTORS_KEY, AnItem, Representation
+from crosslens_index.catalogue.records import (
+    REGION_VECTORS_KEY,
+    AnItem,
+    Item,
+    Representation,
+    Represented,
+    View,
+)
 from crosslens_index.catalogue.schema import (
     IS_OF_UNKNOWN_PRECISION,
     ITEMS,
@@ -206,3 +213,10 @@ def drop_unused(writer: WriteTransaction, after: str, limit: int = 1000) -> str 
     unused = _stored.sha256.in_(hashes), ~sa.or_(*used), _stored.name == ENCODING
     writer.run(representations.delete().where(*unused))
     return hashes[-1] if hashes else None
+
+
+def of_views(reader: Reader, item: Item, views: list[View]) -> Represented | None:
+    """Return the views with the current model's representations, or None if one is lacking."""
+    hashes = {view.sha256 for view in views}
+    stored = read(reader, reader.state.fingerprint(item.kind), hashes)
+    return {view: stored[view.sha256] for view in views} if stored.keys() >= hashes else None

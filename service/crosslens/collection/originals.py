@@ -4,7 +4,7 @@ import math
 import os
 import threading
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager, nullcontext, suppress
+from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext, suppress
 from pathlib import Path
 from typing import IO, NamedTuple
 
@@ -24,7 +24,7 @@ _LONG_ASPECT_RATIO = 2  # Past this, a preview is made longer than the size that
 _MAX_JPEG_SIDE = 65_000
 
 
-class _FolderFile(NamedTuple):
+class FolderFile(NamedTuple):
     path: Path
     stamp: str
     scanned: float
@@ -54,7 +54,7 @@ def _bad_upload(image: ImageItem) -> NotFoundError:
     )
 
 
-def _folder_file(storage: Storage, image: ImageItem) -> _FolderFile | None:
+def _folder_file(storage: Storage, image: ImageItem) -> FolderFile | None:
     """Return None for an upload."""
     with storage.read() as reader:
         if locations.is_uploaded(reader, image.pk):
@@ -64,10 +64,7 @@ def _folder_file(storage: Storage, image: ImageItem) -> _FolderFile | None:
                 f"The image {image.id!r} came as precomputed features, with no file."
             )
         source = sources.list_sources(reader, pk=location.source_pk)[0]
-    path = Path(os.fsdecode(source.root), os.fsdecode(location.path or b""))
-    if not (os.path.isfile(path) and os.access(path, os.R_OK)):
-        raise NotFoundError(f"The file of {image.name!r} can't be read. Is its folder mounted?")
-    return _FolderFile(path, location.stamp or "", source.scanned or 0)
+    return FolderFile(source.file(location.path or b""), location.stamp or "", source.scanned or 0)
 
 
 @cached(LRUCache(1024), lambda _, status: identity_of(status), condition=threading.Condition())
@@ -75,7 +72,7 @@ def _video_hash(file: IO[bytes], status: os.stat_result) -> str:
     return stream_hash(file)
 
 
-def _is_as_scanned(place: _FolderFile, status: os.stat_result) -> bool:
+def _is_as_scanned(place: FolderFile, status: os.stat_result) -> bool:
     """Say whether nothing has touched the file since a scan vouched for it, and it is no link."""
     if stamp_of(status) != place.stamp or status.st_ctime >= place.scanned:
         return False
@@ -83,7 +80,9 @@ def _is_as_scanned(place: _FolderFile, status: os.stat_result) -> bool:
 
 
 @contextmanager
-def _open_checked(place: _FolderFile, image: ImageItem) -> Iterator[tuple[Content, os.stat_result]]:
+def _open_checked(place: FolderFile, image: ImageItem) -> Iterator[tuple[Content, os.stat_result]]:
+    if not (os.path.isfile(place.path) and os.access(place.path, os.R_OK)):
+        raise NotFoundError(f"The file of {image.name!r} can't be read. Is its folder mounted?")
     with ExitStack() as opened:
         try:
             file = opened.enter_context(place.path.open("rb"))
@@ -113,12 +112,19 @@ def locate_original(storage: Storage, image: ImageItem) -> bytes | CheckedFile:
     raise _bad_upload(image)
 
 
+def open_unchanged_original(storage: Storage, image: ImageItem) -> AbstractContextManager[Content]:
+    place = _folder_file(storage, image)
+    return open_in_folder(place, image) if place else open_upload(storage, image)
+
+
 @contextmanager
-def open_unchanged_original(storage: Storage, image: ImageItem) -> Iterator[Content]:
-    if place := _folder_file(storage, image):
-        with _open_checked(place, image) as (content, _):
-            yield content
-        return
+def open_in_folder(place: FolderFile, image: ImageItem) -> Iterator[Content]:
+    with _open_checked(place, image) as (content, _):
+        yield content
+
+
+@contextmanager
+def open_upload(storage: Storage, image: ImageItem) -> Iterator[Content]:
     with storage.originals.open(image.sha256) or nullcontext() as upload:
         if upload is None or (content := Content.of_stream(upload)).sha256 != image.sha256:
             raise _bad_upload(image)

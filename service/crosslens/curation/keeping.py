@@ -11,10 +11,9 @@ from pydantic import BaseModel, Field
 from crosslens.collection.collection import Collection
 from crosslens.collection.originals import open_unchanged_original
 from crosslens.ingest.items import delete_items, etag, new_id, with_companions, with_metadata
-from crosslens.ingest.restoring import stored_views
 from crosslens.settings import Settings
 from crosslens_errors import ConflictError, InputError, NotFoundError
-from crosslens_index.catalogue import Writer, companions, duplicates
+from crosslens_index.catalogue import Writer, companions, duplicates, representations
 from crosslens_index.catalogue.records import ImageItem, TextItem, View
 
 _TAGS = "tags"  # The page also takes one word in this field as a list of tags.
@@ -69,7 +68,7 @@ def _copy_captions(writer: Writer, kept: ImageItem, others: Sequence[ImageItem])
         if (caption.text, _as_json(caption.metadata)) in known:
             continue
         known |= {(caption.text, _as_json(data)) for data in (caption.metadata, {})}
-        if not (represented := stored_views(writer, caption, [View(caption.sha256)])):
+        if not (represented := representations.of_views(writer, caption, [View(caption.sha256)])):
             raise ConflictError(f"The text {caption.id!r} is damaged. Run `crosslens check`.")
         # No caption file gave it to this image, so no scan may take it away.
         copy = replace(caption, pk=0, id=new_id(), image_pk=kept.pk, from_file=False)

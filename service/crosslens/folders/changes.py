@@ -11,7 +11,7 @@ from pathlib import PurePosixPath
 from typing import Literal
 
 from crosslens.collection.collection import Collection
-from crosslens.folders.diff import root_of, size_of
+from crosslens.folders.diff import size_of
 from crosslens.folders.folder_captions import FolderCaptions
 from crosslens.folders.listing import Listing, is_video
 from crosslens.folders.predecessors import edited_photo
@@ -124,7 +124,7 @@ class ChangeWriter:
         sidecars: list[FileMetadata | None] = []
         for sidecar in self.listing.sidecars.get(path, {}):
             try:
-                sidecars.append(read_sidecar(root_of(self.source) / os.fsdecode(sidecar)))
+                sidecars.append(read_sidecar(self.source.file(sidecar)))
             except InputError as error:
                 sidecars.append(None)
                 self.bad_sidecars[sidecar] = str(error)
@@ -133,7 +133,7 @@ class ChangeWriter:
     def _prepare(self, file: SeenFile) -> tuple[PreparedImage, Picture]:
         if size_of(file.stamp) > _MAX_FILE_BYTES and not is_video(file.path):
             raise TooLargeError("The file is over 2 GB. Save a smaller copy.")
-        with (root_of(self.source) / os.fsdecode(file.path)).open("rb") as stream:
+        with self.source.file(file.path).open("rb") as stream:
             status, bundle = os.fstat(stream.fileno()), self.collection.bundle
             content = Content.of_file(stream, status, is_video(file.path))
             if stamp_of(status) != file.stamp or file.sha256 not in (None, content.sha256):
@@ -150,7 +150,7 @@ class ChangeWriter:
         """Set aside the photo that had this path. Return False if another scan came first."""
         if not sources.list_sources(writer, pk=self.source.pk, root=self.source.root):
             raise ConflictError(f"The source {self.source.name!r} was just moved or forgotten.")
-        if stamp_of((root_of(self.source) / os.fsdecode(file.path)).stat()) != file.stamp:
+        if stamp_of(self.source.file(file.path).stat()) != file.stamp:
             raise InputError(_STILL_WRITTEN)
         place = {"source_pk": self.source.pk, "path": file.path}
         if known is None and tombstones.find(writer, **place, sha256=sha256, since=None):

@@ -20,10 +20,6 @@ from crosslens_index.catalogue.records import Missing, Source, Tombstone
 _CLOCK_SLACK_SECONDS = 2  # File systems round their times.
 
 
-def root_of(source: Source) -> Path:
-    return Path(os.fsdecode(source.root))
-
-
 def size_of(stamp: str) -> int:
     return int(stamp.partition(":")[0] or -1)
 
@@ -46,7 +42,7 @@ def as_known(row: FolderFile | Missing | Tombstone, is_expected: bool = True) ->
 def _list_source(source: Source, data_dir: Path) -> Listing:
     since = source.scanned and source.scanned - _CLOCK_SLACK_SECONDS
     try:
-        return list_images(root_of(source), data_dir, since, source.excludes or (), videos=True)
+        return list_images(source.file(), data_dir, since, source.excludes or (), videos=True)
     except InputError as error:
         return Listing(unreadable={b"": str(error)})
 
@@ -55,7 +51,7 @@ class FolderDiff:
     """Finds a source's new or changed files, and the known photos that may have lost theirs."""
 
     def __init__(self, storage: Storage, source: Source, prune_empty: bool = False) -> None:
-        self.source, self.root = source, root_of(source)
+        self.source, self.root = source, source.file()
         # Read the catalogue first, or what another scan adds after the listing would seem gone.
         with storage.read() as reader:
             (stored,) = sources.list_sources(reader, pk=source.pk) or [source]
@@ -135,7 +131,7 @@ def _sizes(photos: Iterable[KnownPhoto]) -> set[int]:
 
 def _is_unchanged(source: Source, photo: KnownPhoto) -> bool:
     with suppress(OSError):
-        status = (root_of(source) / os.fsdecode(photo.path)).stat()
+        status = source.file(photo.path).stat()
         return stamp_of(status) == photo.stamp and status.st_ctime < (source.scanned or 0)
     return False
 
@@ -144,7 +140,7 @@ def _awaits_its_scan(row: Tombstone, others: Iterable[Source]) -> bool:
     """Say whether a forgotten source's deleted file is still in a folder that is indexed again."""
     for source in others if row.source_pk is None else ():
         with suppress(OSError):
-            path = root_of(source) / os.fsdecode(row.path)
+            path = source.file(row.path)
             if source.scanned is None and stamp_of(path.stat()) == row.stamp:
                 return True
     return False

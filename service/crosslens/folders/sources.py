@@ -12,7 +12,7 @@ from more_itertools import chunked
 from pydantic import BaseModel, Field
 
 from crosslens.collection.storage import Storage
-from crosslens.folders.diff import file_hash, root_of
+from crosslens.folders.diff import file_hash
 from crosslens.folders.exclusion import patterns_of, to_nfc
 from crosslens.folders.report import ScanReport
 from crosslens.validation import printable
@@ -39,13 +39,13 @@ class SourceInfo(BaseModel):
 
 
 def describe(reader: Reader, source: Source) -> SourceInfo:
-    counts, exists = sources.counts(reader, source), os.path.isdir(root_of(source))
+    counts, exists = sources.counts(reader, source), os.path.isdir(source.file())
     not_seen = min(source.not_seen or 0, counts["images"]) if exists else counts["images"]
     is_offline = not exists or 0 < not_seen == counts["images"]
     scanned = source.scanned and time.strftime("%Y-%m-%dT%H:%M:%S", time.gmtime(source.scanned))
     return SourceInfo(
         name=source.name,
-        path=printable(str(root_of(source))),
+        path=printable(str(source.file())),
         state="offline" if is_offline else "partly_offline" if not_seen else "online",
         not_seen=not_seen,
         scanned=scanned or None,
@@ -94,7 +94,7 @@ def _has_moved(reader: Reader, source: Source, root: Path) -> bool:
     """Require every photo to be here, since a part may be a copy from an unplugged disk."""
     stamps = locations.stamps_in(reader, source.pk)
     paths = list(stamps)[:: max(1, len(stamps) // _SAMPLE_SIZE)]
-    if any(os.path.exists(root_of(source) / os.fsdecode(path)) for path in paths):
+    if any(os.path.exists(source.file(path)) for path in paths):
         return False
     sample = locations.at_paths(reader, source.pk, paths)
     if 2 * sum(_has_file(root, row.path, row.sha256) for row in sample) <= len(sample):

@@ -2,13 +2,14 @@
 
 import os
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import contextmanager, suppress
 from dataclasses import replace
-from pathlib import Path, PurePosixPath
+from pathlib import PurePosixPath
 from typing import NamedTuple
 
 from pydantic import BaseModel, Field
 
+from crosslens.collection import originals
 from crosslens.collection.collection import Collection
 from crosslens.inference.content import Content, stamp_of
 from crosslens.inference.engine import Engine
@@ -31,13 +32,11 @@ from crosslens_index.catalogue.bin_entries import Contents, Entry, Place
 from crosslens_index.catalogue.records import (
     AnItem,
     ImageItem,
-    Item,
     Location,
     Reason,
     Source,
     TextItem,
     Tombstone,
-    View,
 )
 
 
@@ -58,10 +57,6 @@ class _Spot(NamedTuple):
     has_file: bool
 
 
-def _file_path(source: Source, path: bytes) -> Path:
-    return Path(os.fsdecode(source.root), os.fsdecode(path))
-
-
 def _find_spot(reader: Reader, sha256: str, place: Place) -> _Spot:
     source = next(iter(sources.list_sources(reader, name=place.source)), None)
     # If the file was added again and deleted again, it has a new tombstone at the old path.
@@ -75,7 +70,7 @@ def _find_spot(reader: Reader, sha256: str, place: Place) -> _Spot:
     has_file = tombstone is not None and tombstone.since is None
     if source and not has_file:
         with suppress(OSError):
-            has_file = stamp_of(_file_path(source, path).stat()) == stamp
+            has_file = stamp_of(source.file(path).stat()) == stamp
     return _Spot(source, path, stamp, tombstone, has_file)
 
 
@@ -85,16 +80,14 @@ def _open_original(collection: Collection, entry: Entry, kept: Contents) -> Iter
     assert isinstance(kept.item, ImageItem)
     with collection.read() as reader:
         spot = kept.place and _find_spot(reader, entry.sha256, kept.place)
-    with ExitStack() as opened:
-        content = None
-        if entry.is_uploaded and (upload := collection.originals.open(entry.sha256)):
-            content = Content.of_stream(opened.enter_context(upload))
-        elif spot and spot.source and os.path.isfile(path := _file_path(spot.source, spot.path)):
-            with suppress(OSError):
-                file = opened.enter_context(path.open("rb"))
-                content = Content.of_file(file, os.fstat(file.fileno()), kept.item.is_video)
-        if content is None or content.sha256 != entry.sha256:
-            raise NotFoundError(f"The file of {kept.item.name!r} is gone, or has changed.")
+    if entry.is_uploaded:
+        opened = originals.open_upload(collection, kept.item)
+    elif spot and spot.source:
+        file = originals.FolderFile(spot.source.file(spot.path), spot.stamp, scanned=0)
+        opened = originals.open_in_folder(file, kept.item)
+    else:
+        raise NotFoundError(f"The file of {kept.item.name!r} is gone.")
+    with opened as content:
         yield content
 
 
@@ -126,13 +119,6 @@ def thumbnail(collection: Collection, engine: Engine, entry: Entry) -> bytes:
     return data
 
 
-def stored_views(reader: Reader, item: Item, views: list[View]) -> Represented | None:
-    """Return the views with the current model's representations, or None if one is lacking."""
-    hashes = {view.sha256 for view in views}
-    stored = representations.read(reader, reader.state.fingerprint(item.kind), hashes)
-    return {view: stored[view.sha256] for view in views} if stored.keys() >= hashes else None
-
-
 def _encode_lacking(
     collection: Collection, engine: Engine, item_id: str, number: int | None
 ) -> dict[int, Represented]:
@@ -140,7 +126,9 @@ def _encode_lacking(
     with collection.read() as reader:
         entries = bin_entries.with_children(reader, require_entry(reader, item_id, number))
         every = {entry: bin_entries.contents(reader, entry) for entry in entries}
-        lacking = {e: kept for e, kept in every.items() if not stored_views(reader, *kept[:2])}
+        lacking = {
+            e: kept for e, kept in every.items() if not representations.of_views(reader, *kept[:2])
+        }
     bundle, encoded = collection.bundle, {}
     for entry, kept in lacking.items():
         if isinstance(kept.item, TextItem):
@@ -178,7 +166,9 @@ class _Restoring:
         return replace(item, id=new_id())
 
     def _represented(self, entry: Entry, kept: Contents) -> Represented | None:
-        return self.encoded.get(entry.pk) or stored_views(self.writer, kept.item, kept.views)
+        return self.encoded.get(entry.pk) or representations.of_views(
+            self.writer, kept.item, kept.views
+        )
 
     def _put(self, item: AnItem, represented: Represented | None) -> AnItem:
         if represented is None:
