@@ -35,6 +35,14 @@ class EncodingError(InputError):
     """The model failed on one input, and its device still works. Another try may succeed."""
 
 
+class UnauthorisedError(CrosslensError):
+    """A key is missing or wrong, or has ended."""
+
+
+class ForbiddenError(CrosslensError):
+    """The caller's key doesn't allow this."""
+
+
 class NotFoundError(CrosslensError):
     """There is no such item, or no file for it."""
 

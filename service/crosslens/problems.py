@@ -1,5 +1,7 @@
 """Turns errors into HTTP status codes and problem documents."""
 
+import logging
+from contextvars import ContextVar
 from http import HTTPStatus
 
 from pydantic import BaseModel, Field
@@ -9,15 +11,25 @@ from crosslens_errors import (
     BusyError,
     ConflictError,
     EncodingError,
+    ForbiddenError,
     InputError,
     NotFoundError,
     PreconditionError,
     StorageFullError,
     TooLargeError,
+    UnauthorisedError,
     UnavailableError,
 )
 
+log = logging.getLogger(__name__)
+
+# The server's own faults name its paths and hosts. A request whose caller may not learn of those
+# sets this to its id, under which they are logged instead.
+faults_logged_as: ContextVar[str | None] = ContextVar("faults_logged_as", default=None)
+
 _STATUS: dict[type[Exception], int] = {
+    UnauthorisedError: 401,
+    ForbiddenError: 403,
     NotFoundError: 404,
     ConflictError: 409,
     PreconditionError: 412,
@@ -47,6 +59,11 @@ def problem(status: int, detail: str) -> Problem:
 
 def problem_of(error: Exception) -> Problem:
     status = next(_STATUS[base] for base in type(error).__mro__ if base in _STATUS)
+    if status >= 500 and (request_id := faults_logged_as.get()):
+        log.warning("[%s] %r", request_id, str(error))
+        return problem(
+            status, f"The server can't do this just now. Its log has the cause under {request_id}."
+        )
     return problem(status, str(error))
 
 

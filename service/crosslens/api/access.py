@@ -1,23 +1,31 @@
-"""Decides who may read and who may write."""
+"""Decides who sent a request, and whether their key allows it."""
 
-import hmac
 import ipaddress
+import logging
 import re
-import time
-from urllib.parse import urlsplit
+from typing import Annotated
 
-from starlette.datastructures import Headers
+import anyio
+from fastapi import Depends
 from starlette.requests import HTTPConnection
 
+from crosslens.api.context import Context
+from crosslens.api.other_sites import asks_for_a_picture, cross_site_refusal
+from crosslens.collection.collection import Collection
+from crosslens.keys.caller import ANYONE, OWNER, Caller
+from crosslens.keys.keyring import Keyring, Refused
+from crosslens.keys.tokens import Token, make_token, parse_token
 from crosslens.problems import Problem, problem
-from crosslens.settings import DAY, Settings
+from crosslens.settings import Settings
+from crosslens_errors import StorageError
+
+log = logging.getLogger(__name__)
 
 READ_ONLY_POSTS = (
-    *("/v1/search", "/v1/search/text", "/v1/search/image"),
+    *("/v1/search", "/v1/search/text", "/v1/search/image", "/v1/rerank", "/v2/rerank"),
     *("/v1/match", "/v1/embed", "/v1/export"),
 )
-# An <img> or a <video> asks for these, and can send neither a key nor its origin.
-_PICTURE_PATH = re.compile(r"/v1/(images|bin)/[^/]+/(file|thumbnail|preview)")
+_LOOKUPS_AT_ONCE = 8
 
 
 def is_loopback(host: str) -> bool:
@@ -27,99 +35,80 @@ def is_loopback(host: str) -> bool:
         return host == "localhost"
 
 
+def may_have_no_key(settings: Settings) -> bool:
+    return is_loopback(settings.host) or settings.allow_no_key
+
+
 def needs_key(path: str) -> bool:
-    return path.startswith("/v1/") or path == "/metrics"
+    return bool(re.match(r"/v\d+/|/metrics$", path))
 
 
-def _bearer_key(headers: Headers) -> bytes:
-    scheme, _, token = headers.get("authorization", "").partition(" ")
-    return token.strip().encode("latin-1") if scheme.lower() == "bearer" else b""
+def _credential(request: HTTPConnection) -> bytes | Token:
+    """Return the picture token where one is allowed and no key was sent, and otherwise the key."""
+    scheme, _, value = request.headers.get("authorization", "").partition(" ")
+    secret = value.strip().encode("latin-1") if scheme.lower() == "bearer" else b""
+    if secret or not asks_for_a_picture(request):
+        return secret
+    return parse_token(request.query_params.get("token", "")) or b""
 
 
-def _has_one_of(headers: Headers, keys: list[str]) -> bool:
-    return any(hmac.compare_digest(_bearer_key(headers), key.encode()) for key in keys)
-
-
-def _token(key: bytes, days_ago: int = 0) -> str:
-    day = int(time.time() // DAY) - days_ago
-    return hmac.digest(key, f"pictures of day {day}".encode(), "sha256").hex()[:32]
-
-
-def picture_token(headers: Headers, settings: Settings) -> str | None:
-    """Derive a token from the key alone, so it works on every replica and ends with its key."""
-    return _token(_bearer_key(headers)) if settings.needs_key else None
-
-
-def _is_valid_token(token: str, keys: list[str]) -> bool:
-    valid_tokens = (_token(key.encode(), days_ago) for key in keys for days_ago in (0, 1))
-    return token.isascii() and any(hmac.compare_digest(token, valid) for valid in valid_tokens)
-
-
-def _asks_for_a_picture(request: HTTPConnection) -> bool:
-    return request.scope["method"] == "GET" and bool(_PICTURE_PATH.fullmatch(request.scope["path"]))
-
-
-def is_embedded_by_an_allowed_site(request: HTTPConnection, settings: Settings) -> bool:
-    origins, page = settings.cors_origins, request.headers.get("referer", "")
-    return _asks_for_a_picture(request) and any(
-        origin == "*" or page.startswith(f"{origin}/") for origin in origins
-    )
-
-
-def can_write(headers: Headers, settings: Settings) -> bool:
-    return not settings.needs_key or _has_one_of(headers, settings.api_keys)
-
-
-def refusal(request: HTTPConnection, settings: Settings) -> Problem | None:
-    """Return why the request isn't allowed, or None if it is."""
-    method, path, headers = request.scope["method"], request.scope["path"], request.headers
-    if not needs_key(path):
-        return None
-    if not settings.needs_key:
-        return _cross_site_refusal(request, settings)
-    keys = settings.api_keys + settings.read_keys
-    is_of_bin = path.startswith("/v1/bin")  # To a reader, what was deleted is gone.
-    if _asks_for_a_picture(request) and _is_valid_token(
-        request.query_params.get("token", ""), settings.api_keys if is_of_bin else keys
-    ):
-        return None
-    if not _has_one_of(headers, keys):
-        return problem(401, "This needs an API key. Send it as 'Authorization: Bearer KEY'.")
-    if is_of_bin and not can_write(headers, settings):
-        return problem(403, "This key may only read. The bin needs one of CROSSLENS_API_KEYS.")
+def _lacking_right(caller: Caller, method: str, path: str) -> str | None:
+    """Judge by the route alone, so that the answer can't tell what exists."""
     only_reads = method in ("GET", "HEAD") or path in READ_ONLY_POSTS
-    if not (only_reads or can_write(headers, settings)):
-        return problem(403, "This key may only read. Use one of CROSSLENS_API_KEYS to change data.")
+    is_for_admins = path.startswith("/v1/keys") or (
+        path.startswith("/v1/collections") and not only_reads
+    )
+    if is_for_admins and caller.role != "admin":
+        return f"This needs a key with the role admin, and this key's is {caller.role}."
+    if path.startswith("/v1/bin") and not caller.can_write:  # To a reader, what is deleted is gone.
+        return "This key may only read. The bin needs one with the role write."
+    if not (only_reads or caller.can_write):
+        return "This key may only read. Use one with the role write to change data."
+    if path.startswith("/metrics") and caller.is_limited:
+        return "The metrics are of the whole server, and need a key of all collections."
     return None
 
 
-def _cross_site_refusal(request: HTTPConnection, settings: Settings) -> Problem | None:
-    """Refuse other sites' pages, which could otherwise reach a local server that needs no key."""
-    headers = request.headers
-    host = headers.get("host", "localhost")
-    if not _is_allowed_host(host, settings):  # Anyone can point a DNS name at this machine.
-        return problem(
-            403,
-            f"The host name {host!r} isn't allowed. Add it to CROSSLENS_ALLOWED_HOSTS, or set a "
-            "key.",
-        )
-    origin = headers.get("origin")
-    if origin and (origin in settings.cors_origins or "*" in settings.cors_origins):
-        return None
-    if site := headers.get("sec-fetch-site"):  # Browsers send it only to localhost or by HTTPS.
-        is_same_origin = site in ("same-origin", "none")
-    else:
-        is_same_origin = origin is None or origin.partition("://")[2] == host
-    if is_same_origin or is_embedded_by_an_allowed_site(request, settings):
-        return None
-    return problem(403, "Another site's page sent this. Add its origin to CROSSLENS_CORS_ORIGINS.")
+class Access:
+    def __init__(self, server: Context) -> None:
+        self._server, settings = server, server.settings
+        always_needs_key = settings.needs_key or not may_have_no_key(settings)
+        self._keyring = Keyring(settings, always_needs_key, server.command_key)
+        # With threads of its own, a lookup never waits behind requests that wait for the model.
+        self._limiter = anyio.CapacityLimiter(_LOOKUPS_AT_ONCE)
+
+    async def check(self, request: HTTPConnection) -> tuple[str, Problem | None]:
+        """Return the caller's name for the log, and why the request is refused if it is."""
+        scope, sent = request.scope, _credential(request)
+        try:
+            caller = self._keyring.recognise(sent) or await anyio.to_thread.run_sync(
+                self._keyring.look_up, self._server.collections.root, sent, limiter=self._limiter
+            )
+        except StorageError as error:
+            log.error("No key can be checked: %s", error)
+            return "", problem(503, "Keys can't be checked just now. The server's log says why.")
+        if isinstance(caller, Refused):
+            return caller.label, problem(401, caller.cause)
+        scope["state"].update(caller=caller, collection_ids=caller.collection_ids)
+        if caller is ANYONE:
+            return "", cross_site_refusal(request, self._server.settings)
+        cause = _lacking_right(caller, scope["method"], scope["path"])
+        return caller.label, problem(403, cause) if cause else None
 
 
-def _is_allowed_host(host: str, settings: Settings) -> bool:
-    try:
-        name = urlsplit(f"//{host}").hostname or ""
-        if name not in ("localhost", settings.host, *map(str.lower, settings.allowed_hosts)):
-            ipaddress.ip_address(name)
-    except ValueError:
-        return False
-    return True
+def caller_of(request: HTTPConnection) -> Caller:
+    """Return whom the gate let in. A command that runs the API in its own process has no gate."""
+    caller: Caller = request.scope["state"].get("caller", OWNER)
+    return caller
+
+
+async def _caller(request: HTTPConnection) -> Caller:
+    return caller_of(request)
+
+
+CallerDep = Annotated[Caller, Depends(_caller)]
+
+
+def picture_token(request: HTTPConnection, collection: Collection) -> str | None:
+    secret = caller_of(request).secret
+    return make_token(secret, collection.id) if secret else None

@@ -13,11 +13,13 @@ from starlette.requests import HTTPConnection
 from starlette.responses import JSONResponse, RedirectResponse, Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from crosslens.api.access import READ_ONLY_POSTS, is_embedded_by_an_allowed_site, refusal
+from crosslens.api.access import READ_ONLY_POSTS, Access, caller_of, needs_key
+from crosslens.api.other_sites import is_embedded_by_an_allowed_site
 from crosslens.inference.model_queue import client_left
 from crosslens.inference.turns import Turn, current_turn
+from crosslens.keys.tokens import without_secrets
 from crosslens.metrics import Metrics
-from crosslens.problems import Problem, problem
+from crosslens.problems import Problem, faults_logged_as, problem
 from crosslens.settings import MEGABYTE, Settings
 from crosslens.validation import MAX_JSON_BYTES
 
@@ -33,6 +35,8 @@ _SECURITY_HEADERS = {
     # The page sets its own. Nothing else that is served, least of all an upload, may run anything.
     "Content-Security-Policy": "default-src 'none'; frame-ancestors 'none'; sandbox",
 }
+# One address gives each key its own answer, so no cache may pass one on.
+_PRIVATE_HEADERS = {"Cache-Control": "private, no-store", "Vary": "Authorization"}
 _HEADERS_BY_STATUS = {
     401: {"WWW-Authenticate": "Bearer"},
     408: {"Connection": "close"},
@@ -78,6 +82,7 @@ class Gate:
         self._app, self._settings, self._metrics = app, settings, metrics
         # A request counts from its body's end to its answer's start, so slow clients don't count.
         self._in_progress: set[_LimitedBody] = set()
+        self._access: Access | None = None
 
     def _size_limit(self, path: str, headers: Headers) -> tuple[int, str]:
         """Return the most bytes that the body may have, and the message for a larger one."""
@@ -99,9 +104,11 @@ class Gate:
         request_id = headers.get("x-request-id", "")
         if not re.fullmatch(r"[\w.-]{1,64}", request_id, re.ASCII):
             request_id = uuid.uuid4().hex[:16]
-        status, start = 0, time.perf_counter()
+        status, start, request, label = 0, time.perf_counter(), HTTPConnection(scope), ""
         added_headers = {**_SECURITY_HEADERS, "X-Request-Id": request_id}
-        if is_embedded_by_an_allowed_site(HTTPConnection(scope), self._settings):
+        if needs_key(path):
+            added_headers |= _PRIVATE_HEADERS
+        if is_embedded_by_an_allowed_site(request, self._settings):
             added_headers["Cross-Origin-Resource-Policy"] = "cross-origin"
 
         async def send_with_headers(message: Message) -> None:
@@ -113,7 +120,12 @@ class Gate:
             await send(message)
 
         try:
-            await self._admit(scope, receive, send_with_headers, headers)
+            label, refused = await self._check_access(request)
+            if refused:
+                await problem_response(refused)(scope, receive, send_with_headers)
+            else:
+                faults_logged_as.set(request_id if caller_of(request).is_limited else None)
+                await self._admit(scope, receive, send_with_headers, headers)
         except Exception:
             log.exception("[%s] Unexpected error", request_id)
             if not status:
@@ -123,7 +135,14 @@ class Gate:
         self._metrics.count_request(method if route else "", route or "none", status)
         level = logging.DEBUG if method == "GET" and status < 400 else logging.INFO
         milliseconds = 1000 * (time.perf_counter() - start)
-        log.log(level, "[%s] %s %r %d %.0f ms", request_id, method, path, status, milliseconds)
+        line = request_id, method, without_secrets(path), status, milliseconds
+        log.log(level, "[%s] %s %r %d %.0f ms%s", *line, label and f" by {label}")
+
+    async def _check_access(self, request: HTTPConnection) -> tuple[str, Problem | None]:
+        if not needs_key(request.scope["path"]):
+            return "", None
+        self._access = self._access or Access(request.state.context)
+        return await self._access.check(request)
 
     def _is_full(self) -> bool:
         return len(self._in_progress) >= self._settings.max_waiting
@@ -133,10 +152,10 @@ class Gate:
         is_preview = scope["method"] == "GET" and scope["path"].endswith("/preview")
         uses_model = scope["method"] in ("POST", "PATCH") or is_preview
         declared_size = headers.get("content-length", "")
-        refused = refusal(HTTPConnection(scope), self._settings)
-        if not refused and declared_size.isdecimal() and int(declared_size) > limit:
+        refused = None
+        if declared_size.isdecimal() and int(declared_size) > limit:
             refused = problem(413, too_large)
-        if not refused and uses_model and self._is_full():
+        elif uses_model and self._is_full():
             refused = problem(429, _BUSY)
         if refused:
             return await problem_response(refused)(scope, receive, send)
