@@ -1,6 +1,6 @@
 """Keep the tables `fields` and `keywords`, which filters and keyword searches read, up to date."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from typing import Any
 
@@ -83,25 +83,36 @@ def _readable(reader: Reader, kind: Kind, pks: list[int]) -> list[Item]:
     return [item for pk in pks for item in _readable(reader, kind, [pk])] if len(pks) > 1 else []
 
 
+def _batches(reader: Reader, title: str) -> Iterator[list[Item]]:
+    for kind, table in ITEMS.items():
+        pks = reader.run(sa.select(table.c.pk).order_by(table.c.pk)).scalars().all()
+        for batch in chunked(tqdm(pks, title, delay=5), _BATCH_SIZE):
+            if items := _readable(reader, kind, batch):
+                yield items
+
+
+def fill_keywords(reader: Reader) -> None:
+    """Index every item's words, if a migration has emptied their table for a new format."""
+    if not reader.run(sa.select(keywords.c.pk).limit(1)).first():
+        for items in _batches(reader, "Indexing keywords"):
+            reader.run(keywords.insert(), expected_keywords(reader, items))
+
+
 def index_older_items(reader: Reader) -> None:
     """Add what format 0004 introduced to the items of an older catalogue, during its migration.
 
     The old rows stay, since `crosslens check` finds damage by comparing them with the items.
     """
-    for kind, table in ITEMS.items():
-        pks = reader.run(sa.select(table.c.pk).order_by(table.c.pk)).scalars().all()
-        for batch in chunked(tqdm(pks, "Indexing keywords", delay=5), _BATCH_SIZE):
-            items = _readable(reader, kind, batch)
-            rows = [row for item in items for row in rows_of(item)]
-            folded = [
-                {f"p_{column}": value for column, value in row.items()}
-                for row in rows
-                if row["folded"] is not None and row["name"] not in _FIELDS_SINCE_0004
-            ]
-            for statement, values in (
-                (_SET_FOLDED, folded),
-                (fields.insert(), [row for row in rows if row["name"] in _FIELDS_SINCE_0004]),
-                (keywords.insert(), list(map(keywords_row, items))),
-            ):
-                if values:
-                    reader.run(statement, values)
+    for items in _batches(reader, "Indexing fields"):
+        rows = [row for item in items for row in rows_of(item)]
+        folded = [
+            {f"p_{column}": value for column, value in row.items()}
+            for row in rows
+            if row["folded"] is not None and row["name"] not in _FIELDS_SINCE_0004
+        ]
+        for statement, values in (
+            (_SET_FOLDED, folded),
+            (fields.insert(), [row for row in rows if row["name"] in _FIELDS_SINCE_0004]),
+        ):
+            if values:
+                reader.run(statement, values)

@@ -15,6 +15,7 @@ from crosslens_index.catalogue.schema import (
     Kind,
     bundle_files,
     images,
+    keyword_fields,
     missing,
     state,
     texts,
@@ -28,6 +29,7 @@ VALUES_AT_ONCE = 10_000  # This is under SQLite's limit on a statement's variabl
 # running. This parameter stands for the values of `IN (...)`, which `Reader.rows_in` supplies.
 IN_LIST: sa.BindParameter[Any] = sa.bindparam("in_list", expanding=True)
 _STATE = sa.select(state)
+_KEYWORD_FIELDS = sa.select(keyword_fields)
 _NEXT_SEQUENCE = state.update().values(sequence=state.c.sequence + 1)
 _TEXTS_WITH_IMAGE_ID = sa.select(texts, images.c.id.label("image_id")).outerjoin_from(texts, images)
 _BY_PK = {
@@ -65,6 +67,11 @@ class Reader:
         if len(rows) != 1 or not isinstance(rows[0].sequence, int):
             raise DamagedError("The catalogue", "its count of writes is lost")
         return State(*rows[0])
+
+    @cached_property
+    def keyword_fields(self) -> list[str] | None:
+        """The names of the fields that keywords may match, or None if they may match all."""
+        return self.run(_KEYWORD_FIELDS).scalar()
 
     def select(
         self,

@@ -28,6 +28,7 @@ from crosslens_index.catalogue import Reader, ocr_text
 from crosslens_index.catalogue.filters import both
 from crosslens_index.catalogue.keywords import lookup
 from crosslens_index.catalogue.keywords.item_texts import texts_of
+from crosslens_index.catalogue.keywords.keyword_fields import Only, searched_fields
 from crosslens_index.catalogue.keywords.words import Phrase, Term, occurrences, whole_value
 from crosslens_index.catalogue.records import ITEM_TYPES
 from crosslens_index.catalogue.schema import Kind
@@ -62,13 +63,22 @@ class Labels:
     """One query's words in one reader's catalogue. No filter is applied."""
 
     def __init__(
-        self, keywords: Keywords, bundle: Bundle, reader: Reader, kind: Kind, size: int
+        self,
+        keywords: Keywords,
+        bundle: Bundle,
+        reader: Reader,
+        kind: Kind,
+        size: int,
+        only: Only = None,
     ) -> None:
         self._keywords, self._reader, self._kind = keywords, reader, kind
+        self._only, self._fields = only, searched_fields(reader, kind, only)
         self._find = MentionFinder(bundle.is_fixed_phrase, cache(self._is_in_most_paths))
         self._evidence: dict[int, Evidence] = {}
         self._listed: dict[Sequence[Term], frozenset[int] | None] = {}
-        self._by_id = set(reader.ids(kind, id=keywords.text.strip()))
+        self._by_id = set(
+            reader.ids(kind, id=keywords.text.strip()) if self._fields.has("id") else ()
+        )
         self.no_evidence = Evidence([ThingLabel()] * len(keywords.things))
         # For each thing, this says whether any item has its noun or all its modifiers.
         self.has_thing = [
@@ -108,7 +118,9 @@ class Labels:
         if self._by_id:
             yield Selection(None, frozenset(self._by_id))
         if self.requires_quotes:
-            quoted = (lookup.having(reader, kind, [phrase]) for phrase in keywords.quoted)
+            quoted = (
+                lookup.having(reader, kind, [phrase], self._only) for phrase in keywords.quoted
+            )
             yield Selection(reduce(both, quoted), None)
         labelled = zip(keywords.things, self.has_thing, strict=True)
         wanted = [words for words, exists in labelled if exists and words.thing.wanted]
@@ -116,13 +128,13 @@ class Labels:
         searches = map(_as_key, self._searches(wanted, nouns))
         for terms in unique_everseen(searches, lambda terms: self._listing(terms) or terms):
             if (pks := self._listing(terms)) is None:
-                yield Selection(lookup.having(reader, kind, terms), None)
+                yield Selection(lookup.having(reader, kind, terms, self._only), None)
             elif pks:
                 yield Selection(None, pks)
         if in_paths := list(filter(self._is_in_most_paths, chain(*nouns))):
             cases = str.lower, str.title, str.capitalize, str.upper
             spellings = {case(" ".join(phrase)) for phrase in in_paths for case in cases}
-            yield Selection(lookup.tagged(kind, spellings), None)
+            yield Selection(lookup.tagged(reader, kind, spellings, self._only), None)
 
     def _searches(
         self, wanted: Sequence[ThingWords], nouns: Sequence[Term]
@@ -151,7 +163,7 @@ class Labels:
             pks = (
                 set()
                 if is_empty
-                else lookup.items_with(self._reader, self._kind, terms, _MAX_LISTED)
+                else lookup.items_with(self._reader, self._kind, terms, _MAX_LISTED, self._only)
             )
             self._listed[key] = None if pks is None else frozenset(pks)
         return self._listed[key]
@@ -164,7 +176,7 @@ class Labels:
 
     @cached_property
     def _paths(self) -> list[Phrase]:
-        return lookup.sample_paths(self._reader, _SAMPLED_PATHS)
+        return lookup.sample_paths(self._reader, _SAMPLED_PATHS, self._only)
 
     def _is_in_most_paths(self, phrase: Phrase) -> bool:
         count = sum(any(occurrences(phrase, path)) for path in self._paths)
@@ -184,7 +196,8 @@ class Labels:
 
     def _read(self, pks: list[int]) -> dict[int, Evidence]:
         reader, kind = self._reader, self._kind
-        pks = list(lookup.items_with_any(reader, kind, pks, self._sought) | self._by_id & set(pks))
+        mentioning = lookup.items_with_any(reader, kind, pks, self._sought, self._only)
+        pks = list(mentioning | self._by_id & set(pks))
         items = reader.by_pk(ITEM_TYPES[kind], pks)
         is_of_images = bool(pks) and kind == "images"
         hashes = [item.sha256 for item in items.values()]
@@ -194,7 +207,8 @@ class Labels:
         for pk, item in items.items():
             give_way()
             sources = texts_of(item, lines.get(item.sha256, ()), captions.get(pk, ()))
-            evidence[pk] = self._weigh(list(split_texts(sources, self._sought)), pk in self._by_id)
+            searched = (source for source in sources if self._fields.has(source.field))
+            evidence[pk] = self._weigh(list(split_texts(searched, self._sought)), pk in self._by_id)
         return evidence
 
     def _weigh(self, texts: Sequence[Text], is_id: bool) -> Evidence:

@@ -9,9 +9,11 @@ import numpy as np
 import pytest
 from more_itertools import unique_everseen
 
+from crosslens_errors import InputError
 from crosslens_index.catalogue import browsing
 from crosslens_index.catalogue.columns import ColumnName, Columns
 from crosslens_index.catalogue.filters import compile_filter, matching_items, passing_views
+from crosslens_index.catalogue.keywords.keyword_fields import set_keyword_fields
 from crosslens_index.catalogue.keywords.lookup import having, items_with, tagged
 from crosslens_index.catalogue.keywords.words import phrase_of, whole_value
 from crosslens_index.catalogue.records import ImageItem, TextItem
@@ -124,8 +126,56 @@ def test_any_form_of_a_term_will_do_and_a_tag_is_told_from_a_folder(storage):
     with storage.read() as reader:
         assert items_with(reader, "images", [[("car",), ("cars",)], [("red",)]], 9) == {1, 2}
         assert items_with(reader, "images", [[("red", "car"), ("red", "cars")]], 9) == {1}
-        where = tagged("images", ["Trips"])
+        where = tagged(reader, "images", ["Trips"])
         assert list(matching_items(reader, where)) == passing_views(reader, where, range(9)) == [3]
+
+
+def test_only_the_keyword_fields_are_looked_in(storage):
+    values = {"a": "red cup"}, {"A": "red cup"}, {"s": {"x": ["red cup"]}}, {"s.y": "red cup"}
+    *_, last = store(storage, *values, {"a": "red", "ab": "cup, red cup"}, {})
+    caption(storage, last, "a red cup")
+    caption(storage, last, "other", a="red cup")
+    for names, images, texts in (
+        (["metadata.a"], {1}, {2}),
+        (["metadata.s"], {3, 4}, set()),
+        (["metadata.s.x", "metadata.A", "text"], {2, 3}, {1}),
+        (["captions"], {6}, set()),
+        (["captions.metadata.a", "id"], {6}, {1}),
+        ([], set(), set()),
+        (None, {1, 2, 3, 4, 5, 6}, {1, 2}),
+    ):
+        with storage.write() as writer:
+            set_keyword_fields(writer, names)
+            assert writer.keyword_fields == names
+            tags = set(matching_items(writer, tagged(writer, "images", ["red cup"])))
+        assert with_words(storage, "red cup") == images
+        assert with_words(storage, "red cup", "texts") == texts
+        assert tags == images - {5, 6}
+
+
+def test_a_search_can_only_narrow_the_keyword_fields(storage):
+    store(storage, {"s": {"x": "cup"}}, {"s": {"y": "cup"}}, {"t": {"x": "cup"}}, {"t": "cup"})
+    with storage.write() as writer:
+        set_keyword_fields(writer, ["metadata.s", "metadata.t.x"])
+        for only, expected in (["metadata.s.y"], {2}), (["metadata.t"], {3}), ([], set()):
+            assert items_with(writer, "images", [[("cup",)]], 9, only) == expected
+        with pytest.raises(InputError, match=r"don't include 'metadata\.u'"):
+            items_with(writer, "images", [[("cup",)]], 9, ["metadata.u"])
+
+
+def test_bad_keyword_fields_are_refused(storage):
+    with storage.write() as writer:
+        set_keyword_fields(writer, ["id"])
+    bad = "title", "", "metadata", "metadata.", "x.metadata.a", "file.size", "place.latitude"
+    for names, message in (
+        *(([name], "can't match") for name in (*bad, "metadata.\0", "metadata." + "a" * 200)),
+        (["id", "metadata.a.b.c.d"], "Use 'metadata.a.b.c'"),
+        ([f"metadata.{n}" for n in range(65)], "64 names"),
+    ):
+        with pytest.raises(InputError, match=message), storage.write() as writer:
+            set_keyword_fields(writer, names)
+    with storage.read() as reader:
+        assert reader.keyword_fields == ["id"]
 
 
 def test_a_day_is_a_whole_day(storage):

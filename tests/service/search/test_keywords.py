@@ -1,10 +1,12 @@
 """Tests labels as evidence, on copies of six photos that each have other labels."""
 
+from contextlib import closing, contextmanager
 from dataclasses import replace
 
 import pytest
 
-from crosslens_index.catalogue import ocr_text, representations
+from crosslens_index.catalogue import Catalogue, ocr_text, representations
+from crosslens_index.catalogue.keywords.keyword_fields import set_keyword_fields
 from crosslens_index.catalogue.records import ImageItem, OcrLine, View
 from tests.support.api import cli, ids, metric, ok, search, serving, upload
 from tests.support.catalogues import sql
@@ -233,9 +235,62 @@ def test_more_tags_than_can_be_listed_are_all_found(labelled, monkeypatch):
     assert {hit["id"] for hit in hits if hit["relevance"] == 1} == set(GUESTS)
 
 
-def test_the_longest_queries_are_looked_up(labelled):
-    for query in ("".join(map(chr, range(0x4E00, 0x4E00 + 999))), '"%s"' % ("a-" * 400)):
-        assert len(search(labelled, query)) == 10
+@contextmanager
+def keyword_fields(http, names):
+    """Change the setting through a connection of its own, as another replica would."""
+    with closing(Catalogue(http.context.settings.data_dir / "catalogue.sqlite")) as catalogue:
+        try:
+            with catalogue.write() as writer:
+                set_keyword_fields(writer, names)
+            yield catalogue
+        finally:
+            with catalogue.write() as writer:
+                set_keyword_fields(writer, None)
+
+
+def test_a_private_field_changes_no_answer(labelled, monkeypatch):
+    monkeypatch.setattr("crosslens.search.labels._MAX_LISTED", 5)
+    queries = ["Rose without Tom", "ZK-7713", '"old cup"', "family", "summer 2012", "a cat"]
+
+    def answers():
+        bodies = ({"query": query, "k": 12, "candidates": 3} for query in queries)
+        found = [ok(labelled.post("/v1/search/text", json=body)) for body in bodies]
+        for answer in found:
+            del answer["timings_ms"]
+            for hit in answer["results"]:
+                hit["metadata"].pop("secret", None)
+        return found
+
+    with keyword_fields(labelled, ["metadata.tags", "name"]) as catalogue:
+        before = answers()
+        with catalogue.write() as writer:
+            guests = [image for image in writer.find(ImageItem) if image.id in GUESTS[:20]]
+            for guest in guests:
+                writer.put(replace(guest, metadata={**guest.metadata, "secret": queries}))
+        after = answers()
+    unrestricted = answers()
+    with labelled.context.reloader.current().write() as writer:
+        for guest in guests:
+            writer.put(guest)
+    assert after == before
+    assert all(one != other for one, other in zip(before, unrestricted, strict=True))
+    matches = [match for answer in before for hit in answer["results"] for match in hit["matches"]]
+    assert {match["field"] for match in matches} == {"metadata.tags", "name"}
+    assert before[0]["results"][0]["id"] == "i7"
+
+
+def test_with_no_keyword_fields_no_label_counts(labelled):
+    with keyword_fields(labelled, []):
+        for query in "g7", "wedding", "Thursday", "a hot dog", "family", '"old cup"':
+            assert search(labelled, query) == search(labelled, query, keywords=False)
+
+
+@pytest.mark.parametrize("names", [None, [f"metadata.{n}" for n in range(64)]])
+def test_the_longest_queries_are_looked_up(labelled, names):
+    chinese = "".join(map(chr, range(0x4E00, 0x4E00 + 999)))
+    with keyword_fields(labelled, names):
+        for query in (chinese, '"%s"' % ("a-" * 400), " ".join(f"x{n}-cats" for n in range(64))):
+            assert len(search(labelled, query)) == 10
 
 
 def test_a_backup_has_them_and_check_repairs_them(library, tmp_path):

@@ -11,6 +11,7 @@ from sqlalchemy.dialects.postgresql import TSQUERY, TSVECTOR
 from crosslens_index.catalogue.keywords.words import Phrase, Term, as_stored
 from crosslens_index.catalogue.schema import keywords
 
+_MAX_WORDS_OF_PHRASE = 16  # So many narrow the documents down enough.
 _FTS = "keywords_index"
 _FTS_TABLE = sa.table(_FTS, sa.column("rowid"), sa.column(_FTS))
 # This is literal SQL because PostgreSQL uses the index only for the very same expression.
@@ -19,18 +20,22 @@ _INDEXED = sa.literal_column("array_to_tsvector(string_to_array(btrim(words), ' 
 
 def contains(term: Term) -> sa.ColumnElement[bool]:
     """Test one document for the term, without the index."""
-    return sa.or_(*(keywords.c.words.contains(as_stored(form), autoescape=True) for form in term))
+    forms = (keywords.c.words.contains(as_stored(form), autoescape=True) for form in term)
+    return sa.or_(sa.false(), *forms)
 
 
 def select_matching(
     column: sa.Column[int], terms: Sequence[Term], on_sqlite: bool
 ) -> sa.Select[int]:
     """Select a column of the documents that have every term."""
+    if not all(terms):
+        return sa.select(column).where(sa.false())
     # A word holds no quote, so neither database can take any of it for syntax.
     quote, every, either = ('"', " AND ", " OR ") if on_sqlite else ("'", " & ", " | ")
 
     def with_words(phrase: Phrase) -> str:
-        return every.join(f"{quote}{word}{quote}" for word in dict.fromkeys(phrase))
+        words = list(dict.fromkeys(phrase))[:_MAX_WORDS_OF_PHRASE]
+        return every.join(f"{quote}{word}{quote}" for word in words)
 
     wanted = every.join(f"({either.join(map(with_words, term))})" for term in terms)
     query = sa.select(column).where(*(contains(term) for term in terms if max(map(len, term)) > 1))

@@ -5,7 +5,15 @@ from pathlib import PurePosixPath
 from typing import Any, NamedTuple
 
 from crosslens_index.catalogue.fields import facts_of
-from crosslens_index.catalogue.keywords.words import document
+from crosslens_index.catalogue.keywords.keyword_fields import names_covering, scope
+from crosslens_index.catalogue.keywords.words import (
+    Phrase,
+    distinct_phrases,
+    document,
+    in_scope,
+    phrase_of,
+    whole_value,
+)
 from crosslens_index.catalogue.records import ImageItem, Item, OcrLine, TextItem
 
 
@@ -54,11 +62,18 @@ def texts_of(
 
 def keywords_row(item: Item, lines: Sequence[OcrLine] = ()) -> dict[str, Any]:
     """Return the item's row of the `keywords` table. Each caption has a row of its own."""
-    texts = list(texts_of(item, lines))
-    whole_values = (value for text in texts for value in text.whole_values)
+    plain, scoped = list[Phrase](), list[Phrase]()
+    for text in texts_of(item, lines):
+        words = phrase_of(text.text)
+        is_whole = words and text.whole_values == (text.text,)
+        values = [words] if is_whole else distinct_phrases(text.whole_values)
+        phrases = [words, *map(whole_value, values)]
+        plain += phrases
+        for name in names_covering(text.field):
+            scoped += [in_scope(scope(item.kind, name), phrase) for phrase in phrases]
     return {
         "kind": item.kind,
         "item_pk": item.pk,
         "image_pk": item.image_pk if isinstance(item, TextItem) else item.pk,
-        "words": document((text.text for text in texts), whole_values),
+        "words": document([*plain, *scoped]),
     }

@@ -1,4 +1,4 @@
-"""Finds the items that have certain words."""
+"""Finds the items that have certain words, in the fields that keywords may match."""
 
 from collections.abc import Collection, Sequence
 
@@ -6,40 +6,46 @@ import sqlalchemy as sa
 
 from crosslens_index.catalogue.filters import Filter
 from crosslens_index.catalogue.keywords.full_text import contains, select_matching
+from crosslens_index.catalogue.keywords.keyword_fields import Only, searched_fields
 from crosslens_index.catalogue.keywords.words import Phrase, Term, phrase_of, whole_value
 from crosslens_index.catalogue.schema import ITEMS, Kind, fields, images, keywords
 from crosslens_index.catalogue.transactions import IN_LIST, Condition, Reader
 
 
-def is_whole_value(reader: Reader, kind: Kind, text: str) -> bool:
+def is_whole_value(reader: Reader, kind: Kind, text: str, only: Only = None) -> bool:
     """Return whether some item has exactly this text as a value."""
-    return items_with(reader, kind, [[whole_value(phrase_of(text))]], 0) is None
+    return items_with(reader, kind, [[whole_value(phrase_of(text))]], 0, only) is None
 
 
-def items_with(reader: Reader, kind: Kind, terms: Sequence[Term], limit: int) -> set[int] | None:
+def items_with(
+    reader: Reader, kind: Kind, terms: Sequence[Term], limit: int, only: Only = None
+) -> set[int] | None:
     """Return the items that have all the terms in one row, or None if more rows than `limit` do."""
-    pks = reader.run(_select_items(reader, kind, terms).limit(limit + 1)).scalars().all()
+    query = _select_items(reader, kind, _indexed(reader, kind, terms, only))
+    pks = reader.run(query.limit(limit + 1)).scalars().all()
     return set(pks) if len(pks) <= limit else None
 
 
-def having(reader: Reader, kind: Kind, terms: Sequence[Term]) -> Filter:
+def having(reader: Reader, kind: Kind, terms: Sequence[Term], only: Only = None) -> Filter:
     """Return a filter for the same items, however many they are."""
     pk, (owner, is_of_kind) = ITEMS[kind].c.pk, _owner(kind)
+    terms = _indexed(reader, kind, terms, only)
     for_each = sa.exists().where(owner == pk, is_of_kind, *map(contains, terms))
     return Filter(kind, pk.in_(_select_items(reader, kind, terms)), for_each)
 
 
 def items_with_any(
-    reader: Reader, kind: Kind, pks: Sequence[int], words: Collection[str]
+    reader: Reader, kind: Kind, pks: Sequence[int], words: Collection[str], only: Only = None
 ) -> set[int]:
     """Return those of these items that have any of the words."""
     owner, is_of_kind = _owner(kind)
     query = sa.select(owner, keywords.c.words).where(owner.in_(IN_LIST), is_of_kind)
-    wanted = frozenset(words)
+    (forms,) = _indexed(reader, kind, [[(word,) for word in words]], only)
+    wanted = {word for (word,) in forms}
     return {pk for pk, text in reader.rows_in(query, pks) if not wanted.isdisjoint(text.split())}
 
 
-def tagged(kind: Kind, values: Collection[str]) -> Filter:
+def tagged(reader: Reader, kind: Kind, values: Collection[str], only: Only = None) -> Filter:
     """Return a filter for the items with one of these values in `metadata` or `about`.
 
     The full-text index can't tell such a value from the name of a folder.
@@ -48,7 +54,15 @@ def tagged(kind: Kind, values: Collection[str]) -> Filter:
     names = sa.select(sa.func.min(fields.c.name).label("name")).cte(recursive=True, nesting=True)
     following = sa.select(sa.func.min(fields.c.name)).where(fields.c.name > names.c.name)
     names = names.union_all(sa.select(following.scalar_subquery()).where(names.c.name.is_not(None)))
-    is_label = names.c.name.startswith("metadata.") | names.c.name.startswith("about.")
+
+    def is_under(parents: Sequence[str]) -> Condition:
+        # SQLite's LIKE would ignore the case.
+        tests = (sa.func.substr(names.c.name + ".", 1, len(p) + 1) == f"{p}." for p in parents)
+        return sa.or_(sa.false(), *tests)
+
+    is_label = is_under(["metadata", "about"])
+    if (searched := searched_fields(reader, kind, only).names) is not None:
+        is_label &= is_under(searched)
     owners = sa.select(fields.c.item_pk).where(
         fields.c.name.in_(sa.select(names.c.name).where(is_label)),
         fields.c.kind == kind,
@@ -58,10 +72,19 @@ def tagged(kind: Kind, values: Collection[str]) -> Filter:
     return Filter(kind, is_tagged, is_tagged)
 
 
-def sample_paths(reader: Reader, count: int) -> list[Phrase]:
+def sample_paths(reader: Reader, count: int, only: Only = None) -> list[Phrase]:
     """Return the words in the source and name of the images with the lowest hashes."""
+    searched = searched_fields(reader, "images", only)
+    has_source, has_name = searched.has("file.source"), searched.has("name")
     query = sa.select(images.c.file, images.c.name).order_by(images.c.sha256).limit(count)
-    return [phrase_of(f"{file.get('source') or ''}/{name}") for file, name in reader.run(query)]
+    return [
+        phrase_of(f"{(has_source and file.get('source')) or ''}/{name if has_name else ''}")
+        for file, name in reader.run(query)
+    ]
+
+
+def _indexed(reader: Reader, kind: Kind, terms: Sequence[Term], only: Only) -> list[Term]:
+    return list(map(searched_fields(reader, kind, only).indexed, terms))
 
 
 def _owner(kind: Kind) -> tuple[sa.Column[int], Condition]:

@@ -22,7 +22,7 @@ _WORD = regex.compile(
 _IGNORED = regex.compile(r"[\u0300-\u036f\u05b0-\u05c7\u064b-\u0652]|[^\p{L}\p{M}\p{N}.,]")
 _STROKED = str.maketrans({"ø": "o", "ł": "l", "đ": "d", "\u0131": "i", "æ": "ae", "œ": "oe"})
 _LONGEST_WORD = 100
-_VALUE_MARK, _BETWEEN_VALUES = "=", "|"
+_VALUE_MARK, _BETWEEN_PHRASES = "=", "|"
 
 
 class Word(NamedTuple):
@@ -60,16 +60,22 @@ def whole_value(phrase: Phrase) -> Phrase:
     return (_VALUE_MARK + hashlib.blake2s(" ".join(phrase).encode(), digest_size=6).hexdigest(),)
 
 
+def in_scope(scope: str, phrase: Phrase) -> Phrase:
+    """Return the made-up words that stand for a phrase's words in one field."""
+    return tuple(
+        _VALUE_MARK + hashlib.blake2s(f"{scope} {word}".encode(), digest_size=5).hexdigest()
+        for word in phrase
+    )
+
+
 def as_stored(phrase: Phrase) -> str:
     """Return the phrase as it appears in a document."""
     return f" {' '.join(phrase)} "
 
 
-def document(texts: Iterable[str], whole_values: Iterable[str]) -> str:
-    """Return the string that is indexed. No phrase in it runs from one text into the next."""
-    words = [word for phrase in distinct_phrases(texts) for word in (*phrase, _BETWEEN_VALUES)]
-    marks = [whole_value(phrase)[0] for phrase in distinct_phrases(whole_values)]
-    return as_stored((*words, *marks))
+def document(phrases: Iterable[Phrase]) -> str:
+    """Return the string that is indexed. No phrase in it runs into the next."""
+    return _BETWEEN_PHRASES.join(as_stored(phrase) for phrase in dict.fromkeys(phrases) if phrase)
 
 
 def occurrences(phrase: Phrase, words: Phrase) -> Iterator[range]:

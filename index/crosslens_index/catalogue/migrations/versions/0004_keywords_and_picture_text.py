@@ -1,4 +1,4 @@
-"""Add the tables of keywords and OCR text. `field_index.index_older_items` fills the first."""
+"""Add the tables of keywords and OCR text. `field_index.fill_keywords` fills the first."""
 
 import sqlalchemy as sa
 from alembic import op
