@@ -24,8 +24,8 @@ from crosslens_index.catalogue.schema import (
 from crosslens_index.catalogue.transactions import Reader, WriteTransaction
 
 _ROWS_AT_ONCE = 500
-# A job belongs to the queue of the cluster that took it.
-_COPIED = [table for table in tables.sorted_tables if table not in (jobs, job_results)]
+# A job belongs to the queue of the cluster that took it. A table with `info` is the server's.
+_COPIED = [t for t in tables.sorted_tables if t not in (jobs, job_results) and not t.info]
 
 
 def count_rows(reader: Reader) -> dict[str, int]:
