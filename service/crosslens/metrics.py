@@ -1,7 +1,7 @@
 """The metrics that `/metrics` reports to Prometheus."""
 
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 
@@ -14,8 +14,13 @@ from prometheus_client import (
     generate_latest,
 )
 
+_UPLOAD_ROUTES = ("/v1/images", "/v1/texts", "/v1/batch")
+_UPLOAD_BUCKETS = (0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30, 60, 300)
+
 
 class Metrics:
+    """No label names a collection or a key, since the report is of the whole server."""
+
     def __init__(self) -> None:
         self._registry = registry = CollectorRegistry()
         ProcessCollector(registry=registry)
@@ -26,6 +31,21 @@ class Metrics:
             "crosslens_search_seconds",
             "Time in each stage of a search.",
             ["stage"],
+            registry=registry,
+        )
+        self._empty = Counter(
+            "crosslens_empty_searches", "Searches that found nothing.", registry=registry
+        )
+        self._uploads = Histogram(
+            "crosslens_upload_seconds",
+            "Time from the start of a successful upload to its answer.",
+            ["route"],
+            buckets=_UPLOAD_BUCKETS,
+            registry=registry,
+        )
+        self._waiting = Gauge(
+            "crosslens_waiting_requests",
+            "Requests that wait for the model or use it.",
             registry=registry,
         )
         self._encoded = Counter(
@@ -40,6 +60,16 @@ class Metrics:
 
     def count_request(self, method: str, route: str, status: int) -> None:
         self._requests.labels(method, route, status).inc()
+
+    def time_request(self, method: str, route: str, status: int, seconds: float) -> None:
+        if method == "POST" and route in _UPLOAD_ROUTES and 200 <= status < 300:
+            self._uploads.labels(route).observe(seconds)
+
+    def watch_waiting(self, count: Callable[[], int]) -> None:
+        self._waiting.set_function(count)
+
+    def count_empty(self) -> None:
+        self._empty.inc()
 
     def count_encoded(self, kind: str, count: int = 1) -> None:
         self._encoded.labels(kind).inc(count)

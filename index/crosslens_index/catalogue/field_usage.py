@@ -4,7 +4,6 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import Literal, NamedTuple, get_args
 
-import numpy as np
 import sqlalchemy as sa
 
 from crosslens_index.catalogue.fields import field_named, shortened
@@ -18,6 +17,7 @@ VALUE_TYPES: tuple[ValueType, ...] = get_args(ValueType)
 
 SAMPLE_SIZE = 5000
 _RARE = 100  # A field that fewer items of the sample have is counted exactly.
+_GOLDEN = 2_654_435_769  # This is 2**32 divided by the golden ratio.
 
 _text, _number, _type = fields.c.text, fields.c.number, fields.c.type
 _IS_OF_FIELD = fields.c.name == sa.bindparam("name"), fields.c.kind == sa.bindparam("kind")
@@ -112,10 +112,6 @@ def usage(reader: Reader, kind: Kind, names: Sequence[str]) -> list[FieldUsage]:
 def _sample(reader: Reader, kind: Kind, total: int) -> list[int]:
     """Return the keys of about `SAMPLE_SIZE` items, or of all if there are no more."""
     pk = ITEMS[kind].c.pk
-    if total <= SAMPLE_SIZE:
-        return list(reader.run(sa.select(pk)).scalars())
-    # Deleted items leave gaps among the keys, so more are drawn than will be found.
-    last = reader.largest(pk)
-    drawn = np.random.default_rng(0).choice(last, SAMPLE_SIZE * last // total, replace=False) + 1
-    rows = reader.rows_in(sa.select(pk).where(pk.in_(IN_LIST)), np.sort(drawn).tolist())
-    return [key for (key,) in rows]
+    # Fibonacci hashing spreads the sample evenly, even where every nth item is alike.
+    is_drawn = pk * _GOLDEN % 2**32 < 2**32 * SAMPLE_SIZE // max(total, SAMPLE_SIZE)
+    return list(reader.run(sa.select(pk).where(is_drawn)).scalars())

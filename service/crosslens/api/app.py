@@ -1,6 +1,5 @@
 """Builds the application from the routes, the web page and the middleware."""
 
-import mimetypes
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from functools import cache, partial
@@ -10,7 +9,6 @@ import anyio.to_thread
 from fastapi import APIRouter, Depends, FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
 from fastapi.middleware.cors import CORSMiddleware
-from fastapi.staticfiles import StaticFiles
 from starlette.exceptions import HTTPException
 from starlette.types import ASGIApp
 
@@ -20,6 +18,7 @@ from crosslens.api import (
     bin,
     curation,
     embed,
+    fields,
     files,
     images,
     searches,
@@ -27,9 +26,10 @@ from crosslens.api import (
     system,
     texts,
 )
-from crosslens.api.access import needs_key
 from crosslens.api.context import Context
 from crosslens.api.middleware import BasePath, Gate, problem_response
+from crosslens.api.openapi import describe
+from crosslens.api.pages import add_pages
 from crosslens.api.repeats import refuse_repeats
 from crosslens.api.schemas import CURSOR_PATTERN, GROUP_CURSOR_PATTERN
 from crosslens.collection.bin_expiry import drop_expired
@@ -40,28 +40,12 @@ from crosslens.validation import ID_PATTERN, ID_RULE
 from crosslens_errors import CrosslensError
 
 _THREADS_FOR_READS = 16
-_PAGE_HEADERS = {
-    "Content-Security-Policy": "default-src 'self'; img-src 'self' blob:; object-src 'none'; "
-    "base-uri 'none'; form-action 'self'; frame-ancestors 'none'",
-    "Cache-Control": "no-cache",
-}
-mimetypes.add_type("text/javascript", ".js")  # Windows may have it down as plain text.
-
-
-class _PageFiles(StaticFiles):
-    def file_response(self, *arguments: Any, **options: Any) -> Response:
-        response = super().file_response(*arguments, **options)
-        response.headers.update(_PAGE_HEADERS)
-        return response
-
-
-def _add_page(app: FastAPI) -> None:
-    page_files = _PageFiles(packages=[("crosslens", "web")])
-    app.mount("/web", page_files)
-
-    @app.get("/", include_in_schema=False)
-    async def page(request: Request) -> Response:
-        return await page_files.get_response("index.html", request.scope)
+# The reference lists the routes in this order.
+_ROUTE_MODULES = (
+    *(searches, embed, fields),
+    *(images, files, curation, texts, batch, bin, sources),
+    system,
+)
 
 
 def _cause(error: dict[str, Any]) -> str:
@@ -80,26 +64,13 @@ async def _handle_error(request: Request, error: Exception) -> Response:
         hint = " Send JSON, with 'Content-Type: application/json'." if wrong_type else ""
         return problem_response(problem(422, describe_invalid(causes) + hint))
     if isinstance(error, HTTPException):
-        hint = ". /openapi.json lists the routes." if error.status_code in (404, 405) else ""
+        hint = (
+            ". /docs and /openapi.json list the routes." if error.status_code in (404, 405) else ""
+        )
         return problem_response(
             problem(error.status_code, error.detail + hint), dict(error.headers or {})
         )
     return problem_response(problem_of(error))
-
-
-def _schema(app: FastAPI) -> dict[str, Any]:
-    """Add to FastAPI's schema what it can't know: the key, and the media type of problems."""
-    schema = FastAPI.openapi(app)
-    schema["components"]["securitySchemes"] = {"key": {"type": "http", "scheme": "bearer"}}
-    for path, operations in schema["paths"].items():
-        for operation in operations.values():
-            if needs_key(path):
-                operation["security"] = [{"key": []}, {}]
-            for status, response in operation["responses"].items():
-                if int(status) >= 400:
-                    reference = {"$ref": "#/components/schemas/Problem"}
-                    response["content"] = {"application/problem+json": {"schema": reference}}
-    return schema
 
 
 @cache
@@ -108,7 +79,7 @@ def _router() -> APIRouter:
     router = APIRouter(
         dependencies=[Depends(refuse_repeats)], generate_unique_id_function=lambda route: route.name
     )
-    for module in (searches, embed, images, files, curation, texts, batch, bin, sources, system):
+    for module in _ROUTE_MODULES:
         router.include_router(module.router)
     router.include_router(batch.filter_router)
     return router
@@ -120,7 +91,7 @@ def create_routes(**options: Any) -> FastAPI:
         title="Crosslens",
         summary="Search images by text, and texts or images by an image.",
         version=__version__,
-        docs_url=None,  # These two pages would load their scripts from a CDN.
+        docs_url=None,  # These two would load their scripts from a CDN, so `add_pages` has /docs.
         redoc_url=None,
         redirect_slashes=False,
         separate_input_output_schemas=False,
@@ -130,8 +101,8 @@ def create_routes(**options: Any) -> FastAPI:
         **options,
     )
     app.routes.extend(_router().routes)  # `include_router` would prepare each of them again.
-    _add_page(app)
-    app.openapi = partial(_schema, app)  # type: ignore[method-assign]
+    add_pages(app)
+    app.openapi = cache(partial(describe, app))  # type: ignore[method-assign]
     return app
 
 
