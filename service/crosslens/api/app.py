@@ -28,7 +28,7 @@ from crosslens.api import (
 )
 from crosslens.api.context import Context
 from crosslens.api.middleware import BasePath, Gate, problem_response
-from crosslens.api.openapi import describe
+from crosslens.api.openapi import INTRODUCTION, describe
 from crosslens.api.pages import add_pages
 from crosslens.api.repeats import refuse_repeats
 from crosslens.api.schemas import CURSOR_PATTERN, GROUP_CURSOR_PATTERN
@@ -90,6 +90,7 @@ def create_routes(**options: Any) -> FastAPI:
     app = FastAPI(
         title="Crosslens",
         summary="Search images by text, and texts or images by an image.",
+        description=INTRODUCTION,
         version=__version__,
         docs_url=None,  # These two would load their scripts from a CDN, so `add_pages` has /docs.
         redoc_url=None,

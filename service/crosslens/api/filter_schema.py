@@ -1,4 +1,4 @@
-"""The JSON Schema of a filter. `compile_filter` does the checking, and a test keeps the two equal."""
+"""The JSON Schema of a filter. `compile_filter` does the checking, and a test compares them."""
 
 from typing import Any
 
@@ -47,8 +47,8 @@ def filter_schemas() -> dict[str, Any]:
     return {
         "Filter": {
             "title": "Filter",
-            "description": "Conditions on fields, in MongoDB's style, which must all hold. Your own "
-            f"fields are named `metadata.NAME`. Only texts have {of_texts} and "
+            "description": "Conditions on fields, in MongoDB's style, which must all hold. Your "
+            f"own fields are named `metadata.NAME`. Only texts have {of_texts} and "
             f"`image.metadata.NAME`. A filter may be {MAX_DEPTH} levels deep, and have "
             f"{MAX_CONDITIONS} conditions and {MAX_VALUES:,} values.",
             "type": "object",

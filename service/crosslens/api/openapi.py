@@ -9,6 +9,17 @@ from crosslens.api.access import needs_key
 from crosslens.api.examples import EXAMPLES, Example
 from crosslens.api.filter_schema import FILTER_REFERENCE, filter_schemas
 
+INTRODUCTION = """\
+If the server has keys, send one as `Authorization: Bearer KEY`. On `/docs`, press **Authorize** to
+enter it. **Execute** then sends a real request, which changes real data.
+
+Name a collection with `?collection=NAME`. Without that, a request uses `default`, or the only
+collection that its key has.
+
+Every error is an `application/problem+json` object, whose `detail` names the cause and the remedy.
+The schemas `Filter` and `Condition` say what a `filter` may hold. This reference is also at
+`/openapi.json`, from which clients can be generated.
+"""
 _PROBLEM = {"application/problem+json": {"schema": {"$ref": "#/components/schemas/Problem"}}}
 _KEY = {
     "type": "http",
