@@ -27,6 +27,9 @@ class FileStore(Protocol):
 
     def delete(self, key: str) -> None: ...
 
+    def delete_all(self) -> None:
+        """Delete everything under the store's folder or prefix, even in other stores there."""
+
 
 _KEY = re.compile(r"[\w-]{1,200}", re.ASCII)
 
@@ -76,3 +79,9 @@ class FolderStore:
     def delete(self, key: str) -> None:
         with storage_errors(self._root):
             self._path(key).unlink(missing_ok=True)
+
+    def delete_all(self) -> None:
+        with storage_errors(self._root):
+            while self._root.exists():
+                with suppress(FileNotFoundError):  # Another process is deleting it too.
+                    shutil.rmtree(self._root)

@@ -2,6 +2,7 @@
 
 import shutil
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from tempfile import SpooledTemporaryFile
 from typing import IO, Any
@@ -9,10 +10,12 @@ from typing import IO, Any
 import boto3
 from botocore.config import Config
 from botocore.exceptions import BotoCoreError, ClientError
+from more_itertools import chunked
 
 from crosslens_errors import StorageError
 
 _IN_MEMORY_BYTES = 8 * 1024**2
+_DELETING_THREADS, _KEYS_AT_ONCE = 16, 1000
 # Without permission to list the bucket, Amazon answers 403 for a file that is missing.
 _PERMISSIONS = " The keys need s3:GetObject, s3:PutObject, s3:DeleteObject and s3:ListBucket."
 
@@ -81,3 +84,9 @@ class S3Store:
     def delete(self, key: str) -> None:
         with self._storage_errors():
             self._client.delete_object(**self._object(key))
+
+    def delete_all(self) -> None:
+        # Not every store that speaks S3 has its call that deletes many objects.
+        with ThreadPoolExecutor(_DELETING_THREADS) as pool:
+            for keys in chunked(self, _KEYS_AT_ONCE):
+                list(pool.map(self.delete, keys))

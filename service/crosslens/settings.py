@@ -44,6 +44,9 @@ class Settings(BaseSettings):
     )
 
     data_dir: Path = Path("crosslens-data")
+    collection: str | None = None
+    max_open_collections: PositiveInt = 32
+    collection_idle_seconds: NonNegativeFloat = 600
     model: str | None = None
     detector_weights: str | None = None
     device: str = "auto"

@@ -1,5 +1,6 @@
 """Short forms of the API's calls, for a test client or for a live server's."""
 
+import copy
 import json
 from contextlib import contextmanager
 
@@ -10,21 +11,30 @@ from starlette.testclient import TestClient
 from crosslens.api.app import create_app
 from crosslens.api.context import Context
 from crosslens.cli import main
-from crosslens.collection.reloader import CollectionReloader
+from crosslens.collection.collections import Collections
 from crosslens.inference.engine import Engine
 from crosslens.metrics import Metrics
 from crosslens.settings import Settings
 
 
 @contextmanager
-def serving(data_dir, **settings):
+def serving(data_dir, make_workers=None, **settings):
     """Give a client of a server in this process. Its `context` has the server's parts."""
     settings, metrics = Settings(data_dir=data_dir, **settings), Metrics()
-    with Engine(settings, metrics) as engine, CollectionReloader(settings, engine) as reloader:
-        context = Context(settings, metrics, engine, reloader)
+    with Engine(settings, metrics) as engine, Collections(settings, engine) as collections:
+        collections.default.current()
+        workers = make_workers and make_workers(settings)
+        context = Context.of(settings, metrics, collections, workers)
         with TestClient(create_app(context), "http://127.0.0.1") as http:
             http.context = context
             yield http
+
+
+def within(http, collection):
+    """Return a client whose requests go to this collection."""
+    client = copy.copy(http)
+    client.params = {"collection": collection}
+    return client
 
 
 def form(**fields):

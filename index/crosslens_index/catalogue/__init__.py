@@ -30,6 +30,14 @@ class Catalogue(Database):
         with self.transaction(write=True) as connection:
             yield Writer(connection)
 
+    @contextmanager
+    def write_registry(self) -> Iterator[Reader]:
+        """Write the server's own tables. This takes no sequence number, as no item changes."""
+        with self.transaction(write=True) as connection:
+            if not (writer := Reader(connection)).on_sqlite:
+                connection.exec_driver_sql("LOCK TABLE collections IN EXCLUSIVE MODE")
+            yield writer
+
     def is_keyword_index_sound(self) -> bool:
         try:
             with self.transaction(write=True) as connection:

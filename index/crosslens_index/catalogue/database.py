@@ -1,5 +1,6 @@
 """Connections, transactions, locks and migrations, on SQLite or PostgreSQL."""
 
+import hashlib
 import json
 import sqlite3
 import threading
@@ -7,13 +8,13 @@ import zlib
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing, contextmanager, nullcontext, suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import sqlalchemy as sa
 from filelock import FileLock, Timeout
 
 from crosslens_errors import DamagedError, StorageError, StorageFullError
-from crosslens_index.catalogue.field_index import index_older_items
+from crosslens_index.catalogue.field_index import fill_keywords, index_older_items
 from crosslens_index.catalogue.old_formats import OLD_VERSIONS, copy_tables
 from crosslens_index.catalogue.schema import VERSION, state
 from crosslens_index.catalogue.transactions import Reader
@@ -30,25 +31,63 @@ _NO_IDLE_TIMEOUT = (  # Before PostgreSQL 14 there is no such setting.
 )
 # With these, a server that has vanished is noticed in seconds instead of hours.
 POSTGRESQL_TIMEOUTS = {"connect_timeout": 3, "tcp_user_timeout": 10_000, "keepalives_idle": 10}
+_SIZE_OF_SCHEMA = (
+    "SELECT coalesce(sum(pg_total_relation_size(relid)), 0)::bigint FROM pg_stat_user_tables "
+    "WHERE schemaname = current_schema()"
+)
+_migrating = threading.Lock()  # Alembic keeps the running migration in a global variable.
+
+
+class Schema(NamedTuple):
+    """A catalogue in a PostgreSQL schema of its own, which uses another's pool of connections."""
+
+    beside: "Database"
+    name: str
+
+    def sequence(self) -> int | None:
+        with self.beside.transaction(write=False) as connection:
+            return connection.exec_driver_sql(f'SELECT sequence FROM "{self.name}".state').scalar()
+
+    def drop(self) -> None:
+        with self.beside.transaction(write=True) as connection:
+            # A search that holds one table may open a second transaction, which queues behind this.
+            connection.exec_driver_sql("SET LOCAL lock_timeout = '3s'")
+            connection.execute(sa.schema.DropSchema(self.name, cascade=True, if_exists=True))
 
 
 class Database:
-    def __init__(self, location: Path | str, keep_format: bool = False) -> None:
-        """Open a SQLite file, given as a path, or a PostgreSQL URL.
+    def __init__(
+        self,
+        location: Path | str | Schema,
+        keep_format: bool = False,
+        may_create: bool = True,
+        kept_connections: int = 16,
+    ) -> None:
+        """Open a SQLite file, given as a path, or a PostgreSQL URL or schema.
 
         An older catalogue is migrated, unless `keep_format` is set.
         """
         self._path = location if isinstance(location, Path) else None
+        self._schema = location.name if isinstance(location, Schema) else None
         if self._path and self._path.is_file() and not self._path.stat().st_size:
             # SQLite would take it for a new one, and delete its log of the latest writes.
             raise DamagedError(f"The catalogue {self._path}", "it has 0 bytes")
-        self.engine = _sqlite(location) if isinstance(location, Path) else _postgresql(location)
+        if isinstance(location, Schema):
+            self.engine: sa.Engine = location.beside.engine
+        elif isinstance(location, Path):
+            self.engine = _sqlite(location, kept_connections)
+        else:
+            self.engine = _postgresql(location)
         # Without this lock, SQLite would wait for another thread's write by polling.
         self._one_writer = threading.Lock() if self._path else nullcontext()
         try:
             if self._path and not self._path.exists():
+                if not may_create:
+                    raise DamagedError(f"The catalogue {self._path}", "it is gone")
                 self._create(self._path)
             self.version = self._read_version()
+            if self.version is None and not may_create:
+                raise DamagedError(f"The catalogue in the schema {self._schema}", "it is gone")
             if not (keep_format and self.is_old):
                 self.migrate()
         except BaseException:
@@ -94,7 +133,11 @@ class Database:
             if self.is_old:
                 keep_copy()
             with self.transaction(write=True) as connection:
+                if self._schema and self.version is None:
+                    connection.execute(sa.schema.CreateSchema(self._schema))
                 _migrate(connection)
+                if self.is_old:
+                    fill_keywords(Reader(connection))
             self.version = VERSION
 
     @contextmanager
@@ -106,7 +149,7 @@ class Database:
 
     def size(self) -> int:
         """Return roughly how many bytes a copy takes."""
-        query = "SELECT pg_database_size(current_database())"
+        query = _SIZE_OF_SCHEMA
         if self._path:
             query = "SELECT page_count * page_size FROM pragma_page_count, pragma_page_size"
         with self.transaction(write=False) as connection:
@@ -140,6 +183,8 @@ class Database:
             else:
                 level = "READ COMMITTED" if write else "REPEATABLE READ"
                 connection.execution_options(isolation_level=level)
+            if self._schema:  # No other schema is on the path, so no query can fall back to one.
+                connection.exec_driver_sql(f'SET LOCAL search_path = "{self._schema}"')
             yield connection
             if write:
                 connection.commit()
@@ -162,12 +207,18 @@ class Database:
                 connection.execution_options(isolation_level="AUTOCOMMIT")
                 try:
                     connection.exec_driver_sql(_NO_IDLE_TIMEOUT)
-                    key = zlib.crc32(f"crosslens:{name}".encode())
+                    key = sa.cast(self._lock_key(name), sa.BigInteger)
                     take = sa.func.pg_advisory_lock if wait else sa.func.pg_try_advisory_lock
                     is_taken = connection.execute(sa.select(take(key))).scalar()
                     yield wait or bool(is_taken)
                 finally:
                     connection.invalidate()  # Ending the session releases the lock.
+
+    def _lock_key(self, name: str) -> int:
+        if self._schema is None:
+            return zlib.crc32(f"crosslens:{name}".encode())
+        # Among thousands of schemas, 32 bits would collide.
+        return int.from_bytes(hashlib.sha256(f"{self._schema}:{name}".encode()).digest()[:7])
 
     @contextmanager
     def pause_writes(self) -> Iterator[None]:
@@ -177,7 +228,17 @@ class Database:
             yield
 
     def close(self) -> None:
-        self.engine.dispose()
+        if self._schema is None:
+            self.engine.dispose()
+
+
+@contextmanager
+def in_main_schema(connection: sa.Connection) -> Iterator[None]:
+    """Reach PostgreSQL's tables outside the transaction's own schema, such as the queue's."""
+    path = connection.exec_driver_sql("SHOW search_path").scalar_one()
+    connection.exec_driver_sql("SET LOCAL search_path TO DEFAULT")
+    yield
+    connection.execute(sa.select(sa.func.set_config("search_path", path, True)))
 
 
 @contextmanager
@@ -208,7 +269,7 @@ def _parse_json(text: str) -> Any:
         raise DamagedError("An item in the catalogue", "`crosslens check` names it") from error
 
 
-def _sqlite(path: Path) -> sa.Engine:
+def _sqlite(path: Path, kept_connections: int = 1) -> sa.Engine:
     if sqlite3.sqlite_version_info < _OLDEST_SQLITE:
         raise StorageError(
             f"This Python has SQLite {sqlite3.sqlite_version}, and Crosslens needs 3.35. Use a "
@@ -224,7 +285,7 @@ def _sqlite(path: Path) -> sa.Engine:
         sa.URL.create("sqlite", database=str(path)),
         # The driver would begin transactions late, and never for reads.
         connect_args={"timeout": _WAIT_FOR_WRITER_SECONDS, "isolation_level": None},
-        pool_size=16,
+        pool_size=kept_connections,
         max_overflow=-1,
         json_deserializer=_parse_json,
     )
@@ -264,7 +325,8 @@ def _migrate(connection: sa.Connection, version: str = VERSION) -> None:
     config = Config(attributes={"connection": connection})
     config.set_main_option("script_location", "crosslens_index.catalogue:migrations")
     try:
-        command.upgrade(config, version)
+        with _migrating:
+            command.upgrade(config, version)
     except CommandError as error:
         raise StorageError(
             f"The catalogue was written by a newer Crosslens ({error}). Upgrade this one."

@@ -4,7 +4,7 @@ from typing import Any, Literal
 
 import sqlalchemy as sa
 
-VERSION = "0006"  # This is the revision of the last migration.
+VERSION = "0008"  # This is the revision of the last migration.
 
 Kind = Literal["images", "texts"]
 KINDS: tuple[Kind, Kind] = ("images", "texts")
@@ -262,6 +262,9 @@ keywords = sa.Table(
     sa.Index("ix_keywords_item", "item_pk", "kind", unique=True),
 )
 
+# If keywords may match only some fields, this table has one row, with the list of their names.
+keyword_fields = sa.Table("keyword_fields", tables, sa.Column("names", sa.JSON, nullable=False))
+
 # OCR stores a row for each picture that it has read, even if it found no text.
 picture_text = sa.Table(
     "picture_text",
@@ -333,4 +336,40 @@ job_results = sa.Table(
     sa.Column("job_id", sa.Text, sa.ForeignKey("jobs.id"), primary_key=True),
     sa.Column("line", sa.Integer, primary_key=True),
     sa.Column("result", sa.JSON, nullable=False),
+)
+
+# The tables below belong to the whole server. Only the default collection's catalogue fills them.
+# A backup of the server has the rows of those with the first mark, and a restore adds them.
+OF_THE_SERVER, _OF_THE_PLACES = {"server": "copied"}, {"server": "made anew"}
+
+# A row has a name from the end of its collection's creation until its deletion. It stays for good
+# afterwards, so that a replica which was down can still delete its own snapshots.
+collections = sa.Table(
+    "collections",
+    tables,
+    sa.Column("place", sa.Text, primary_key=True),
+    sa.Column("id", sa.Text, nullable=False, index=True),
+    sa.Column("name", Ordered, unique=True),
+    sa.Column("created", sa.Double, nullable=False),
+    sa.Column("deleted", sa.Double),
+    sa.Column("erase_at", sa.Double, index=True),  # Whatever is in its place must go at this time.
+    info=_OF_THE_PLACES,
+)
+
+# Named collections share one copy of a bundle's files, which is kept while any of them uses it.
+shared_bundles = sa.Table(
+    "shared_bundles",
+    tables,
+    sa.Column("bundle", sa.Text, primary_key=True),
+    sa.Column("name", sa.Text, primary_key=True),
+    sa.Column("data", sa.LargeBinary, nullable=False),
+    info=_OF_THE_PLACES,
+)
+
+bundle_uses = sa.Table(
+    "bundle_uses",
+    tables,
+    sa.Column("place", sa.Text, primary_key=True),
+    sa.Column("bundle", sa.Text, primary_key=True),
+    info=_OF_THE_PLACES,
 )

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from typing import get_args
 
 import sqlalchemy as sa
 
@@ -52,8 +53,14 @@ class Writer(WriteTransaction):
         columns = {f"{kind}_fingerprint": value for kind, value in fingerprints.items()}
         self.run(state.update().values(bundle=name, **columns))
         self.run(bundle_files.delete())
-        self.run(bundle_files.insert(), [{"name": n, "data": data} for n, data in files.items()])
+        self.set_bundle_files(files)
         self.__dict__.pop("state", None)  # The cached property is out of date.
+
+    def set_bundle_files(self, files: dict[str, bytes]) -> None:
+        """Replace the bundle's files, and keep its flags. A named collection stores none itself."""
+        self.run(bundle_files.delete().where(bundle_files.c.name.not_in(get_args(BundleFlag))))
+        for name, data in files.items():
+            self.run(bundle_files.insert(), {"name": name, "data": data})
 
     def set_flag(self, flag: BundleFlag, is_set: bool) -> None:
         """Set or clear a flag of the stored bundle. Storing a bundle clears them all."""

@@ -8,7 +8,7 @@ import hashlib
 import logging
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
 from itertools import chain
 from typing import Any
 
@@ -34,31 +34,52 @@ _MIN_EF = 256  # HNSW's default is the limit, which misses much for a query of a
 GRPC_OPTIONS = {"grpc.keepalive_time_ms": 360_000, "grpc.keepalive_permit_without_calls": False}
 
 
+def _connect(uri: str, token: str | None) -> MilvusClient:
+    return MilvusClient(uri, token=token or "", timeout=_TIMEOUT_SECONDS, grpc_options=GRPC_OPTIONS)
+
+
+@contextmanager
+def _storage_errors() -> Iterator[None]:
+    try:
+        yield
+    except (MilvusException, grpc.RpcError) as error:
+        raise StorageError(f"Milvus can't be used: {error}. Check CROSSLENS_MILVUS_URI.") from error
+
+
+def drop_indexes(place: str, uri: str, token: str | None) -> None:
+    """Drop every index of a named collection."""
+    with _storage_errors(), closing(_connect(uri, token)) as client:
+        for name in client.list_collections():
+            if name.startswith(f"crosslens_{place}_"):
+                client.drop_collection(name, _TIMEOUT_SECONDS)
+
+
 class MilvusIndex:
     device, method = "milvus", "milvus"
 
-    def __init__(self, catalogue: Catalogue, name: IndexName, uri: str, token: str | None) -> None:
+    def __init__(
+        self, catalogue: Catalogue, name: IndexName, uri: str, token: str | None, place: str = ""
+    ) -> None:
+        """A named collection gives its `place`, by which its indexes are found and dropped."""
         self._catalogue, self._vector_set = catalogue, VECTOR_SETS[name]
         self._kind = kind = self._vector_set.kind
         self._lock, self._sequence, self._exists = threading.Lock(), -1, False
         with catalogue.read() as reader:
             self._space = reader.state.vector_space(kind)
             self._properties = {"crosslens.of": f"{reader.state.collection}:{name}"}
-        self._name = f"crosslens_{name}_{hashlib.sha256(self._space.encode()).hexdigest()[:16]}"
+        self._prefix = f"crosslens_{place}_{name}_" if place else f"crosslens_{name}_"
+        self._name = self._prefix + hashlib.sha256(self._space.encode()).hexdigest()[:16]
         with self._storage_errors():
-            self._client = MilvusClient(
-                uri, token=token or "", timeout=_TIMEOUT_SECONDS, grpc_options=GRPC_OPTIONS
-            )
+            self._client = _connect(uri, token)
 
     @contextmanager
     def _storage_errors(self) -> Iterator[None]:
         try:
-            yield
-        except (MilvusException, grpc.RpcError) as error:
+            with _storage_errors():
+                yield
+        except StorageError:
             self._sequence = -1  # It may come back with less than it had.
-            raise StorageError(
-                f"Milvus can't be used: {error}. Check CROSSLENS_MILVUS_URI."
-            ) from error
+            raise
 
     @contextmanager
     def _locked(self) -> Iterator[Reader]:
@@ -127,7 +148,7 @@ class MilvusIndex:
 
     def _drop_collections_of_earlier_models(self) -> None:
         for name in self._client.list_collections():
-            if name.startswith("crosslens_") and name != self._name:
+            if name.startswith(self._prefix) and name != self._name:
                 description = self._client.describe_collection(name, _TIMEOUT_SECONDS)
                 if self._properties.items() <= description["properties"].items():
                     self._client.drop_collection(name, _TIMEOUT_SECONDS)

@@ -32,9 +32,7 @@ from crosslens.api.openapi import INTRODUCTION, describe
 from crosslens.api.pages import add_pages
 from crosslens.api.repeats import refuse_repeats
 from crosslens.api.schemas import CURSOR_PATTERN, GROUP_CURSOR_PATTERN
-from crosslens.collection.bin_expiry import drop_expired
-from crosslens.maintenance.background import Task, in_background, repeatedly
-from crosslens.maintenance.cache_sweep import CacheSweep
+from crosslens.maintenance.background import in_background
 from crosslens.problems import describe_invalid, problem, problem_of
 from crosslens.validation import ID_PATTERN, ID_RULE
 from crosslens_errors import CrosslensError
@@ -113,19 +111,6 @@ def create_command_app(context: Context) -> ASGIApp:
     return lambda scope, *streams: routes({**scope, "state": {"context": context}}, *streams)
 
 
-def _background_tasks(context: Context) -> list[Task]:
-    reloader, watch = context.reloader, context.watch
-    repeated: list[Task] = [
-        lambda _: reloader.refresh(),
-        lambda _: reloader.current().maintain_prefilters(),
-        lambda _: drop_expired(reloader.current()),
-        CacheSweep(reloader, context.engine.caches).work,
-        *(worker.work for worker in context.backfills),
-        *([context.upgrade.work] if context.upgrade else []),
-    ]
-    return [*map(repeatedly, repeated), *([watch.run] if watch else [])]
-
-
 def create_app(context: Context) -> FastAPI:
     settings = context.settings
 
@@ -135,7 +120,7 @@ def create_app(context: Context) -> FastAPI:
         anyio.to_thread.current_default_thread_limiter().total_tokens = (
             settings.max_waiting + _THREADS_FOR_READS
         )
-        with in_background(_background_tasks(context)):
+        with in_background(context.upkeep.tasks()):
             yield {"context": context}
 
     base = settings.base_path

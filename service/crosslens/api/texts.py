@@ -55,7 +55,7 @@ def add_text(
         if_match=if_match,
     )
     response.status_code = 201 if is_new else 200
-    response.headers["Location"] = f"{router.prefix}/{item.id}"
+    response.headers["Location"] = collection.address(f"{router.prefix}/{item.id}")
     return _answer(item, response)
 
 

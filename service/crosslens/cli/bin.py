@@ -6,26 +6,14 @@ from itertools import takewhile
 from typing import Any
 
 import click
-from click.core import ParameterSource
 from tqdm import tqdm
 
 from crosslens.cli.connection import ApiError, connect, connection_options
 from crosslens.cli.output import one_line, print_json, print_table, print_tsv
-from crosslens.cli.shared import json_option, options, tsv_option
+from crosslens.cli.shared import json_option, options, tsv_option, with_group_flags
 from crosslens.validation import check_id
 
 _options = options(connection_options, json_option)
-
-
-def _with_group_flags(context: click.Context, flags: dict[str, Any]) -> dict[str, Any]:
-    """Let an option stand before the subcommand or after it."""
-    before = context.parent.params if context.parent else {}
-    return {
-        name: value
-        if context.get_parameter_source(name) is ParameterSource.COMMANDLINE
-        else before[name]
-        for name, value in flags.items()
-    }
 
 
 @click.group("bin", invoke_without_command=True)
@@ -75,7 +63,7 @@ def restore(
         raise click.UsageError("--entry goes with one id.")
     for item_id in ids:
         check_id(item_id)
-    flags = _with_group_flags(context, flags)
+    flags = with_group_flags(context, flags)
     as_json, restored, failures = flags.pop("as_json"), [], []
     with connect(flags, writes=True) as server:
         wanted = [(item_id, entry) for item_id in dict.fromkeys(ids)]
@@ -110,7 +98,7 @@ def restore(
 @click.pass_context
 def empty(context: click.Context, /, yes: bool, **flags: Any) -> None:
     """Delete everything in the bin for good. No file in an indexed folder is touched."""
-    flags = _with_group_flags(context, flags)
+    flags = with_group_flags(context, flags)
     as_json = flags.pop("as_json")
     with connect(flags, writes=True) as server:
         if not yes and (total := server.call("GET", "/v1/bin", params={"limit": 1})["total"]):

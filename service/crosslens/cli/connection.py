@@ -33,10 +33,16 @@ class ApiError(click.ClickException):
 
 class Connection:
     def __init__(
-        self, settings: Settings, url: str | None, key: str | None, writes: bool, stack: ExitStack
+        self,
+        settings: Settings,
+        url: str | None,
+        key: str | None,
+        writes: bool,
+        stack: ExitStack,
+        creates: bool = False,
     ) -> None:
         self._settings, self._writes, self._enter = settings, writes, stack.enter_context
-        self._url, self._key = url, key
+        self._url, self._key, self._creates = url, key, creates
 
     @cached_property
     def _remote_server(self) -> "httpx.Client":
@@ -69,20 +75,24 @@ class Connection:
 
         from crosslens.api.app import create_command_app
         from crosslens.api.context import Context
-        from crosslens.collection.reloader import CollectionReloader
+        from crosslens.collection.collections import Collections
         from crosslens.collection.storage import Storage
         from crosslens.inference.engine import Engine
         from crosslens.metrics import Metrics
 
-        Storage(self._settings, must_exist=True).close()
+        Storage(self._settings, must_exist=not self._creates).close()
         engine = self._enter(Engine(self._settings))
-        reloader = self._enter(CollectionReloader(self._settings, engine, not self._writes))
-        app = create_command_app(Context(self._settings, Metrics(), engine, reloader))
+        collections = self._enter(Collections(self._settings, engine, not self._writes))
+        app = create_command_app(Context.of(self._settings, Metrics(), collections))
         return httpx.AsyncClient(transport=httpx.ASGITransport(app), base_url="http://localhost")
 
     def _send(self, method: str, path: str, request: dict[str, Any]) -> "httpx.Response":
         import httpx
 
+        if (name := self._settings.collection) is not None:
+            path, _, query = path.partition("?")
+            params = httpx.QueryParams(query).merge(request.get("params"))
+            request = request | {"params": params.set("collection", name)}
         if self._url:
             try:
                 return self._remote_server.request(method, path, **request)
@@ -100,14 +110,21 @@ class Connection:
         """Send a request, with `body` as its JSON, and return the answer's JSON."""
         if body is not None:  # httpx can't encode NaN or stray bytes, which the API should refuse.
             request.update(content=json.dumps(body), headers={"Content-Type": "application/json"})
+        response = self._answer(method, path, request)
         try:
-            response = self._send(method, path, request)
-            if response.is_success:
-                return response.json() if response.content else None
+            return response.json() if response.content else None
+        except ValueError:
+            raise click.ClickException(f"{self._url} isn't a Crosslens server.") from None
+
+    def download(self, path: str, **request: Any) -> bytes:
+        return self._answer("GET", path, request).content
+
+    def _answer(self, method: str, path: str, request: dict[str, Any]) -> "httpx.Response":
+        try:
+            if (response := self._send(method, path, request)).is_success:
+                return response
         except UnicodeEncodeError:
             raise click.ClickException("An argument holds bytes that aren't text.") from None
-        except json.JSONDecodeError:
-            raise click.ClickException(f"{self._url} isn't a Crosslens server.") from None
         detail = f"{response.url} answered {response.status_code} {response.reason_phrase}."
         with suppress(ValueError, KeyError, TypeError):
             detail = str(response.json()["detail"])
@@ -124,8 +141,10 @@ class Connection:
 
 
 @contextmanager
-def connect(flags: dict[str, Any], writes: bool = False) -> Iterator[Connection]:
-    """Open a connection from the values of `connection_options`."""
+def connect(
+    flags: dict[str, Any], writes: bool = False, creates: bool = False
+) -> Iterator[Connection]:
+    """Open a connection from the values of `connection_options`. It `creates` absent data."""
     url, key = flags.pop("url"), flags.pop("api_key")
     with ExitStack() as stack:
-        yield Connection(read_settings(flags), url, key, writes, stack)
+        yield Connection(read_settings(flags), url, key, writes, stack, creates)

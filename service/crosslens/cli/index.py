@@ -173,6 +173,7 @@ def index(
     if target.is_file() and target.suffix.lower() in (".csv", ".xlsx"):
         raise click.UsageError("That is a spreadsheet. Give it to `crosslens import`.")
     from crosslens.collection.collection import Collection
+    from crosslens.collection.lifecycle import create_if_absent
     from crosslens.folders.scan import FolderScan
     from crosslens.folders.sources import open_source
     from crosslens.inference.engine import Engine
@@ -182,8 +183,9 @@ def index(
     from crosslens.maintenance.facts_backfill import FactsBackfill
 
     settings = read_settings(flags)
-    with Engine(settings) as engine, Collection(settings, engine) as collection:
-        status = 0
+    create_if_absent(settings)
+    with Engine(settings) as shared, Collection(settings, shared) as collection:
+        engine, status = collection.engine, 0
         if manifest is not None:
             status = _index_manifest(
                 collection, engine, settings, manifest, folder or manifest.parent, as_json

@@ -12,11 +12,12 @@ from crosslens.cli.shared import (
     FILE,
     FOLDER,
     NEW_FOLDER,
-    data_options,
     json_option,
+    model_options,
     option,
     read_settings,
     runtime_options,
+    server_storage_options,
     storage_options,
 )
 
@@ -182,34 +183,28 @@ def reindex(model: str, drop_unreadable: bool, as_json: bool, **flags: Any) -> N
 
 
 @click.command()
-@data_options
+@server_storage_options
+@model_options
 def worker(**flags: Any) -> None:
-    """Run queued batches, and help with the background work. It needs PostgreSQL."""
-    settings = read_settings(flags)
+    """Run every collection's queued batches and background work. It needs PostgreSQL."""
+    settings = read_settings(flags).model_copy(update={"collection": None})
     if not settings.database_url:
         raise click.ClickException("The queue is in PostgreSQL. Set CROSSLENS_DATABASE_URL.")
-    from crosslens.collection.reloader import CollectionReloader, warm_up
+    from crosslens.collection.collections import Collections
+    from crosslens.collection.reloader import warm_up
     from crosslens.inference.engine import Engine
 
-    with Engine(settings) as engine, CollectionReloader(settings, engine) as reloader:
+    with Engine(settings) as engine, Collections(settings, engine) as collections:
         from crosslens.ingest.worker import work  # By now, a missing extra has been reported.
-        from crosslens.maintenance.backfill import BackfillWorker
-        from crosslens.maintenance.background import Task, in_background, repeatedly
-        from crosslens.maintenance.ocr_backfill import OcrBackfill
-        from crosslens.maintenance.repair_backfill import RepairBackfill
-        from crosslens.maintenance.upgrade import UpgradeWorker
+        from crosslens.maintenance import workers
+        from crosslens.maintenance.background import in_background
+        from crosslens.maintenance.upkeep import Upkeep
 
-        warm_up(reloader.current(), engine, needs_detector=True)
-        upgrade = UpgradeWorker(reloader, engine, settings)
-        tasks: list[Task] = [lambda _: reloader.refresh(), upgrade.work]
-        if settings.ocr:
-            tasks.append(BackfillWorker(OcrBackfill(settings), reloader).work)
-        if settings.repair:
-            repair = RepairBackfill(engine, in_background=True)
-            tasks.append(BackfillWorker(repair, reloader, upgrade.is_under_way).work)
+        warm_up(collections.default.current(), engine, needs_detector=True)
+        upkeep = Upkeep(collections, settings, workers.of_a_worker(settings))
         with (
-            in_background([repeatedly(task) for task in tasks]),
+            in_background(upkeep.tasks(serves=False)),
             # psycopg can't use the loop that Windows has by default.
             asyncio.Runner(loop_factory=asyncio.SelectorEventLoop) as runner,
         ):
-            runner.run(work(reloader, engine, settings))
+            runner.run(work(collections, settings))

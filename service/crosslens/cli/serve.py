@@ -14,6 +14,7 @@ from pathlib import Path
 from typing import Any
 
 import click
+from click.core import ParameterSource
 
 from crosslens.cli.shared import (
     captions_option,
@@ -127,8 +128,16 @@ def _allow_reuse(listener: socket.socket) -> None:
 def serve(
     folders: Sequence[Path], captions: Path | None, excludes: Sequence[str], **flags: Any
 ) -> None:
-    """Serve the API and the web page. FOLDERS and all other sources are kept indexed."""
+    """Serve the API and the web page. FOLDERS and all other sources are kept indexed.
+
+    Every collection is served. --collection says which one FOLDERS and --model are for.
+    """
     check_folders(folders, excludes, captions=captions)
+    source = click.get_current_context().get_parameter_source("collection")
+    if source is ParameterSource.COMMANDLINE and not (folders or flags["model"]):
+        raise click.UsageError(
+            "A server has every collection, so --collection goes with FOLDERS or --model."
+        )
     settings = read_settings(flags)
     _allow_many_open_files()
     _give_freed_memory_back()
@@ -139,15 +148,11 @@ def serve(
         from crosslens.api.app import create_app
         from crosslens.api.connections import LimitedProtocol
         from crosslens.api.context import Context
-        from crosslens.collection.reloader import CollectionReloader, warm_up
-        from crosslens.folders.watch import Watch
+        from crosslens.collection.collections import Collections
+        from crosslens.collection.lifecycle import create_if_absent
+        from crosslens.collection.reloader import warm_up
         from crosslens.inference.engine import Engine
-        from crosslens.maintenance.backfill import BackfillWorker
-        from crosslens.maintenance.duplicates_backfill import DuplicatesBackfill
-        from crosslens.maintenance.facts_backfill import FactsBackfill
-        from crosslens.maintenance.ocr_backfill import OcrBackfill
-        from crosslens.maintenance.repair_backfill import RepairBackfill
-        from crosslens.maintenance.upgrade import UpgradeWorker
+        from crosslens.maintenance import workers
         from crosslens.metrics import Metrics
 
         gc.freeze()
@@ -155,32 +160,23 @@ def serve(
         click.echo("Loading the model. The first time, it is downloaded.", err=True)
         # uvicorn drains, and then raises the signal again. By default that would skip the closing.
         signal.signal(signal.SIGTERM, lambda *_: sys.exit())
+        create_if_absent(settings)
         with (
             Engine(settings, metrics := Metrics()) as engine,
-            CollectionReloader(settings, engine) as reloader,
+            Collections(settings, engine) as collections,
         ):
-            warm_up(reloader.current(), engine, needs_detector=bool(folders))
+            served = collections.reloader_of(collections.find(settings.collection))
+            for reloader in dict.fromkeys([collections.default, served]):
+                needs_detector = bool(folders) and reloader is served
+                warm_up(reloader.current(), engine, needs_detector)
             address, port = listener.getsockname()[:2]
             loopback = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(address, address)
             server = ServerFile(url=_url(loopback, port), data=data_id(settings))
             if settings.needs_key:
                 read_keys = [*settings.read_keys, server.key]
                 settings = settings.model_copy(update={"read_keys": read_keys})
-            watch = Watch(reloader, engine, settings, folders, captions, excludes)
-            # These wait while a folder is being indexed, so that its vectors come first.
-            upgrade = UpgradeWorker(reloader, engine, settings, watch.is_indexing)
-            workers = [
-                BackfillWorker(FactsBackfill(engine), reloader, watch.is_indexing),
-                BackfillWorker(DuplicatesBackfill(settings), reloader, watch.is_indexing),
-            ]
-            if settings.ocr:
-                workers.append(BackfillWorker(OcrBackfill(settings), reloader, watch.is_indexing))
-            if settings.repair:  # It waits for a move up, which may replace the same vectors.
-                repair = RepairBackfill(engine, in_background=True)
-                workers.append(BackfillWorker(repair, reloader, upgrade.is_under_way))
-            context = Context(
-                settings, metrics, engine, reloader, watch, workers, server.instance, upgrade
-            )
+            make_workers = workers.of_a_server(settings, folders, captions, excludes)
+            context = Context.of(settings, metrics, collections, make_workers, server.instance)
             app = create_app(context)
             with _address_errors(settings):
                 _allow_reuse(listener)  # Its connections inherit this, which the next start needs.

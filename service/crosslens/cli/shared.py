@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 import click
+from click.core import ParameterSource
 from pydantic import ValidationError
 
 from crosslens.cli.output import one_line
@@ -114,7 +115,8 @@ runtime_options = options(
         help="Load the detector from this path or hub id, if the model's bundle lacks it.",
     ),
 )
-storage_options = options(
+collection_option = option("--collection", help="Use this collection, and not `default`.")
+server_storage_options = options(
     option(
         "--data-dir",
         type=NEW_FOLDER,
@@ -125,8 +127,8 @@ storage_options = options(
     option("--files-url", help="Keep the uploads at s3://BUCKET/PREFIX or in a shared folder."),
     option("--milvus-uri", help="Prefilter at http://HOST:19530, if the vectors outgrow memory."),
 )
-data_options = options(
-    storage_options,
+storage_options = options(server_storage_options, collection_option)
+model_options = options(
     option(
         "--model",
         help="Use default, fine, open, scan, mmca, a folder or a hub id. "
@@ -135,6 +137,18 @@ data_options = options(
     option("--redis-url", help="Cache region features here, and not in this process."),
     runtime_options,
 )
+data_options = options(storage_options, model_options)
+
+
+def with_group_flags(context: click.Context, flags: dict[str, Any]) -> dict[str, Any]:
+    """Let an option stand before the subcommand or after it."""
+    before = context.parent.params if context.parent else {}
+    return {
+        name: value
+        if context.get_parameter_source(name) is ParameterSource.COMMANDLINE
+        else before[name]
+        for name, value in flags.items()
+    }
 
 
 def read_settings(flags: dict[str, Any]) -> Settings:

@@ -78,7 +78,8 @@ def import_sheet(
     from crosslens.validation import printable
 
     name, folder = printable(sheet_name or path.stem), images_dir or path.parent
-    with Engine(settings) as engine, _open(settings, engine, dry_run) as collection:
+    with Engine(settings) as shared, _open(settings, shared, dry_run) as collection:
+        engine = collection.engine
         with collection.read() as reader:
             plan = plan_import(reader, sheet, name)
         if yes:
@@ -102,14 +103,24 @@ def import_sheet(
 
 @contextmanager
 def _open(settings: Settings, engine: "Engine", dry_run: bool) -> Iterator["Collection"]:
-    """A dry run makes no data folder, so before the first import it has a temporary one."""
+    """A dry run makes no data folder and no collection, so it may need temporary ones."""
     from crosslens.collection.backup_folder import CATALOGUE_FILE
     from crosslens.collection.collection import Collection
+    from crosslens.collection.lifecycle import create_if_absent
+    from crosslens.collection.storage import open_root
+    from crosslens_index.catalogue import collections
 
+    if not dry_run:
+        create_if_absent(settings)
     exists = bool(settings.database_url) or (settings.data_dir / CATALOGUE_FILE).exists()
+    if exists and settings.collection is not None:
+        with open_root(settings) as root, root.read() as reader:
+            exists = collections.find(reader, settings.collection) is not None
     with ExitStack() as opened:
         if dry_run and not exists:
-            local = {"files_url": None, "milvus_uri": None}
+            local = dict.fromkeys(
+                ["collection", "database_url", "files_url", "milvus_uri", "redis_url"]
+            )
             folder = Path(opened.enter_context(TemporaryDirectory()))
             settings = settings.model_copy(update={"data_dir": folder, **local})
         yield opened.enter_context(Collection(settings, engine, only_reads=dry_run and exists))

@@ -1,9 +1,11 @@
 """A collection is storage together with the bundle that encoded it and its prefilters."""
 
 import logging
+import threading
 import time
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -20,12 +22,17 @@ from crosslens.inference.engine import Engine
 from crosslens.settings import Settings
 from crosslens_errors import ModelChangedError, StorageError
 from crosslens_index.catalogue import Reader, Writer, representations
+from crosslens_index.catalogue.collections import CollectionRecord
 from crosslens_index.catalogue.columns import Columns
 from crosslens_index.catalogue.schema import KINDS, Kind
 from crosslens_index.prefilters.by_region import ByRegion
 from crosslens_index.prefilters.protocol import Prefilter
 from crosslens_index.prefilters.vector_sets import VECTOR_SETS, IndexName
 from crosslens_models.encodings import AnEncoding
+
+if TYPE_CHECKING:
+    from crosslens_index.prefilters.faiss_index import FaissIndex
+    from crosslens_index.prefilters.milvus import MilvusIndex
 
 log = logging.getLogger(__name__)
 _COUNT_CACHE_SECONDS_PER_ITEM, _SAMPLED_VECTORS = 1e-4, 512
@@ -34,21 +41,32 @@ _COUNT_CACHE_SECONDS_PER_ITEM, _SAMPLED_VECTORS = 1e-4, 512
 class Collection(Storage):
     """Its reads and writes fail once another process has moved the data to another model."""
 
-    def __init__(self, settings: Settings, engine: Engine, only_reads: bool = False) -> None:
+    def __init__(
+        self,
+        settings: Settings,
+        engine: Engine,
+        only_reads: bool = False,
+        within: tuple[Storage, CollectionRecord] | None = None,
+    ) -> None:
         """With `only_reads`, the data must exist, and the settings' model isn't stored in it."""
-        super().__init__(settings, must_exist=only_reads)
+        super().__init__(settings, must_exist=only_reads, within=within)
+        self.engine = engine.for_place(self.record.place)
+        self._indexes: dict[IndexName, FaissIndex | MilvusIndex] = {}
+        self._indexes_lock, self._has_bundle = threading.Lock(), False
         self._only_reads = only_reads
         self._counts: dict[Kind, tuple[float, int]] = {}
         self._samples: dict[Kind, tuple[int, np.ndarray]] = {}
         self.columns = Columns()
-        self._caches = engine.caches
+        self._caches = self.engine.caches
         try:
             if not only_reads:
                 self.migrate()
-            self.bundle, self._bundle_hash, self._is_pinned, self.superseded_by = open_bundle(
-                self._catalogue, engine, settings.model, only_reads
-            )
-            if self.superseded_by and settings.upgrade_model:
+            opened = open_bundle(self, engine, settings.model, only_reads)
+            self.bundle, self.superseded_by = opened.bundle, opened.superseded_by
+            self.stored_bundle, self._has_bundle = (opened.hash, opened.is_pinned), True
+            # A server opens its named collections again and again, and reports their moves itself.
+            is_transient = within is not None and not self.record.is_default
+            if self.superseded_by and settings.upgrade_model and not is_transient:
                 log.warning(
                     "The data has an earlier edition of the model %r. A server moves it up to the "
                     "current one by itself. If you run none, run `crosslens reindex --model %s`.",
@@ -57,9 +75,8 @@ class Collection(Storage):
             self.index_names = [
                 name for name in VECTOR_SETS if name != "regions" or self.bundle.finds_things
             ]
-            self._indexes = {name: self.open_index(name, engine.gpu) for name in self.index_names}
-            for index in self._indexes.values():
-                self._opened.callback(index.close)
+            for name in [] if is_transient else self.index_names:
+                self._index(name)
             if not only_reads:
                 with suppress(StorageError):  # A full disk must not keep the data from opening.
                     drop_expired(self)
@@ -67,16 +84,26 @@ class Collection(Storage):
             self.close()
             raise
 
+    def _index(self, name: IndexName) -> "FaissIndex | MilvusIndex":
+        """Open an index when it is first needed, as most work in the background needs none."""
+        if name not in self._indexes:
+            with self._indexes_lock:
+                if name not in self._indexes:
+                    self._indexes[name] = index = self.open_index(name, self.engine.gpu)
+                    self._opened.callback(index.close)
+        return self._indexes[name]
+
     def is_bundle_replaced(self, reader: Reader) -> bool:
         """Tell whether another process has stored another bundle, or pinned or unpinned this."""
-        stored = reader.state.bundle, reader.has_flag("pinned")
-        return stored != (self._bundle_hash, self._is_pinned)
+        return (reader.state.bundle, reader.has_flag("pinned")) != self.stored_bundle
 
     def has_bundle_changed(self) -> bool:
         with super().read() as reader:
             return self.is_bundle_replaced(reader)
 
     def _check_model(self, reader: Reader) -> None:
+        if not self._has_bundle:
+            return
         if self._only_reads:
             has_changed = any(
                 is_encoded_by_another_model(reader, kind, self.bundle) for kind in KINDS
@@ -107,7 +134,7 @@ class Collection(Storage):
 
     def prefilter(self, name: IndexName, reader: Reader) -> Prefilter:
         """Return the prefilter of views, brought up to date with every write that `reader` sees."""
-        current = self._indexes[name].current(reader.state.sequence)
+        current = self._index(name).current(reader.state.sequence)
         return ByRegion(current) if name == "regions" else current
 
     def rough_count(self, kind: Kind, reader: Reader) -> int:
@@ -127,15 +154,15 @@ class Collection(Storage):
 
     def describe_prefilter(self) -> tuple[str, str]:
         """Return the device and the method of the images' prefilter."""
-        index = self._indexes["images"]
+        index = self._index("images")
         return index.device, index.method
 
     def maintain_prefilters(self) -> None:
-        for index in self._indexes.values():
-            index.maintain()
+        for name in self.index_names:
+            self._index(name).maintain()
 
     def prefilter_differences(self, name: IndexName) -> int:
-        return self._indexes[name].differences()
+        return self._index(name).differences()
 
     def rebuild_prefilter(self, name: IndexName) -> None:
-        self._indexes[name].rebuild()
+        self._index(name).rebuild()

@@ -2,8 +2,9 @@
 
 import logging
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager
-from typing import TYPE_CHECKING, NamedTuple, Protocol
+from contextlib import contextmanager
+from typing import TYPE_CHECKING, NamedTuple
+from weakref import WeakKeyDictionary
 
 from crosslens.collection.editions import (
     EDITIONS,
@@ -13,8 +14,9 @@ from crosslens.collection.editions import (
     superseded_by,
     was_shipped,
 )
+from crosslens.collection.storage import Storage
 from crosslens_errors import DamagedError, ModelError
-from crosslens_index.catalogue import Catalogue, Reader, Writer
+from crosslens_index.catalogue import Reader, Writer
 from crosslens_index.catalogue.records import State
 from crosslens_index.catalogue.schema import KINDS, Kind, representations
 from crosslens_models.bundle_files import FILES, built_in_names, read_files
@@ -58,12 +60,8 @@ def shipped_copy(state: State) -> dict[str, bytes]:
     )
 
 
-class _Lockable(Protocol):
-    def lock(self, name: str, wait: bool = True) -> AbstractContextManager[bool]: ...
-
-
 @contextmanager
-def reindex_lock(storage: _Lockable) -> Iterator[None]:
+def reindex_lock(storage: Storage) -> Iterator[None]:
     with storage.lock(REINDEX_LOCK, wait=False) as is_free:
         if not is_free:
             log.info("Another process is changing the model. This command goes on after it.")
@@ -72,11 +70,11 @@ def reindex_lock(storage: _Lockable) -> Iterator[None]:
 
 
 def store_bundle(
-    writer: Writer, files: dict[str, bytes], bundle: "Bundle", is_pinned: bool
+    storage: Storage, writer: Writer, files: dict[str, bytes], bundle: "Bundle", is_pinned: bool
 ) -> None:
     """Switch to this model. The caller holds `REINDEX_LOCK`."""
     had_a_model = writer.state.bundle is not None
-    writer.set_bundle(bundle_hash(files), files, fingerprints(bundle))
+    storage.set_bundle(writer, bundle_hash(files), files, fingerprints(bundle))
     writer.set_flag("pinned", is_pinned)
     writer.set_flag("old_encodings", had_a_model)
 
@@ -96,10 +94,10 @@ def _require_same_vectors(reader: Reader, bundle: "Bundle", model: str | None) -
 
 
 def _require_nothing_is_lost(
-    reader: Reader, bundle: "Bundle", new_hash: str, model: str | None
+    reader: Reader, files: dict[str, bytes], bundle: "Bundle", new_hash: str, model: str | None
 ) -> None:
     """A flag may be a leftover from before a reindex, so it destroys no vector and no model."""
-    state, files = reader.state, reader.bundle_files()
+    state = reader.state
     outdated = set(stored_fingerprints(state).values()) - set(fingerprints(bundle).values())
     if outdated and reader.count_rows(representations, representations.c.fingerprint.in_(outdated)):
         raise _refusal("Missing or deleted items were encoded by another model.", model)
@@ -115,38 +113,73 @@ class OpenBundle(NamedTuple):
     superseded_by: str | None  # The data is due to move up to the shipped bundle of this name.
 
 
+# This remembers what `superseded_by` said of each loaded bundle, since it hashes two bundles.
+_successors: "WeakKeyDictionary[Bundle, str | None]" = WeakKeyDictionary()
+
+
+def _first_bundle(storage: Storage) -> tuple[dict[str, bytes], bool]:
+    """Return the files of a new collection's bundle and whether it is pinned, as `default`'s is."""
+    with storage.root.read() as reader:
+        state, files, is_pinned = reader.state, reader.bundle_files(), reader.has_flag("pinned")
+    if state.bundle is None:
+        return read_files("default"), False
+    return shipped_copy(state) if is_bundle_damaged(state, files) else files, is_pinned
+
+
+def _already_loaded(reader: Reader, engine: "Engine") -> OpenBundle | None:
+    bundle = engine.loaded(stored_hash := reader.state.bundle or "")
+    if bundle is None or bundle not in _successors:
+        return None
+    is_pinned = reader.has_flag("pinned")
+    return OpenBundle(bundle, stored_hash, is_pinned, None if is_pinned else _successors[bundle])
+
+
+def _require_its_fingerprints(state: State, bundle: "Bundle") -> None:
+    if fingerprints(bundle) != stored_fingerprints(state):
+        raise DamagedError("The catalogue", "it names another model than the one it holds")
+
+
 def open_bundle(
-    catalogue: Catalogue, engine: "Engine", model: str | None, only_reads: bool = False
+    storage: Storage, engine: "Engine", model: str | None, only_reads: bool = False
 ) -> OpenBundle:
     """Load `model`, or else the catalogue's bundle. A name also stands for its earlier editions.
 
     Unless `only_reads` is set, the catalogue stores it from then on, as after a reindex. If that
     would need any encoding, or would overwrite a user's own model, this refuses.
     """
-    with catalogue.read() as reader:
-        state, files, was_pinned = reader.state, reader.bundle_files(), reader.has_flag("pinned")
+    with storage.read() as reader:
+        state = reader.state
+        if not model and (loaded := _already_loaded(reader, engine)):
+            _require_its_fingerprints(state, loaded.bundle)
+            return loaded
+        files, was_pinned = storage.bundle_files(reader), reader.has_flag("pinned")
     old_hash, is_damaged = state.bundle, is_bundle_damaged(state, files)
-    newer = superseded_by(files) if old_hash and not is_damaged else None
     if is_damaged and not model:
         files = shipped_copy(state)
-    elif not old_hash or (model and not (newer and is_name_of(model, newer))):
-        files, newer = read_files(model or "default"), None
+    elif not (old_hash or model):
+        files, was_pinned = _first_bundle(storage)
+    newer = None if is_damaged or (model and not old_hash) else superseded_by(files)
+    if model and not (newer and is_name_of(model, newer)):
+        files, newer = read_files(model), None
     is_pinned = pins_an_edition(model, files) if model else was_pinned
-    bundle, new_hash = engine.load(files, model or "the catalogue"), bundle_hash(files)
-    if new_hash == old_hash and fingerprints(bundle) != stored_fingerprints(state):
-        raise DamagedError("The catalogue", "it names another model than the one it holds")
+    new_hash = bundle_hash(files)
+    bundle = engine.load_once(new_hash, files, model or "the catalogue")
+    if not is_damaged and (new_hash == old_hash or not model):
+        _successors[bundle] = newer
+    if new_hash == old_hash:
+        _require_its_fingerprints(state, bundle)
     if only_reads:
-        with catalogue.read() as reader:
+        with storage.read() as reader:
             _require_same_vectors(reader, bundle, model)
     elif new_hash != old_hash or (is_damaged and model):
-        with reindex_lock(catalogue), catalogue.write() as writer:
+        with reindex_lock(storage), storage.write() as writer:
             _require_same_vectors(writer, bundle, model)
-            _require_nothing_is_lost(writer, bundle, new_hash, model)
-            store_bundle(writer, files, bundle, is_pinned)
+            _require_nothing_is_lost(writer, storage.bundle_files(writer), bundle, new_hash, model)
+            store_bundle(storage, writer, files, bundle, is_pinned)
         if old_hash not in (None, new_hash):
             log.warning("From now on, this data and its servers use the model %r.", bundle.name)
     elif is_pinned != was_pinned:
-        with catalogue.write() as writer:
+        with storage.write() as writer:
             if writer.state.bundle == new_hash:  # A reindex may just have replaced it.
                 writer.set_flag("pinned", is_pinned)
     return OpenBundle(bundle, new_hash, is_pinned, None if is_pinned else newer)

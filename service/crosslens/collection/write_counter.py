@@ -36,6 +36,11 @@ def _read_write_count(data_dir: Path) -> tuple[str, int] | None:
     return None
 
 
+def saved_write_count(data_dir: Path) -> int | None:
+    """Return the count without opening the catalogue, which takes a hundred times as long."""
+    return saved[1] if (saved := _read_write_count(data_dir)) else None
+
+
 def check_no_write_is_lost(data_dir: Path, catalogue: Catalogue) -> None:
     # The count is read first, since another process may be writing.
     collection, sequence = _read_write_count(data_dir) or (None, 0)
@@ -52,7 +57,11 @@ def check_no_write_is_lost(data_dir: Path, catalogue: Catalogue) -> None:
 def check_folder_is_new(absent_catalogue: Path) -> None:
     """Raise if a data folder without a catalogue shows signs of having had one."""
     data_dir = absent_catalogue.parent
-    if any(data_dir.glob("originals/??/[!.]*")) or _read_write_count(data_dir):
+    signs = (
+        data_dir.glob("originals/??/[!.]*"),
+        data_dir.glob(f"collections/*/{WRITE_COUNTER_FILE}"),
+    )
+    if any(map(any, signs)) or _read_write_count(data_dir):
         raise DamagedError(
             f"The data in {data_dir}",
             f"{absent_catalogue.name} is gone",

@@ -4,7 +4,7 @@ import os
 import sys
 import threading
 import time
-from collections.abc import Collection, Generator
+from collections.abc import Collection, Generator, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple, Self
@@ -50,35 +50,44 @@ def _statuses(names: Collection[str], *fields: str) -> dict[str, list[int]]:
 class FolderEvents:
     """Reports the changes from its creation on. Once `is_stale`, it must be replaced."""
 
-    def __init__(self, tree: Tree, data_dir: Path, stop: threading.Event) -> None:
-        self.tree, self._data_dir, self._stop = tree, data_dir, stop
-        self.is_stale, self.warning = False, None
-        self._names = set(map(tree.name_of, tree.folders))
+    def __init__(self, trees: Sequence[Tree], data_dir: Path, stop: threading.Event) -> None:
+        self._roots, self._data_dir, self._stop = {tree.root for tree in trees}, data_dir, stop
+        self.is_stale, self.changed = False, set[Path]()
+        self._names = {tree.name_of(folder) for tree in trees for folder in tree.folders}
         # watchfiles fails as soon as anything opens a name that isn't UTF-8, as a scan does.
-        self._polled = set(map(tree.name_of, tree.with_odd_names))
-        cause = "they have names that aren't UTF-8"
+        self._polled = {tree.name_of(folder) for tree in trees for folder in tree.with_odd_names}
+        self._cause = "they have names that aren't UTF-8"
         self._events: Generator[set[tuple[watchfiles.Change, str]], None, None] | None = None
+        self._has_missed_events = False
         try:
             self._watch(self._names - self._polled)
-        except FileNotFoundError:  # A folder has gone since the scan.
-            self.is_stale = not stop.wait(TICK_SECONDS)
+        except FileNotFoundError:  # A folder has gone just now.
+            self.is_stale = self._has_missed_events = not stop.wait(TICK_SECONDS)
         except (OSError, RuntimeError, ValueError) as error:
-            self._polled, cause = self._names, str(error).partition(" about [")[0].rstrip(".")
-        if self._polled:
-            self.warning = (
-                f"The system reports no changes in {len(self._polled)} of its folders: {cause}. "
-                "They are polled for files that come or go. A file that is rewritten in place "
-                "waits for the next full scan."
-            )
-        self._mount_points = list(map(tree.name_of, tree.mount_points))
+            self._polled = self._names
+            self._cause = str(error).partition(" about [")[0].rstrip(".")
+        self._mount_points = {
+            tree.name_of(folder) for tree in trees for folder in tree.mount_points
+        }
         self._last_poll, self._poll_at = self._poll(), 0.0
 
+    def warning_of(self, tree: Tree) -> str | None:
+        if not self._polled or not (polled := self._polled & set(map(tree.name_of, tree.folders))):
+            return None
+        return (
+            f"The system reports no changes in {len(polled)} of its folders: {self._cause}. "
+            "They are polled for files that come or go. A file that is rewritten in place "
+            "waits for the next full scan."
+        )
+
     def _watch(self, names: set[str]) -> None:
-        if not names:
+        wanted = names if _WATCHES_EACH_FOLDER or not names else set(map(str, self._roots))
+        # A folder that has gone since its scan must not keep the others from being watched.
+        if not (present := set(filter(os.path.isdir, wanted))):
             return
         tick = int(1000 * TICK_SECONDS)
         events = watchfiles.watch(
-            *(names if _WATCHES_EACH_FOLDER else [self.tree.root]),
+            *present,
             recursive=not _WATCHES_EACH_FOLDER,
             watch_filter=None,  # With a filter, a stream of unwanted events would never yield.
             step=tick,
@@ -90,6 +99,7 @@ class FolderEvents:
         )
         self._note_lost_folders(next(events, set()))  # The watch begins with its first step.
         self._events = events
+        self.is_stale |= any(map(os.path.isdir, wanted - present))
 
     def _note_lost_folders(self, changes: set[tuple[watchfiles.Change, str]]) -> None:
         """A folder that was removed has lost its watch, even if another now has its place."""
@@ -101,8 +111,11 @@ class FolderEvents:
         disks = _statuses(self._mount_points, "st_dev", "st_ino")
         return [disks, _statuses(self._polled, "st_ino", "st_mtime_ns")]
 
-    def _matters(self, name: str) -> bool:
-        root = self.tree.root
+    def _roots_above(self, name: str) -> set[Path]:
+        """Some systems report a path with its links resolved, which may then be in any tree."""
+        return self._roots.intersection([path := Path(name), *path.parents]) or self._roots
+
+    def _matters(self, name: str, root: Path) -> bool:
         if Path(name).is_relative_to(self._data_dir) and not root.is_relative_to(self._data_dir):
             return False
         parts = map(os.fsencode, Path(os.path.relpath(name, root)).parts)
@@ -111,7 +124,7 @@ class FolderEvents:
         )
 
     def wait(self) -> bool:
-        """Wait for a tick, and say whether anything may have changed."""
+        """Wait for a tick, and say whether anything may have changed. `changed` has the roots."""
         changes = set[tuple[watchfiles.Change, str]]()
         if self._events is None:
             self._stop.wait(TICK_SECONDS)
@@ -119,15 +132,20 @@ class FolderEvents:
             try:
                 changes = next(self._events, changes)
             except (OSError, RuntimeError):  # A file with an odd name has come, for example.
-                self.is_stale = True
+                self.is_stale = self._has_missed_events = True
         self._note_lost_folders(changes)
-        has_changed = self.is_stale or any(self._matters(name) for _, name in changes)
+        self.changed = set(self._roots if self._has_missed_events else ())
+        for _, name in changes:
+            roots = self._roots_above(name) - self.changed
+            self.changed.update(root for root in roots if self._matters(name, root))
         if (began := time.monotonic()) >= self._poll_at:
             before, self._last_poll = self._last_poll, self._poll()
             self._poll_at = began + _REST_PER_POLL_SECOND * (time.monotonic() - began)
             self.is_stale |= before[0] != self._last_poll[0]
-            has_changed |= before != self._last_poll
-        return has_changed
+            for old, new in zip(before, self._last_poll, strict=True):
+                for name in (name for name in old | new if old.get(name) != new.get(name)):
+                    self.changed |= self._roots_above(name)
+        return self.is_stale or bool(self.changed)
 
     def close(self) -> None:
         if self._events:

@@ -3,7 +3,7 @@
 import logging
 import threading
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import closing
 from operator import attrgetter
 from pathlib import Path
@@ -19,6 +19,7 @@ from crosslens.settings import Settings
 from crosslens.validation import printable
 from crosslens_errors import CrosslensError
 from crosslens_index.catalogue import sources
+from crosslens_index.catalogue.collections import NoSuchCollectionError
 from crosslens_index.catalogue.records import Source
 
 log = logging.getLogger(__name__)
@@ -28,7 +29,7 @@ _REST_PER_SCAN_SECOND, _MIN_REST_SECONDS, _MAX_REST_SECONDS = 500, 30, 3600
 _problems = attrgetter("failures", "not_seen", "warnings", "bad_sidecars")
 
 
-class _SourceWatch:
+class SourceWatch:
     def __init__(
         self, reloader: CollectionReloader, engine: Engine, settings: Settings, source: Source
     ) -> None:
@@ -37,12 +38,12 @@ class _SourceWatch:
         self._scan = FolderScan(
             engine, settings, stop=self.stop, on_progress=self._publish, on_listed=self._note_tree
         )
-        self._tree: Tree | None = None
+        self.tree: Tree | None = None
         self.warning: str | None = None
         self.thread = threading.Thread(target=self._run, name="watch")
 
     def _note_tree(self, diff: FolderDiff) -> None:
-        self._tree = Tree.of(diff)
+        self.tree = Tree.of(diff)
 
     def _publish(self, report: ScanReport) -> None:
         """Publish and log the report. A scan that finds nothing new leaves the last one up."""
@@ -61,14 +62,17 @@ class _SourceWatch:
         if is_news or (is_done and report.skipped != self.report.skipped):
             self.report = report
 
-    def _scan_once(self) -> float:
+    def scan_once(self) -> float:
         """Scan the source, and return when the next scan is due if no event comes."""
         began, changes = time.monotonic(), 0
         try:
-            with (collection := self._reloader.current()).read() as reader:
-                current = sources.list_sources(reader, pk=self._source.pk)
-            for source in current:
-                changes = self._scan.run(collection, source).count_changes()
+            with self._reloader.use() as collection, collection.unless_deleted():
+                with collection.read() as reader:
+                    current = sources.list_sources(reader, pk=self._source.pk)
+                for source in current:
+                    changes = self._scan.run(collection, source).count_changes()
+        except NoSuchCollectionError:
+            self.stop.set()
         except Exception as error:
             if self.report.error != str(error):
                 is_bug = not isinstance(error, CrosslensError)
@@ -78,38 +82,41 @@ class _SourceWatch:
         rest = min(rest, _MAX_REST_SECONDS) if not (changes or self.report.error) else 0
         return time.monotonic() + (self._settings.watch_seconds or max(rest, _MIN_REST_SECONDS))
 
-    def _warn(self, warning: str | None, is_bug: bool = False) -> None:
+    def warn(self, warning: str | None, is_bug: bool = False) -> None:
         if warning and warning != self.warning:
             log.warning("Watching the source %r: %s", self._source.name, warning, exc_info=is_bug)
         self.warning = warning and printable(warning)
 
     def _follow(self, tree: Tree) -> None:
         """Scan at each change, until the folders are no longer these."""
-        with closing(FolderEvents(tree, self._settings.data_dir.resolve(), self.stop)) as events:
-            self._warn(events.warning)
+        with closing(FolderEvents([tree], self._settings.data_dir.resolve(), self.stop)) as events:
+            self.warn(events.warning_of(tree))
             while not self.stop.is_set():
-                due = self._scan_once()  # The first finds what changed before the watch began.
-                if events.is_stale or self._tree != tree:
+                due = self.scan_once()  # The first finds what changed before the watch began.
+                if events.is_stale or self.tree != tree:
                     return
                 while not (events.wait() or self.stop.is_set() or time.monotonic() >= due):
                     pass
 
     def _run(self) -> None:
-        due = self._scan_once()
+        due = self.scan_once()
         while self._settings.watch_seconds != 0 and not self.stop.is_set():
             try:
-                if self._tree:
-                    self._follow(self._tree)
+                if self.tree:
+                    self._follow(self.tree)
                     continue
             except Exception as error:
-                self._warn(f"It failed, and starts again after the next full scan: {error}", True)
-                due = self._scan_once()
+                self.warn(f"It failed, and starts again after the next full scan: {error}", True)
+                due = self.scan_once()
             if not self.stop.wait(max(TICK_SECONDS, due - time.monotonic())):
-                due = self._scan_once()
+                due = self.scan_once()
 
 
 class Watch:
-    """Watches each source on a separate thread, so that a slow disk holds up no other."""
+    """Watches one collection's sources.
+
+    Each has a thread, so that a slow disk holds up no other, unless they go to `hand_over`.
+    """
 
     def __init__(
         self,
@@ -119,12 +126,14 @@ class Watch:
         folders: Sequence[Path],
         captions: Path | None,
         excludes: Sequence[str] = (),
+        hand_over: Callable[[SourceWatch], None] | None = None,
     ) -> None:
+        self._start = hand_over or (lambda watch: watch.thread.start())
         self._reloader, self._engine, self._settings = reloader, engine, settings
         self._folders, self._captions, self._excludes = folders, captions, excludes
         self._served_pks: list[int] = []
         self._startup_report = ScanReport() if folders else None
-        self._watches: dict[tuple[int, bytes], _SourceWatch] = {}
+        self._watches: dict[tuple[int, bytes], SourceWatch] = {}
 
     def report_of(self, source_pk: int | None) -> ScanReport | None:
         reports = (watch.report for (pk, _), watch in self._watches.items() if pk == source_pk)
@@ -144,6 +153,15 @@ class Watch:
         reports = [self._startup_report, *(watch.report for watch in self._watches.values())]
         return any(report and report.state in ("listing", "indexing") for report in reports)
 
+    def follow_sources(self) -> None:
+        """Start watching the new sources, and stop watching those that were removed."""
+        try:
+            self._follow_sources()
+        except Exception as error:
+            if self._startup_report:
+                self._startup_report = ScanReport(state="failed", error=str(error))
+            raise
+
     def _follow_sources(self) -> None:
         collection = self._reloader.current()
         for folder in self._folders[len(self._served_pks) :]:
@@ -153,31 +171,33 @@ class Watch:
             current = {(source.pk, source.root): source for source in sources.list_sources(reader)}
         old, watches, context = self._watches, {}, (self._reloader, self._engine, self._settings)
         for key, source in current.items():
-            watches[key] = old.get(key) or _SourceWatch(*context, source)
+            watches[key] = old.get(key) or SourceWatch(*context, source)
         self._watches, self._startup_report = watches, None
         _stop_all([watch for key, watch in old.items() if key not in watches])
         for key in watches.keys() - old.keys():
-            watches[key].thread.start()
+            self._start(watches[key])
 
     def run(self, stop: threading.Event) -> None:
         last_error = None
         while not stop.is_set():
             try:
-                self._follow_sources()
+                self.follow_sources()
                 last_error = None
             except Exception as error:
                 if str(error) != last_error:
                     is_bug = not isinstance(error, CrosslensError)
                     log.error("New sources can't be watched: %s", error, exc_info=is_bug)
                 last_error = str(error)
-                if self._startup_report:
-                    self._startup_report = ScanReport(state="failed", error=str(error))
             stop.wait(_NEW_SOURCES_SECONDS)
+        self.close()
+
+    def close(self) -> None:
         _stop_all(list(self._watches.values()))
 
 
-def _stop_all(watches: list[_SourceWatch]) -> None:
+def _stop_all(watches: list[SourceWatch]) -> None:
     for watch in watches:
         watch.stop.set()
     for watch in watches:
-        watch.thread.join()
+        if watch.thread.is_alive():
+            watch.thread.join()

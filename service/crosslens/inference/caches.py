@@ -1,16 +1,21 @@
 """Caches the encodings of images, queries and candidates. A miss costs only time.
 
 Only what belongs to stored items goes to Redis. A query's encoding stays in the process.
+Collections share the room, but no entry, so none can tell by a fast answer what another has.
 """
 
+import copy
 import threading
+from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Mapping
+from typing import Self
 
 import numpy as np
 from cachetools import LRUCache, TTLCache
 
 from crosslens.metrics import Metrics
 from crosslens.settings import Settings
+from crosslens_errors import StorageError
 from crosslens_index.arrays import Arrays
 from crosslens_index.cache import MemoryCache, RedisCache
 from crosslens_index.catalogue.records import State
@@ -18,6 +23,7 @@ from crosslens_index.catalogue.schema import KINDS, UNKNOWN_PRECISION
 from crosslens_models.encodings import AnEncoding, ImageEncoding, TextEncoding
 
 _CACHED_QUERIES, _CACHED_EXAMPLES = 1024, 128
+_NAMED = "in:"  # The keys of a named collection start with this and its place.
 _EXAMPLE_SECONDS = 600  # This is long enough to page through the hits of a search by a file.
 
 
@@ -27,11 +33,6 @@ def _as_array(text: str) -> np.ndarray:
 
 def _pop_text(arrays: Arrays, name: str) -> str:
     return arrays.pop(name).tobytes().decode()
-
-
-def _keys_of(state: State, hashes: Iterable[str]) -> list[str]:
-    prefixes = "regions", *(f"candidate:{state.vector_space(kind)}" for kind in KINDS)
-    return [f"{prefix}:{sha256}" for sha256 in hashes for prefix in prefixes]
 
 
 class Caches:
@@ -44,13 +45,24 @@ class Caches:
             else MemoryCache(settings.memory_cache_bytes)
         )
         self._has_shared_database, self._metrics = bool(settings.database_url), metrics
-        # Texts are kept by fingerprint and hash. An example also has the hash of its whole file.
-        self._queries: LRUCache[tuple[str, str], TextEncoding] = LRUCache(_CACHED_QUERIES)
-        self._examples: TTLCache[tuple[str, str], tuple[str, ImageEncoding]] = TTLCache(
+        # These are kept by place, fingerprint and hash. An example also has its whole file's hash.
+        self._queries: LRUCache[tuple[str, str, str], TextEncoding] = LRUCache(_CACHED_QUERIES)
+        self._examples: TTLCache[tuple[str, str, str], tuple[str, ImageEncoding]] = TTLCache(
             _CACHED_EXAMPLES, _EXAMPLE_SECONDS
         )
-        self._lock = threading.Lock()
-        self.additions = 0  # This grows whenever the region cache gains entries.
+        self._lock, self._additions = threading.Lock(), Counter[str]()
+        self.place = self._prefix = ""
+
+    def for_place(self, place: str) -> Self:
+        """Return the view of one collection's entries."""
+        view = copy.copy(self)
+        view.place, view._prefix = place, place and f"{_NAMED}{place}:"
+        return view
+
+    @property
+    def additions(self) -> int:
+        """This grows whenever the collection gains entries in the region cache."""
+        return self._additions[self.place]
 
     def describe(self) -> tuple[str, bool]:
         """Return the region cache's kind, and whether it answers."""
@@ -58,8 +70,8 @@ class Caches:
 
     def image(self, fingerprint: str, precision: str, key: str) -> ImageEncoding | None:
         with self._lock:
-            _, image = self._examples.get((fingerprint, key), (None, None))
-        arrays = None if image else self._regions.get(f"regions:{key}")
+            _, image = self._examples.get((self.place, fingerprint, key), (None, None))
+        arrays = None if image else self._regions.get(f"{self._prefix}regions:{key}")
         if arrays and _pop_text(arrays, "model") == f"{fingerprint}:{precision}":
             image = ImageEncoding.from_arrays(arrays, precision)
         self._metrics.count_lookups("hit" if image else "miss")
@@ -68,22 +80,22 @@ class Caches:
     def keep_image(self, fingerprint: str, key: str, image: ImageEncoding) -> None:
         """Keep the regions of a view that is about to be stored."""
         model = _as_array(f"{fingerprint}:{image.precision}")
-        self._regions.put(f"regions:{key}", image.arrays() | {"model": model})
-        self.additions += 1
+        self._regions.put(f"{self._prefix}regions:{key}", image.arrays() | {"model": model})
+        self._additions[self.place] += 1
 
     def keep_example(self, fingerprint: str, key: str, sha256: str, image: ImageEncoding) -> None:
         """Keep the regions of a query's picture, or of a part of it."""
         with self._lock:
-            self._examples[fingerprint, key] = sha256, image
+            self._examples[self.place, fingerprint, key] = sha256, image
 
     def queries(self, fingerprint: str, hashes: Iterable[str]) -> dict[str, TextEncoding]:
         with self._lock:
-            cached = {sha256: self._queries.get((fingerprint, sha256)) for sha256 in hashes}
+            cached = {key: self._queries.get((self.place, fingerprint, key)) for key in hashes}
         return {sha256: encoding for sha256, encoding in cached.items() if encoding}
 
     def keep_queries(self, fingerprint: str, encoded: Mapping[str, TextEncoding]) -> None:
         with self._lock:
-            self._queries.update({(fingerprint, sha256): encoded[sha256] for sha256 in encoded})
+            self._queries.update({(self.place, fingerprint, key): encoded[key] for key in encoded})
 
     def candidates(
         self,
@@ -95,7 +107,7 @@ class Caches:
         """Return stored encodings, from Redis where that spares a shared database the read."""
         if not (self._has_shared_database and isinstance(self._regions, RedisCache)):
             return read(hashes)
-        prefix, cached = f"candidate:{space}:", {}
+        prefix, cached = f"{self._prefix}candidate:{space}:", {}
         for key, arrays in self._regions.get_many([prefix + sha256 for sha256 in hashes]).items():
             precision = _pop_text(arrays, "precision")
             cached[key.removeprefix(prefix)] = encoding_type.from_arrays(arrays, precision)
@@ -107,7 +119,7 @@ class Caches:
                 if encoding.precision != UNKNOWN_PRECISION  # The repair will replace it.
             }
         )
-        self.additions += bool(fresh)
+        self._additions[self.place] += bool(fresh)
         self._metrics.count_lookups("candidate_hit", len(cached))
         self._metrics.count_lookups("candidate_miss", len(fresh))
         return fresh | cached
@@ -115,29 +127,52 @@ class Caches:
     def forget(self, state: State, hashes: Collection[str]) -> None:
         """Delete what is cached of these views."""
         with self._lock:
-            for key in list(self._examples):
-                if key[1] in hashes or self._examples.get(key, [None])[0] in hashes:
+            for key in [key for key in self._examples if key[0] == self.place]:
+                if key[2] in hashes or self._examples.get(key, [None])[0] in hashes:
                     self._examples.pop(key, None)
             for sha256 in hashes:
-                self._queries.pop((state.fingerprint("texts") or "", sha256), None)
-        self.delete(_keys_of(state, hashes))
+                self._queries.pop((self.place, state.fingerprint("texts") or "", sha256), None)
+        self._regions.delete(self._keys_of(state, hashes))
+
+    def forget_all(self) -> None:
+        """Delete all that is cached of a named collection."""
+        with self._lock:
+            for cache in (self._queries, self._examples):
+                for key in [key for key in cache if key[0] == self.place]:
+                    cache.pop(key, None)
+        self._additions.pop(self.place, None)
+        if (keys := self.keys_by_place({self.place})) is None:
+            raise StorageError("Redis doesn't answer. Check CROSSLENS_REDIS_URL.")
+        self._regions.delete(keys[self.place])
 
     def expire_examples(self) -> None:
         with self._lock:
             self._examples.expire()
 
-    def strays(
-        self, state: State, stored_among: Callable[[list[str]], set[str]]
-    ) -> set[str] | None:
-        """Return the keys that belong to no stored view, or None if Redis doesn't answer."""
-        ours, strays, cursor = ("regions:", f"candidate:{state.collection}:"), set[str](), 0
+    def keys_by_place(self, places: Collection[str]) -> dict[str, list[str]] | None:
+        """List these collections' keys in one scan. Return None if Redis doesn't answer."""
+        keys, cursor = {place: list[str]() for place in places}, 0
         while page := self._regions.scan(cursor):
-            cursor, keys = page[0], [key for key in page[1] if key.startswith(ours)]
-            stored = stored_among([key.rpartition(":")[2] for key in keys])
-            strays |= set(keys).difference(_keys_of(state, stored))
+            cursor = page[0]
+            for key in page[1]:
+                if (place := key.split(":")[1] if key.startswith(_NAMED) else "") in keys:
+                    keys[place].append(key)
             if not cursor:
-                return strays
+                return keys
         return None
+
+    def strays(
+        self, state: State, keys: list[str], stored_among: Callable[[list[str]], set[str]]
+    ) -> set[str]:
+        """Return those of this collection's keys that belong to no stored view."""
+        ours = self._prefix or ("regions:", f"candidate:{state.collection}:")
+        keys = [key for key in keys if key.startswith(ours)]
+        stored = stored_among([key.rpartition(":")[2] for key in keys])
+        return set(keys).difference(self._keys_of(state, stored))
+
+    def _keys_of(self, state: State, hashes: Iterable[str]) -> list[str]:
+        kinds = "regions", *(f"candidate:{state.vector_space(kind)}" for kind in KINDS)
+        return [f"{self._prefix}{kind}:{sha256}" for sha256 in hashes for kind in kinds]
 
     def delete(self, keys: Collection[str]) -> None:
         self._regions.delete(keys)

@@ -1,10 +1,15 @@
 """The engine owns the model thread and the caches, and runs whichever bundle it is asked for."""
 
+import copy
 import logging
 import math
+import threading
 from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
 from typing import Protocol, Self
+from weakref import WeakValueDictionary
 
+from cachetools import LRUCache
 from PIL.Image import Image
 
 from crosslens.inference.caches import Caches
@@ -19,10 +24,12 @@ from crosslens_models.backbones.runtime import choose_runtime
 from crosslens_models.bundle import Bundle, RerankScores
 from crosslens_models.encodings import AnEncoding, Detections, ImageEncoding, TextEncoding
 from crosslens_models.loading import bundle_from_files
+from crosslens_models.matchers.things.phrases import asker
 from crosslens_models.parts import Attention
 
 log = logging.getLogger(__name__)
 _DETECTIONS_BATCH = 32
+_KEPT_BUNDLES = 4  # So many stay loaded even while no open collection uses them.
 
 
 class Stored(Protocol):
@@ -40,12 +47,38 @@ def _of_known_precision(
     return {key: value for key, value in encodings.items() if value.precision != UNKNOWN_PRECISION}
 
 
+@dataclass(frozen=True)
+class _TextEncoder:
+    """Equal ones share a batch, so only the texts of one collection do."""
+
+    bundle: Bundle
+    place: str
+
+    def __call__(self, texts: list[str]) -> list[TextEncoding]:
+        token = asker.set(self.place)
+        try:
+            return self.bundle.encode_texts(texts)
+        finally:
+            asker.reset(token)
+
+
 class Engine:
     def __init__(self, settings: Settings, metrics: Metrics | None = None) -> None:
         self._settings, self._metrics = settings, metrics or Metrics()
         self._runtime = choose_runtime(settings.device, settings.precision)
         self.gpu, self.image_batch = self._runtime.gpu, self._runtime.image_batch
         self.caches, self._queue = Caches(settings, self._metrics), ModelQueue()
+        self._bundles = WeakValueDictionary[str, Bundle]()
+        self._recent_bundles = LRUCache[str, Bundle](_KEPT_BUNDLES)
+        self._bundles_lock, self._loading = threading.Lock(), threading.Lock()
+
+    def for_place(self, place: str) -> Self:
+        """Return a view with the same models and thread, and with one collection's own caches."""
+        if place == self.caches.place:
+            return self
+        view = copy.copy(self)
+        view.caches = self.caches.for_place(place)
+        return view
 
     def __enter__(self) -> Self:
         return self
@@ -79,6 +112,21 @@ class Engine:
         bundle = bundle_from_files(files, source, self._runtime)
         bundle.use_detector_weights(self._settings.detector_weights)
         return bundle
+
+    def loaded(self, key: str) -> Bundle | None:
+        with self._bundles_lock:
+            if (bundle := self._bundles.get(key)) is not None:
+                self._recent_bundles[key] = bundle
+            return bundle
+
+    def load_once(self, key: str, files: dict[str, bytes], source: object) -> Bundle:
+        """Load a bundle that collections share. The `key` is the hash of its files."""
+        with self._loading:
+            if (bundle := self.loaded(key)) is None:
+                bundle = self.load(files, source)
+                with self._bundles_lock:
+                    self._bundles[key] = self._recent_bundles[key] = bundle
+            return bundle
 
     def prepare_texts(self, bundle: Bundle) -> None:
         self._call(lambda: bundle.encode_texts(["a photo"]))
@@ -142,8 +190,8 @@ class Engine:
         known = self.caches.queries(fingerprint, hashes)
         known |= _of_known_precision(stored, TextEncoding, list({*hashes} - known.keys()))
         missing = {key: text for key, text in zip(hashes, texts, strict=True) if key not in known}
-        batch_size = self._runtime.text_batch
-        encoded = self._map(bundle.encode_texts, list(missing.values()), priority, batch_size)
+        encoder = _TextEncoder(bundle, self.caches.place)
+        encoded = self._map(encoder, list(missing.values()), priority, self._runtime.text_batch)
         self._metrics.count_encoded("text", len(missing))
         known.update(zip(missing, encoded, strict=True))
         if priority == Priority.SEARCH:

@@ -20,6 +20,7 @@ from crosslens.settings import DAY, Settings
 from crosslens.validation import printable
 from crosslens_errors import BusyError, ConflictError, CrosslensError, NotFoundError, StorageError
 from crosslens_index.catalogue import Writer, jobs
+from crosslens_index.catalogue.database import in_main_schema
 from crosslens_index.catalogue.jobs import JobRecord, JobState
 
 log = logging.getLogger(__name__)
@@ -40,19 +41,23 @@ def _manifest_key(job_id: str) -> str:
 def create_queue(writer: Writer) -> None:
     from procrastinate.schema import SchemaManager
 
+    # All collections share the queue, and their writes don't wait for each other.
+    writer.run(sa.text("SELECT pg_advisory_xact_lock(hashtext('crosslens:queue'))"))
     if not writer.run(sa.text("SELECT to_regclass('procrastinate_jobs')")).scalar():
         writer.driver_connection().execute(SchemaManager.get_schema())
 
 
-def _enqueue(writer: Writer, job_id: str) -> None:
+def _enqueue(collection: Collection, writer: Writer, job_id: str) -> None:
     """Use the writer's transaction, so that a job's record and its queue entry commit together."""
     from procrastinate import App, SyncPsycopgConnector
     from procrastinate.exceptions import ConnectorException
 
-    create_queue(writer)
     queue = App(connector=SyncPsycopgConnector())
     try:
-        queue.configure_task(TASK, connection=writer.driver_connection()).defer(job_id=job_id)
+        with in_main_schema(writer.connection):
+            create_queue(writer)
+            task = queue.configure_task(TASK, connection=writer.driver_connection())
+            task.defer(job_id=job_id, place=collection.record.place)
     except ConnectorException as error:
         raise StorageError(f"The job can't be queued: {error.__cause__}.") from error
 
@@ -71,7 +76,7 @@ def submit(
         names.append(name)
     with collection.write() as writer:
         jobs.add_job(writer, JobRecord(job_id, names, lines, to_bin))
-        _enqueue(writer, job_id)
+        _enqueue(collection, writer, job_id)
     return describe(collection, job_id)
 
 
@@ -91,7 +96,7 @@ def retry(collection: Collection, job_id: str) -> Job:
         if (job := jobs.get_job(writer, job_id)) and job.state != "failed":
             raise ConflictError(f"The job is {job.state}. Only one that has failed can be retried.")
         jobs.update_job(writer, job_id, state="queued", attempts=0)
-        _enqueue(writer, job_id)
+        _enqueue(collection, writer, job_id)
     return describe(collection, job_id)
 
 

@@ -4,6 +4,7 @@ import asyncio
 import logging
 import signal
 import threading
+import time
 from contextlib import suppress
 
 import procrastinate
@@ -11,10 +12,10 @@ from procrastinate.exceptions import ConnectorException
 from procrastinate.jobs import Job
 from psycopg.conninfo import conninfo_to_dict
 
-from crosslens.collection.reloader import CollectionReloader
-from crosslens.inference.engine import Engine
+from crosslens.collection.collections import Collections
 from crosslens.ingest import jobs
 from crosslens.settings import Settings
+from crosslens_index.catalogue.collections import NoSuchCollectionError, at_place
 from crosslens_index.catalogue.database import POSTGRESQL_TIMEOUTS
 
 log = logging.getLogger(__name__)
@@ -42,16 +43,22 @@ async def _rescue_stalled(queue: procrastinate.App, silent_seconds: float) -> No
 
 
 async def _work_while_connected(
-    reloader: CollectionReloader, engine: Engine, settings: Settings, stop: threading.Event
+    collections: Collections, settings: Settings, stop: threading.Event
 ) -> None:
     options = POSTGRESQL_TIMEOUTS | conninfo_to_dict(settings.database_url or "")
     connector = procrastinate.PsycopgConnector(kwargs=options, min_size=1, max_size=4, timeout=5)
     queue = procrastinate.App(connector=connector)
 
     @queue.task(name=jobs.TASK, retry=_Backoff())
-    def run(job_id: str) -> None:
-        reloader.refresh()
-        jobs.run(reloader.current(), engine, settings, job_id, stop)
+    def run(job_id: str, place: str = "") -> None:
+        with collections.root.read() as reader:
+            record = at_place(reader, place)
+        if record is None:  # The job has gone with its collection.
+            return
+        with suppress(NoSuchCollectionError), (reloader := collections.reloader_of(record)).held():
+            reloader.refresh()
+            reloader.last_request = time.monotonic()
+            jobs.run(reloader.current(), reloader.engine, settings, job_id, stop)
 
     async with queue.open_async():
         rescuer = asyncio.create_task(_rescue_stalled(queue, settings.job_stall_seconds))
@@ -67,8 +74,8 @@ async def _work_while_connected(
             rescuer.cancel()
 
 
-async def work(reloader: CollectionReloader, engine: Engine, settings: Settings) -> None:
-    with reloader.current().write() as writer:
+async def work(collections: Collections, settings: Settings) -> None:
+    with collections.default.current().write() as writer:
         jobs.create_queue(writer)
     stop, task = threading.Event(), asyncio.current_task()
     assert task is not None
@@ -84,7 +91,7 @@ async def work(reloader: CollectionReloader, engine: Engine, settings: Settings)
     with suppress(asyncio.CancelledError):
         while not stop.is_set():
             try:
-                await _work_while_connected(reloader, engine, settings, stop)
+                await _work_while_connected(collections, settings, stop)
             except Exception as error:  # The queue's and the driver's errors share no base.
                 log.warning("The queue can't be reached: %s", error.__cause__ or error)
             await asyncio.sleep(1)

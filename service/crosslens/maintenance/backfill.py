@@ -77,14 +77,18 @@ class BackfillWorker:
         reloader: CollectionReloader,
         must_wait: Callable[[], bool] = lambda: False,
     ) -> None:
-        self.backfill, self._reloader, self._must_wait = backfill, reloader, must_wait
+        self.backfill, self._reloader, self.must_wait = backfill, reloader, must_wait
         self.report = BackfillReport()
         self._cursor, self._waiting_before_cursor, self._retry_at = 0, 0, math.inf
 
-    def work(self, stop: threading.Event) -> None:
-        """Make one pass over what has become due, or over everything if a retry is due."""
-        if self._must_wait():
-            return
+    def work(self, stop: threading.Event, seconds: float = math.inf) -> float:
+        """Make one pass over what has become due, or over everything if a retry is due.
+
+        With `seconds`, it breaks off instead of pausing, and once it has worked for that long.
+        Return in how many seconds it has more to do, if nothing is written until then.
+        """
+        if self.must_wait():
+            return 0
         if (start := time.monotonic()) > self._retry_at:
             self._cursor, self._waiting_before_cursor, self._retry_at = 0, 0, math.inf
         collection = self._reloader.current()
@@ -93,10 +97,15 @@ class BackfillWorker:
         for report in self.backfill.run(collection, due):
             total = done + waiting + report.total
             self.report = BackfillReport(total, done + report.done, waiting + report.waiting)
-            while self._must_wait() and not stop.is_set():
+            # A pass that starts over meets the unreadable items again, so it must get past some.
+            is_over = report.done and time.monotonic() - start > seconds
+            if is_over or (seconds < math.inf and self.must_wait()):
+                return 0
+            while self.must_wait() and not stop.is_set():
                 stop.wait(_POLL_SECONDS)
             if stop.is_set() or self._reloader.current() is not collection:
-                return
+                return 0
         self._cursor, self._waiting_before_cursor = due.cursor, self.report.waiting
         end = time.monotonic()
         self._retry_at = min(self._retry_at, end + self.backfill.retry_seconds(report, end - start))
+        return self._retry_at - end

@@ -11,7 +11,7 @@ log = logging.getLogger(__name__)
 _INTERVAL_SECONDS, _PAUSE_AFTER_FAILURE_SECONDS = 1, 30
 
 # A task must return soon after its event is set.
-Task = Callable[[threading.Event], None]
+Task = Callable[[threading.Event], object]
 
 
 def repeatedly(task: Task) -> Task:

@@ -36,7 +36,7 @@ def file_damage(storage: Storage) -> list[Finding]:
 def find_faults(storage: Storage) -> Iterator[Finding]:
     with storage.read() as reader:
         is_behind, missing_photos = integrity.is_sequence_behind(reader), missing.find(reader)
-        is_model_damaged = is_bundle_damaged(reader.state, reader.bundle_files())
+        is_model_damaged = is_bundle_damaged(reader.state, storage.bundle_files(reader))
     if is_behind:
         yield Finding("The catalogue's count of writes is too low.", "count")
     if is_model_damaged:

@@ -10,7 +10,7 @@ from functools import partial
 
 from tqdm import tqdm
 
-from crosslens.collection.editions import pins_an_edition
+from crosslens.collection.editions import bundle_hash, pins_an_edition
 from crosslens.collection.storage import Storage
 from crosslens.collection.stored_bundle import (
     fingerprints,
@@ -48,8 +48,9 @@ class Reindex:
     """The steps of a reindex. Whoever takes them holds `REINDEX_LOCK`."""
 
     def __init__(self, storage: Storage, engine: Engine, model: str) -> None:
-        self._storage, self._engine, self._files = storage, engine, read_files(model)
-        self.bundle = engine.load(self._files, model)
+        self._storage, self._engine = storage, engine.for_place(storage.record.place)
+        self._files = read_files(model)
+        self.bundle = engine.load_once(bundle_hash(self._files), self._files, model)
         self._fingerprints = fingerprints(self.bundle)
         self._pins = pins_an_edition(model, self._files)
         self.encoded = self._encoded_before_pass = 0
@@ -103,7 +104,7 @@ class Reindex:
         return [item for kind in KINDS for item in self._lacking(kind, writer, limit=None)]
 
     def switch(self, writer: Writer) -> None:
-        store_bundle(writer, self._files, self.bundle, self._pins)
+        store_bundle(self._storage, writer, self._files, self.bundle, self._pins)
 
 
 def drop_old_encodings(storage: Storage) -> Iterator[None]:
@@ -113,6 +114,7 @@ def drop_old_encodings(storage: Storage) -> Iterator[None]:
         with storage.write() as writer:
             if (after := representations.drop_unused(writer, after)) is None:
                 writer.set_flag("old_encodings", False)
+                storage.release_earlier_bundles(writer)
         yield
 
 

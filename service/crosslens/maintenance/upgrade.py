@@ -55,26 +55,39 @@ class UpgradeWorker:
     ) -> None:
         self._reloader, self._engine, self._settings = reloader, engine, settings
         self._must_wait = must_wait
-        self._collection: Collection | None = None
-        self._reindex: Reindex | None = None
+        self._bundle: tuple[str, bool] | None = None
         self._progress = UpgradeReport("")
         self._sources: list[tuple[bytes, int | None]] = []
         self._retry_at, self._rest_seconds = 0.0, _MIN_REST_SECONDS
         self._log_at, self._logged_reason = 0.0, ""
 
+    def must_wait(self) -> bool:
+        return self._must_wait()
+
     @property
     def report(self) -> UpgradeReport | None:
         """Return the progress, or None if no move is due."""
-        name = self._settings.upgrade_model and self._reloader.current().superseded_by
+        name = self._settings.upgrade_model and self._reloader.superseded_by
         return replace(self._progress, model=name) if name else None
 
     def is_under_way(self) -> bool:
         return (report := self.report) is not None and report.reason is None
 
-    def work(self, stop: threading.Event) -> None:
-        """Take the next step, if one is due and no other process is taking it."""
-        if (collection := self._reloader.current()) is not self._collection:
-            self._collection, self._reindex, self._retry_at = collection, None, 0
+    def work(self, stop: threading.Event) -> float | None:
+        """Take the next step, if one is due and no other process is taking it.
+
+        Return in how many seconds another is due, or None if nothing is left to do.
+        """
+        collection = self._reloader.current()
+        if collection.stored_bundle != self._bundle:
+            self._bundle, self._retry_at = collection.stored_bundle, 0
+        self._step(collection, stop)
+        # After a switch, the encodings of the earlier edition have yet to be dropped.
+        if self.report or self._reloader.current() is not collection:
+            return max(0, self._retry_at - time.monotonic())
+        return None
+
+    def _step(self, collection: Collection, stop: threading.Event) -> None:
         client_left.set(stop)  # The model then drops this thread's work, even within a video.
         with suppress(ModelChangedError):  # Another process has switched. The reloader follows it.
             self._finish_last_move(collection, stop)
@@ -107,7 +120,7 @@ class UpgradeWorker:
         return time.monotonic() >= self._retry_at
 
     def _take_turn(self, collection: Collection, name: str, stop: threading.Event) -> None:
-        reindex = self._reindex = self._reindex or self._load(collection, name)
+        reindex = self._load(collection, name)
         with collection.lock(REINDEX_LOCK, wait=False) as has_lock:
             began = time.monotonic()
             total, lacking = reindex.count()

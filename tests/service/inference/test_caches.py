@@ -29,7 +29,7 @@ def delete_elsewhere(data_dir, image_id, **settings):
 
 
 def sweep(http):
-    sweeper = CacheSweep(http.context.reloader, http.context.engine.caches)
+    sweeper = CacheSweep(http.context.collections)
     for _ in range(2):
         sweeper.sweep()
 

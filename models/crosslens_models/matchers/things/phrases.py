@@ -1,6 +1,7 @@
 """Makes a thing's vectors from the text tower's vector of its phrase."""
 
 from collections.abc import Callable, Sequence
+from contextvars import ContextVar
 from typing import NamedTuple
 
 import torch
@@ -8,6 +9,8 @@ from cachetools import LRUCache
 from torch import Tensor, nn
 
 _CACHE_SIZE = 4096
+# Each asker finds only its own phrases in the cache, since a fast answer would betray another's.
+asker: ContextVar[str] = ContextVar("asker", default="")
 _PEOPLE = "anybody anyone human humans no-one nobody noone people somebody someone soul".split()
 _IRREGULAR = dict.fromkeys(_PEOPLE, "person") | {"knives": "knife", "mice": "mouse"}
 
@@ -43,7 +46,7 @@ class Phrases(nn.Module):
         self._table = table
         self._rows = {phrase: row for row, phrase in enumerate(table)}
         self._names = {name: row for row, name in enumerate(names)}
-        self._cache: LRUCache[str, Tensor] = LRUCache(_CACHE_SIZE)
+        self._cache: LRUCache[tuple[str, str], Tensor] = LRUCache(_CACHE_SIZE)
         self.register_buffer("offsets", torch.zeros(len(table), width, dtype=torch.int8))
         self.register_buffer("scales", torch.zeros(len(table)))
         # A name's first correction is for the regions. A vocabulary doesn't use the second.
@@ -81,10 +84,11 @@ class Phrases(nn.Module):
     def vectors(self, phrases: Sequence[str], encode: Callable[[list[str]], Tensor]) -> Tensor:
         """Return each phrase's vector. Those that are in no table or cache are encoded together."""
         unlisted = [phrase for phrase in dict.fromkeys(phrases) if phrase not in self._rows]
-        encoded = {phrase: self._cache[phrase] for phrase in unlisted if phrase in self._cache}
+        keys = {phrase: (asker.get(), phrase) for phrase in unlisted}
+        encoded = {phrase: self._cache[key] for phrase, key in keys.items() if key in self._cache}
         if missing := [phrase for phrase in unlisted if phrase not in encoded]:
             for phrase, vector in zip(missing, encode(missing), strict=True):
-                encoded[phrase] = self._cache[phrase] = vector
+                encoded[phrase] = self._cache[keys[phrase]] = vector
         rows = [self._rows.get(phrase, 0) for phrase in phrases]
         vectors = self.offsets[rows] * self.scales[rows, None]
         for index, phrase in enumerate(phrases):
