@@ -1,6 +1,5 @@
 """Decides who sent a request, and whether their key allows it."""
 
-import ipaddress
 import logging
 import re
 from typing import Annotated
@@ -13,10 +12,10 @@ from crosslens.api.context import Context
 from crosslens.api.other_sites import asks_for_a_picture, cross_site_refusal
 from crosslens.collection.collection import Collection
 from crosslens.keys.caller import ANYONE, OWNER, Caller
+from crosslens.keys.exposure import may_have_no_key
 from crosslens.keys.keyring import Keyring, Refused
 from crosslens.keys.tokens import Token, make_token, parse_token
 from crosslens.problems import Problem, problem
-from crosslens.settings import Settings
 from crosslens_errors import StorageError
 
 log = logging.getLogger(__name__)
@@ -26,17 +25,6 @@ READ_ONLY_POSTS = (
     *("/v1/match", "/v1/embed", "/v1/export"),
 )
 _LOOKUPS_AT_ONCE = 8
-
-
-def is_loopback(host: str) -> bool:
-    try:
-        return ipaddress.ip_address(host).is_loopback
-    except ValueError:
-        return host == "localhost"
-
-
-def may_have_no_key(settings: Settings) -> bool:
-    return is_loopback(settings.host) or settings.allow_no_key
 
 
 def needs_key(path: str) -> bool:

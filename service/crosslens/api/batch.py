@@ -5,7 +5,9 @@ from typing import Annotated
 
 from fastapi import APIRouter, Form, Header, Response
 
+from crosslens.api.access import CallerDep
 from crosslens.api.context import CollectionDep, EngineDep, SettingsDep
+from crosslens.api.redaction import job_for
 from crosslens.api.schemas import BatchRequest, DeleteByFilter, PatchByFilter
 from crosslens.api.shared import (
     ALWAYS,
@@ -66,7 +68,8 @@ def run_batch(
     if "respond-async" in (prefer or "").lower() and settings.database_url:
         files = zip(names, streams, strict=True)
         job = jobs.submit(collection, manifest, len(lines), files, to_bin)
-        response.status_code, response.headers["Location"] = 202, f"/v1/jobs/{job.id}"
+        response.status_code = 202
+        response.headers["Location"] = collection.address(f"/v1/jobs/{job.id}")
         return job
     del manifest  # It may be large.
     results = run_manifest(
@@ -81,15 +84,15 @@ def run_batch(
 
 
 @router.get("/jobs/{id}", responses=errors(404))
-def get_job(job_id: ItemId, collection: CollectionDep) -> Job:
+def get_job(job_id: ItemId, collection: CollectionDep, caller: CallerDep) -> Job:
     """Get a job's state and its results so far."""
-    return jobs.describe(collection, job_id)
+    return job_for(caller, jobs.describe(collection, job_id))
 
 
 @router.post("/jobs/{id}/retry", responses=errors(404, 409, 413, 429, 507))
-def retry_job(job_id: ItemId, collection: CollectionDep) -> Job:
+def retry_job(job_id: ItemId, collection: CollectionDep, caller: CallerDep) -> Job:
     """Queue a failed job again. It goes on after its last finished line."""
-    return jobs.retry(collection, job_id)
+    return job_for(caller, jobs.retry(collection, job_id))
 
 
 @filter_router.post("/images/patch")

@@ -83,6 +83,7 @@ class Gate:
         # A request counts from its body's end to its answer's start, so slow clients don't count.
         self._in_progress: set[_LimitedBody] = set()
         self._access: Access | None = None
+        metrics.watch_waiting(lambda: len(self._in_progress))
 
     def _size_limit(self, path: str, headers: Headers) -> tuple[int, str]:
         """Return the most bytes that the body may have, and the message for a larger one."""
@@ -135,6 +136,7 @@ class Gate:
         self._metrics.count_request(method if route else "", route or "none", status)
         level = logging.DEBUG if method == "GET" and status < 400 else logging.INFO
         milliseconds = 1000 * (time.perf_counter() - start)
+        self._metrics.time_request(method, route or "none", status, milliseconds / 1000)
         line = request_id, method, without_secrets(path), status, milliseconds
         log.log(level, "[%s] %s %r %d %.0f ms%s", *line, label and f" by {label}")
 

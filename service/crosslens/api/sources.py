@@ -5,7 +5,9 @@ from typing import Annotated
 from fastapi import APIRouter, Query
 from pydantic import BaseModel, Field
 
+from crosslens.api.access import CallerDep
 from crosslens.api.context import CollectionDep, ContextDep
+from crosslens.api.redaction import cause_for, scan_report_for
 from crosslens.api.schemas import CURSOR, CURSOR_PATTERN, NEXT_CURSOR
 from crosslens.api.shared import ALWAYS, errors
 from crosslens.folders.report import Failure, ScanReport
@@ -26,14 +28,16 @@ class FailurePage(BaseModel):
 
 
 @router.get("")
-def list_sources(collection: CollectionDep, context: ContextDep) -> SourceList:
-    """List the indexed folders, with their state and counts."""
+def list_sources(collection: CollectionDep, context: ContextDep, caller: CallerDep) -> SourceList:
+    """List the indexed folders, with their state and counts. A limited key gets no `path`."""
     with collection.read() as reader:
         infos = {source.pk: describe(reader, source) for source in stored_sources(reader)}
     for pk, info in infos.items():
         report = context.watch.report_of(pk) if context.watch else None
-        info.indexing = report and report.shortened()
-        info.watch_warning = context.watch.warning_of(pk) if context.watch else None
+        warning = context.watch.warning_of(pk) if context.watch else None
+        info.indexing = scan_report_for(caller, report)
+        info.watch_warning = cause_for(caller, warning)
+        info.path = "" if caller.is_limited else info.path
     return SourceList(items=list(infos.values()))
 
 

@@ -5,8 +5,9 @@ from fastapi.responses import PlainTextResponse
 from prometheus_client import CONTENT_TYPE_LATEST
 
 from crosslens import __version__
-from crosslens.api.access import can_write, picture_token
+from crosslens.api.access import CallerDep, picture_token
 from crosslens.api.context import CollectionDep, ContextDep, EngineDep, MetricsDep
+from crosslens.api.redaction import scan_report_for, upgrade_report_for
 from crosslens.api.schemas import CacheInfo, Counts, Devices, Health, Info, ModelInfo
 from crosslens.api.shared import errors
 from crosslens.server_file import INSTANCE_HEADER
@@ -17,9 +18,11 @@ router = APIRouter(tags=["service"])
 
 
 @router.get("/v1/info", responses=errors(401, 403, 503))
-def get_info(collection: CollectionDep, context: ContextDep, request: Request) -> Info:
+def get_info(
+    collection: CollectionDep, context: ContextDep, caller: CallerDep, request: Request
+) -> Info:
     """Get the model, its devices, the counts, and the progress of background work."""
-    bundle, settings = collection.bundle, context.settings
+    bundle = collection.bundle
     indexing = context.watch.report if context.watch else None
     backfills = {
         worker.backfill.field: worker.report
@@ -53,15 +56,15 @@ def get_info(collection: CollectionDep, context: ContextDep, request: Request) -
         counts=counts,
         videos=videos,
         cache=CacheInfo(kind=cache, available=available),
-        indexing=indexing and indexing.shortened(),
+        indexing=scan_report_for(caller, indexing),
         repair=backfills.get("repair"),
         ocr=backfills.get("ocr"),
         catching_up=backfills.get("catching_up"),
         duplicates=backfills.get("duplicates"),
-        upgrade=context.upgrade.report if context.upgrade else None,
-        can_write=can_write(request.headers, settings),
+        upgrade=upgrade_report_for(caller, context.upgrade.report if context.upgrade else None),
+        can_write=caller.can_write,
         revision=revision,
-        picture_token=picture_token(request.headers, settings),
+        picture_token=picture_token(request, collection),
     )
 
 

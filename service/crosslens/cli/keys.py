@@ -12,7 +12,7 @@ from pydantic import ValidationError
 
 from crosslens.cli.connection import connect
 from crosslens.cli.output import one_line, print_json, print_table
-from crosslens.cli.shared import json_option, option, options, read_settings, server_data_options
+from crosslens.cli.shared import json_option, option, options, read_settings, server_storage_options
 
 if TYPE_CHECKING:
     from crosslens.collection.storage import Storage
@@ -21,7 +21,7 @@ _UNITS = {"s": "seconds", "m": "minutes", "h": "hours", "d": "days", "w": "weeks
 _options = options(
     option("--url", help="Ask the server at this address, and use no local data."),
     option("--api-key", help="Send this admin's key to that server."),
-    server_data_options,
+    server_storage_options,
     json_option,
 )
 
@@ -39,10 +39,10 @@ def _time(text: str) -> datetime:
 
 @contextmanager
 def _root(flags: dict[str, Any], must_exist: bool = True) -> Iterator["Storage"]:
-    from crosslens.collection.storage import Storage
+    from crosslens.collection.storage import open_root
 
     local = {name: value for name, value in flags.items() if name not in ("url", "api_key")}
-    with Storage(read_settings(local | {"collection": "default"}), must_exist) as storage:
+    with open_root(read_settings(local), must_exist) as storage:
         yield storage
 
 
@@ -182,7 +182,7 @@ def revoke(key_id: str, cascade: bool, as_json: bool, **flags: Any) -> None:
 @keys.command()
 @click.argument("key_ids", metavar="IDS", nargs=-1)
 @click.option("--all", "everything", is_flag=True, help="Resume every suspended key.")
-@server_data_options
+@server_storage_options
 def resume(key_ids: Sequence[str], everything: bool, **flags: Any) -> None:
     """Let keys from a restored backup work again. First revoke any that were revoked after it."""
     if everything == bool(key_ids):
@@ -199,7 +199,7 @@ def resume(key_ids: Sequence[str], everything: bool, **flags: Any) -> None:
     prompt="Forget all issued keys? Unless its settings have keys, a server on this data then lets "
     "anyone who reaches it into every collection."
 )
-@server_data_options
+@server_storage_options
 def reset(**flags: Any) -> None:
     """Forget all issued keys, so that the server needs none again."""
     from crosslens_index.catalogue import api_keys

@@ -8,7 +8,9 @@ from pydantic import AfterValidator, BaseModel, Field
 from crosslens.validation import RequestModel
 from crosslens_index.catalogue.api_keys import Role
 
-_ROLE = "`read` searches, `write` also changes items, and `admin` also manages keys and collections."
+_ROLE = (
+    "`read` searches, `write` also changes items, and `admin` also manages keys and collections."
+)
 
 
 def _in_utc(time: datetime) -> datetime:
