@@ -1,4 +1,4 @@
-"""Time keywords, browsing and facets in a large collection, against a plain search of it.
+"""Time keywords, browsing, facets and /v1/fields in a large collection, against a plain search.
 
 FOLDERS hold captioned photos, and the first one's captions are the queries. A million images take
 20 GB of disk.
@@ -57,10 +57,14 @@ def main(
         def ask(body: dict[str, Any]) -> None:
             server.http.post("/v1/search", json=body).raise_for_status()
 
+        def list_fields() -> None:
+            server.http.get("/v1/fields").raise_for_status()
+
         captions = [of_photo[0] for of_photo in datasets[0].captions[: 3 * turns]]
         for turn, three in enumerate(chunked(captions, 3)):
             for name, body in _requests(three, turn, images).items():
                 times.setdefault(name, []).append(milliseconds(partial(ask, body)))
+            times.setdefault("fields", []).append(milliseconds(list_fields))
         memory = server.memory_megabytes()
     medians = {name: float(np.median(samples)) for name, samples in times.items()}
     plain = medians["plain"]

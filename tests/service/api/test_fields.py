@@ -66,6 +66,17 @@ def test_types_and_counts_follow_the_items(storage):
     assert described(storage, "images")["tags"] == (["string", "container"], 2, False)
 
 
+def test_a_string_is_told_from_the_number_or_the_literal_that_it_reads_like(storage):
+    strings = ["", " ", "-", "-1", "12", ":", "a", "false", "g", "null", "o", "true", "é"]
+    others = [-1, 12, 1e300, True, False, None]
+    row = {f"mixed {n}": [*others, string] for n, string in enumerate(strings)}
+    row |= {f"alone {n}": string for n, string in enumerate(strings)}
+    add(storage, [(0, row | {"others": others})])
+    found = described(storage, "images")
+    assert [name for name, (types, *_) in found.items() if "string" not in types] == ["others"]
+    assert all(found[f"alone {n}"][0] == ["string"] for n in range(len(strings)))
+
+
 def test_a_large_collection_is_sampled_but_loses_no_rare_field_or_type(storage, monkeypatch):
     monkeypatch.setattr(field_usage, "SAMPLE_SIZE", 40)
     monkeypatch.setattr(field_usage, "_RARE", 10)
