@@ -1,21 +1,24 @@
 """Each function here describes one request, which `Client` or `AsyncClient` then sends."""
 
+import base64
 import json
 import os
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from datetime import datetime
 from pathlib import Path
-from typing import Any, BinaryIO, Generic, Literal, NamedTuple, TypedDict, TypeVar, Unpack
+from typing import Any, BinaryIO, Generic, Literal, NamedTuple, TypedDict, TypeVar, Unpack, cast
 from urllib.parse import quote
 
 import httpx
 
 from crosslens_client.generated import models
-from crosslens_client.generated.types import Unset
+from crosslens_client.generated.types import UNSET, Unset
 
 T = TypeVar("T")
 FileSource = str | os.PathLike[str] | bytes | BinaryIO
 Json = Mapping[str, Any]
+Input = str | os.PathLike[str] | bytes | BinaryIO | Json  # This is a term or a document.
 Facets = Sequence[str | Json]
 Target = Literal["images", "texts"]
 Form = list[tuple[str, tuple[str | None, bytes]]]  # A part has a name, a file name and content.
@@ -34,8 +37,12 @@ class SearchOptions(TypedDict, total=False):
     exclude_examples: bool
     explain: bool
     min_relevance: float | None
-    sort: str | None
+    sort: str | Sequence[str] | None
     group_by: str | None
+    boost: Sequence[Json] | None
+    fields: Sequence[str] | None
+    cursor: str | None
+    allow_unused_fields: bool
 
 
 # These are the server's defaults, which only `help` shows. That of `videos` depends on the route.
@@ -50,6 +57,7 @@ OPTION_DEFAULTS: SearchOptions = {
     "collapse_duplicates": False,
     "exclude_examples": False,
     "explain": False,
+    "allow_unused_fields": False,
 }
 
 
@@ -58,6 +66,8 @@ class Hits(list[models.Hit]):
 
     def __init__(self, answer: models.SearchResults) -> None:
         super().__init__(answer.results)
+        self.next_cursor = _none_if_unset(answer.next_cursor)
+        self.notes = answer.notes or []
         self.truncated = answer.truncated
         self.interpretation = answer.interpretation or []
         self.min_relevance = _none_if_unset(answer.min_relevance)
@@ -113,8 +123,8 @@ def _nothing(response: httpx.Response) -> None:
 _hits = _parsed(lambda answer: Hits(models.SearchResults.from_dict(answer)))
 
 
-def _path(collection: str, id: str) -> str:
-    return f"/v1/{collection}/{quote(str(id), safe='')}"
+def _path(kind: str, id: str) -> str:
+    return f"/v1/{kind}/{quote(str(id), safe='')}"
 
 
 def _fields(**values: Any) -> dict[str, Any]:
@@ -141,12 +151,6 @@ def _form(**values: Any) -> Form:
 
 def _if_match(etag: str | None) -> Json | None:
     return None if etag is None else {"If-Match": etag}
-
-
-def _checked(options: SearchOptions) -> SearchOptions:
-    if unknown := options.keys() - SearchOptions.__optional_keys__:
-        raise TypeError(f"A search got an unexpected keyword argument {min(unknown)!r}")
-    return options
 
 
 def _as_json(value: Json | Iterable[float] | None) -> str | None:
@@ -177,6 +181,38 @@ def _file(source: FileSource | None, name: str | None = None) -> _File | None:
     return _File(name or Path(str(getattr(source, "name", "image"))).name, data)
 
 
+def _as_input(entry: Input) -> dict[str, Any]:
+    """Return a term or a document as JSON.
+
+    A string is never taken for a path, so one that came from a user can't have a file read.
+    """
+    if isinstance(entry, str):
+        return {"text": entry}
+    parts = dict(entry) if isinstance(entry, Mapping) else {"image": entry}
+    if not isinstance(image := parts.get("image"), str) and (file := _file(image)):
+        parts["image"] = base64.b64encode(file.data).decode()
+    return parts
+
+
+def as_terms(terms: Input | Sequence[Input]) -> list[dict[str, Any]]:
+    is_one = isinstance(terms, str | bytes) or not isinstance(terms, Sequence)
+    objects = list(map(_as_input, cast(Sequence[Input], [terms] if is_one else terms)))
+    for term in objects:
+        for name in ("vector", "box"):
+            if term.get(name) is not None:
+                term[name] = list(map(float, term[name]))  # JSON can't encode NumPy's floats.
+    return objects
+
+
+def _search_fields(
+    filter: Json | None, facets: Facets | None, options: SearchOptions
+) -> dict[str, Any]:
+    if unknown := options.keys() - SearchOptions.__optional_keys__:
+        raise TypeError(f"A search got an unexpected keyword argument {min(unknown)!r}")
+    facet_objects = None if facets is None else _as_objects(facets, "field")
+    return _fields(filter=filter, facets=facet_objects, **options)
+
+
 def search(
     query: str,
     *,
@@ -185,15 +221,12 @@ def search(
     **options: Unpack[SearchOptions],
 ) -> Call[Hits]:
     """Find images, or texts, by a sentence."""
-    if facets is not None:
-        options.setdefault("videos", False)
-        return search_terms([query], filter=filter, facets=facets, **options)
-    body = _fields(query=query, filter=filter, **_checked(options))
+    body = {"query": query, **_search_fields(filter, facets, options)}
     return Call("POST", "/v1/search/text", _hits, json=body)
 
 
 def search_terms(
-    terms: Sequence[str | Json],
+    terms: Input | Sequence[Input],
     *,
     filter: Json | None = None,
     facets: Facets | None = None,
@@ -201,14 +234,10 @@ def search_terms(
 ) -> Call[Hits]:
     """Search by several terms at once.
 
-    A term is a string, or a dict with `text`, `image_id` or `vector`, and perhaps a `weight`.
+    A string is a text. A `Path`, bytes or an open file is an image. A dict has `text`, `image`,
+    `image_id` or `vector`, and perhaps a `weight` and an image's `box`.
     """
-    term_objects = _as_objects(terms, "text")
-    for term in term_objects:
-        if term.get("vector") is not None:
-            term["vector"] = list(map(float, term["vector"]))  # JSON can't encode NumPy's floats.
-    facet_objects = None if facets is None else _as_objects(facets, "field")
-    body = _fields(terms=term_objects, filter=filter, facets=facet_objects, **_checked(options))
+    body = {"terms": as_terms(terms), **_search_fields(filter, facets, options)}
     return Call("POST", "/v1/search", _hits, json=body)
 
 
@@ -224,18 +253,49 @@ def search_image(
     *,
     image_id: str | None = None,
     box: Sequence[float] | None = None,
+    query: str | None = None,
+    terms: Sequence[Input] = (),
     filter: Json | None = None,
+    facets: Facets | None = None,
     **options: Unpack[SearchOptions],
 ) -> Call[Hits]:
-    """Find images, or texts, by a file or a stored image, or by the part of it in `box`."""
+    """Find images, or texts, by a file or a stored image, or by the part of it in `box`.
+
+    A `query`, such as "in blue", and further `terms` join the image.
+    """
+    rest = _search_fields(filter, facets, options) | _fields(terms=as_terms(terms) or None)
     form = _form(
         file=_file(file),
         image_id=image_id,
         box=_as_json(box),
-        filter=_as_json(filter),
-        **_checked(options),
+        query=query,
+        **{name: v if isinstance(v, str) else json.dumps(v) for name, v in rest.items()},
     )
     return Call("POST", "/v1/search/image", _hits, form=form)
+
+
+def rerank(
+    query: Input,
+    documents: Sequence[Input],
+    *,
+    top_n: int | None = None,
+    rank_fields: Sequence[str] | None = None,
+) -> Call[list[models.RerankResult]]:
+    """Rank your own documents against the query, best first. Nothing is stored.
+
+    A string is a text. A `Path`, bytes or an open file is an image. A dict has `text`, `image` or
+    `image_id`, or else the texts that `rank_fields` names.
+    """
+    if isinstance(documents, str | bytes):
+        raise TypeError("`documents` is a list, even if there is only one.")
+    body = _fields(
+        query=_as_input(query),
+        documents=list(map(_as_input, documents)),
+        top_n=top_n,
+        rank_fields=_as_list(rank_fields),
+    )
+    read = _parsed(lambda answer: models.RerankResults.from_dict(answer).results)
+    return Call("POST", "/v1/rerank", read, json=body)
 
 
 def match(
@@ -359,9 +419,11 @@ def images(
     return Call("GET", "/v1/images", _parsed(models.ImagePage.from_dict), params)
 
 
-def duplicates(*, limit: int = 100, cursor: str | None = None) -> Call[models.DuplicatePage]:
+def duplicates(
+    *, filter: Json | None = None, limit: int = 100, cursor: str | None = None
+) -> Call[models.DuplicatePage]:
     """Return one page of groups of duplicates. Pass its `next_cursor` to get the next."""
-    params = _fields(limit=limit, cursor=cursor)
+    params = _fields(filter=_as_json(filter), limit=limit, cursor=cursor)
     return Call("GET", "/v1/duplicates", _parsed(models.DuplicatePage.from_dict), params)
 
 
@@ -514,3 +576,65 @@ def forget_source(name: str) -> Call[None]:
 def info() -> Call[models.Info]:
     """Return the server's version, model and counts."""
     return Call("GET", "/v1/info", _parsed(models.Info.from_dict))
+
+
+def fields(*, limit: int = 200, cursor: str | None = None) -> Call[models.FieldPage]:
+    """Return the fields that the `images` and the `texts` have, with their types and counts."""
+    params = _fields(limit=limit, cursor=cursor)
+    return Call("GET", "/v1/fields", _parsed(models.FieldPage.from_dict), params)
+
+
+def collections(*, limit: int = 100, cursor: str | None = None) -> Call[models.CollectionPage]:
+    """Return one page of the collections that the key may see."""
+    params = _fields(limit=limit, cursor=cursor)
+    return Call("GET", "/v1/collections", _parsed(models.CollectionPage.from_dict), params)
+
+
+def put_collection(
+    name: str, *, keyword_fields: Sequence[str] | Unset | None = UNSET
+) -> Call[models.CollectionInfo]:
+    """Create a collection, or change its settings. A setting that is left out stays as it is.
+
+    Keywords match only the `keyword_fields`. None stands for all fields.
+    """
+    body = {} if isinstance(keyword_fields, Unset) else {"keyword_fields": _as_list(keyword_fields)}
+    read = _parsed(models.CollectionInfo.from_dict)
+    return Call("PUT", _path("collections", name), read, json=body)
+
+
+def get_collection(name: str) -> Call[models.CollectionInfo]:
+    """Return a collection's settings and counts."""
+    return Call("GET", _path("collections", name), _parsed(models.CollectionInfo.from_dict))
+
+
+def delete_collection(name: str) -> Call[None]:
+    """Delete a collection with everything in it, for good."""
+    return Call("DELETE", _path("collections", name), _nothing)
+
+
+def create_key(
+    name: str,
+    *,
+    role: Literal["read", "write", "admin"] = "read",
+    collections: str | Sequence[str] | None = None,
+    expires: datetime | str | None = None,
+) -> Call[models.IssuedKey]:
+    """Issue a key. Only this answer has its `secret`.
+
+    Without `collections` or `expires`, it gets those of the key that issues it. A time with no zone
+    is in UTC.
+    """
+    until = expires.isoformat() if isinstance(expires, datetime) else expires
+    body = _fields(name=name, role=role, collections=_as_list(collections), expires=until)
+    return Call("POST", "/v1/keys", _parsed(models.IssuedKey.from_dict), json=body)
+
+
+def keys(*, ended: bool = False) -> Call[list[models.KeyInfo]]:
+    """Return the issued keys, and with `ended` also the revoked and expired ones."""
+    read = _parsed(lambda answer: models.KeyList.from_dict(answer).items)
+    return Call("GET", "/v1/keys", read, _flags(ended=ended))
+
+
+def revoke_key(id: str, *, cascade: bool = False) -> Call[None]:
+    """End a key at once, and with `cascade` also the keys that it issued."""
+    return Call("DELETE", _path("keys", id), _nothing, _flags(cascade=cascade))

@@ -4,14 +4,14 @@ import asyncio
 import inspect
 import random
 import time
-from collections.abc import AsyncIterator, Callable, Coroutine, Iterable, Iterator
+from collections.abc import AsyncIterator, Callable, Coroutine, Iterable, Iterator, Sequence
 from inspect import Parameter
-from typing import Any, Concatenate, ParamSpec, Self, TypeVar, get_args, get_type_hints
+from typing import Any, Concatenate, ParamSpec, Self, TypeVar, Unpack, get_args, get_type_hints
 
 import httpx
 
 from crosslens_client import _batches, _calls
-from crosslens_client._calls import Call, Json
+from crosslens_client._calls import Call, Input, Json, SearchOptions
 from crosslens_client._errors import TransportError, error_of
 from crosslens_client.generated import models
 
@@ -20,13 +20,17 @@ T = TypeVar("T")
 Method = TypeVar("Method", bound=Callable[..., Any])
 DEFAULT_URL = "http://127.0.0.1:8000"
 _LONGEST_PAUSE_SECONDS = 30
+_HITS_PER_PAGE = 100
 
 
-def _http_settings(url: str, api_key: str | None, timeout: float) -> dict[str, Any]:
+def _http_settings(
+    url: str, api_key: str | None, collection: str | None, timeout: float
+) -> dict[str, Any]:
     headers = {"Authorization": f"Bearer {api_key}"} if api_key else {}
     return {
         "base_url": url,
         "headers": headers,
+        "params": {} if collection is None else {"collection": collection},
         "timeout": httpx.Timeout(timeout, connect=min(timeout, 10)),
     }
 
@@ -57,7 +61,7 @@ def _with_signature_of(describe: Callable[..., Call[Any]], method: Method) -> Me
     described = inspect.signature(describe)
     parameters = {"self": Parameter("self", Parameter.POSITIONAL_ONLY), **described.parameters}
     if parameters.pop("options", None):
-        for name, kind in get_type_hints(_calls.SearchOptions).items():
+        for name, kind in get_type_hints(SearchOptions).items():
             default = _calls.OPTION_DEFAULTS.get(name)
             parameters[name] = Parameter(
                 name, Parameter.KEYWORD_ONLY, default=default, annotation=kind
@@ -89,7 +93,8 @@ def _async_method(
 class Client:
     """A client of one Crosslens server.
 
-    `timeout` is in seconds. A request that gets 429 or 503 is sent again, up to `retries` times.
+    Without a `collection`, it uses `default`, or the only one that the key has. `timeout` is in
+    seconds. A request that gets 429 or 503 is sent again, up to `retries` times.
     """
 
     def __init__(
@@ -97,11 +102,14 @@ class Client:
         url: str = DEFAULT_URL,
         *,
         api_key: str | None = None,
+        collection: str | None = None,
         timeout: float = 120,
         retries: int = 4,
         transport: httpx.BaseTransport | None = None,
     ) -> None:
-        self._http = httpx.Client(**_http_settings(url, api_key, timeout), transport=transport)
+        self._http = httpx.Client(
+            **_http_settings(url, api_key, collection, timeout), transport=transport
+        )
         self._retries = retries
 
     def close(self) -> None:
@@ -137,6 +145,28 @@ class Client:
         while isinstance(step := _batches.next_step(steps, answer), Call):
             answer = self._run(step)
         return step
+
+    def iter_hits(
+        self,
+        terms: Input | Sequence[Input] = (),
+        *,
+        filter: Json | None = None,
+        **options: Unpack[SearchOptions],
+    ) -> Iterator[models.Hit]:
+        """Yield every hit of `search_terms`, fetching pages of `k` with the cursor.
+
+        With no terms, that is every item that passes the filter. Otherwise, give a `min_relevance`,
+        or stop when you have enough.
+        """
+        objects = _calls.as_terms(terms)  # An open file can be read only once.
+        options.setdefault("k", _HITS_PER_PAGE)
+        while True:
+            hits = self.search_terms(objects, filter=filter, **options)
+            yield from hits
+            if hits.next_cursor is None:
+                return
+            options.pop("offset", None)
+            options["cursor"] = hits.next_cursor
 
     def iter_images(
         self, *, filter: Json | None = None, videos: bool | None = None
@@ -191,6 +221,15 @@ class Client:
     failures = _sync_method(_calls.failures)
     forget_source = _sync_method(_calls.forget_source)
     info = _sync_method(_calls.info)
+    rerank = _sync_method(_calls.rerank)
+    fields = _sync_method(_calls.fields)
+    collections = _sync_method(_calls.collections)
+    put_collection = _sync_method(_calls.put_collection)
+    get_collection = _sync_method(_calls.get_collection)
+    delete_collection = _sync_method(_calls.delete_collection)
+    create_key = _sync_method(_calls.create_key)
+    keys = _sync_method(_calls.keys)
+    revoke_key = _sync_method(_calls.revoke_key)
 
 
 class AsyncClient:
@@ -201,11 +240,14 @@ class AsyncClient:
         url: str = DEFAULT_URL,
         *,
         api_key: str | None = None,
+        collection: str | None = None,
         timeout: float = 120,
         retries: int = 4,
         transport: httpx.AsyncBaseTransport | None = None,
     ) -> None:
-        self._http = httpx.AsyncClient(**_http_settings(url, api_key, timeout), transport=transport)
+        self._http = httpx.AsyncClient(
+            **_http_settings(url, api_key, collection, timeout), transport=transport
+        )
         self._retries = retries
 
     async def aclose(self) -> None:
@@ -241,6 +283,29 @@ class AsyncClient:
         while isinstance(step := await asyncio.to_thread(_batches.next_step, steps, answer), Call):
             answer = await self._run(step)
         return step
+
+    async def iter_hits(
+        self,
+        terms: Input | Sequence[Input] = (),
+        *,
+        filter: Json | None = None,
+        **options: Unpack[SearchOptions],
+    ) -> AsyncIterator[models.Hit]:
+        """Yield every hit of `search_terms`, fetching pages of `k` with the cursor.
+
+        With no terms, that is every item that passes the filter. Otherwise, give a `min_relevance`,
+        or stop when you have enough.
+        """
+        objects = await asyncio.to_thread(_calls.as_terms, terms)
+        options.setdefault("k", _HITS_PER_PAGE)
+        while True:
+            hits = await self.search_terms(objects, filter=filter, **options)
+            for hit in hits:
+                yield hit
+            if hits.next_cursor is None:
+                return
+            options.pop("offset", None)
+            options["cursor"] = hits.next_cursor
 
     async def iter_images(
         self, *, filter: Json | None = None, videos: bool | None = None
@@ -297,3 +362,12 @@ class AsyncClient:
     failures = _async_method(_calls.failures)
     forget_source = _async_method(_calls.forget_source)
     info = _async_method(_calls.info)
+    rerank = _async_method(_calls.rerank)
+    fields = _async_method(_calls.fields)
+    collections = _async_method(_calls.collections)
+    put_collection = _async_method(_calls.put_collection)
+    get_collection = _async_method(_calls.get_collection)
+    delete_collection = _async_method(_calls.delete_collection)
+    create_key = _async_method(_calls.create_key)
+    keys = _async_method(_calls.keys)
+    revoke_key = _async_method(_calls.revoke_key)

@@ -50,6 +50,7 @@ def test_the_public_names():
     errors = "ApiError BusyError CrosslensError NotFoundError PreconditionError TransportError"
     results = "BatchResults Hit Image ImagePage Info Job Match Region SourceInfo Text TextPage"
     results += " Embeddings Hits Outcome BinItem BinPage Kept Restored"
+    results += " CollectionInfo CollectionPage FieldInfo FieldPage IssuedKey KeyInfo RerankResult"
     assert set(crosslens_client.__all__) == {
         "AsyncClient",
         "Client",
@@ -59,7 +60,8 @@ def test_the_public_names():
     methods = """add add_text batch delete delete_text download get get_text images info job match
         regions search search_image submit texts update sources forget_source browse embed
         search_terms iter_images iter_texts update_text update_where delete_where preview failures
-        duplicates export keep bin restore empty_bin"""
+        duplicates export keep bin restore empty_bin iter_hits rerank fields collections
+        put_collection get_collection delete_collection create_key keys revoke_key"""
     for kind, closing in ((Client, "close"), (AsyncClient, "aclose")):
         assert {name for name in vars(kind) if name[0] != "_"} == {closing, *methods.split()}
 

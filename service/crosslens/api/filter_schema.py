@@ -53,7 +53,11 @@ def filter_schemas() -> dict[str, Any]:
             f"{MAX_CONDITIONS} conditions and {MAX_VALUES:,} values.",
             "type": "object",
             "properties": _properties(_LOGIC) | dict.fromkeys(FIELDS, _CONDITION),
-            "patternProperties": {r"^(image\.)?metadata\.[\s\S]": _CONDITION},
+            "patternProperties": {
+                r"^(image\.)?metadata\.[\s\S]": _CONDITION,
+                # Without this, a generated TypeScript type would take these three for conditions.
+                r"^\$(and|or|not)$": {},
+            },
             "additionalProperties": False,
             "examples": [{"metadata.price": {"$lt": 20}}],
         },

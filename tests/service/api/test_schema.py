@@ -36,7 +36,10 @@ import createClient from "openapi-fetch";
 import type { paths } from "./schema.js";
 
 const client = createClient<paths>({ baseUrl: "URL" });
-const { data } = await client.POST("/v1/search/text", { body: { query: "a cat", k: 1 } });
+const { data } = await client.POST("/v1/search/text", {
+  body: { query: "a cat", k: 1,
+    filter: { $or: [{ "metadata.price": { $gte: 0 } }, { id: "" }] } },
+});
 const best: string | undefined = data?.results[0]?.id;
 console.log(best);
 """

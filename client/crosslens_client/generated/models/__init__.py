@@ -22,6 +22,8 @@ from .emptied import Emptied
 from .exif_fields import ExifFields
 from .failure import Failure
 from .failure_page import FailurePage
+from .field_info import FieldInfo
+from .field_page import FieldPage
 from .file_fields import FileFields
 from .found_thing import FoundThing
 from .health import Health
@@ -82,6 +84,8 @@ __all__ = (
     "ExifFields",
     "Failure",
     "FailurePage",
+    "FieldInfo",
+    "FieldPage",
     "FileFields",
     "FoundThing",
     "Health",
