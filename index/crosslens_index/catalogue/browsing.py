@@ -6,10 +6,11 @@ from typing import Any
 import sqlalchemy as sa
 from more_itertools import chunked
 
-from crosslens_index.catalogue.fields import field_named, shortened
-from crosslens_index.catalogue.filters import Filter, has_row, owner_of, passing_items
+from crosslens_index.catalogue.fields import Field, field_named, shortened
+from crosslens_index.catalogue.filters import Filter, both, has_row, owner_of, passing_items, row_of
 from crosslens_index.catalogue.schema import ITEMS, Kind, fields
 from crosslens_index.catalogue.transactions import Condition, Reader
+from crosslens_index.catalogue.values import Value
 
 # Listing a broad filter's matches takes time in proportion to the collection. So this many items
 # are first tested in their order, and the matches are listed only if those don't fill the page.
@@ -39,6 +40,48 @@ def _streamed(reader: Reader, query: sa.Select[int]) -> Iterator[int]:
         yield from result.scalars()
 
 
+def tied_with(where: Filter | None, kind: Kind, name: str, value: Value | None) -> Filter:
+    """Narrow a filter to the items that a sort by this field can't tell from one with `value`."""
+    field = field_named(name, kind)
+    row = row_of(kind, field)
+
+    def passes(for_each: bool) -> Condition:
+        if value is None:
+            return ~_is_sortable(kind, field, for_each)
+        if value.number is None:
+            is_equal = row.is_one_of({value.type: [value.text]})
+        else:
+            is_equal = row.number == value.number
+        return has_row(kind, field, is_equal, for_each) & _is_scalar(kind, field)
+
+    return both(where, Filter(kind, passes(False), passes(True)))
+
+
+def _may_be_a_list(field: Field) -> bool:
+    return field.stored_as.startswith("metadata.") or field.type == list[str]
+
+
+def _orders(field: Field) -> list[tuple[Condition, sa.Column[Any]]]:
+    """Return the test and the column of each type that the field can have, in their order."""
+    row = fields.c
+    strings = row.type == "string", row.text
+    if not (field.stored_as.startswith("metadata.") or field.type in (int, float)):
+        return [strings]
+    is_boolean = (row.type == "literal") & row.text.in_(["false", "true"])
+    return [(row.number.is_not(None), row.number), (is_boolean, row.text), strings]
+
+
+def _is_scalar(kind: Kind, field: Field) -> Condition:
+    if _may_be_a_list(field):
+        return ~has_row(kind, field, fields.c.type == "container", for_each=True)
+    return sa.true()
+
+
+def _is_sortable(kind: Kind, field: Field, for_each: bool) -> Condition:
+    is_of_any_type = sa.or_(*(is_of_type for is_of_type, _ in _orders(field)))
+    return has_row(kind, field, is_of_any_type, for_each) & _is_scalar(kind, field)
+
+
 def _sorted_queries(kind: Kind, where: Filter | None, sort: str) -> Iterator[sa.Select[int]]:
     """Yield a query each for numbers, booleans, strings, and the items with none of those."""
     name, pk = sort.removeprefix("-"), ITEMS[kind].c.pk
@@ -52,17 +95,11 @@ def _sorted_queries(kind: Kind, where: Filter | None, sort: str) -> Iterator[sa.
         return
     (owner_kind, owner), row = owner_of(kind, field), fields.c
     bounds = [bound for bounded, bound in (where.bounds if where else ()) if bounded == name]
-    is_scalar: Condition = sa.true()
-    is_boolean = (row.type == "literal") & row.text.in_(["false", "true"])
-    orders = [(row.type == "string", row.text)]
-    if is_metadata := field.stored_as.startswith("metadata."):
-        is_scalar = ~has_row(kind, field, row.type == "container", for_each=True)
-    if is_metadata or field.type is int:
-        orders = [(row.number.is_not(None), row.number), (is_boolean, row.text), *orders]
     query = sa.select(pk).join_from(fields, ITEMS[kind], row.item_pk == owner)
-    query = query.where(row.kind == owner_kind, row.name == shortened(field.stored_as), is_scalar)
-    for is_of_type, column in orders:
-        yield query.where(is_of_type, *bounds).order_by(directed(column), pk)
-    if is_metadata or not bounds:
-        is_sortable = has_row(kind, field, sa.or_(*(test for test, _ in orders)), for_each=False)
-        yield sa.select(pk).where(~(is_sortable & is_scalar)).order_by(pk)
+    query = query.where(row.kind == owner_kind, row.name == shortened(field.stored_as))
+    for is_of_type, column in _orders(field):
+        yield query.where(_is_scalar(kind, field), is_of_type, *bounds).order_by(
+            directed(column), pk
+        )
+    if _may_be_a_list(field) or not bounds:
+        yield sa.select(pk).where(~_is_sortable(kind, field, for_each=False)).order_by(pk)

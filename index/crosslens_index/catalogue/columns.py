@@ -17,7 +17,6 @@ from crosslens_index.catalogue.values import Value
 
 _MAX_ROWS, _MAX_CHANGES = 20_000_000, 50_000
 _ROWS_PER_VALUE = 20  # A distinct value takes about as much memory as this many rows.
-_MONTH_LENGTH = len("2024-07")
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,13 +42,13 @@ class Column:
 class ColumnName(NamedTuple):
     kind: Kind
     field: str
-    by_month: bool = False  # If true, strings are cut to the length of "2024-07".
+    length: int | None = None  # Strings are cut to it, so that dates have few values.
 
 
 def _rows(name: ColumnName, for_each: bool) -> sa.Select[int, str, str, float]:
     spec, table = field_named(name.field, name.kind), ITEMS[name.kind]
     row, (owner_kind, owner) = row_of(name.kind, spec), owner_of(name.kind, spec)
-    text = sa.func.substr(row.text, 1, _MONTH_LENGTH) if name.by_month else row.text
+    text = sa.func.substr(row.text, 1, name.length) if name.length else row.text
     pk = table.c.pk if owner_kind != name.kind or not spec.has_rows else fields.c.item_pk
     query = sa.select(pk, row.type, sa.func.coalesce(text, ""), row.number)
     if owner_kind != name.kind:

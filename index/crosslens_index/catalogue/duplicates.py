@@ -9,6 +9,7 @@ from typing import Protocol
 
 import sqlalchemy as sa
 
+from crosslens_index.catalogue.filters import Filter
 from crosslens_index.catalogue.schema import IS_UNCOMPARED, companions, images, perceptual_hashes
 from crosslens_index.catalogue.transactions import IN_LIST, Reader, WriteTransaction
 
@@ -107,14 +108,21 @@ def hash_of(reader: Reader, sha256: str) -> bytes:
     return reader.select(_HASHES, perceptual_hashes, sha256=sha256).scalar() or b""
 
 
-def groups(reader: Reader, after: str = "", limit: int | None = None) -> dict[str, list[int]]:
-    """Return the images of each group that has several, in the order of the groups' names."""
+def groups(
+    reader: Reader, after: str = "", limit: int | None = None, where: Filter | None = None
+) -> dict[str, list[int]]:
+    """Return the images of each group that has several, in the order of the groups' names.
+
+    Only the images that pass the filter count.
+    """
     is_no_companion = ~sa.exists().where(companions.c.image_pk == images.c.pk)
     joined = perceptual_hashes.join(images, _SAME_CONTENT & is_no_companion)
     names = sa.select(_GROUP).select_from(joined).where(after < _GROUP).group_by(_GROUP)
     names = names.having(sa.func.count() > 1).order_by(_GROUP).limit(limit)
-    found: dict[str, list[int]] = {group: [] for group in reader.run(names).scalars()}
     query = sa.select(_GROUP, images.c.pk).select_from(joined).where(_GROUP.in_(IN_LIST))
+    if where:
+        names, query = names.where(where.for_all), query.where(where.for_each)
+    found: dict[str, list[int]] = {group: [] for group in reader.run(names).scalars()}
     for group, pk in reader.rows_in(query, list(found)):
         found[group].append(pk)
     return found

@@ -15,12 +15,12 @@ from crosslens_index.catalogue.fields import (
     typed,
     value_of,
 )
-from crosslens_index.catalogue.filters import Filter, both, has_row, row_of
+from crosslens_index.catalogue.filters import Filter, both, has_row, owner_of, row_of
 from crosslens_index.catalogue.records import ITEM_TYPES
-from crosslens_index.catalogue.schema import ITEMS, Kind, fields, texts
+from crosslens_index.catalogue.schema import ITEMS, Kind, fields, images, texts
 from crosslens_index.catalogue.transactions import IN_LIST, Condition, Reader
 
-_PARSED_AT_ONCE = 16
+_PARSED_AT_ONCE, _SAMPLED_AT_EACH_END = 16, 200
 
 
 class Value(NamedTuple):
@@ -76,6 +76,27 @@ def _read(reader: Reader, kind: Kind, name: str, pks: Sequence[int]) -> dict[int
             if whole := as_value(value_of(name, item)):
                 values[pk] = whole
     return values
+
+
+def sample_values(reader: Reader, kind: Kind, name: str) -> list[tuple[int, Value]]:
+    """Return some of a field's first and last values in the index, each with its owner's key.
+
+    The elements of a list are among them, and the list itself isn't.
+    """
+    field, row = field_named(name, kind), fields.c
+    query = sa.select(row.item_pk, row.type, row.text, row.number).where(
+        row.name == shortened(field.stored_as),
+        row.kind == owner_of(kind, field)[0],
+        row.text.is_not(None),
+    )
+    ends = (query.order_by(end).limit(_SAMPLED_AT_EACH_END) for end in (row.text, row.text.desc()))
+    return [(pk, Value(*value)) for end in ends for pk, *value in reader.run(end)]
+
+
+def without_captions_of(where: Filter | None, sha256: str) -> Filter:
+    """Narrow a filter of texts to those that are no caption of an image with these bytes."""
+    is_other = ~sa.exists().where(images.c.pk == texts.c.image_pk, images.c.sha256 == sha256)
+    return both(where, Filter("texts", is_other, is_other))
 
 
 def without(where: Filter | None, kind: Kind, name: str, values: Collection[Value]) -> Filter:

@@ -6,11 +6,12 @@ from fastapi import APIRouter, Query
 from fastapi.responses import StreamingResponse
 
 from crosslens.api.context import CollectionDep, SettingsDep
-from crosslens.api.schemas import CURSOR, GROUP_CURSOR_PATTERN, Export, Keep
+from crosslens.api.schemas import CURSOR, FILTER, GROUP_CURSOR_PATTERN, Export, Keep
 from crosslens.api.shared import ALWAYS, WITH_BODY, ItemId, binary_content, errors
 from crosslens.curation.archive import zipped
 from crosslens.curation.duplicates import DuplicatePage, page_of_duplicates
 from crosslens.curation.keeping import Kept, keep_one
+from crosslens.validation import parse_json
 from crosslens_errors import TooLargeError
 from crosslens_index.catalogue import companions
 from crosslens_index.catalogue.filters import compile_filter, matching_items
@@ -23,10 +24,16 @@ def list_duplicates(
     collection: CollectionDep,
     limit: Annotated[int, Query(ge=1, le=1000, description="The most groups on a page.")] = 100,
     cursor: Annotated[str | None, Query(pattern=GROUP_CURSOR_PATTERN, description=CURSOR)] = None,
+    filter: Annotated[str | None, Query(description=f"{FILTER} Give it as JSON.")] = None,
 ) -> DuplicatePage:
-    """List groups of identical, resized and recompressed copies. Nothing is deleted."""
+    """List groups of identical, resized and recompressed copies. Nothing is deleted.
+
+    With a filter, it lists the groups among the images that pass it.
+    """
+    conditions = parse_json(filter or "{}", "filter")
+    where = None if conditions == {} else compile_filter(conditions, "images")
     with collection.read() as reader:
-        return page_of_duplicates(reader, cursor, limit)
+        return page_of_duplicates(reader, cursor, limit, where)
 
 
 @router.post("/duplicates/{id}/keep", responses=errors(404, 409, *WITH_BODY, 507))

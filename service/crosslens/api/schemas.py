@@ -3,7 +3,7 @@
 from typing import Annotated, Any, Literal, Self
 
 from fastapi import UploadFile
-from pydantic import BaseModel, Field, FiniteFloat, create_model, field_validator, model_validator
+from pydantic import BaseModel, Field, create_model
 
 from crosslens.folders.report import ScanReport
 from crosslens.ingest.items import etag
@@ -11,7 +11,7 @@ from crosslens.ingest.manifest_lines import Texts
 from crosslens.maintenance.backfill import BackfillReport
 from crosslens.maintenance.upgrade import UpgradeReport
 from crosslens.media.file_metadata import DATE_SOURCES
-from crosslens.search.schemas import BOX, COMPANIONS, Facet, Region, SearchOptions
+from crosslens.search.schemas import COMPANIONS, Region
 from crosslens.validation import ID_PATTERN, RequestModel
 from crosslens_index.catalogue.fields import FIELDS
 from crosslens_index.catalogue.records import TextItem
@@ -144,58 +144,6 @@ class PageQuery(BaseModel):
 
 class ImagePageQuery(PageQuery):
     videos: bool = Field(False, description="Also list videos.")
-
-
-class TextSearch(SearchOptions):
-    query: str = Field(examples=["a red shirt and a blue hat"])
-    filter: dict[str, Any] | None = Field(
-        None, description=FILTER, examples=[{"metadata.price": {"$lt": 20}}]
-    )
-
-
-class Term(RequestModel):
-    """A term has exactly one of `text`, `image_id` and `vector`."""
-
-    text: str | None = None
-    image_id: Id | None = Field(None, description="The id of a stored image.")
-    vector: list[FiniteFloat] | None = Field(None, min_length=1, max_length=16_384)
-    weight: float = Field(1, ge=-1000, le=1000, description="A negative weight avoids the term.")
-
-    @model_validator(mode="after")
-    def _check_has_one_kind(self) -> Self:
-        if [self.text, self.image_id, self.vector].count(None) != 2:
-            raise ValueError("give exactly one of `text`, `image_id` and `vector`")
-        return self
-
-
-class Search(SearchOptions):
-    videos: bool = Field(True, description="Also find videos.")
-    terms: list[Term] = Field(
-        [],
-        max_length=32,
-        description="With no terms, the request browses by `filter` and `sort`.",
-        examples=[[{"text": "a red bus"}]],
-    )
-    filter: dict[str, Any] | None = Field(None, description=FILTER)
-    facets: list[Facet] | None = Field(
-        None, max_length=20, description="The fields to count. A field's name alone is enough."
-    )
-
-    @field_validator("facets", mode="before", json_schema_input_type=list[str | Facet] | None)
-    @classmethod
-    def _expand_field_names(cls, facets: Any) -> Any:
-        if not isinstance(facets, list):
-            return facets
-        return [{"field": facet} if isinstance(facet, str) else facet for facet in facets]
-
-
-class ImageSearch(SearchOptions):
-    file: File | None = None
-    image_id: Id | None = Field(None, description=_STORED_IMAGE)
-    box: str | None = Field(
-        None, description=f"Search by this part: {BOX}", examples=["[0.1, 0.2, 0.5, 0.9]"]
-    )
-    filter: str | None = Field(None, description=f"{FILTER} Give it as JSON.")
 
 
 class MatchRequest(BaseModel, extra="forbid"):

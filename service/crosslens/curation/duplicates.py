@@ -6,6 +6,7 @@ from crosslens.settings import ANSWER_BYTES
 from crosslens_index.catalogue import Reader, companions, duplicates
 from crosslens_index.catalogue.answer_sizes import count_fitting
 from crosslens_index.catalogue.fields import facts_of
+from crosslens_index.catalogue.filters import Filter
 from crosslens_index.catalogue.records import ImageItem
 
 _MAX_LISTED = 1000
@@ -67,8 +68,10 @@ def _group(reader: Reader, pks: list[int]) -> DuplicateGroup:
     )
 
 
-def page_of_duplicates(reader: Reader, cursor: str | None, limit: int) -> DuplicatePage:
-    groups = duplicates.groups(reader, cursor or "", limit + 1)
+def page_of_duplicates(
+    reader: Reader, cursor: str | None, limit: int, where: Filter | None = None
+) -> DuplicatePage:
+    groups = duplicates.groups(reader, cursor or "", limit + 1, where)
     page, listed = list[DuplicateGroup](), 0
     uncompared = len(duplicates.uncompared(reader))
     for pks in groups.values():

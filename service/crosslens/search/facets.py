@@ -43,7 +43,8 @@ def count(
     for facet in facets:
         give_way()
         is_by_date = facet.by in ("year", "month")
-        column = columns.current(reader, ColumnName(kind, facet.field, by_month=is_by_date))
+        length = len("2024-07") if is_by_date else None
+        column = columns.current(reader, ColumnName(kind, facet.field, length))
         if facet.ranges:
             counted = _by_range(column, counter, facet.ranges)
         elif is_by_date:
@@ -158,9 +159,14 @@ def _by_range(column: Column, counter: _Counter, bounds: Sequence[float]) -> lis
     ]
 
 
+def is_month(value: Value) -> bool:
+    """Return whether a value starts with a year and a month."""
+    return value.type == "string" and bool(_MONTH.match(value.text))
+
+
 def _by_date(column: Column, counter: _Counter, length: int) -> list[Bucket]:
     dates = [
-        value.text[:length] if value.type == "string" and _MONTH.fullmatch(value.text) else None
+        value.text[:length] if is_month(value) else None
         for value in column.values[: len(column.numbers)]
     ]
     numbers = {date: number for number, date in enumerate(sorted(set(filter(None, dates))))}

@@ -1,9 +1,11 @@
 """Turns a page of candidates into the hits that users get."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, TypeVar
 
 from crosslens.inference.turns import give_way
+from crosslens.media.images import THUMBNAIL_SIDE
+from crosslens.search.chosen_fields import with_chosen_fields
 from crosslens.search.corpus import Candidate, StoredCorpus
 from crosslens.search.explain import describe_regions, explain_hit
 from crosslens.search.labels import Evidence, Labels
@@ -31,20 +33,24 @@ def present(
     labels: Labels | None,
     text: str,
     explain: bool,
+    fields: Sequence[str] | None,
 ) -> list[Hit]:
     """Return the hits. `text` is the query as it was typed, and browsing has no `query`."""
     reader, kind, pks = corpus.reader, corpus.kind, [hit.item_pk for hit in page]
     explain = explain and query is not None and query.comparison is Comparison.CROSS_MODAL
+    with_captions = kind == "images" and "captions" in (fields or ())
     if len(pks) > _HITS_THAT_ALWAYS_FIT:
-        fitting = count_fitting(reader, kind, pks, _budget(explain))
+        fitting = count_fitting(reader, kind, pks, _budget(explain), with_captions)
         if fitting < len(pks):
             raise _too_large(fitting)
     items = reader.by_pk(ITEM_TYPES[kind], pks)
     companion_ids = companions.ids_by_main(reader, pks) if kind == "images" else {}
     evidence = labels.read(pks) if labels else {}
+    captions = reader.captions(pks) if with_captions else {}
 
     def as_hit(candidate: Candidate) -> Hit:
         item, score = items[candidate.item_pk], candidate.score
+        image = _image_of(reader, item)
         hit = Hit(
             id=candidate.id,
             score=query.score_scale * score + query.score_shift if query else score,
@@ -54,14 +60,19 @@ def present(
             relevance=candidate.relevance,
             matches=list(_keyword_matches(evidence.get(item.pk))),
             companions=companion_ids.get(item.pk, []),
-            **_item_fields(reader, item),
+            **_item_fields(item, image),
             **(_region_fields(query, candidate, item, corpus, text, explain) if query else {}),
         )
         if isinstance(item, ImageItem) and (item.is_video or candidate.sha256 != item.sha256):
             item_views = views.of_item(reader, item).values()
             if view := next((view for view in item_views if view.sha256 == candidate.sha256), None):
                 _place_in_whole(hit, view)
-        return hit
+        if image and image.file:  # Precomputed features have no picture.
+            hit.thumbnail = _thumbnail(image, None if candidate.sha256 == image.sha256 else hit.at)
+        if fields is None:
+            return hit
+        texts = [caption.text for caption in captions[item.pk]] if with_captions else None
+        return with_chosen_fields(hit, fields, image, texts)
 
     return within_budget(map(as_hit, page), explain)
 
@@ -88,17 +99,29 @@ def _budget(explain: bool) -> int:
 def _too_large(fitting: int) -> TooLargeError:
     return TooLargeError(
         f"The answer is too large, with its metadata and explanations. Ask for at most {fitting:,} "
-        "hits at once, and for the rest with `offset`."
+        "hits at once, and for the rest with `cursor`."
     )
 
 
-def _item_fields(reader: Reader, item: Item) -> dict[str, Any]:
+def _image_of(reader: Reader, item: Item) -> ImageItem | None:
+    """Return the item itself, or the image that it is a caption of."""
     if isinstance(item, TextItem):
-        fields = {"metadata": item.metadata, "text": item.text, "image_id": item.image_id}
-        image = item.image_pk and reader.by_pk(ImageItem, [item.image_pk]).get(item.image_pk)
-        return fields | _file_fields(image) if image else fields
+        return reader.get(ImageItem, pk=item.image_pk) if item.image_pk else None
     assert isinstance(item, ImageItem)
-    return {"metadata": item.metadata, "name": item.name, **_file_fields(item)}
+    return item
+
+
+def _thumbnail(image: ImageItem, at: float | None) -> str:
+    """Return its path. A video's thumbnail may show another scene than the one that was found."""
+    picture = "thumbnail" if at is None else f"preview?at={at}&size={THUMBNAIL_SIDE}"
+    return f"/v1/images/{image.id}/{picture}"
+
+
+def _item_fields(item: Item, image: ImageItem | None) -> dict[str, Any]:
+    fields = {"metadata": item.metadata, **(_file_fields(image) if image else {})}
+    if isinstance(item, TextItem):
+        return fields | {"text": item.text, "image_id": item.image_id}
+    return fields | {"name": image and image.name}
 
 
 def _file_fields(image: ImageItem) -> dict[str, Any]:

@@ -1,23 +1,53 @@
 """The options of a search and the fields of its answer, as the API shows them."""
 
 from itertools import pairwise
-from typing import Any, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import BaseModel, Field, FiniteFloat, model_validator
+from pydantic import BaseModel, Field, FiniteFloat, field_validator, model_validator
 
 from crosslens.validation import RequestModel
 
 BOX = "`[x1, y1, x2, y2]`, from 0 to 1 on the upright image."
 COMPANIONS = "The ids of its RAW, and of its Live Photo's video."
 INTERPRETATION = "The text's things, relations, date and place. Empty if it was searched whole."
+_IF_NAMED = "Only if `fields` names it."
+_FACET_LIMIT = 20
+
+
+Weight = Annotated[float, Field(ge=-1000, le=1000)]
+
+
+class Boost(RequestModel):
+    """A boost has exactly one of `filter` and `field`."""
+
+    filter: dict[str, Any] | None = Field(None, description="Favour the items that pass it.")
+    field: str | None = Field(
+        None, description="Favour the items with a higher number or a later date in this field."
+    )
+    weight: Weight = Field(
+        1, description="1 counts like twice the relevance, 2 like four times, and -1 like half."
+    )
+
+    @model_validator(mode="after")
+    def _check_has_one_kind(self) -> Self:
+        if (self.filter is None) == (self.field is None):
+            raise ValueError("give exactly one of `filter` and `field`")
+        if self.filter == {}:
+            raise ValueError("an empty filter favours no item over another. Give it a condition")
+        return self
 
 
 class SearchOptions(RequestModel):
     target: Literal["images", "texts"] = "images"
     k: int = Field(10, ge=1, description="How many hits.")
     offset: int = Field(0, ge=0, le=10**15, description="How many hits to skip.")
+    cursor: str | None = Field(
+        None,
+        description="The `next_cursor` of the page before. The page then skips and repeats "
+        "nothing, whatever was written meanwhile.",
+    )
     candidates: int = Field(
-        100, ge=1, description="How many are reranked first, whatever the offset."
+        100, ge=1, description="How many are retrieved and reranked first, whatever the page."
     )
     rerank: bool = Field(
         True, description="If false, the order is that of the plain global cosine."
@@ -42,17 +72,50 @@ class SearchOptions(RequestModel):
     min_relevance: float | None = Field(
         None, ge=0, le=1, description="Leave out less relevant hits."
     )
-    sort: str | None = Field(
+    sort: list[str] | None = Field(
         None,
-        description="Order the relevant hits by `date` or by a field. A `-` before it reverses "
-        "that.",
+        max_length=8,
+        description="Order the relevant hits by `date` or by other fields. A `-` before a field "
+        "reverses it.",
         examples=["-date"],
+    )
+    boost: list[Boost] | None = Field(
+        None, max_length=20, description="Changes the order of the hits, and not their relevance."
     )
     group_by: str | None = Field(
         None,
         description="Keep only the first hit for each value of a field.",
         examples=["metadata.product"],
     )
+    fields: list[str] | None = Field(
+        None,
+        max_length=100,
+        description="What hits carry, besides their id, scores and thumbnail.",
+        examples=[["metadata.title", "date"]],
+    )
+    allow_unused_fields: bool = Field(
+        False,
+        description="Give a note, and no error, if no item has a value to sort, group, boost or "
+        "count by.",
+    )
+
+    @field_validator("sort", mode="before", json_schema_input_type=str | list[str] | None)
+    @classmethod
+    def _as_list(cls, sort: Any) -> Any:
+        return ([sort] if sort else None) if isinstance(sort, str) else sort
+
+    @field_validator("sort")
+    @classmethod
+    def _without_relevance(cls, sort: list[str] | None) -> list[str] | None:
+        """Ties are in order of relevance anyway."""
+        names = [name.removeprefix("-") for name in sort or ()]
+        if len(set(names)) < len(names):
+            raise ValueError("give each field once")
+        if sort and sort[-1] == "relevance":
+            sort, names = sort[:-1], names[:-1]
+        if "relevance" in names:
+            raise ValueError("`relevance` can only come last, and takes no `-`. Try `boost`")
+        return sort or None
 
 
 class Facet(RequestModel):
@@ -67,13 +130,15 @@ class Facet(RequestModel):
         description="Count numbers by the ranges that these bounds part.",
         examples=[[10, 50]],
     )
-    limit: int = Field(20, ge=1, le=1000, description="How many of the most frequent values.")
+    limit: int = Field(_FACET_LIMIT, ge=1, le=1000, description="How many of the most frequent values.")
     name: str | None = Field(None, description="Its key in the answer, if not the field's name.")
 
     @model_validator(mode="after")
     def _check_ranges(self) -> Self:
         if self.ranges and self.by:
             raise ValueError("give `ranges` or `by`, and not both")
+        if (self.ranges or self.by in ("year", "month")) and self.limit != _FACET_LIMIT:
+            raise ValueError("`limit` is only for values, as every range, year or month is listed")
         if any(low >= high for low, high in pairwise(self.ranges or ())):
             raise ValueError("each bound of `ranges` must be over the one before it")
         return self
@@ -173,14 +238,19 @@ class Explained(BaseModel):
 class Hit(Explained):
     id: str
     score: float = Field(
-        description="It never rises down the list. It is the reranker's score, or else the cosine, "
-        "moved as far as things and labels move the relevance."
+        description="The reranker's score, or else the cosine, moved as far as things and labels "
+        "move the relevance. Without `sort` and `boost`, it never rises down the list."
     )
     prefilter_score: float = Field(description="The cosine of the global vectors.")
     reranker_score: float | None = Field(None, description="As a match gives it, if reranked.")
     reranked: bool
     relevance: float | None = Field(description="From 0 to 1. Null where it isn't calibrated.")
     metadata: dict[str, Any]
+    thumbnail: str | None = Field(
+        None,
+        description="The address, from the server's root, of a small JPEG of the image, of a "
+        "video's moment, or of a caption's image. It needs no key.",
+    )
     name: str | None = Field(
         None, description="Of an image: its file name, or its path in its folder."
     )
@@ -199,10 +269,21 @@ class Hit(Explained):
     )
     companions: list[str] = Field([], description=COMPANIONS)
     matches: list[KeywordMatch] = Field([], description="Where its labels have the query's words.")
+    captions: list[str] | None = Field(None, description=_IF_NAMED)
+    file: dict[str, Any] | None = Field(None, description=_IF_NAMED)
+    exif: dict[str, Any] | None = Field(None, description=_IF_NAMED)
+    place: dict[str, Any] | None = Field(None, description=_IF_NAMED)
+    about: dict[str, Any] | None = Field(None, description=_IF_NAMED)
 
 
 class SearchResults(BaseModel):
     results: list[Hit]
+    next_cursor: str | None = Field(
+        None, description="Give this as `cursor` for the next page. It is null on the last page."
+    )
+    notes: list[str] = Field(
+        [], description="What may surprise, such as a filter on a field that no item has."
+    )
     interpretation: list[Part] = Field([], description=INTERPRETATION)
     truncated: bool = Field(description="The query was cut to the model's length.")
     min_relevance: float | None = Field(

@@ -1,16 +1,21 @@
 """A search of a stored collection: understand, retrieve and score, arrange, and present."""
 
+import sys
 from typing import Any
 
 from crosslens.collection.collection import Collection
 from crosslens.inference.engine import Engine
 from crosslens.metrics import Stopwatch
 from crosslens.search.arranging import Rounds, arrange
+from crosslens.search.boosts import BoostedOrder, Boosts
 from crosslens.search.browsing import browse
 from crosslens.search.corpus import StoredCorpus
+from crosslens.search.cursors import Cursor
 from crosslens.search.explain import interpretation
 from crosslens.search.facets import count
+from crosslens.search.field_checks import check_fields
 from crosslens.search.labels import Labels
+from crosslens.search.options import check_options
 from crosslens.search.presenting import present
 from crosslens.search.queries import Request
 from crosslens.search.ranking import Ranking
@@ -25,37 +30,56 @@ def search(
     request: Request, collection: Collection, engine: Engine, settings: Settings
 ) -> SearchResults:
     timed, options, counts = Stopwatch(), request.options, dict[str, Any]()
-    labels = None
+    labels, kind = None, options.target
     with timed("total"):
+        check_options(request)
         plan = understand(request, collection, engine, settings, timed)
         query, where, limits, arrangement = plan.query, plan.where, plan.limits, plan.arrangement
         with collection.read() as reader:
-            corpus = StoredCorpus(collection, reader, engine, options.target)
             if not options.videos:
-                where = without_videos(reader, options.target, where)
+                where = without_videos(reader, kind, where)
+            cursor = Cursor(request, reader, collection.rough_count(kind, reader) if query else 0)
+            notes = check_fields(request, reader, where)
+            # Relevance depends on the collection's size, so later pages keep the first one's.
+            corpus = StoredCorpus(collection, reader, engine, kind, fixed_size=cursor.start.size)
+            boosts = Boosts(options.boost, reader, collection.columns, kind) if options.boost else None
+            most_hits = settings.max_results if query or arrangement.merges_hits else sys.maxsize
+            room = max(0, most_hits - len(cursor.shown))
+            arrangement = arrangement._replace(k=min(options.k, room))
             if query is None:
                 fit = OF_DATE_OR_PLACE if plan.date_and_place else None
-                page, relevant = browse(reader, where, arrangement, fit), None
+                page = browse(reader, where, arrangement, cursor, boosts, fit)
             else:
                 if plan.keywords:
                     with timed("keywords"):
-                        labels = Labels(
-                            plan.keywords, query.bundle, reader, options.target, corpus.size()
-                        )
-                rounds = _rounds(
-                    Ranking(query, limits, engine, timed, labels), corpus, where, labels
-                )
-                page, relevant = arrange(rounds, reader, where, arrangement)
+                        labels = Labels(plan.keywords, query.bundle, reader, kind, corpus.size())
+                ranking = Ranking(query, limits, engine, timed, labels)
+                boosted = boosts and BoostedOrder(boosts, settings.max_results, limits.candidates)
+                rounds = _rounds(ranking, corpus, where, labels)
+                page = arrange(rounds, reader, where, arrangement, cursor, boosted)
             if plan.facets is not None:
                 with timed("facets"):
                     columns = collection.columns
-                    counts = count(plan.facets, reader, columns, where, relevant, arrangement)
-            hits = present(page, corpus, query, labels, plan.text, options.explain)
+                    counts = count(plan.facets, reader, columns, where, page.counted, arrangement)
+            hits = present(
+                page.hits, corpus, query, labels, plan.text, options.explain, options.fields
+            )
+        is_at_limit = page.has_more and len(cursor.shown) >= most_hits
+        next_cursor = cursor.encode() if page.has_more and not is_at_limit else None
+    if is_at_limit:
+        notes.append(
+            f"More hits follow, but a search ends after {most_hits:,}. Narrow it, or raise "
+            "CROSSLENS_MAX_RESULTS."
+        )
+    if page.is_sort_cut:
+        notes.append(f"Only the best {arrangement.sort_depth:,} hits were sorted.")
     parts = interpretation(
         query.parsed if query else None, plan.text, labels.has_thing if labels else ()
     )
     return SearchResults(
         results=hits,
+        next_cursor=next_cursor,
+        notes=notes,
         interpretation=parts + plan.date_and_place,
         truncated=any(part.is_truncated for part in (query, plan.keywords) if part),
         min_relevance=limits.min_relevance,
@@ -69,6 +93,6 @@ def _rounds(
 ) -> Rounds:
     selections = labels.selections if labels else ()
     filtered = corpus.filtered(where, selections)
-    while hits := ranking.next_hits(filtered):
-        if (wanted := (yield hits)) is not where:
+    while True:
+        if (wanted := (yield ranking.next_hits(filtered), ranking.is_over)) is not where:
             where, filtered = wanted, corpus.filtered(wanted, selections)
