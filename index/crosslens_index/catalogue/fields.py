@@ -91,13 +91,13 @@ def value_of(name: str, item: Item, image: ImageItem | None = None) -> Any:
     """Return the value of an item's field. For a caption, `image` is its image."""
     field = field_named(name, item.kind)
     owner = image if field.of_image and item.kind == "texts" else item
-    return _at(_roots(owner) | {"sha256": owner.sha256}, field.stored_as) if owner else None
+    return value_at(_roots(owner) | {"sha256": owner.sha256}, field.stored_as) if owner else None
 
 
-def _at(value: Any, name: str) -> Any:
+def value_at(value: Any, name: str) -> Any:
     """Follow a dotted name. As in a filter, a dot may also be part of a key.
 
-    >>> _at({"metadata": {"Art.Nr.": 7}}, "metadata.Art.Nr."), _at({"a": {"b": 1}}, "a.b")
+    >>> value_at({"metadata": {"Art.Nr.": 7}}, "metadata.Art.Nr."), value_at({"a": {"b": 1}}, "a.b")
     (7, 1)
     """
     if not isinstance(value, dict):
@@ -105,7 +105,7 @@ def _at(value: Any, name: str) -> Any:
     for key in value:
         if (
             name.startswith(f"{key}.")
-            and (found := _at(value[key], name[len(key) + 1 :])) is not None
+            and (found := value_at(value[key], name[len(key) + 1 :])) is not None
         ):
             return found
     return value.get(name)

@@ -84,6 +84,9 @@ def sample_values(reader: Reader, kind: Kind, name: str) -> list[tuple[int, Valu
     The elements of a list are among them, and the list itself isn't.
     """
     field, row = field_named(name, kind), fields.c
+    if not field.has_rows:
+        first = sa.select(ITEMS[kind].c.pk, ITEMS[kind].c[field.stored_as]).limit(1)
+        return [(pk, Value("string", text)) for pk, text in reader.run(first)]
     query = sa.select(row.item_pk, row.type, row.text, row.number).where(
         row.name == shortened(field.stored_as),
         row.kind == owner_of(kind, field)[0],

@@ -14,6 +14,7 @@ from crosslens.curation.keeping import Kept, keep_one
 from crosslens.validation import parse_json
 from crosslens_errors import TooLargeError
 from crosslens_index.catalogue import companions
+from crosslens_index.catalogue.field_notes import FieldNotes
 from crosslens_index.catalogue.filters import compile_filter, matching_items
 
 router = APIRouter(prefix="/v1", tags=["images"], responses=errors(*ALWAYS))
@@ -33,7 +34,9 @@ def list_duplicates(
     conditions = parse_json(filter or "{}", "filter")
     where = None if conditions == {} else compile_filter(conditions, "images")
     with collection.read() as reader:
-        return page_of_duplicates(reader, cursor, limit, where)
+        page = page_of_duplicates(reader, cursor, limit, where)
+        page.notes = FieldNotes(reader, "images").on_filter(conditions)
+    return page
 
 
 @router.post("/duplicates/{id}/keep", responses=errors(404, 409, *WITH_BODY, 507))

@@ -3,7 +3,7 @@
 from typing import Annotated, Any, Literal, Self
 
 from fastapi import UploadFile
-from pydantic import BaseModel, Field, create_model
+from pydantic import BaseModel, Field, create_model, field_validator
 
 from crosslens.folders.report import ScanReport
 from crosslens.ingest.items import etag
@@ -11,6 +11,7 @@ from crosslens.ingest.manifest_lines import Texts
 from crosslens.maintenance.backfill import BackfillReport
 from crosslens.maintenance.upgrade import UpgradeReport
 from crosslens.media.file_metadata import DATE_SOURCES
+from crosslens.notes import Notes
 from crosslens.search.schemas import COMPANIONS, Region
 from crosslens.validation import ID_PATTERN, RequestModel
 from crosslens_index.catalogue.fields import FIELDS
@@ -42,6 +43,13 @@ class TextPatch(RequestModel):
     text: str | None = None
     metadata: dict[str, Any] | None = Field(None, examples=[{"checked": True}])
 
+    @field_validator("text")
+    @classmethod
+    def _check_is_not_removed(cls, text: str | None) -> str:
+        if text is None:
+            raise ValueError("a text can't lose its words. Leave this out, or delete the text")
+        return text
+
 
 class Text(BaseModel):
     id: str
@@ -58,6 +66,7 @@ class Text(BaseModel):
 class TextPage(BaseModel):
     items: list[Text]
     next_cursor: str | None = Field(description=NEXT_CURSOR)
+    notes: Notes = []
 
 
 class ImageUpload(BaseModel, extra="forbid"):
@@ -130,6 +139,7 @@ class Image(BaseModel):
 class ImagePage(BaseModel):
     items: list[Image]
     next_cursor: str | None = Field(description=NEXT_CURSOR)
+    notes: Notes = []
 
 
 class RegionList(BaseModel):

@@ -14,8 +14,9 @@ from tqdm import tqdm
 
 from crosslens.cli.connection import ApiError, Connection, connect, connection_options
 from crosslens.cli.output import one_line, print_json, print_table, print_tsv
-from crosslens.cli.search import SearchRequest, search_options
+from crosslens.cli.search import SearchRequest, print_notes, search_options
 from crosslens.cli.shared import filter_option, json_option, option, target_option, tsv_option
+from crosslens.cli.unused_options import refuse_options
 from crosslens.curation.tables import WRITERS, Row, flatten
 from crosslens.validation import parse_json
 from crosslens_errors import require_extra
@@ -28,7 +29,11 @@ _HIT_COLUMNS = {
     "texts": ("id", "text", "image_id", "score", "relevance", "date", "source", "path", "metadata"),
 }
 # With any of these options, `export` writes the hits of a search.
-_SEARCH_ONLY_OPTIONS = "k", "offset", "sort", "group_by", "min_relevance"
+_SEARCH_ONLY_OPTIONS = "k", "offset", "sort", "boost", "group_by", "min_relevance"
+_OF_A_SEARCH = (
+    *("--box", "--candidates", "--rerank", "--interpret", "--keywords", "--exclude-examples"),
+    *("--collapse-duplicates", "--allow-unused-fields"),
+)
 _VECTORS_PER_REQUEST = 100
 
 
@@ -112,6 +117,7 @@ def delete(
     fate = " (to the bin)" if to_bin else ""
     with connect(flags, writes=not dry_run) as server:
         outcome = server.call("POST", f"/v1/{target}/delete", body | {"dry_run": True})
+        print_notes(outcome.get("notes", ()) if where else ())
         only_in_bin: list[str] = []
         if ids and len(set(ids)) > outcome["matched"]:
             known = {item["id"] for item in _all_items(server, target, json.dumps(query))}
@@ -181,15 +187,18 @@ def _keep(server: Connection, chosen: dict[str, list[str]], as_json: bool) -> No
     help="Give this image its copies' captions and metadata, and move them to the bin.",
 )
 @click.option("--keep-best", is_flag=True, help="Do that for the best image of every group.")
+@click.option("--filter", "where", default="{}", help="Look only among the images that pass this.")
 @connection_options
 @tsv_option
 @json_option
 def duplicates(
-    ids: Sequence[str], keep_best: bool, as_tsv: bool, as_json: bool, **flags: Any
+    ids: Sequence[str], keep_best: bool, where: str, as_tsv: bool, as_json: bool, **flags: Any
 ) -> None:
     """List groups of identical, resized and recompressed copies, with the best of each."""
+    if ids or keep_best:
+        refuse_options("with --keep or --keep-best", ["--tsv"])
     with connect(flags, writes=bool(ids or keep_best)) as server:
-        groups = list(server.iterate("/v1/duplicates", limit=1000))
+        groups = list(server.iterate("/v1/duplicates", filter=where, limit=1000))
         if ids or keep_best:
             return _keep(server, _choose_kept(groups, ids, keep_best), as_json)
         uncompared = server.call("GET", "/v1/duplicates", params={"limit": 1}).get("uncompared")
@@ -254,8 +263,11 @@ def export(out: Path, kind: str | None, vectors: bool, query: str | None, **flag
     with connect(flags) as server:
         rows: Iterable[Row] = _item_rows(server, target, request.where)
         if query is not None or request.has_terms or is_search:
-            hits = request.send(server, query)["results"]
-            rows = [{name: hit[name] for name in _HIT_COLUMNS[target]} for hit in hits]
+            answer = request.send(server, query)
+            print_notes(answer["notes"])
+            rows = [{name: hit[name] for name in _HIT_COLUMNS[target]} for hit in answer["results"]]
+        else:
+            refuse_options("in an export of every item, with no --query or --sort", _OF_A_SEARCH)
         counted = countable(_with_vectors(server, target, rows) if vectors else rows)
         with _open_output(out) as file:
             WRITERS[kind](counted, file)

@@ -1,7 +1,7 @@
 """`crosslens search` and `crosslens match`. `export` takes the same search options."""
 
 import json
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self
@@ -20,9 +20,30 @@ from crosslens.cli.shared import (
     target_option,
     tsv_option,
 )
+from crosslens.cli.unused_options import refuse_options
 from crosslens.search.schemas import Hit, SearchOptions, SearchResults
 from crosslens.validation import parse_json
+from crosslens_index.catalogue.fields import value_at
 from crosslens_models.text_files import read_lines
+
+
+def _boosts(_context: click.Context, _parameter: click.Parameter, values: list[str]) -> list[Any]:
+    boosts = []
+    for value in values:
+        if value.lstrip().startswith(("{", "[")):
+            parsed = parse_json(value, "boost")
+            boosts += parsed if isinstance(parsed, list) else [parsed]
+        else:
+            field, has_weight, weight = value.partition("=")
+            boosts.append({"field": field, "weight": click.FLOAT(weight) if has_weight else 1})
+    return boosts
+
+
+class _Whole(click.types.StringParamType):
+    def split_envvar_value(self, rv: str) -> Sequence[str]:
+        """A field's name may have a space in it."""
+        return [rv]
+
 
 search_options = options(
     option("--image", type=FILE, help="Search by this image."),
@@ -47,8 +68,26 @@ search_options = options(
     option("--collapse-duplicates", is_flag=True, help="Keep one hit of each group of duplicates."),
     filter_option,
     option("--min-relevance", type=click.FloatRange(0, 1), help="Leave out less relevant hits."),
-    option("--sort", help="Order the hits by date, by -date or by a field."),
+    option(
+        "--sort",
+        type=_Whole(),
+        multiple=True,
+        help="Order the hits by date, by -date or by a field. A second one orders the ties.",
+    ),
+    option(
+        "--boost",
+        type=_Whole(),
+        multiple=True,
+        callback=_boosts,
+        metavar="FIELD[=WEIGHT]",
+        help='Favour high values of a field. It also takes {"filter": {...}, "weight": 2}.',
+    ),
     option("--group-by", help="Keep one hit for each value of this field."),
+    option(
+        "--allow-unused-fields",
+        is_flag=True,
+        help="Go on if no item has a field to sort, group, boost or count by.",
+    ),
 )
 
 
@@ -69,7 +108,7 @@ class SearchRequest:
             raise click.UsageError("Give --image or --image-id, and not both.")
         values = {name: flags.pop(name, None) for name in SearchOptions.model_fields}
         return cls(
-            {name: value for name, value in values.items() if value is not None},
+            {name: value for name, value in values.items() if value not in (None, (), [])},
             *map(flags.pop, ("where", "image", "image_id", "box", "avoid")),
         )
 
@@ -78,24 +117,26 @@ class SearchRequest:
         return bool(self.image or self.image_id or self.avoid)
 
     def send(self, server: Connection, text: str | None, facets: tuple[str, ...] = ()) -> Any:
-        where = parse_json(self.where, "filter")
-        files = {"file": ("image", self.image.read_bytes())} if self.image else None
-        is_image_alone = self.has_terms and text is None and not self.avoid and not facets
-        if self.box and not is_image_alone:
-            raise click.UsageError("--box goes with --image or --image-id, and nothing else.")
-        if is_image_alone and (self.box or files):
-            fields = {"box": self.box, "image_id": self.image_id, "filter": self.where}
-            form = self.options | {name: value for name, value in fields.items() if value}
-            return server.call("POST", "/v1/search/image", data=form, files=files)
         terms: list[dict[str, Any]] = [] if text is None else [{"text": text}]
-        if files:
-            (embedding,) = server.call("POST", "/v1/embed", files=files)["results"]
-            terms.append({"vector": embedding["vector"]})
-        if self.image_id:
-            terms.append({"image_id": self.image_id})
         terms += [{"text": unwanted, "weight": -1} for unwanted in self.avoid]
-        body = {**self.options, "terms": terms, "filter": where, "facets": facets or None}
-        return server.call("POST", "/v1/search", body)
+        where = parse_json(self.where, "filter")
+        body = self.options | {"terms": terms, "filter": where, "facets": facets or None}
+        body |= {"image_id": self.image_id, "box": self.box}
+        body = {name: value for name, value in body.items() if value is not None}
+        if self.image is None:
+            return server.call("POST", "/v1/search", body)
+        form = {name: _as_field(value) for name, value in body.items()}
+        files = {"file": ("image", self.image.read_bytes())}
+        return server.call("POST", "/v1/search/image", data=form, files=files)
+
+
+def _as_field(value: Any) -> str:
+    return value if isinstance(value, str) else json.dumps(value)
+
+
+def print_notes(notes: Iterable[str]) -> None:
+    for note in notes:
+        click.echo(one_line(note), err=True)
 
 
 def _notes(hit: Hit) -> Iterator[str]:
@@ -111,22 +152,27 @@ def _notes(hit: Hit) -> Iterator[str]:
 
 
 def _header(request: SearchRequest) -> list[str]:
-    return ["score", "relevance", "id", request.options["target"].removesuffix("s")]
+    columns = request.options.get("fields") or [request.options["target"].removesuffix("s")]
+    return ["score", "relevance", "id", *columns]
 
 
 def _cells(score: float, relevance: float | None, *more: object) -> list[object]:
     return [f"{score:.4f}", "" if relevance is None else f"{relevance:.2f}", *more]
 
 
-def _rows(answer: SearchResults, with_notes: bool = False) -> Iterator[Sequence[object]]:
+def _rows(
+    answer: SearchResults, request: SearchRequest, with_notes: bool = False
+) -> Iterator[Sequence[object]]:
     for hit in answer.results:
-        yield _cells(hit.score, hit.relevance, hit.id, hit.name or hit.text)
+        values = (value_at(hit.model_dump(), name) for name in request.options.get("fields", ()))
+        cells = ["" if value is None else _as_field(value) for value in values]
+        yield _cells(hit.score, hit.relevance, hit.id, *(cells or [hit.name or hit.text]))
         if with_notes:
             yield from (["", "", "", f"  {note}"] for note in _notes(hit))
 
 
 def _print_answer(answer: SearchResults, request: SearchRequest) -> None:
-    rows = list(_rows(answer, with_notes=True))
+    rows = list(_rows(answer, request, with_notes=True))
     print_table([_header(request), *rows] if rows else [["Nothing matches."]])
     if answer.total is not None:
         click.echo(f"\n{answer.total:,} in all" + ("" if answer.counted_all else ", at least"))
@@ -148,7 +194,7 @@ def _search_each_line(
     server: Connection, request: SearchRequest, encoding: str, as_json: bool
 ) -> int:
     """Search by each line of standard input. Return the exit status: 1 if any line failed."""
-    status = 0
+    status, said = 0, set[str]()
     if not as_json:
         print_tsv([["query", *_header(request)]])
     lines = read_lines(click.open_file("-", "rb"), "The input", encoding)
@@ -161,10 +207,12 @@ def _search_each_line(
             click.echo(f"Line {number}: {error.message}", err=True)
             status = 1
             continue
+        print_notes(note for note in answer["notes"] if note not in said)
+        said.update(answer["notes"])
         if as_json:
             click.echo(json.dumps({"query": text, **answer}))
         else:
-            print_tsv([text, *row] for row in _rows(SearchResults(**answer)))
+            print_tsv([text, *row] for row in _rows(SearchResults(**answer), request))
     return status
 
 
@@ -173,6 +221,10 @@ def _search_each_line(
 @search_options
 @option("--explain", is_flag=True, help="Show where each thing, or else each word, was found.")
 @option("--facet", "facets", multiple=True, help="Count the items by this field.")
+@option(
+    "--field", "fields", type=_Whole(), multiple=True, help="Show this field, and no other data."
+)
+@click.option("--cursor", help="Go on after the page whose JSON had this next_cursor.")
 @option("--stdin", is_flag=True, help="Search by each line of input, and print TSV or JSON Lines.")
 @encoding_option
 @connection_options
@@ -187,20 +239,28 @@ def search(
     as_json: bool,
     **flags: Any,
 ) -> None:
-    """Search by TEXT, by an image, or by both. To browse, give only --sort or --facet."""
+    """Search by TEXT, by an image, or by both. To browse, give only --sort, --boost or --facet."""
     request = SearchRequest.pop_from(flags)
     if stdin and (text is not None or facets):
         raise click.UsageError("--stdin goes with no TEXT and no --facet.")
-    if text is None and not (stdin or request.has_terms or facets or "sort" in request.options):
+    if stdin:
+        refuse_options("with --stdin", ["--cursor"])
+    else:
+        refuse_options("without --stdin", ["--encoding"])
+    if (as_tsv or stdin) and not as_json:
+        refuse_options("in TSV, which has only the hits", ["--explain", "--facet"])
+    is_ordered = request.options.keys() & {"sort", "boost"}
+    if text is None and not (stdin or request.has_terms or facets or is_ordered):
         raise click.UsageError("Give TEXT, --image or --image-id. To browse, give --sort.")
     with connect(flags) as server:
         if stdin:
             raise click.exceptions.Exit(_search_each_line(server, request, encoding, as_json))
         answer = request.send(server, text, facets)
+    print_notes(answer["notes"])
     if as_json:
         print_json(answer)
     elif as_tsv:
-        print_tsv([_header(request), *_rows(SearchResults(**answer))])
+        print_tsv([_header(request), *_rows(SearchResults(**answer), request)])
     else:
         _print_answer(SearchResults(**answer), request)
 

@@ -2,6 +2,7 @@
 
 from pydantic import BaseModel, Field
 
+from crosslens.notes import Notes
 from crosslens.settings import ANSWER_BYTES
 from crosslens_index.catalogue import Reader, companions, duplicates
 from crosslens_index.catalogue.answer_sizes import count_fitting
@@ -39,6 +40,7 @@ class DuplicatePage(BaseModel):
     uncompared: int = Field(
         0, description="So many pictures wait to be compared with those that look like them."
     )
+    notes: Notes = []
 
 
 def _quality(

@@ -8,9 +8,11 @@ from pydantic import BaseModel, Field
 
 from crosslens.collection.collection import Collection
 from crosslens.ingest.items import check_fields, delete_items, update_item, with_metadata
+from crosslens.notes import Notes
 from crosslens.settings import Settings
 from crosslens_errors import FilterError, InputError
 from crosslens_index.catalogue import Reader, companions
+from crosslens_index.catalogue.field_notes import FieldNotes
 from crosslens_index.catalogue.filters import (
     Filter,
     compile_filter,
@@ -29,6 +31,7 @@ class Outcome(BaseModel):
     matched: int = 0
     changed: int = Field(0, description="In a dry run, how many would be.")
     ids: list[str] = Field([], description=f"The first {_MAX_IDS} of those.")
+    notes: Notes = []
 
     def count(self, item: Item, is_changed: bool) -> None:
         self.matched += 1
@@ -39,8 +42,11 @@ class Outcome(BaseModel):
 
 def _select(
     collection: Collection, kind: Kind, query: Any, videos: bool
-) -> tuple[Filter, list[list[int]]]:
-    """Return the items that a listing would show, in pages that part no photo from a companion."""
+) -> tuple[Filter, list[list[int]], list[str]]:
+    """Return the filter, the items that a listing would show, and the notes on the filter.
+
+    The items come in pages that part no photo from a companion.
+    """
     where = compile_filter(query, kind)
     if fixed_answer(query):
         raise FilterError(
@@ -50,9 +56,10 @@ def _select(
     with collection.read() as reader:
         where = where if videos else without_videos(reader, kind, where) or where
         pks = sorted(matching_items(reader, where).tolist())
+        notes = FieldNotes(reader, kind).on_filter(query)
         mains = companions.mains_of(reader, pks) if kind == "images" else {}
     shots = map_reduce(pks, lambda pk: mains.get(pk, pk)).values()
-    return where, [list(flatten(page)) for page in chunked(shots, _ITEMS_PER_WRITE)]
+    return where, [list(flatten(page)) for page in chunked(shots, _ITEMS_PER_WRITE)], notes
 
 
 def _still_matching(reader: Reader, where: Filter, pks: list[int]) -> list[Item]:
@@ -67,7 +74,8 @@ def delete_matching(
     videos: bool = False,
     to_bin: bool = False,
 ) -> Outcome:
-    (where, pages), outcome = _select(collection, kind, query, videos), Outcome(dry_run=dry_run)
+    where, pages, notes = _select(collection, kind, query, videos)
+    outcome = Outcome(dry_run=dry_run, notes=notes)
     for pks in pages:
         if dry_run:
             with collection.read() as reader:
@@ -91,7 +99,7 @@ def patch_matching(
 ) -> Outcome:
     """Try the patch on every item first, so that one which any item refuses changes none."""
     check_fields(None, metadata, settings)
-    where, pages = _select(collection, kind, query, videos)
+    where, pages, notes = _select(collection, kind, query, videos)
 
     def patched(reader: Reader, pks: list[int], outcome: Outcome) -> Iterator[Item]:
         for old in _still_matching(reader, where, pks):
@@ -102,7 +110,7 @@ def patch_matching(
             outcome.count(old, not new.is_same(old))
             yield new
 
-    tried, done = Outcome(dry_run=True), Outcome(dry_run=False)
+    tried, done = Outcome(dry_run=True, notes=notes), Outcome(dry_run=False, notes=notes)
     for pks in pages:
         with collection.read() as reader:
             list(patched(reader, pks, tried))

@@ -130,7 +130,9 @@ class Facet(RequestModel):
         description="Count numbers by the ranges that these bounds part.",
         examples=[[10, 50]],
     )
-    limit: int = Field(_FACET_LIMIT, ge=1, le=1000, description="How many of the most frequent values.")
+    limit: int = Field(
+        _FACET_LIMIT, ge=1, le=1000, description="How many of the most frequent values."
+    )
     name: str | None = Field(None, description="Its key in the answer, if not the field's name.")
 
     @model_validator(mode="after")

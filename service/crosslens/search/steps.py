@@ -42,7 +42,9 @@ def search(
             notes = check_fields(request, reader, where)
             # Relevance depends on the collection's size, so later pages keep the first one's.
             corpus = StoredCorpus(collection, reader, engine, kind, fixed_size=cursor.start.size)
-            boosts = Boosts(options.boost, reader, collection.columns, kind) if options.boost else None
+            boosts = (
+                Boosts(options.boost, reader, collection.columns, kind) if options.boost else None
+            )
             most_hits = settings.max_results if query or arrangement.merges_hits else sys.maxsize
             room = max(0, most_hits - len(cursor.shown))
             arrangement = arrangement._replace(k=min(options.k, room))

@@ -40,7 +40,10 @@ export async function countFacets(list, chosen) {
     ...Object.entries({ countries: "place.country", cities: "place.city", sources: "file.source", kinds: "file.type" })
       .map(([name, field]) => ({ name, field, limit: 200 })),
     { field: "file.folder", name: "folders", limit: MOST_FOLDERS },
-    ...[...fields].map(([field, values]) => ({ field, limit: 100, ranges: rangesOf(values) })),
+    ...[...fields].map(([field, values]) => {
+      const ranges = rangesOf(values);
+      return ranges ? { field, ranges } : { field, limit: 100 };
+    }),
   ];
   const least = leastRelevance(list.address);
   const counts = await list.search({ k: 1, facets, min_relevance: least }, signal).catch((error) => ({ error }));

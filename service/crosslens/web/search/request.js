@@ -23,12 +23,10 @@ export function leastRelevance(address) {
   return isWanted && hasRelevance(address) ? RELEVANT : null;
 }
 
-async function termsOf(address) {
-  const { like, unlike, file, box } = address, words = wordsOf(address);
-  const pictures = [file && (await exampleFile(file)), box && like[0] && (await api.picture(like[0], "preview", { box, size: 512 }))];
+function termsOf(address) {
+  const { like, unlike, box } = address, words = wordsOf(address);
   return [
-    ...(await Promise.all(pictures.filter(Boolean).map(async (picture) => ({ vector: await api.embed(picture) })))),
-    ...like.slice(box ? 1 : 0).map((id) => ({ image_id: id })),
+    ...like.map((id, index) => ({ image_id: id, ...(box && !index && { box }) })),
     ...unlike.map((id) => ({ image_id: id, weight: UNLIKE })),
     ...(words ? [{ text: words }] : []),
   ];
@@ -37,7 +35,6 @@ async function termsOf(address) {
 /** Returns the function that requests a page of this address's list, or its counts. */
 export function searcherFor(address) {
   const target = targetOf(address), count = countTerms(address);
-  let terms;
   return async (overrides, signal) => {
     const options = {
       target,
@@ -47,14 +44,13 @@ export function searcherFor(address) {
       group_by: count && address.group ? fieldName(address.group) : null,
       ...overrides,
     };
+    // The last photo with a counted field may just have lost it.
+    if (options.facets) options.allow_unused_fields = true;
     // With no cut-off, every item that passes the filter is counted.
-    const isUpload = count === 1 && (address.file || address.box);
-    if (overrides.facets && (!overrides.min_relevance || isUpload)) return api.search({ ...options, min_relevance: null }, signal);
-    if (isUpload) {
-      const file = address.file ? await exampleFile(address.file) : null;
-      return api.searchByImage({ ...options, file, image_id: address.like[0], box: address.box || null }, signal);
-    }
-    terms ??= await termsOf(address);
-    return api.search({ ...options, terms, exclude_examples: count > 1 }, signal);
+    if (options.facets && !options.min_relevance) return api.search(options, signal);
+    const request = { ...options, terms: termsOf(address), exclude_examples: count > 1 };
+    if (!address.file) return api.search(request, signal);
+    const box = (!address.like.length && address.box) || null;
+    return api.searchByImage({ ...request, file: await exampleFile(address.file), box }, signal);
   };
 }
