@@ -20,8 +20,8 @@ def check_chosen(fields: Sequence[str]) -> None:
         is_part = name in FIELDS and name.partition(".")[0] in _ON_REQUEST
         if not (is_metadata or is_part or name in Hit.model_fields):
             raise InputError(
-                f"`fields` names {name!r}, which hits don't have. Use metadata.NAME, a part such as "
-                f"place.city, or {', '.join([*_USUAL, *_ON_REQUEST])}."
+                f"`fields` names {name!r}, which hits don't have. Use metadata.NAME, a part such "
+                f"as place.city, or {', '.join([*_USUAL, *_ON_REQUEST])}."
             )
 
 
@@ -63,9 +63,10 @@ def _chosen_keys(value: dict[str, Any], prefix: str, fields: Sequence[str]) -> d
     for key, inner in value.items():
         if is_chosen(name := prefix + key, fields):
             chosen[key] = inner
-        elif any(field.startswith(f"{name}.") for field in fields):
-            if part := _chosen_part(inner, f"{name}.", fields):
-                chosen[key] = part
+            continue
+        has_chosen_part = any(field.startswith(f"{name}.") for field in fields)
+        if has_chosen_part and (part := _chosen_part(inner, f"{name}.", fields)):
+            chosen[key] = part
     return chosen
 
 

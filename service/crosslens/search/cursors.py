@@ -69,7 +69,7 @@ class Cursor:
         return pk > self.start.last_key
 
     def is_landmark(self, pk: int) -> bool:
-        """Whether the item was shown and is unchanged, so that all before it is on earlier pages."""
+        """Whether it was shown and is unchanged, so that all before it is on earlier pages."""
         return pk in self.shown and pk not in self._changed
 
     def may_stand_for(self, pk: int, mark: bytes) -> bool:
