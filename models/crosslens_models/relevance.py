@@ -27,12 +27,12 @@ class Curve(BaseModel, frozen=True, extra="forbid"):
     bias: float
     growth: float = 0.0  # How fast the best wrong hit's logit rises with `extreme_growth`.
 
-    def logit(self, score: ArrayLike, query: Encoding) -> np.ndarray:
+    def logit(self, score: ArrayLike, query: Encoding | None) -> np.ndarray:
         length, hubness = query_features(query)
         shift = self.length * length + self.hubness * hubness + self.bias
         return self.slope * np.asarray(score, float) + shift
 
-    def __call__(self, score: ArrayLike, query: Encoding) -> np.ndarray:
+    def __call__(self, score: ArrayLike, query: Encoding | None) -> np.ndarray:
         return 0.5 + 0.5 * np.tanh(self.logit(score, query) / 2)
 
     def size_shift(self, size: int, best: np.ndarray) -> float:
@@ -90,7 +90,9 @@ def logit(probabilities: np.ndarray) -> np.ndarray:
     return np.log(probabilities / (1 - probabilities))
 
 
-def query_features(item: Encoding) -> tuple[float, float]:
+def query_features(item: Encoding | None) -> tuple[float, float]:
     """Return a query's length, without markers, and its hubness. An image counts as one word."""
+    if item is None:
+        return 0, 0
     words = sum(start < end for start, end in item.spans) if isinstance(item, TextEncoding) else 1
     return min(int(words), _SENTENCE_WORDS), 0.0 if item.hubness is None else float(item.hubness)

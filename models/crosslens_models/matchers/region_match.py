@@ -3,6 +3,9 @@
 import numpy as np
 
 from crosslens_models.encodings import ImageEncoding
+from crosslens_models.relevance import Curve
+
+_SHARE, _OFFSET = 0.5, 0.0
 
 
 def _unit_regions(image: ImageEncoding) -> np.ndarray:
@@ -21,3 +24,9 @@ def best_region(part: ImageEncoding, image: ImageEncoding) -> tuple[int, float]:
 def part_score(part: ImageEncoding, image: ImageEncoding) -> float:
     whole = float(part.vector.astype(np.float32) @ image.vector.astype(np.float32))
     return whole + best_region(part, image)[1]
+
+
+def part_curve(of_images: Curve) -> Curve:
+    """Return the curve of `part_score`, given a bundle's curve for the cosine of whole images."""
+    bias = of_images.bias + of_images.slope * _OFFSET
+    return of_images.model_copy(update={"slope": of_images.slope * _SHARE, "bias": bias})

@@ -32,6 +32,13 @@ _CACHED_ENCODINGS = 500
 _readers = ThreadPoolExecutor(_READERS, "read")
 
 
+class Fit(NamedTuple):
+    """How likely one factor of a query is to hold, and each of that factor's things."""
+
+    probability: float
+    chances: Sequence[float]
+
+
 class Candidate(NamedTuple):
     """One view of an item, with its scores."""
 
@@ -47,6 +54,7 @@ class Candidate(NamedTuple):
     reranker_score: float | None = (
         None  # A list's `score` follows its relevance, and this one doesn't.
     )
+    fits: Sequence[Fit] = ()  # A joint query has one for each factor.
 
 
 class Selection(NamedTuple):
@@ -82,13 +90,21 @@ class Corpus(Protocol):
 
 
 class InMemoryCorpus:
-    """Encodings that aren't stored, as in a match or an evaluation. An `item_pk` is a row."""
+    """Encodings that aren't stored, as in a match or an evaluation. An `id` is a row."""
 
-    def __init__(self, encodings: Sequence[Encoding], texts: Sequence[str] | None = None) -> None:
-        """Rows with equal `texts` are scored once, so they tie exactly."""
+    def __init__(
+        self,
+        encodings: Sequence[Encoding],
+        texts: Sequence[str] | None = None,
+        item_pks: Sequence[int] | None = None,
+    ) -> None:
+        """Rows with equal `texts` are scored once, so they tie exactly.
+
+        An `item_pk` is the row too, unless the rows are those of stored items that have labels.
+        """
         ids = [f"{row:09}" for row in range(len(encodings))]  # Ties go by id, and so by row.
         hashes = texts or ids
-        self._views = [ViewOfItem(hashes[row], row, name) for row, name in enumerate(ids)]
+        self._views = list(map(ViewOfItem, hashes, item_pks or range(len(ids)), ids))
         self._by_hash = dict(zip(hashes, encodings, strict=True))
         self._rows = [self._by_hash[sha256] for sha256 in hashes]
         self._index = ExactIndex()
@@ -133,6 +149,7 @@ class StoredCorpus:
     reader: Reader
     engine: Engine
     kind: Kind
+    fixed_size: int | None = None  # Later pages keep the first one's, which shifts the relevance.
     _filtered: FilteredSearch | None = None
     _labelled: Sequence[FilteredSearch] = ()
     _cache: dict[str, Encoding] = field(default_factory=dict)
@@ -179,6 +196,8 @@ class StoredCorpus:
         return encodings
 
     def size(self) -> int:
+        if self.fixed_size is not None:
+            return self.fixed_size
         return self.collection.rough_count(self.kind, self.reader)
 
     def _search(self, index: IndexName, vector: np.ndarray, count: int) -> Neighbours:

@@ -4,7 +4,7 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import Enum, auto
-from typing import IO, Any
+from typing import IO, Any, NamedTuple
 
 import numpy as np
 
@@ -15,6 +15,8 @@ from crosslens_index.catalogue.schema import Kind
 from crosslens_models.bundle import Bundle
 from crosslens_models.encodings import Encoding, TextEncoding
 from crosslens_models.language.parsed_query import ParsedQuery
+from crosslens_models.matchers.things.subjects import Subject
+from crosslens_models.relevance import Curve
 
 
 @dataclass(frozen=True)
@@ -36,11 +38,14 @@ class VectorQuery:
     vector: Sequence[float]
 
 
+Term = TextQuery | ImageQuery | VectorQuery
+
+
 @dataclass(frozen=True)
 class Terms:
     """Queries with their weights. A request with none browses."""
 
-    weighted: Sequence[tuple[TextQuery | ImageQuery | VectorQuery, float]] = ()
+    weighted: Sequence[tuple[Term, float]] = ()
 
 
 Query = TextQuery | ImageQuery | Terms
@@ -59,6 +64,25 @@ class Comparison(Enum):
     SAME_MODALITY = auto()  # Two images are compared, or two texts.
     BY_REGION = auto()  # A part of an image is compared with the regions of others.
     BY_VECTOR = auto()  # The query is a vector, or several terms that were joined into one.
+    JOINT = auto()  # Several terms each have a probability, and the relevance is their product.
+
+
+def comparison_of(term: TextQuery | ImageQuery, target: Kind) -> Comparison:
+    if isinstance(term, TextQuery):
+        return Comparison.CROSS_MODAL if target == "images" else Comparison.SAME_MODALITY
+    if target == "texts":
+        return Comparison.CROSS_MODAL
+    return Comparison.BY_REGION if term.box else Comparison.SAME_MODALITY
+
+
+class Factor(NamedTuple):
+    """A part of a search by several terms, which has a probability of its own."""
+
+    query: "EncodedQuery"
+    weight: float
+    terms: tuple[int, ...]  # These are the places of its terms in the request.
+    text: str = ""  # The spans of its things are in this text.
+    is_change: bool = False  # The text says how the hits should differ from an example.
 
 
 @dataclass(frozen=True)
@@ -77,6 +101,9 @@ class EncodedQuery:
     score_scale: float = 1.0
     score_shift: float = 0.0
     has_truncated_term: bool = False
+    curve: Curve | None = None  # This makes a relevance of the cosine with that vector.
+    factors: Sequence[Factor] = ()  # Only a joint query has them.
+    subject: Subject | None = None  # It is set where a text gives the examples another attribute.
 
     @property
     def parsed(self) -> ParsedQuery | None:
@@ -92,13 +119,21 @@ class EncodedQuery:
 
         To the cosine, "no cars" means cars, and a name is a look. It also misses small things.
         """
+        if self.comparison in (Comparison.JOINT, Comparison.BY_REGION):
+            return self.rerank
         if (parsed := self.parsed) is None:
             return self.is_image_to_text and self.interpret and self.bundle.finds_things
         return parsed.has_logic or parsed.is_list or _has_names(parsed)
 
     @property
     def is_truncated(self) -> bool:
-        return self.has_truncated_term or is_truncated(self.encoding)
+        of_factors = any(factor.query.is_truncated for factor in self.factors)
+        return self.has_truncated_term or is_truncated(self.encoding) or of_factors
+
+    @property
+    def example_vectors(self) -> Sequence[np.ndarray]:
+        """The global retriever also searches by these, since a text may lead `vector` astray."""
+        return [f.query.vector for f in self.factors if f.weight > 0 and not f.text]
 
     @property
     def thing_vectors(self) -> Sequence[np.ndarray]:
@@ -106,7 +141,8 @@ class EncodedQuery:
         if self.target == "images" and isinstance(self.encoding, TextEncoding):
             vectors = self.encoding.region_vectors
             return [] if vectors is None else list(vectors)
-        return []
+        wanted = (factor.query for factor in self.factors if factor.weight > 0)
+        return [vector for query in wanted for vector in query.thing_vectors]
 
 
 def is_truncated(encoding: Encoding | None) -> bool:

@@ -7,7 +7,7 @@ Nothing here depends on the page, so pages don't overlap even where the prefilte
 
 import math
 from collections.abc import Iterator, Sequence
-from itertools import takewhile
+from itertools import chain, takewhile
 from typing import NamedTuple
 
 import numpy as np
@@ -17,12 +17,12 @@ from crosslens.inference.engine import Engine
 from crosslens.inference.turns import give_way
 from crosslens.metrics import Stopwatch
 from crosslens.search.corpus import Candidate, Corpus
-from crosslens.search.labels import Labels
+from crosslens.search.joint import JointRater, QueryLabels
 from crosslens.search.queries import EncodedQuery
 from crosslens.search.relevance import LIKELY, Rater
 from crosslens_index.prefilters.protocol import exact_scores
 
-_NO_COSINE = -1.0  # A view that only a region found has this until it is scored.
+_NO_COSINE = -1.0  # A view that only another vector found has this until it is scored.
 _SCORED_AT_ONCE = 2000  # This bounds a deep search's memory.
 _SURE = 0.99  # A hit this relevant never waits.
 # A round releases this share of its depth, unless likely hits may follow. That they do is shown by
@@ -61,21 +61,25 @@ class Ranking:
         limits: Limits,
         engine: Engine,
         timed: Stopwatch,
-        labels: Labels | None = None,
+        labels: QueryLabels | None = None,
     ) -> None:
         self._query, self._limits, self._timed, self._labels = query, limits, timed, labels
-        self._rater = Rater(query, engine, labels)
+        self._rater = (
+            JointRater(query, engine, labels)
+            if query.factors
+            else Rater(query, engine, labels.of_factors[0] if labels else None)
+        )
         self._depth = limits.candidates
         self._budget = limits.max_scored if query.is_deep else limits.candidates * query.rerank
         self._retrieved: set[int] = set()
         self._waiting: list[Candidate] = []
         self._last_relevance, self._last_score = 1.0, math.inf
-        self._is_over = False
+        self.is_over = False
 
     def next_hits(self, corpus: Corpus) -> list[Candidate]:
         """Return the next hits, or none at the end. The corpus may narrow from call to call."""
         hits: list[Candidate] = []
-        while not (hits or self._is_over):
+        while not (hits or self.is_over):
             give_way()
             retrieved = self._retrieve(corpus)
             rated = self._rate(retrieved.hits, corpus)
@@ -84,7 +88,7 @@ class Ranking:
             bar = self._bar(retrieved, rated, ordered)
             ready = list(takewhile(lambda hit: (hit.relevance or 0) >= bar, ordered))  # noqa: B023
             hits, self._waiting = self._release(ready), ordered[len(ready) :]
-            self._is_over = retrieved.last_cosine is None or len(hits) < len(ready)
+            self.is_over = retrieved.last_cosine is None or len(hits) < len(ready)
             self._depth *= 4
         return hits
 
@@ -101,7 +105,11 @@ class Ranking:
                 for vector in things:
                     give_way()
                     lists.append(corpus.nearest_by_region(vector, count)[0][:count].tolist())
-                    cosines = dict.fromkeys(lists[-1], _NO_COSINE) | cosines
+                for vector in (examples := query.example_vectors):
+                    give_way()
+                    count = max(1, depth // len(examples))
+                    lists.append(corpus.nearest(vector, count)[0][:count].tolist())
+                cosines = dict.fromkeys(chain(*lists[1:]), _NO_COSINE) | cosines
             for (keys, of_keys), is_cut in (
                 corpus.nearest_labelled(query.vector, depth) if has_more else ()
             ):
@@ -150,9 +158,10 @@ class Ranking:
             return []
         hits = [hit for hit in hits if hit.sha256 in encodings]
         with self._timed("rerank"):
-            if query.encoding and query.is_deep:  # Other vectors may have retrieved the hits.
+            if query.is_deep:  # Other vectors may have retrieved the hits.
                 vectors = np.array([encoding.vector for encoding in encodings.values()])
-                exact = exact_scores(vectors, np.arange(len(vectors)), query.encoding.vector)
+                asked = query.encoding.vector if query.encoding else query.vector
+                exact = exact_scores(vectors, np.arange(len(vectors)), asked)
                 cosines = dict(zip(encodings, exact.tolist(), strict=True))
                 hits = [hit._replace(prefilter_score=cosines[hit.sha256]) for hit in hits]
             return self._rater.rerank(hits, encodings)

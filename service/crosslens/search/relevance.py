@@ -19,11 +19,10 @@ from crosslens.search.labels import Evidence, Labels
 from crosslens.search.queries import Comparison, EncodedQuery
 from crosslens.search.schemas import SearchOptions
 from crosslens_errors import InputError
-from crosslens_index.catalogue.schema import Kind
 from crosslens_models.bundle import Bundle, RerankScores
 from crosslens_models.encodings import Encoding, ImageEncoding, TextEncoding
 from crosslens_models.language.parsed_query import ParsedQuery
-from crosslens_models.matchers.region_match import part_score
+from crosslens_models.matchers.region_match import part_curve, part_score
 from crosslens_models.relevance import Curve, either, logic_holds, logit, shift_logits
 
 LIKELY = 0.5  # From here on, a hit more likely matches than not.
@@ -97,13 +96,7 @@ class Rater:
 
     def __init__(self, query: EncodedQuery, engine: Engine, labels: Labels | None) -> None:
         self._query, self._engine, self._labels = query, engine, labels
-        bundle = query.bundle
-        self._cosine_curve = _cosine_curve(bundle, query.comparison, query.target)
-        self._score_curve = self._cosine_curve
-        if query.rerank:
-            is_cross_modal = query.comparison is Comparison.CROSS_MODAL
-            curve = bundle.curve("reranked" if is_cross_modal else "reranked_texts")
-            self._score_curve = None if query.comparison is Comparison.BY_REGION else curve
+        self._cosine_curve, self._score_curve = _cosine_curve(query), _score_curve(query)
         self.is_calibrated = self._score_curve is not None
         self._curves_text = query.encoding  # The curves are shifted by this text or image.
         self._size = 0
@@ -121,7 +114,7 @@ class Rater:
     def of_cosines(self, cosines: Sequence[float]) -> np.ndarray:
         """Return the relevance of items that the reranker doesn't see and no label speaks for."""
         curve, query = self._cosine_curve, self._query
-        if not (curve and self._curves_text and self.is_calibrated) or query.is_deep:
+        if not (curve and self.is_calibrated) or query.is_deep:
             return np.zeros(len(cosines))
         return curve(cosines, self._curves_text)
 
@@ -149,6 +142,7 @@ class Rater:
                 relevance = shift_logits(relevance, self._settle_shift(curve, lambda: relevance))
         elif query.comparison is Comparison.BY_REGION:
             scores = np.array([part_score(cast(ImageEncoding, asked), image) for image in images])
+            relevance = self._score_curve(scores, asked) if self._score_curve else relevance
         else:
             pairs = self._engine.rerank(bundle, [cast(ImageEncoding, asked)], texts)
             scores = pairs.scores[0]
@@ -172,7 +166,10 @@ class Rater:
         rows: list[int],
     ) -> list[Candidate]:
         bundle, labels = self._query.bundle, self._labels
-        of_images = self._engine.rerank(bundle, images, [text]).of_text(0)
+        if (subject := self._query.subject) and text.parsed:
+            of_images = subject.scores(images, text.parsed.things)
+        else:
+            of_images = self._engine.rerank(bundle, images, [text]).of_text(0)
         pairs = RerankScores(*(values[rows] for values in of_images))
         if not self.is_calibrated:
             unknown = np.zeros(len(hits))
@@ -259,7 +256,7 @@ class Rater:
         if labels and labels.requires_quotes:
             relevance *= [of_item.has_quotes or of_item.is_id for of_item in evidence]
         shown = scores
-        if (curve := self._score_curve) and self._curves_text:
+        if curve := self._score_curve:
             # A score moves as far as its relevance is from what the score alone would give.
             alone = shift_logits(curve(scores, self._curves_text), self._size_shift or 0)
             shown = scores + (logit(relevance) - logit(alone)) / curve.slope
@@ -281,22 +278,28 @@ class Rater:
 _NO_EVIDENCE = Evidence(())
 
 
-def choose_cut_off(
-    bundle: Bundle, comparison: Comparison, options: SearchOptions, is_sorted: bool
-) -> float | None:
+def choose_cut_off(query: EncodedQuery, options: SearchOptions, is_sorted: bool) -> float | None:
     """Return the `min_relevance` to apply. Sorting implies one, where relevance is calibrated."""
-    is_calibrated = _cosine_curve(bundle, comparison, options.target) is not None
+    is_calibrated = bool(query.factors or _score_curve(query))
     if options.min_relevance and not is_calibrated:
-        cause = {
-            Comparison.BY_REGION: "A search by box",
-            Comparison.BY_VECTOR: "A search by a vector or by several terms",
-        }.get(comparison, f"The model {bundle.name!r}")
-        raise InputError(f"{cause} has no calibrated relevance. Leave out min_relevance.")
+        raise InputError(
+            f"The model {query.bundle.name!r} has no calibrated relevance. Leave out min_relevance."
+        )
     is_implied = is_sorted and is_calibrated and options.min_relevance is None
     return LIKELY if is_implied else options.min_relevance
 
 
-def _cosine_curve(bundle: Bundle, comparison: Comparison, target: Kind) -> Curve | None:
-    if comparison is Comparison.CROSS_MODAL:
-        return bundle.curve("plain")
-    return bundle.curve(target) if comparison is Comparison.SAME_MODALITY else None
+def _cosine_curve(query: EncodedQuery) -> Curve | None:
+    if query.comparison is Comparison.BY_VECTOR:
+        return query.curve
+    is_cross_modal = query.comparison is Comparison.CROSS_MODAL
+    return query.bundle.curve("plain" if is_cross_modal else query.target)
+
+
+def _score_curve(query: EncodedQuery) -> Curve | None:
+    if not query.rerank:
+        return _cosine_curve(query)
+    if query.comparison is Comparison.BY_REGION:
+        return (of_images := query.bundle.curve("images")) and part_curve(of_images)
+    is_cross_modal = query.comparison is Comparison.CROSS_MODAL
+    return query.bundle.curve("reranked" if is_cross_modal else "reranked_texts")
