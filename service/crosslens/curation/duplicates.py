@@ -2,10 +2,12 @@
 
 from pydantic import BaseModel, Field
 
+from crosslens.notes import Notes
 from crosslens.settings import ANSWER_BYTES
 from crosslens_index.catalogue import Reader, companions, duplicates
 from crosslens_index.catalogue.answer_sizes import count_fitting
 from crosslens_index.catalogue.fields import facts_of
+from crosslens_index.catalogue.filters import Filter
 from crosslens_index.catalogue.records import ImageItem
 
 _MAX_LISTED = 1000
@@ -38,6 +40,7 @@ class DuplicatePage(BaseModel):
     uncompared: int = Field(
         0, description="So many pictures wait to be compared with those that look like them."
     )
+    notes: Notes = []
 
 
 def _quality(
@@ -67,8 +70,10 @@ def _group(reader: Reader, pks: list[int]) -> DuplicateGroup:
     )
 
 
-def page_of_duplicates(reader: Reader, cursor: str | None, limit: int) -> DuplicatePage:
-    groups = duplicates.groups(reader, cursor or "", limit + 1)
+def page_of_duplicates(
+    reader: Reader, cursor: str | None, limit: int, where: Filter | None = None
+) -> DuplicatePage:
+    groups = duplicates.groups(reader, cursor or "", limit + 1, where)
     page, listed = list[DuplicateGroup](), 0
     uncompared = len(duplicates.uncompared(reader))
     for pks in groups.values():
