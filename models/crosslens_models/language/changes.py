@@ -29,6 +29,7 @@ _SHADE = r"(?:light|dark|pale|bright|deep|off|sky|sea|royal|hot)"
 _DENIAL = rf"(?:not|no|non|nothing|without|except|other than|instead of|rather than|{_BUT})"
 _LEAD = r"(?:in|made (?:of|from|in))"
 _CLAUSE_END = r"(?=\s*(?:$|[,;.!?]|(?:but|and|with|without|not|no|at|on|in|instead|rather)\b))"
+_OWN_NOUN = re.compile(r" *(?:this|these|(?:the )?same)(?: [\w-]+){1,2} *", re.IGNORECASE)
 _PREPOSITION = re.compile(r"\b(?:in|at|on|with) +$", re.IGNORECASE)
 _ALTERNATIVE = re.compile(r",? n?or (?:in )?|, ", re.IGNORECASE)
 _NEGATION = re.compile(rf"\b(?:{_DENIAL}|nobody|never)\b|n['’]t\b", re.IGNORECASE)
@@ -56,7 +57,7 @@ def parse_change(text: str, attributes: Collection[str]) -> Change:
             read.append(clause.span())
     read.append((0, _opening(_blanked(plain, read))))
     rest = _blanked(text, read)
-    return Change(tuple(things), rest if rest.strip() else "")
+    return Change(tuple(things), rest if rest.strip(" \t\n,;:.!?") else "")
 
 
 def has_negation(text: str) -> bool:
@@ -68,10 +69,10 @@ def _attribute_clause(attributes: frozenset[str]) -> re.Pattern[str]:
     word = rf"(?:{_SHADE}[ -])?(?:{'|'.join(map(re.escape, sorted(attributes)))})\b"
     phrase = rf"{word}(?:(?: and | & |[ /-]){word}){{0,4}}"
     return re.compile(
-        rf"(?P<joint>(?:[,;] *)?\b(?:but|and) +|[,;] *)?\b(?P<denial>{_DENIAL}[ -])?"
-        rf"(?:{_LEAD} )?(?P<article>an? )?"
+        rf"(?P<joint>(?:[,;] *)?\b(?:but|and) +|[,;] *)?\b(?P<denial>{_DENIAL}[ -](?:too |so )?)?"
+        rf"(?P<lead>{_LEAD} )?(?P<article>an? )?"
         rf"(?P<phrases>{phrase}(?:(?:, {phrase}){{0,8}},? n?or (?:in )?{phrase}){{0,8}})"
-        rf"(?P<noun>[ -](?:ones?|version|colou?r(?:ed|s)?)\b)?{_CLAUSE_END}",
+        rf"(?P<noun>[ -](?:ones?|version|colou?r(?:ed|s)?)\b)?(?! and {word}){_CLAUSE_END}",
         re.IGNORECASE,
     )
 
@@ -81,11 +82,13 @@ def _is_of_example(clause: re.Match[str], before: str) -> bool:
         return False
     if (opening := _opening(before)) == len(before):
         return True
+    joint = (clause["joint"] or "").lower()
+    if "but" in joint or (_OWN_NOUN.fullmatch(before) and (joint or clause["lead"])):
+        return True
     # After "at night" or "without the dog" it is still the example's, and after "a bus" it isn't.
     is_circumstance = _PREPOSITION.search(before[:opening]) or _NEGATION.match(before, opening)
-    # In "with a hat in red" and "with a red and blue hat", it belongs to the hat.
-    is_apart = clause["joint"] and not clause["joint"].lower().startswith("and")
-    return bool(is_circumstance and is_apart)
+    # With no comma, as in "with a hat in red", it belongs to the hat.
+    return bool(is_circumstance and joint.startswith((",", ";")))
 
 
 def _things(clause: re.Match[str], group: int) -> Iterator[Thing]:

@@ -29,7 +29,9 @@ def encoding_of(bundle: Bundle, vector: np.ndarray) -> Encoding:
     return ImageEncoding(precision="float32", vector=vector, regions=regions, hubness=to_texts)
 
 
-def text_of(vector: np.ndarray, spans: np.ndarray, hubness: np.ndarray | None = None) -> TextEncoding:
+def text_of(
+    vector: np.ndarray, spans: np.ndarray, hubness: np.ndarray | None = None
+) -> TextEncoding:
     return TextEncoding(
         precision="float32",
         vector=vector,

@@ -1,13 +1,14 @@
 """Shows why an image and a text matched: what was understood, and where it was found."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from itertools import zip_longest
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 
 from crosslens.inference.engine import Engine
-from crosslens.search.queries import EncodedQuery
+from crosslens.search.corpus import Candidate
+from crosslens.search.queries import Comparison, EncodedQuery, Factor
 from crosslens.search.schemas import (
     Alignment,
     AttendedRegion,
@@ -16,13 +17,20 @@ from crosslens.search.schemas import (
     FoundThing,
     Part,
     RegionAlignment,
+    TermChance,
+    Word,
 )
 from crosslens_models.bundle import Bundle
 from crosslens_models.encodings import Encoding, ImageEncoding, TextEncoding
 from crosslens_models.language.parsed_query import ParsedQuery, Thing
+from crosslens_models.matchers.region_match import best_region
 from crosslens_models.text import Span
 
+AWord = TypeVar("AWord", bound=Word)
+APart = TypeVar("APart", bound=Part)
+
 _BEST_REGIONS, _BEST_WORDS = 5, 3
+_OPPOSITES = {"wanted": "unwanted", "unwanted": "wanted"}
 
 
 def describe_regions(bundle: Bundle, image: ImageEncoding) -> list[dict[str, Any]]:
@@ -68,6 +76,35 @@ def interpretation(
     ]
 
 
+def of_term(words: Iterable[AWord], term: int | None) -> list[AWord]:
+    return [word.model_copy(update={"term": term}) for word in words]
+
+
+def interpret_query(
+    query: EncodedQuery | None, text: str, has_labels: Sequence[Sequence[bool]]
+) -> list[Part]:
+    """Return the parts of all of a query's texts. `has_labels` has an entry for each, or none."""
+    if not (query and query.factors):
+        return interpretation(query and query.parsed, text, has_labels[0] if has_labels else ())
+    parts: list[Part] = []
+    for factor, labelled in zip_longest(query.factors, has_labels, fillvalue=()):
+        assert isinstance(factor, Factor)
+        parts += _placed(interpretation(factor.query.parsed, factor.text, labelled), factor, parts)
+    return parts
+
+
+def _placed(parts: Sequence[APart], factor: Factor, earlier: Sequence[Part]) -> list[APart]:
+    """Renumber one factor's parts to follow the earlier ones. An avoided text swaps its roles."""
+    placed = of_term(parts, factor.terms[0])
+    for part in placed:
+        for name in "group", "subject", "other":
+            if (number := getattr(part, name)) is not None:
+                setattr(part, name, number + len(earlier))
+        if factor.weight < 0 and part.role in _OPPOSITES:
+            part.role, part.group = _OPPOSITES[part.role], None
+    return placed
+
+
 def _note(thing: Thing, text: str, has_label: bool | None) -> str | None:
     typed = f"“{text[slice(*thing.span)]}”"
     if thing.is_visible:
@@ -91,6 +128,59 @@ def explain_hit(
     for thing, chance in zip(explained.things or (), chances, strict=False):
         thing.chance = round(chance, 4)  # This one made the relevance, and includes the labels.
     return explained
+
+
+def explain_factors(
+    query: EncodedQuery, hit: Candidate, encoding: Encoding, stored_text: str, engine: Engine
+) -> Explained:
+    """Explain a hit of a joint query. Of several images, the first explains a stored text."""
+    fits = list(zip(query.factors, hit.fits, strict=False))
+    chances = [
+        TermChance(terms=list(factor.terms), chance=round(fit.probability, 4))
+        for factor, fit in fits
+    ]
+    crossing = [pair for pair in fits if pair[0].query.comparison is Comparison.CROSS_MODAL]
+    if query.target == "texts":
+        for factor, fit in sorted(crossing, key=lambda pair: pair[0].weight < 0)[:1]:
+            explained = explain_hit(factor.query, encoding, stored_text, fit.chances, engine)
+            return explained.model_copy(update={"chances": chances})
+        return Explained(chances=chances)
+    things, alignments, by_regions = list[FoundThing](), list[Alignment](), list[RegionAlignment]()
+    earlier: list[Part] = []
+    for factor, fit in crossing:
+        parts = interpretation(factor.query.parsed, factor.text)
+        if (subject := factor.query.subject) and isinstance(encoding, ImageEncoding):
+            box = [round(side, 4) for side in subject.box(encoding)]
+            found = [
+                FoundThing(**dict(part) | {"note": None}, box=box, chance=round(chance, 4))
+                for part, chance in zip(parts, fit.chances, strict=True)
+            ]
+        else:
+            explained = explain_hit(factor.query, encoding, factor.text, fit.chances, engine)
+            found = explained.things or []
+            alignments += of_term(explained.alignments or (), factor.terms[0])
+            by_regions += [
+                region.model_copy(update={"words": of_term(region.words, factor.terms[0])})
+                for region in explained.region_alignments or ()
+            ]
+        things += _placed(found, factor, earlier)
+        earlier += parts
+    return Explained(
+        chances=chances,
+        things=things if query.bundle.finds_things else None,
+        alignments=alignments,
+        region_alignments=by_regions or None,
+    )
+
+
+def matching_box(query: EncodedQuery, image: ImageEncoding) -> list[float] | None:
+    """Return the box of the image's region that is most like the part that is searched by."""
+    if query.part is None:
+        return None
+    box: list[float] | None = describe_regions(query.bundle, image)[
+        best_region(query.part, image)[0]
+    ]["box"]
+    return box
 
 
 def explain(

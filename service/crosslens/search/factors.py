@@ -6,10 +6,11 @@ together, so that "like these, and unlike that" stays one direction to look in.
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 import numpy as np
 
+from crosslens.search.keywords import Keywords, choose_keywords
 from crosslens.search.queries import (
     Comparison,
     EncodedQuery,
@@ -25,7 +26,7 @@ from crosslens.search.schemas import SearchOptions
 from crosslens.search.terms import by_one_vector, sum_vectors, unit_vector
 from crosslens_errors import InputError
 from crosslens_models.bundle import Bundle
-from crosslens_models.encodings import Encoding, ImageEncoding
+from crosslens_models.encodings import Encoding, ImageEncoding, TextEncoding
 from crosslens_models.language.changes import Change, has_negation, parse_change
 from crosslens_models.language.parsed_query import ParsedQuery, Thing
 from crosslens_models.matchers.bare_vectors import encoding_of, text_of
@@ -61,7 +62,9 @@ class TermEncoder:
         vectors, weights = zip(*((f.query.vector, f.weight) for f in factors), strict=True)
         vector = sum_vectors(vectors, weights, self.sample()).vector
         target = self.options.target
-        return EncodedQuery(self.bundle, target, Comparison.JOINT, vector, rerank=True, factors=factors)
+        return EncodedQuery(
+            self.bundle, target, Comparison.JOINT, vector, rerank=True, factors=factors
+        )
 
     def _encoding(self, term: Term) -> Encoding:
         if not isinstance(term, VectorQuery):
@@ -110,7 +113,12 @@ class TermEncoder:
             if is_of_images and len(sample := self.sample()):
                 typed, usual = " ".join(text for _, text in texts), sample.mean(0)
                 others = [
-                    (w, attributes.neutralise(e, typed, usual) if isinstance(e, ImageEncoding) else e)
+                    (
+                        w,
+                        attributes.neutralise(e, typed, usual)
+                        if isinstance(e, ImageEncoding)
+                        else e,
+                    )
                     for w, e in others
                 ]
         has_attributes = any(change.attributes for change in changes)
@@ -153,3 +161,18 @@ class TermEncoder:
         return EncodedQuery(
             self.bundle, "images", Comparison.CROSS_MODAL, vector, text, True, True, subject=subject
         )
+
+
+def keywords_of(factor: Factor) -> Keywords | None:
+    query, subject = factor.query, factor.query.subject
+    if not (factor.text and subject and query.parsed):
+        return choose_keywords(factor.text, query, []) if factor.text else None
+    # A label must say "blue" of the subject or of the whole item. "A blue sky" makes no bus blue.
+    things = tuple(
+        replace(thing, phrase=f"{thing.phrase} {subject.noun}", noun=subject.noun)
+        for thing in query.parsed.things
+    )
+    text = replace(cast(TextEncoding, query.encoding), parsed=replace(query.parsed, things=things))
+    keywords = choose_keywords("", replace(query, encoding=text), [])
+    wanted = [words.modifiers for words in keywords.things if words.thing.wanted]
+    return keywords._replace(terms=wanted[0] if wanted else ())  # These only retrieve.

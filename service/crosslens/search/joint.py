@@ -29,6 +29,7 @@ class QueryLabels:
         weights = [factor.weight for factor in query.factors] or [1]
         pairs = zip(of_factors, weights, strict=True)
         self._wanted = [labels for labels, weight in pairs if labels and weight > 0]
+        self.has_things = [labels.has_thing if labels else [] for labels in of_factors]
         self.selections = [selection for labels in self._wanted for selection in labels.selections]
 
     def read(self, pks: Iterable[int]) -> dict[int, Evidence]:
@@ -112,7 +113,9 @@ def _fits(
         cosines = exact_scores(vectors, np.arange(len(hits)), query.vector)
         held, chances = rater.of_cosines(cosines.tolist()), [()] * len(hits)
     if query.subject and not factor.text:
-        images = [image for hit in hits if isinstance(image := encodings[hit.sha256], ImageEncoding)]
+        images = [
+            image for hit in hits if isinstance(image := encodings[hit.sha256], ImageEncoding)
+        ]
         held = shift_logits(held, query.subject.logits(images))
     if factor.is_change and query.parsed and query.target == "images":
         # What looks like a photo with a dog is likelier to have one, so a doubt counts twice.

@@ -13,7 +13,7 @@ from crosslens.search.schemas import Facet, SearchOptions
 from crosslens_errors import InputError
 from crosslens_index.catalogue.schema import Kind
 from crosslens_models.bundle import Bundle
-from crosslens_models.encodings import Encoding, TextEncoding
+from crosslens_models.encodings import Encoding, ImageEncoding, TextEncoding
 from crosslens_models.language.parsed_query import ParsedQuery
 from crosslens_models.matchers.things.subjects import Subject
 from crosslens_models.relevance import Curve
@@ -129,6 +129,14 @@ class EncodedQuery:
     def is_truncated(self) -> bool:
         of_factors = any(factor.query.is_truncated for factor in self.factors)
         return self.has_truncated_term or is_truncated(self.encoding) or of_factors
+
+    @property
+    def part(self) -> ImageEncoding | None:
+        """This is the first wanted part of an image that is compared with the items' regions."""
+        if self.comparison is Comparison.BY_REGION and isinstance(self.encoding, ImageEncoding):
+            return self.encoding
+        parts = (factor.query.part for factor in self.factors if factor.weight > 0)
+        return next(filter(None, parts), None)
 
     @property
     def example_vectors(self) -> Sequence[np.ndarray]:

@@ -46,10 +46,15 @@ class _Retrieved(NamedTuple):
 
 
 def rank(
-    query: EncodedQuery, limits: Limits, corpus: Corpus, engine: Engine, timed: Stopwatch
+    query: EncodedQuery,
+    limits: Limits,
+    corpus: Corpus,
+    engine: Engine,
+    timed: Stopwatch,
+    labels: QueryLabels | None = None,
 ) -> Iterator[list[Candidate]]:
     """Yield the hits of each round that has any, best first."""
-    ranking = Ranking(query, limits, engine, timed)
+    ranking = Ranking(query, limits, engine, timed, labels)
     while hits := ranking.next_hits(corpus):
         yield hits
 

@@ -30,7 +30,9 @@ class _Sum(NamedTuple):
     spreads: np.ndarray
 
 
-def sum_vectors(vectors: Sequence[np.ndarray], weights: Sequence[float], sample: np.ndarray) -> _Sum:
+def sum_vectors(
+    vectors: Sequence[np.ndarray], weights: Sequence[float], sample: np.ndarray
+) -> _Sum:
     """`sample` has vectors of the searched items."""
     matrix = np.array(vectors, np.float64)
     means, spreads = np.zeros(len(matrix)), np.ones(len(matrix))

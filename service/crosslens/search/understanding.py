@@ -10,28 +10,18 @@ from crosslens.metrics import Stopwatch
 from crosslens.search.arranging import Arrangement
 from crosslens.search.dates_and_places import DateAndPlace, find_date_and_place
 from crosslens.search.encoding import encode_query
+from crosslens.search.explain import of_term
+from crosslens.search.factors import TermEncoder, Weighted, keywords_of
 from crosslens.search.keywords import Keywords, choose_keywords
 from crosslens.search.options import check_facets, check_limits, request_filter
-from crosslens.search.queries import (
-    Comparison,
-    EncodedQuery,
-    ImageQuery,
-    Query,
-    Request,
-    Terms,
-    TextQuery,
-    encoded_query,
-    is_truncated,
-)
+from crosslens.search.queries import EncodedQuery, Request, Terms, TextQuery
 from crosslens.search.ranking import Limits
 from crosslens.search.relevance import choose_cut_off
 from crosslens.search.schemas import Facet, Part, SearchOptions
-from crosslens.search.terms import join_terms
 from crosslens.settings import Settings
 from crosslens.validation import check_text
-from crosslens_index.catalogue.fields import field_named
+from crosslens_errors import InputError
 from crosslens_index.catalogue.filters import Filter
-from crosslens_index.catalogue.schema import Kind
 from crosslens_models.language.dates import blank_spans
 
 
@@ -40,7 +30,7 @@ class Plan(NamedTuple):
 
     query: EncodedQuery | None  # A request that browses has none.
     text: str  # This is the query as it was typed, if it is one text.
-    keywords: Keywords | None
+    keywords: Sequence[Keywords | None]  # A joint query has an entry for each factor.
     where: Filter | None
     limits: Limits
     arrangement: Arrangement
@@ -48,38 +38,51 @@ class Plan(NamedTuple):
     date_and_place: list[Part]
 
 
+class _Dated(NamedTuple):
+    """A text's date and place, and what is left of its term without them."""
+
+    text: str
+    number: int
+    date_and_place: DateAndPlace
+    rest: Weighted | None
+
+
 def understand(
     request: Request, collection: Collection, engine: Engine, settings: Settings, timed: Stopwatch
 ) -> Plan:
-    query, options = _simplify(request.query), request.options
-    sort = None if options.sort in (None, "", "relevance") else options.sort
+    query, options, sort = request.query, request.options, request.options.sort
     check_limits(query, options, settings)
-    for field in (options.group_by, sort and sort.removeprefix("-")):
-        if field is not None:
-            field_named(field, options.target)
     facets = None if request.facets is None else check_facets(request.facets, options.target)
+    weighted = query.weighted if isinstance(query, Terms) else [(query, 1)]
+    given = [Weighted(*term, number) for number, term in enumerate(weighted) if term[1]]
 
-    text, date_and_place = "", DateAndPlace()
-    if isinstance(query, TextQuery):
-        check_text(text := query.text, settings)
-        if options.interpret and options.rerank and options.target == "images":
-            date_and_place = find_date_and_place(text, collection, options.keywords)
-        if any(date_and_place):
-            rest = blank_spans(text, date_and_place.spans)
-            query, sort = (TextQuery(rest), sort) if rest else (Terms(), sort or "-date")
-    where = date_and_place.narrow(request_filter(request))
-    comparison, min_relevance = _comparison(query, options.target), None
-    if comparison:
-        min_relevance = choose_cut_off(collection.bundle, comparison, options, bool(sort))
+    where, parts = request_filter(request), list[Part]()
+    dated = [_read_date_and_place(term, collection, options, settings) for term in given]
+    for text, number, date_and_place, _ in dated:
+        where = date_and_place.narrow(where)
+        parts += of_term(date_and_place.interpretation(text), number if len(given) > 1 else None)
+    terms = [term.rest for term in dated if term.rest]
+    if parts and not (terms or sort or options.boost):
+        sort = ["-date"]
 
-    with timed("encode"):
-        encoded = comparison and _encode(query, comparison, options, collection, engine, settings)
-    uses_keywords = text and options.keywords and options.rerank
+    encoded, min_relevance, keywords = None, None, list[Keywords | None]()
+    # The one text that is left is searched as it would be alone.
+    lone = next((term for term in dated if term.rest), None) if len(terms) == 1 else None
+    if terms:
+        encode = partial(encode_query, collection=collection, engine=engine, settings=settings)
+        sample = partial(collection.sample_vectors, options.target)
+        with timed("encode"):
+            encoded = TermEncoder(collection.bundle, options, cache(encode), cache(sample)).query(
+                terms
+            )
+        min_relevance = choose_cut_off(encoded, options, bool(sort))
+        if options.keywords and options.rerank:
+            keywords = _keywords(encoded, lone)
     max_scored = max(settings.max_results, options.candidates)
     return Plan(
         encoded,
-        text,
-        choose_keywords(text, encoded, date_and_place.spans) if encoded and uses_keywords else None,
+        lone.text if lone else "",
+        keywords,
         where,
         Limits(options.candidates, max_scored, min_relevance),
         Arrangement(
@@ -94,48 +97,34 @@ def understand(
             max_counted=max_scored if facets is not None and min_relevance else None,
         ),
         facets,
-        date_and_place.interpretation(text),
+        parts,
     )
 
 
-def _simplify(query: Query) -> Query:
-    match query:
-        case Terms([(TextQuery() | ImageQuery() as only, weight)]) if weight > 0:
-            return only
-    return query
+def _read_date_and_place(
+    weighted: Weighted, collection: Collection, options: SearchOptions, settings: Settings
+) -> _Dated:
+    term, weight, number = weighted
+    if not isinstance(term, TextQuery):
+        return _Dated("", number, DateAndPlace(), weighted)
+    check_text(text := term.text, settings)
+    date_and_place = DateAndPlace()
+    if options.interpret and options.rerank and options.target == "images":
+        date_and_place = find_date_and_place(text, collection, options.keywords)
+    if not any(date_and_place):
+        return _Dated(text, number, date_and_place, weighted)
+    if weight < 0:
+        named = text[slice(*date_and_place.spans[0])]
+        raise InputError(
+            f"A text with a negative weight can't hold a date or a place, such as {named!r}. Leave "
+            'those items out with a `filter`, or set "interpret": false.'
+        )
+    rest = blank_spans(text, date_and_place.spans)
+    left = weighted._replace(term=TextQuery(rest)) if rest else None
+    return _Dated(text, number, date_and_place, left)
 
 
-def _comparison(query: Query, target: Kind) -> Comparison | None:
-    if isinstance(query, Terms):
-        return Comparison.BY_VECTOR if query.weighted else None
-    if isinstance(query, TextQuery):
-        return Comparison.CROSS_MODAL if target == "images" else Comparison.SAME_MODALITY
-    if target == "texts":
-        return Comparison.CROSS_MODAL
-    return Comparison.BY_REGION if query.box else Comparison.SAME_MODALITY
-
-
-def _encode(
-    query: Query,
-    comparison: Comparison,
-    options: SearchOptions,
-    collection: Collection,
-    engine: Engine,
-    settings: Settings,
-) -> EncodedQuery:
-    bundle, target = collection.bundle, options.target
-    encode = cache(partial(encode_query, collection=collection, engine=engine, settings=settings))
-    if not isinstance(query, Terms):
-        return encoded_query(bundle, encode(query), comparison, options)
-    sample = collection.sample_vectors(target)
-    vector, scale, shift = join_terms(query, options.interpret, sample, encode)
-    texts = [encode(term) for term, _ in query.weighted if isinstance(term, TextQuery)]
-    return EncodedQuery(
-        bundle,
-        target,
-        comparison,
-        vector,
-        score_scale=scale,
-        score_shift=shift,
-        has_truncated_term=any(map(is_truncated, texts)),
-    )
+def _keywords(query: EncodedQuery, lone: _Dated | None) -> list[Keywords | None]:
+    if lone and lone.text and not query.factors:
+        return [choose_keywords(lone.text, query, lone.date_and_place.spans)]
+    return list(map(keywords_of, query.factors))

@@ -6,7 +6,6 @@ from dataclasses import replace
 from typing import cast
 
 import numpy as np
-import torch
 from torch import Tensor
 
 from crosslens_models.bundle import Bundle, RerankScores
@@ -37,7 +36,7 @@ def _softmax(values: np.ndarray) -> np.ndarray:
 
 
 class Attributes:
-    """The colours, materials and patterns that a bundle can judge. Most kinds of bundle have none."""
+    """The colours, materials and patterns that a bundle can judge, if it has any."""
 
     def __init__(self, bundle: Bundle) -> None:
         self._bundle, scorer = bundle, bundle.scorer
@@ -49,7 +48,9 @@ class Attributes:
         self.words = {word: near for word, near in NEAREST_COLOURS.items() if near in known} | known
 
     def _named_in(self, text: str) -> list[str]:
-        words = [self.words[word] for word in re.findall(r"\w+", text.lower()) if word in self.words]
+        words = [
+            self.words[word] for word in re.findall(r"\w+", text.lower()) if word in self.words
+        ]
         # "Navy blue" asks for navy, and "navy" alone says so.
         return words[:1] if len(words) == 2 and words[0] in self._family(words[1]) else words
 
@@ -92,7 +93,9 @@ class Attributes:
         config, probability = cast(ThingScorer, self._bundle.scorer).config, np.ones(len(regions))
         for asked, rivals in self._contrasts(thing):
             margin = -_log_sum_exp(THING_SCALE * regions @ (rivals - asked).T)
-            probability *= 0.5 + 0.5 * np.tanh((config.attribute * margin + config.attribute_bias) / 2)
+            probability *= 0.5 + 0.5 * np.tanh(
+                (config.attribute * margin + config.attribute_bias) / 2
+            )
         return probability
 
     def neutralise(self, example: ImageEncoding, text: str, usual: np.ndarray) -> ImageEncoding:
@@ -124,7 +127,9 @@ class Subject:
         nouns = _array(vocabulary.offsets[: len(names)] * vocabulary.scales[: len(names), None])
         whole = np.mean([example.regions[0] for example in examples], 0) / INT8_SCALE
         is_attribute = [name in self._attributes.words for name in names]
-        weights = _softmax(np.where(is_attribute, -np.inf, SOFT * (nouns @ whole.astype(np.float32))))
+        weights = _softmax(
+            np.where(is_attribute, -np.inf, SOFT * (nouns @ whole.astype(np.float32)))
+        )
         lengths = np.linalg.norm(nouns[:, :-1], axis=1).clip(1e-6)
         self._vector = NOUN_LENGTH * (weights / lengths) @ nouns
         self.noun = names[int(weights.argmax())].split()[-1]
