@@ -37,7 +37,7 @@ def shop(request, shared_http, tmp_path_factory):
             for n in range(COUNT):
                 metadata = {"stock": rng.random() < 0.3, "views": int(rng.paretovariate(1))}
                 metadata |= {"brand": rng.choice(["x", "y", "É", None, ["x"]]), "n": n / 2}
-                lookalikes.put(writer, f"i{n}", n, metadata)
+                lookalikes.put(writer, f"i{n}", n, metadata, distance=rng.uniform(0, 4))
         yield http
 
 
@@ -49,8 +49,8 @@ def shop(request, shared_http, tmp_path_factory):
         # An unknown price is neither the lowest nor the highest.
         ([{"field": "metadata.price", "weight": -1}], "bcdea"),
         ([{"field": "metadata.gone", "weight": -1}], "bcdea"),
-        # The billion is only one rank above the 7, so it doesn't drown the price.
-        ([{"field": "metadata.sales"}, {"field": "metadata.price", "weight": -1}], "cbeda"),
+        # The billion is only two ranks above the 3, so it doesn't drown the price.
+        ([{"field": "metadata.sales"}, {"field": "metadata.price", "weight": -2}], "bceda"),
         ([{"filter": {"id": "d"}, "weight": 2}, {"filter": {"id": {"$in": ["d", "e"]}}}], "deabc"),
     ],
 )
