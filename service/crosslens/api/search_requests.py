@@ -105,10 +105,9 @@ class Search(SearchOptions):
                 )
             at, image = images[0]
             given[at] = ImageQuery(image.file, image.image_id, _as_box(self.box)), given[at][1]
-        terms = Terms([(query, weight) for query, weight in given if weight])
-        if given and not terms.weighted:
+        if given and not any(weight for _, weight in given):
             raise InputError("Every term has the weight 0. To browse, give no terms.")
-        return Request(terms, self, self.filter, self.facets)
+        return Request(Terms(given), self, self.filter, self.facets)
 
 
 class TextSearch(Search):

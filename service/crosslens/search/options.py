@@ -23,7 +23,7 @@ from crosslens_index.catalogue.values import without_captions_of
 
 def check_options(request: Request) -> None:
     """Refuse an option that would do nothing with these terms, and a field that can't exist."""
-    options, terms = request.options, [term for term, _ in _weighted(request.query)]
+    options, terms = request.options, [term for term, weight in _weighted(request.query) if weight]
     has_text = any(isinstance(term, TextQuery) for term in terms)
     has_image = any(isinstance(term, ImageQuery) for term in terms)
     is_of_images = options.target == "images"

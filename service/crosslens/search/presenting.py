@@ -7,8 +7,9 @@ from crosslens.inference.turns import give_way
 from crosslens.media.images import THUMBNAIL_SIDE
 from crosslens.search.chosen_fields import with_chosen_fields
 from crosslens.search.corpus import Candidate, StoredCorpus
-from crosslens.search.explain import describe_regions, explain_hit
-from crosslens.search.labels import Evidence, Labels
+from crosslens.search.explain import explain_factors, explain_hit, matching_box
+from crosslens.search.joint import QueryLabels
+from crosslens.search.labels import Evidence
 from crosslens.search.queries import Comparison, EncodedQuery
 from crosslens.search.schemas import Explained, Hit, KeywordMatch
 from crosslens.settings import ANSWER_BYTES
@@ -18,26 +19,26 @@ from crosslens_index.catalogue.answer_sizes import count_fitting
 from crosslens_index.catalogue.fields import facts_of
 from crosslens_index.catalogue.records import ITEM_TYPES, ImageItem, Item, TextItem, View
 from crosslens_models.encodings import ImageEncoding
-from crosslens_models.matchers.region_match import best_region
 
 Result = TypeVar("Result", bound=Explained)
 
 _BYTES_PER_ALIGNMENT, _HITS_THAT_ALWAYS_FIT = 6000, 20
 _CONTEXT_LENGTH = 60
+_EXPLAINED = Comparison.CROSS_MODAL, Comparison.JOINT
 
 
 def present(
     page: list[Candidate],
     corpus: StoredCorpus,
     query: EncodedQuery | None,
-    labels: Labels | None,
+    labels: QueryLabels | None,
     text: str,
     explain: bool,
     fields: Sequence[str] | None,
 ) -> list[Hit]:
     """Return the hits. `text` is the query as it was typed, and browsing has no `query`."""
     reader, kind, pks = corpus.reader, corpus.kind, [hit.item_pk for hit in page]
-    explain = explain and query is not None and query.comparison is Comparison.CROSS_MODAL
+    explain = explain and query is not None and query.comparison in _EXPLAINED
     with_captions = kind == "images" and "captions" in (fields or ())
     if len(pks) > _HITS_THAT_ALWAYS_FIT:
         fitting = count_fitting(reader, kind, pks, _budget(explain), with_captions)
@@ -146,15 +147,17 @@ def _keyword_matches(evidence: Evidence | None) -> Iterator[KeywordMatch]:
 def _region_fields(
     query: EncodedQuery, hit: Candidate, item: Item, corpus: StoredCorpus, text: str, explain: bool
 ) -> dict[str, Any]:
-    """Return the best region of a search by box, or else the explanation if one is asked for."""
-    if not (explain or query.comparison is Comparison.BY_REGION):
+    """Return the best region of a search by box, and the explanation if one is asked for."""
+    if not (explain or query.part):
         return {}
     if (encoding := corpus.encodings([hit.sha256]).get(hit.sha256)) is None:
         return {}
-    if isinstance(query.encoding, ImageEncoding) and isinstance(encoding, ImageEncoding):
-        index, _ = best_region(query.encoding, encoding)
-        return {"box": describe_regions(query.bundle, encoding)[index]["box"]}
+    fields = {"box": matching_box(query, encoding)} if isinstance(encoding, ImageEncoding) else {}
+    if not explain:
+        return fields
     typed = item.text if isinstance(item, TextItem) else text
+    if query.factors:
+        return fields | dict(explain_factors(query, hit, encoding, typed, corpus.engine))
     return dict(explain_hit(query, encoding, typed, hit.chances, corpus.engine))
 
 

@@ -8,6 +8,7 @@ from pydantic import BaseModel, Field, FiniteFloat, field_validator, model_valid
 from crosslens.validation import RequestModel
 
 BOX = "`[x1, y1, x2, y2]`, from 0 to 1 on the upright image."
+_TERMS = "Terms count from 0: the request's own image, its `query`, and then its `terms`."
 COMPANIONS = "The ids of its RAW, and of its Live Photo's video."
 INTERPRETATION = "The text's things, relations, date and place. Empty if it was searched whole."
 _IF_NAMED = "Only if `fields` names it."
@@ -168,6 +169,7 @@ class AttendedRegion(Region):
 class Word(BaseModel):
     text: str
     span: list[int] = Field(description="Its start and end in the text, in code points.")
+    term: int | None = Field(None, description=f"Which of several terms it is in. {_TERMS}")
 
 
 class Alignment(Word):
@@ -229,7 +231,15 @@ class FoundThing(Part):
     chance: float = Field(description="That it is seen or labelled, from 0 to 1.")
 
 
+class TermChance(BaseModel):
+    terms: list[int] = Field(description=f"Whole images and vectors share an entry. {_TERMS}")
+    chance: float = Field(description="That the hit fits them, even if they are avoided.")
+
+
 class Explained(BaseModel):
+    chances: list[TermChance] | None = Field(
+        None, description="In a search by several terms: what the relevance is made of."
+    )
     things: list[FoundThing] | None = Field(None, description="The unwanted ones too.")
     alignments: list[Alignment] | None = None
     region_alignments: list[RegionAlignment] | None = Field(

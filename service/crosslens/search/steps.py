@@ -11,9 +11,10 @@ from crosslens.search.boosts import BoostedOrder, Boosts
 from crosslens.search.browsing import browse
 from crosslens.search.corpus import StoredCorpus
 from crosslens.search.cursors import Cursor
-from crosslens.search.explain import interpretation
+from crosslens.search.explain import interpret_query
 from crosslens.search.facets import count
 from crosslens.search.field_checks import check_fields
+from crosslens.search.joint import QueryLabels
 from crosslens.search.labels import Labels
 from crosslens.search.options import check_options
 from crosslens.search.presenting import present
@@ -52,9 +53,13 @@ def search(
                 fit = OF_DATE_OR_PLACE if plan.date_and_place else None
                 page = browse(reader, where, arrangement, cursor, boosts, fit)
             else:
-                if plan.keywords:
+                if any(plan.keywords):
                     with timed("keywords"):
-                        labels = Labels(plan.keywords, query.bundle, reader, kind, corpus.size())
+                        of_factors = [
+                            words and Labels(words, query.bundle, reader, kind, corpus.size())
+                            for words in plan.keywords
+                        ]
+                    labels = QueryLabels(query, of_factors)
                 ranking = Ranking(query, limits, engine, timed, labels)
                 boosted = boosts and BoostedOrder(boosts, settings.max_results, limits.candidates)
                 rounds = _rounds(ranking, corpus, where, labels)
@@ -75,15 +80,13 @@ def search(
         )
     if page.is_sort_cut:
         notes.append(f"Only the best {arrangement.sort_depth:,} hits were sorted.")
-    parts = interpretation(
-        query.parsed if query else None, plan.text, labels.has_thing if labels else ()
-    )
+    parts = interpret_query(query, plan.text, labels.has_things if labels else ())
     return SearchResults(
         results=hits,
         next_cursor=next_cursor,
         notes=notes,
         interpretation=parts + plan.date_and_place,
-        truncated=any(part.is_truncated for part in (query, plan.keywords) if part),
+        truncated=any(part.is_truncated for part in (query, *plan.keywords) if part),
         min_relevance=limits.min_relevance,
         **counts,
         timings_ms=timed.milliseconds,
@@ -91,7 +94,7 @@ def search(
 
 
 def _rounds(
-    ranking: Ranking, corpus: StoredCorpus, where: Filter | None, labels: Labels | None
+    ranking: Ranking, corpus: StoredCorpus, where: Filter | None, labels: QueryLabels | None
 ) -> Rounds:
     selections = labels.selections if labels else ()
     filtered = corpus.filtered(where, selections)
