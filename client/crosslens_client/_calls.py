@@ -32,6 +32,7 @@ class SearchOptions(TypedDict, total=False):
     rerank: bool
     interpret: bool
     keywords: bool
+    keyword_fields: Sequence[str] | None
     videos: bool
     collapse_duplicates: bool
     exclude_examples: bool

@@ -16,11 +16,14 @@ from crosslens import __version__
 from crosslens.api import (
     batch,
     bin,
+    collections,
     curation,
     embed,
     fields,
     files,
     images,
+    keys,
+    rerank,
     searches,
     sources,
     system,
@@ -40,9 +43,9 @@ from crosslens_errors import CrosslensError
 _THREADS_FOR_READS = 16
 # The reference lists the routes in this order.
 _ROUTE_MODULES = (
-    *(searches, embed, fields),
+    *(searches, rerank, embed, fields),
     *(images, files, curation, texts, batch, bin, sources),
-    system,
+    *(collections, keys, system),
 )
 
 

@@ -1,12 +1,14 @@
 """Adds to FastAPI's OpenAPI schema what it can't know: keys, problems, filters and examples."""
 
+import json
 from collections.abc import Iterator
+from importlib.resources import files
 from typing import Any
 
 from fastapi import FastAPI
 
 from crosslens.api.access import needs_key
-from crosslens.api.examples import EXAMPLES, Example
+from crosslens.api.collections import add_collection_parameter
 from crosslens.api.filter_schema import FILTER_REFERENCE, filter_schemas
 
 INTRODUCTION = """\
@@ -30,10 +32,12 @@ _KEY = {
 
 def describe(app: FastAPI) -> dict[str, Any]:
     schema = FastAPI.openapi(app)
+    add_collection_parameter(schema)
     for field in _filter_fields(schema):
         _give_filter_schema(field)
     schema["components"]["schemas"] |= filter_schemas()
     schema["components"]["securitySchemes"] = {"key": _KEY}
+    by_id = {}
     for path, operations in schema["paths"].items():
         for operation in operations.values():
             if needs_key(path):
@@ -41,8 +45,9 @@ def describe(app: FastAPI) -> dict[str, Any]:
             for status, response in operation["responses"].items():
                 if int(status) >= 400:
                     response["content"] = _PROBLEM
-            for example in EXAMPLES.get(operation["operationId"], ()):
-                _add_example(operation, example)
+            by_id[operation["operationId"]] = operation
+    for example in read_examples():
+        _add_example(by_id[example["operation"]], example)
     return schema
 
 
@@ -67,11 +72,20 @@ def _give_filter_schema(field: dict[str, Any]) -> None:
             option.update(FILTER_REFERENCE)
 
 
-def _add_example(operation: dict[str, Any], example: Example) -> None:
-    """A request and its answer get the same name, which pairs them."""
-    bodies = [(operation.get("requestBody"), example.request)]
-    bodies.append((operation["responses"][str(example.status)], example.answer))
-    for body, value in bodies:
+def read_examples() -> list[dict[str, Any]]:
+    """Return the examples, which a test sends to a server in this order."""
+    return json.loads(files(__package__).joinpath("examples.json").read_text("utf-8"))
+
+
+def _add_example(operation: dict[str, Any], example: dict[str, Any]) -> None:
+    """The parameters, the request and the answer get the same name, which joins them."""
+    places = [
+        (parameter, example.get("parameters", {}).get(parameter["name"]))
+        for parameter in operation.get("parameters", ())
+    ]
+    bodies = operation.get("requestBody", {}), operation["responses"][str(example["status"])]
+    for body, part in zip(bodies, ("request", "answer"), strict=True):
+        places += [(content, example.get(part)) for content in body.get("content", {}).values()]
+    for place, value in places:
         if value is not None:
-            (content,) = body["content"].values()
-            content.setdefault("examples", {})[example.name] = {"value": value}
+            place.setdefault("examples", {})[example["name"]] = {"value": value}

@@ -69,7 +69,7 @@ def only_parameters(*names: str) -> Any:
     """Return a dependency for a route that would destroy more if it ignored a query parameter."""
 
     async def check(request: Request) -> None:
-        if unknown := request.query_params.keys() - set(names):
+        if unknown := request.query_params.keys() - {*names, "collection"}:
             raise InputError(
                 f"This route takes no {min(unknown)[:80]!r} in its URL, so nothing was changed. "
                 "/openapi.json lists its parameters and the fields of its body."

@@ -5,12 +5,14 @@ import click
 from crosslens import __version__
 from crosslens.cli import (
     bin,
+    collections,
     curation,
     evaluate,
     features,
     fields,
     index,
     items,
+    keys,
     mcp,
     operations,
     search,
@@ -48,6 +50,8 @@ for command in (
     curation.audit,
     items.duplicates,
     sources.sources,
+    collections.collections,
+    keys.keys,
     operations.backup,
     operations.restore,
     operations.check,

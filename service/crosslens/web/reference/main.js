@@ -12,7 +12,12 @@ function prefill(form, schemas) {
   const example = Object.values(form.examples ?? {})[0]?.value ?? {};
   const fields = Object.entries(schema.properties).map(([name, declared]) => {
     const field = withoutNull(declared);
-    return [name, { ...field, examples: [example[name] ?? (field.type === "array" ? [] : "")] }];
+    const value = example[name];
+    if (!field.type || (field.type === "array" && field.items.type !== "string")) {
+      const description = `${field.description ?? ""} Give it as JSON.`;
+      return [name, { type: "string", description, examples: [JSON.stringify(value) ?? ""] }];
+    }
+    return [name, { ...field, examples: [value ?? (field.type === "array" ? [] : "")] }];
   });
   // What the example sets comes first, after the file.
   const rank = ([name, field]) => (field.format === "binary" ? 0 : name in example ? 1 : 2);
