@@ -36,6 +36,8 @@ def pytest_addoption(parser):
     parser.addoption("--kills", type=int, default=3, help="How often each crash test kills.")
     parser.addoption("--damages", type=int, default=2, help="How often each file is damaged.")
     parser.addoption("--histories", default="1-100", help="The seeds of the random histories.")
+    parser.addoption("--customers", default="1-1", help="The seeds of two customers' requests.")
+    parser.addoption("--rounds", type=int, default=1, help="How often they call every route.")
 
 
 class OnlyModulesWithDoctests:

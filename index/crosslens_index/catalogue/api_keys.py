@@ -1,6 +1,6 @@
 """The keys that a server has issued. One that has ended keeps its row."""
 
-from dataclasses import asdict, dataclass, fields
+from dataclasses import asdict, dataclass, fields, replace
 from typing import Any, Literal
 
 import sqlalchemy as sa
@@ -52,6 +52,15 @@ def add(writer: Reader, key: KeyRecord) -> None:
 
 def update(writer: Reader, key_id: str, **values: Any) -> None:
     writer.run(api_keys.update().filter_by(id=key_id).values(**values))
+
+
+def restore(saved: Reader, writer: Reader) -> None:
+    """Add a backup's keys as suspended. To a key that is known, it can only add a revocation."""
+    for key in oldest_first(saved):
+        if (known := find(writer, "id", key.id)) is None:
+            add(writer, replace(key, suspended=not key.revoked))
+        elif key.revoked and not known.revoked:
+            update(writer, key.id, revoked=key.revoked)
 
 
 def delete_all(writer: Reader) -> int:

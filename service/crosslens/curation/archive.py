@@ -13,6 +13,7 @@ from crosslens.collection.collection import Collection
 from crosslens.collection.originals import changed_error, open_unchanged_original
 from crosslens.curation.tables import Row, write_csv
 from crosslens.media.formats import with_suffix_for
+from crosslens.problems import problem_of
 from crosslens_errors import CrosslensError
 from crosslens_index.catalogue.fields import facts_of
 from crosslens_index.catalogue.records import ImageItem
@@ -87,7 +88,7 @@ def zipped(collection: Collection, pks: Iterable[int]) -> Iterator[bytes]:
                         raise changed_error(image)
                 outcomes[image.pk] = {"image": name}
             except CrosslensError as error:
-                outcomes[image.pk] = {"error": str(error)}
+                outcomes[image.pk] = {"error": problem_of(error).detail}
         with _entry(archive, "photos.csv") as entry:
             rows = (_row(collection, image) | outcomes[image.pk] for image in load(outcomes))
             write_csv(rows, entry)
