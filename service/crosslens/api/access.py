@@ -2,7 +2,7 @@
 
 import logging
 import re
-from typing import Annotated
+from typing import Annotated, NamedTuple
 
 import anyio
 from fastapi import Depends
@@ -25,6 +25,7 @@ READ_ONLY_POSTS = (
     *("/v1/match", "/v1/embed", "/v1/export"),
 )
 _LOOKUPS_AT_ONCE = 8
+_UNCHECKED = "The catalogue can't be used, so no key can be checked. The server's log says why."
 
 
 def needs_key(path: str) -> bool:
@@ -57,6 +58,12 @@ def _lacking_right(caller: Caller, method: str, path: str) -> str | None:
     return None
 
 
+class Verdict(NamedTuple):
+    refusal: Problem | None = None
+    label: str = ""  # The log names the caller by this.
+    may_see_faults: bool = False  # They name the server's paths and hosts.
+
+
 class Access:
     def __init__(self, server: Context) -> None:
         self._server, settings = server, server.settings
@@ -64,24 +71,30 @@ class Access:
         self._keyring = Keyring(settings, always_needs_key, server.command_key)
         # With threads of its own, a lookup never waits behind requests that wait for the model.
         self._limiter = anyio.CapacityLimiter(_LOOKUPS_AT_ONCE)
+        self._was_open = False  # This only decides how much a fault tells, and lets nobody in.
 
-    async def check(self, request: HTTPConnection) -> tuple[str, Problem | None]:
-        """Return the caller's name for the log, and why the request is refused if it is."""
-        scope, sent = request.scope, _credential(request)
+    async def check(self, request: HTTPConnection) -> Verdict:
+        scope = request.scope
+        if not needs_key(scope["path"]):
+            return Verdict(may_see_faults=self._was_open)
         try:
-            caller = self._keyring.recognise(sent) or await anyio.to_thread.run_sync(
-                self._keyring.look_up, self._server.collections.root, sent, limiter=self._limiter
-            )
+            caller = await self._identify(_credential(request))
         except StorageError as error:
             log.error("No key can be checked: %s", error)
-            return "", problem(503, "Keys can't be checked just now. The server's log says why.")
+            return Verdict(problem(503, str(error) if self._was_open else _UNCHECKED))
+        self._was_open = caller is ANYONE
         if isinstance(caller, Refused):
-            return caller.label, problem(401, caller.cause)
+            return Verdict(problem(401, caller.cause), caller.label)
         scope["state"].update(caller=caller, collection_ids=caller.collection_ids)
         if caller is ANYONE:
-            return "", cross_site_refusal(request, self._server.settings)
+            return Verdict(cross_site_refusal(request, self._server.settings), may_see_faults=True)
         cause = _lacking_right(caller, scope["method"], scope["path"])
-        return caller.label, problem(403, cause) if cause else None
+        return Verdict(problem(403, cause) if cause else None, caller.label, not caller.is_limited)
+
+    async def _identify(self, sent: bytes | Token) -> Caller | Refused:
+        return self._keyring.recognise(sent) or await anyio.to_thread.run_sync(
+            self._keyring.look_up, self._server.collections.root, sent, limiter=self._limiter
+        )
 
 
 def caller_of(request: HTTPConnection) -> Caller:

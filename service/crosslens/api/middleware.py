@@ -13,14 +13,14 @@ from starlette.requests import HTTPConnection
 from starlette.responses import JSONResponse, RedirectResponse, Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from crosslens.api.access import READ_ONLY_POSTS, Access, caller_of, needs_key
+from crosslens.api.access import READ_ONLY_POSTS, Access, needs_key
+from crosslens.api.context import Context
 from crosslens.api.other_sites import is_embedded_by_an_allowed_site
 from crosslens.inference.model_queue import client_left
 from crosslens.inference.turns import Turn, current_turn
 from crosslens.keys.tokens import without_secrets
-from crosslens.metrics import Metrics
 from crosslens.problems import Problem, faults_logged_as, problem
-from crosslens.settings import MEGABYTE, Settings
+from crosslens.settings import MEGABYTE
 from crosslens.validation import MAX_JSON_BYTES
 
 log = logging.getLogger("crosslens.requests")
@@ -78,12 +78,12 @@ class _LimitedBody:
 class Gate:
     """Every request passes the gate, which refuses it, or limits, logs and counts it."""
 
-    def __init__(self, app: ASGIApp, settings: Settings, metrics: Metrics) -> None:
-        self._app, self._settings, self._metrics = app, settings, metrics
+    def __init__(self, app: ASGIApp, server: Context) -> None:
+        self._app, self._settings, self._metrics = app, server.settings, server.metrics
+        self._access = Access(server)
         # A request counts from its body's end to its answer's start, so slow clients don't count.
         self._in_progress: set[_LimitedBody] = set()
-        self._access: Access | None = None
-        metrics.watch_waiting(lambda: len(self._in_progress))
+        self._metrics.watch_waiting(lambda: len(self._in_progress))
 
     def _size_limit(self, path: str, headers: Headers) -> tuple[int, str]:
         """Return the most bytes that the body may have, and the message for a larger one."""
@@ -121,11 +121,11 @@ class Gate:
             await send(message)
 
         try:
-            label, refused = await self._check_access(request)
+            refused, label, may_see_faults = await self._access.check(request)
             if refused:
                 await problem_response(refused)(scope, receive, send_with_headers)
             else:
-                faults_logged_as.set(request_id if caller_of(request).is_limited else None)
+                faults_logged_as.set(None if may_see_faults else request_id)
                 await self._admit(scope, receive, send_with_headers, headers)
         except Exception:
             log.exception("[%s] Unexpected error", request_id)
@@ -139,12 +139,6 @@ class Gate:
         self._metrics.time_request(method, route or "none", status, milliseconds / 1000)
         line = request_id, method, without_secrets(path), status, milliseconds
         log.log(level, "[%s] %s %r %d %.0f ms%s", *line, label and f" by {label}")
-
-    async def _check_access(self, request: HTTPConnection) -> tuple[str, Problem | None]:
-        if not needs_key(request.scope["path"]):
-            return "", None
-        self._access = self._access or Access(request.state.context)
-        return await self._access.check(request)
 
     def _is_full(self) -> bool:
         return len(self._in_progress) >= self._settings.max_waiting

@@ -147,7 +147,7 @@ def list_keys(ended: bool, as_json: bool, **flags: Any) -> None:
         return print_json({"items": items})
     rows = [["id", "state", "role", "collections", "expires", "name"]]
     for key in items:
-        expires = (key["expires"] or "never")[:16]
+        expires = (key["expires"] or "never")[:16].replace("T", " ")
         rows.append([key["id"], _state(key), key["role"], _scope(key), expires, key["name"]])
     print_table(rows if items else [["There are no such keys."]])
 

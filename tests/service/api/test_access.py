@@ -9,7 +9,7 @@ from tests.support.photos import blotches
 pytestmark = pytest.mark.tiny
 
 SEARCHES = {"/v1/search", "/v1/search/text", "/v1/search/image"}
-READ_ONLY_POSTS = SEARCHES | {"/v1/match", "/v1/embed", "/v1/export"}
+READ_ONLY_POSTS = SEARCHES | {"/v1/match", "/v1/embed", "/v1/export", "/v1/rerank"}
 
 
 def test_every_route_with_data_needs_the_right_key(library):
@@ -27,7 +27,7 @@ def test_every_route_with_data_needs_the_right_key(library):
                 for key in ("", "wrong", "r", "w2")
             ]
             writes = method != "get" and path not in READ_ONLY_POSTS
-            writes |= path.startswith("/v1/bin")
+            writes |= path.startswith(("/v1/bin", "/v1/keys"))
             assert statuses[:2] == [401, 401] and (statuses[2] == 403) == writes, (method, path)
             assert statuses[3] not in (401, 403)
         refused(http.get("/v1/info", headers={"X-Api-Key": "w1"}), 401)
