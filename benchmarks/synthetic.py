@@ -100,47 +100,51 @@ def _open_once(settings: Settings) -> None:
         Collection(settings, engine).close()
 
 
-def collection_of(count: int, real: Sequence[ImageEncoding], work_dir: Path) -> tuple[Path, Path]:
-    """Return a data folder and a NumPy file of its vectors. Later runs reuse both."""
-    folder, vectors_file = work_dir / f"data-{count}", work_dir / f"vectors-{count}.npy"
-    if vectors_file.exists():
-        return folder, vectors_file
+def fill(storage: Storage, count: int, real: Sequence[ImageEncoding]) -> np.ndarray:
+    """Add images to an empty collection that has its model, and return their vectors."""
     parts = [pack(as_representation(item).parts) for item in real]
     rng = np.random.default_rng(0)
     region_vectors = [np.asarray(item.region_vectors) for item in real]
     pool = np.concatenate(region_vectors).astype(np.float32)
     all_vectors = np.empty((count, len(real[0].vector)), np.float16)
+    batches = tqdm(_mixed(real, count), f"Making {count}", count / _ROWS_AT_ONCE, delay=1)
+    for start, vectors, parents in batches:
+        all_vectors[start : start + len(vectors)] = vectors
+        with storage.write() as writer:
+            writer.run(sa.text("PRAGMA cache_size=-1000000"))
+            source, state = put_source(writer, "photos", b"/photos"), writer.state
+            model = {"fingerprint": state.images_fingerprint, "precision": real[0].precision}
+            place = {"source_pk": source.pk, "stamp": f"{FILE_SIZE}:{FILE_TIME_NS}"}
+            rows: dict[sa.Table, list[dict[str, Any]]] = defaultdict(list)
+            for row, (vector, parent) in enumerate(zip(vectors, parents, strict=True), start):
+                item, regions = _item(row), region_vectors[parent]
+                others = pool[rng.integers(len(pool), size=len(regions))]
+                mixed = (0.9 * regions + 0.4 * others).clip(-127, 127).astype(np.int8)
+                indexed = pack({"vector": vector, REGION_VECTORS_KEY: mixed})
+                arrays = {"vector": indexed, "parts": parts[parent]}
+                rows[images].append(vars(item))
+                rows[locations].append({"image_pk": item.pk, "path": item.name.encode(), **place})
+                rows[views].append({"pk": item.pk, "image_pk": item.pk, "sha256": item.sha256})
+                rows[representations].append({"sha256": item.sha256, **model, **arrays})
+                rows[changes].append(
+                    {"kind": "images", "view_pk": item.pk, "sequence": state.sequence}
+                )
+                rows[fields] += rows_of(item)
+                rows[keywords].append(keywords_row(item))
+            for table, values in rows.items():
+                writer.run(table.insert(), values)
+    return all_vectors
+
+
+def collection_of(count: int, real: Sequence[ImageEncoding], work_dir: Path) -> tuple[Path, Path]:
+    """Return a data folder and a NumPy file of its vectors. Later runs reuse both."""
+    folder, vectors_file = work_dir / f"data-{count}", work_dir / f"vectors-{count}.npy"
+    if vectors_file.exists():
+        return folder, vectors_file
     settings = Settings.model_construct(data_dir=folder)  # This ignores the environment.
     _open_once(settings)
     with Storage(settings) as storage:
-        batches = tqdm(_mixed(real, count), f"Making {count}", count / _ROWS_AT_ONCE)
-        for start, vectors, parents in batches:
-            all_vectors[start : start + len(vectors)] = vectors
-            with storage.write() as writer:
-                writer.run(sa.text("PRAGMA cache_size=-1000000"))
-                source, state = put_source(writer, "photos", b"/photos"), writer.state
-                model = {"fingerprint": state.images_fingerprint, "precision": real[0].precision}
-                place = {"source_pk": source.pk, "stamp": f"{FILE_SIZE}:{FILE_TIME_NS}"}
-                rows: dict[sa.Table, list[dict[str, Any]]] = defaultdict(list)
-                for row, (vector, parent) in enumerate(zip(vectors, parents, strict=True), start):
-                    item, regions = _item(row), region_vectors[parent]
-                    others = pool[rng.integers(len(pool), size=len(regions))]
-                    mixed = (0.9 * regions + 0.4 * others).clip(-127, 127).astype(np.int8)
-                    indexed = pack({"vector": vector, REGION_VECTORS_KEY: mixed})
-                    arrays = {"vector": indexed, "parts": parts[parent]}
-                    rows[images].append(vars(item))
-                    rows[locations].append(
-                        {"image_pk": item.pk, "path": item.name.encode(), **place}
-                    )
-                    rows[views].append({"pk": item.pk, "image_pk": item.pk, "sha256": item.sha256})
-                    rows[representations].append({"sha256": item.sha256, **model, **arrays})
-                    rows[changes].append(
-                        {"kind": "images", "view_pk": item.pk, "sequence": state.sequence}
-                    )
-                    rows[fields] += rows_of(item)
-                    rows[keywords].append(keywords_row(item))
-                for table, values in rows.items():
-                    writer.run(table.insert(), values)
+        all_vectors = fill(storage, count, real)
     seconds = milliseconds(lambda: _open_once(settings)) / 1000
     tqdm.write(f"The index was built in {seconds:.0f} s.", sys.stderr)
     np.save(vectors_file, all_vectors)

@@ -19,7 +19,8 @@ from crosslens.folders.caption_matching import match_captions
 from crosslens.ingest.caption_files import read_caption_file
 from crosslens.ingest.feature_files import read_tsv
 from crosslens.ingest.manifest_lines import manifest_lines, parse_operation
-from crosslens.maintenance.backup import back_up, restore
+from crosslens.maintenance.backup import back_up
+from crosslens.maintenance.restore import restore
 from crosslens.problems import problem_of
 from crosslens.settings import Settings
 from crosslens.validation import check_metadata, check_text, parse_json

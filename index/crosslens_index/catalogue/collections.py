@@ -12,7 +12,13 @@ from dataclasses import dataclass
 import sqlalchemy as sa
 
 from crosslens_errors import ConflictError, DamagedError, InputError, NotFoundError
-from crosslens_index.catalogue.schema import bundle_uses, collections, shared_bundles
+from crosslens_index.catalogue.schema import (
+    OF_THE_SERVER,
+    bundle_uses,
+    collections,
+    shared_bundles,
+    tables,
+)
 from crosslens_index.catalogue.transactions import Reader
 
 NAME_PATTERN = r"^[A-Za-z0-9][A-Za-z0-9._-]{0,63}$"
@@ -140,6 +146,18 @@ def mark_erased(writer: Reader, place: str) -> None:
 def due_for_erasing(reader: Reader, without_delay: bool = False) -> list[CollectionRecord]:
     now = time.time() + _TAKE_OVER_SECONDS * without_delay
     return [CollectionRecord(*row) for row in reader.run(_RECORDS.where(_COLUMNS.erase_at <= now))]
+
+
+def copy_server_tables(source: Reader, target: Reader) -> int:
+    """Add the server's own rows, such as keys, that the target lacks. Return how many there are."""
+    count = 0
+    for table in (table for table in tables.sorted_tables if table.info == OF_THE_SERVER):
+        present = set(map(tuple, target.run(sa.select(*table.primary_key))))
+        for row in source.run(sa.select(table)).mappings():
+            count += 1
+            if tuple(row[column.name] for column in table.primary_key) not in present:
+                target.run(table.insert(), dict(row))
+    return count
 
 
 def bundle_files(reader: Reader, bundle: str | None) -> dict[str, bytes]:

@@ -147,6 +147,10 @@ class Database:
             _migrate(connection)
             yield Reader(connection)
 
+    def has_table(self, name: str) -> bool:
+        with self.transaction(write=False) as connection:
+            return sa.inspect(connection).has_table(name)
+
     def size(self) -> int:
         """Return roughly how many bytes a copy takes."""
         query = _SIZE_OF_SCHEMA

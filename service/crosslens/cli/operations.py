@@ -1,9 +1,10 @@
 """Commands that look after a collection."""
 
 import asyncio
+from contextlib import suppress
 from dataclasses import asdict
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
@@ -21,31 +22,60 @@ from crosslens.cli.shared import (
     storage_options,
 )
 
+if TYPE_CHECKING:
+    from crosslens.collection.backup_folder import BackupInfo
+    from crosslens.maintenance.reindex import ReindexReport
+
+
+def _total(info: "BackupInfo", field: str) -> int:
+    return sum(getattr(each, field) for each in (info, *info.collections))
+
+
+def _scope(info: "BackupInfo", name: str | None) -> str:
+    if name is not None:
+        return f", of the collection {name!r} alone"
+    return f", in {len(info.collections) + 1} collections" if info.collections else ""
+
+
+def _count_damaged(info: "BackupInfo") -> int:
+    return len(info.damaged_uploads) + sum(each.damaged_uploads for each in info.collections)
+
 
 @click.command()
 @click.argument("folder", type=NEW_FOLDER)
 @storage_options
 @json_option
 def backup(folder: Path, as_json: bool, **flags: Any) -> None:
-    """Copy the catalogue, the model and the uploads into a new FOLDER, even while serving."""
-    from crosslens.maintenance.backup import back_up, opened_for_backup
+    """Copy every collection and the keys into a new FOLDER, even while serving.
 
-    with opened_for_backup(read_settings(flags), folder) as storage:
-        info = back_up(storage, folder)
+    With --collection, copy only that one, with its model.
+    """
+    from crosslens.maintenance.backup import back_up, back_up_server, opened_for_backup
+
+    settings = read_settings(flags)
+    with opened_for_backup(settings, folder) as root:
+        if (name := settings.collection) is None:
+            info = back_up_server(settings, root, folder)
+        else:
+            with opened_for_backup(settings, folder, (root, root.record_of(name))) as storage:
+                info = back_up(storage, folder)
     if as_json:
         print_json(info.model_dump())
     else:
-        click.echo(f"Saved {info.images} images, {info.texts} texts and {info.uploads} uploads.")
+        images, texts, uploads = (_total(info, field) for field in ("images", "texts", "uploads"))
+        click.echo(
+            f"Saved {images} images, {texts} texts and {uploads} uploads{_scope(info, name)}."
+        )
     if info.faults:
         raise click.ClickException(
             one_line(
-                "The backup is finished, but the collection has faults, which it may share. Keep "
+                "The backup is finished, but the data has faults, which it may share. Keep "
                 f"older backups, and run `crosslens check`. The first is this: {info.faults[0]}"
             )
         )
-    if info.damaged_uploads:
+    if damaged := _count_damaged(info):
         raise click.ClickException(
-            f"{len(info.damaged_uploads)} uploads were already missing or damaged, and aren't in "
+            f"{damaged} uploads were already missing or damaged, and aren't in "
             "the backup. `crosslens check` names them."
         )
 
@@ -55,19 +85,27 @@ def backup(folder: Path, as_json: bool, **flags: Any) -> None:
 @storage_options
 @json_option
 def restore(folder: Path, as_json: bool, **flags: Any) -> None:
-    """Fill an empty collection from the backup in FOLDER. Nothing is encoded again."""
+    """Restore the backup in FOLDER. Nothing is overwritten, and nothing is encoded again.
+
+    With --collection, restore only the one of that name, or give that name to its only one.
+    """
     from crosslens.collection.backup_folder import read_backup_info
-    from crosslens.collection.storage import Storage
-    from crosslens.maintenance import backup as backups
+    from crosslens.collection.storage import open_root
+    from crosslens.maintenance.restore import restore_one, restore_server
 
     info, settings = read_backup_info(folder), read_settings(flags)
-    with Storage(settings, restoring=True) as storage:
-        backups.restore(folder, info, storage, scratch=settings.data_dir)
-    if info.faults or info.damaged_uploads:
+    name = settings.collection
+    with open_root(settings, restoring=name in (None, "default")) as root:
+        if name is None:
+            restore_server(folder, info, root)
+        else:
+            info = restore_one(folder, info, root, name)
+    if info.faults or _count_damaged(info):
         click.echo("Warning: it had faults when it was saved. Run `crosslens check`.", err=True)
     if as_json:
         return print_json(info.model_dump())
-    click.echo(f"Restored {info.images} images and {info.texts} texts.")
+    images, texts = _total(info, "images"), _total(info, "texts")
+    click.echo(f"Restored {images} images and {texts} texts{_scope(info, name)}.")
 
 
 def _check_detector(image: Path, weights: str, device: str, as_json: bool) -> bool:
@@ -133,6 +171,8 @@ def check(
 ) -> None:
     """Find and mend damage, and differences between the catalogue, the files and the index.
 
+    It checks every collection, unless --collection names one.
+
     With --detector WEIGHTS IMAGE, compare the bottom-up detector with its published boxes.
     """
     if image and not detector:
@@ -149,21 +189,47 @@ def check(
 @click.command()
 @option("--model", required=True, help="default, scan, mmca, a bundle's folder or a hub id.")
 @option("--drop-unreadable", is_flag=True, help="Delete the uploads whose files can't be read.")
+@click.option("--all-collections", is_flag=True, help="Move every collection, one after another.")
 @storage_options
 @runtime_options
 @json_option
-def reindex(model: str, drop_unreadable: bool, as_json: bool, **flags: Any) -> None:
-    """Move the collection to another model. It resumes, and a running service goes on serving."""
+def reindex(
+    model: str, drop_unreadable: bool, all_collections: bool, as_json: bool, **flags: Any
+) -> None:
+    """Move a collection to another model. It resumes, and a running service goes on serving."""
     from crosslens.collection.storage import Storage
     from crosslens.inference.engine import Engine
     from crosslens.maintenance import reindex as reindexing
+    from crosslens_index.catalogue.collections import NoSuchCollectionError, live
 
-    settings = read_settings(flags)
+    settings, reports = read_settings(flags), dict[str, "ReindexReport"]()
+    if all_collections and settings.collection is not None:
+        raise click.UsageError("Give either --collection or --all-collections.")
     with Storage(settings, must_exist=True) as storage, Engine(settings) as engine:
         storage.migrate()
-        report = reindexing.reindex(storage, engine, model, drop_unreadable)
+        if not all_collections:
+            report = reindexing.reindex(storage, engine, model, drop_unreadable)
+            _print_reindex(reports.setdefault(storage.name, report), "The collection", as_json)
+        with storage.read() as reader:
+            records = live(reader) if all_collections else []
+        for record in records:
+            with suppress(NoSuchCollectionError), storage.open(record) as each:
+                each.migrate()
+                reports[each.name] = reindexing.reindex(each, engine, model, drop_unreadable)
+                _print_reindex(reports[each.name], f"The collection {each.name!r}", as_json)
     if as_json:
-        print_json(asdict(report))
+        by_name = {name: asdict(report) for name, report in reports.items()}
+        print_json({"collections": by_name} if all_collections else by_name[storage.name])
+    if stuck := {name: report for name, report in reports.items() if not report.switched}:
+        count = sum(len(report.unreadable) for report in stuck.values())
+        where = f" in {', '.join(stuck)}" if all_collections else ""
+        raise click.ClickException(
+            f"{count} items can't be encoded again, so the old model stays{where}. "
+            "Mend them and run this again, or add --drop-unreadable."
+        )
+
+
+def _print_reindex(report: "ReindexReport", subject: str, as_json: bool) -> None:
     outcome = "Deleted" if report.switched else "Unreadable"
     for image_id, cause in report.unreadable.items():
         click.echo(one_line(f"{outcome} {image_id}: {cause}"), err=True)
@@ -173,13 +239,8 @@ def reindex(model: str, drop_unreadable: bool, as_json: bool, **flags: Any) -> N
             "files there. They then come back whole.",
             err=True,
         )
-    if not report.switched:
-        raise click.ClickException(
-            f"{len(report.unreadable)} items can't be encoded again, so the old model stays. "
-            "Mend them and run this again, or add --drop-unreadable."
-        )
-    if not as_json:
-        click.echo(f"Encoded {report.encoded} items. The collection now uses {report.model!r}.")
+    if report.switched and not as_json:
+        click.echo(f"Encoded {report.encoded} items. {subject} now uses {report.model!r}.")
 
 
 @click.command()

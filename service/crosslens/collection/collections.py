@@ -16,6 +16,7 @@ from crosslens_index.catalogue import collections
 from crosslens_index.catalogue.collections import DEFAULT, CollectionRecord, NoSuchCollectionError
 
 _REST_FACTOR = 50  # Watching the closed collections takes at most one part in so many of the time.
+_MAX_REST_SECONDS = 60
 
 
 class Collections:
@@ -107,10 +108,8 @@ class Collections:
         for record in records:
             self.reloader_of(record).revision = self.root.revision_of(record)
         deleted = known - {record.place for record in records}
-        is_first, self._list_at = (
-            not self._list_at,
-            began + _REST_FACTOR * (time.monotonic() - began),
-        )
+        rest = min(_REST_FACTOR * (time.monotonic() - began), _MAX_REST_SECONDS)
+        is_first, self._list_at = not self._list_at, time.monotonic() + rest
         for place in deleted:
             self._forget(place)
         if deleted or is_first:

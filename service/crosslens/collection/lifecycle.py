@@ -71,8 +71,10 @@ def delete(root: Storage, record: CollectionRecord) -> bool:
 
 def erase(root: Storage, record: CollectionRecord) -> None:
     # This waits for the write that is under way. The catalogue may be gone already, or be damaged.
-    with suppress(CrosslensError), root.open(record) as storage, storage.write() as writer:
-        seal(writer)
+    with suppress(CrosslensError), root.open(record) as storage:
+        if not storage.old_catalogue:  # A write would back it up, and no process writes to it.
+            with storage.write() as writer:
+                seal(writer)
     root.erase(record)
     with root.write_registry() as registry:
         collections.mark_erased(registry, record.place)

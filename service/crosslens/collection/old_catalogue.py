@@ -3,7 +3,7 @@
 import logging
 import shutil
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager
 from functools import cached_property
 from pathlib import Path
@@ -12,6 +12,7 @@ from crosslens.collection.backup_folder import (
     CATALOGUE_FILE,
     INFO_FILE,
     BackupInfo,
+    SavedCollection,
     contents,
     copy_files,
     finish_backup,
@@ -77,7 +78,13 @@ class OldCatalogue:
             copy = self._opened.enter_context(closing(Catalogue(folder / CATALOGUE_FILE)))
         return copy, folder / SNAPSHOTS
 
-    def back_up(self, folder: Path, faults: list[str], link: bool = False) -> BackupInfo:
+    def back_up(
+        self,
+        folder: Path,
+        faults: list[str],
+        link: bool = False,
+        collections: Sequence[SavedCollection] = (),
+    ) -> BackupInfo:
         """Save a backup in the catalogue's own format, which its release can restore."""
         file, files, bad = folder / CATALOGUE_FILE, uploads_in(folder), set[str]()
         # A server may delete an upload before it is copied. The next round's catalogue lacks it.
@@ -95,7 +102,7 @@ class OldCatalogue:
             bad_before, bad = bad, copy_files(lacking, self._originals, files)
             if bad <= bad_before:
                 break
-        return finish_backup(folder, counts, uploads, faults)
+        return finish_backup(folder, counts, uploads, faults, collections)
 
     def migrate(self) -> None:
         self._stored.migrate(self._keep_backup)

@@ -30,6 +30,7 @@ from crosslens_index.catalogue.collections import DEFAULT, CollectionRecord, NoS
 from crosslens_index.catalogue.database import Schema
 from crosslens_index.catalogue.records import ImageItem
 from crosslens_index.catalogue.schema import KINDS, Kind
+from crosslens_index.catalogue.schema import collections as registry_table
 from crosslens_index.file_stores import FileStore
 from crosslens_index.prefilters.faiss_index import FaissIndex
 from crosslens_index.prefilters.gpu import usable_gpu
@@ -142,7 +143,7 @@ class Storage:
     def _open_named(self, root: "Storage", is_new: bool, scratch: Path | None) -> None:
         self.file_store = root.file_store
         self._opened.callback(self._erase_if_deleted)
-        if is_new:
+        if is_new and not self._settings.database_url:
             make_folder(self.folder)
         location = root.schema_of(self.record) or self.folder / CATALOGUE_FILE
         with self.unless_deleted():
@@ -178,6 +179,11 @@ class Storage:
     def root(self) -> "Storage":
         """The default collection's storage, whose catalogue also has the server's own tables."""
         return self._root or self
+
+    @property
+    def has_registry(self) -> bool:
+        """Tell this without the temporary copy through which an older catalogue is read."""
+        return self.root._stored.has_table(registry_table.name)
 
     def record_of(self, name: str) -> CollectionRecord:
         if name == DEFAULT.name:

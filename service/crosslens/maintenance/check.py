@@ -5,11 +5,13 @@ import os
 import time
 from collections.abc import Callable, Iterator
 from contextlib import nullcontext, suppress
-from dataclasses import dataclass, field
+from dataclasses import astuple, dataclass, field
 from pathlib import Path
 
 from tqdm import tqdm
 
+from crosslens.collection import lifecycle, places
+from crosslens.collection.backup_folder import CATALOGUE_FILE
 from crosslens.collection.collection import Collection
 from crosslens.collection.editions import bundle_hash
 from crosslens.collection.storage import Storage, predates_checksums, verified_jpeg
@@ -24,16 +26,18 @@ from crosslens.maintenance.repair_backfill import RepairBackfill
 from crosslens.media.images import decode
 from crosslens.settings import Settings
 from crosslens.validation import printable
-from crosslens_errors import DamagedError, InputError
+from crosslens_errors import DamagedError, InputError, ModelError, StorageError
 from crosslens_index.catalogue import (
     Reader,
     bin_entries,
+    collections,
     integrity,
     locations,
     missing,
     representations,
     sources,
 )
+from crosslens_index.catalogue.collections import CollectionRecord, NoSuchCollectionError
 from crosslens_index.catalogue.keywords.full_text import rebuild_index
 from crosslens_index.catalogue.records import ITEM_TYPES, Item, Representation
 from crosslens_index.file_stores import FileStore
@@ -57,22 +61,77 @@ class CheckReport:
     def is_sound(self) -> bool:
         return all(fault.mended for fault in self.faults)
 
+    def add(self, name: str, other: "CheckReport") -> None:
+        """Add the report of a named collection."""
+        where = f"In the collection {name!r}: "
+        self.faults += (Fault(where + fault.what, fault.mended) for fault in other.faults)
+        self.leftovers += other.leftovers
+        if other.repair:
+            parts = astuple(self.repair or BackfillReport()), astuple(other.repair)
+            self.repair = BackfillReport(*map(sum, zip(*parts, strict=True)))
+
 
 def check(settings: Settings, mend: bool) -> CheckReport:
+    """Check the collection that the settings name, or else all of them."""
+    with Engine(settings) as engine:
+        report = _check_one(settings, engine, mend)
+        if settings.collection is None:
+            # If the default collection can't be read, its report has said so.
+            with suppress(DamagedError), Storage(settings, must_exist=True) as root:
+                if root.has_registry:
+                    _check_others(root, settings, engine, mend, report)
+    return report
+
+
+def _check_others(
+    root: Storage, settings: Settings, engine: Engine, mend: bool, report: CheckReport
+) -> None:
+    with root.read() as reader:
+        records = collections.named(reader)
+        unlisted = [p for p in places.local_places(settings) if not collections.is_known(reader, p)]
+    for record in records:
+        try:
+            report.add(record.name, _check_one(settings, engine, mend, (root, record)))
+        except NoSuchCollectionError:
+            continue
+        except ModelError as error:
+            report.add(record.name, CheckReport([Fault(str(error), False)]))
+    for place in unlisted:
+        if (
+            (folder := settings.data_dir / places.COLLECTIONS / place)
+            .joinpath(CATALOGUE_FILE)
+            .exists()
+        ):
+            what = (
+                f"{folder} holds a collection that the default catalogue doesn't list. If that "
+                "was put back from an older copy, restore a whole backup. Otherwise move it away."
+            )
+            report.faults.append(Fault(what, False))
+    if mend:
+        try:
+            lifecycle.finish_deletions(root, without_delay=True)
+            lifecycle.erase_local_leftovers(root, settings)
+        except StorageError as error:
+            report.faults.append(Fault(f"A deleted collection isn't erased yet. {error}", False))
+
+
+def _check_one(
+    settings: Settings,
+    engine: Engine,
+    mend: bool,
+    within: tuple[Storage, CollectionRecord] | None = None,
+) -> CheckReport:
     report = CheckReport()
     try:
-        with Storage(settings, must_exist=True) as storage:
+        with Storage(settings, must_exist=True, within=within) as storage:
             if damage := file_damage(storage):
                 return CheckReport([Fault(finding.what, False) for finding in damage])
-        with (
-            Engine(settings) as engine,
-            Collection(settings, engine, only_reads=not mend) as collection,
-        ):
+        with Collection(settings, engine, not mend, within) as collection:
             report.faults.extend(_check_keywords(collection, mend))  # Damage there stops writes.
-            report.faults.extend(_check_catalogue(collection, engine, mend))
+            report.faults.extend(_check_catalogue(collection, collection.engine, mend))
             report.faults.extend(_check_files(collection, mend))
             report.faults.extend(_check_indexes(collection, mend))
-            report.repair = _repair(collection, engine, mend)
+            report.repair = _repair(collection, collection.engine, mend)
             report.leftovers = _count_leftovers(collection, mend)
     except DamagedError as error:
         report.faults.append(Fault(str(error), False))
@@ -121,7 +180,9 @@ def _mend(collection: Collection, engine: Engine, finding: Finding) -> bool:
             integrity.repair_sequence(writer)
             if finding.cause == "model":
                 files, is_pinned = shipped_copy(writer.state), writer.has_flag("pinned")
-                writer.set_bundle(bundle_hash(files), files, fingerprints(collection.bundle))
+                collection.set_bundle(
+                    writer, bundle_hash(files), files, fingerprints(collection.bundle)
+                )
                 writer.set_flag("pinned", is_pinned)
         return True
     with collection.read() as reader:  # There is no item if it has just been deleted.
@@ -221,7 +282,7 @@ def _count_leftovers(storage: Storage, mend: bool) -> int:
     return (
         _count_unused(storage, storage.originals, locations.is_upload_in_use, mend)
         + _count_unused(storage, storage.thumbnails, _is_thumbnail_in_use, mend)
-        + _count_partial_files(storage.data_dir, mend)
+        + _count_partial_files(storage.folder, mend)
     )
 
 
@@ -251,9 +312,11 @@ def _count_unused(
     return count
 
 
-def _count_partial_files(data_dir: Path, mend: bool) -> int:
+def _count_partial_files(folder: Path, mend: bool) -> int:
     count = 0
-    for partial in data_dir.rglob(".*.partial"):
+    for partial in folder.rglob(".*.partial"):
+        if partial.is_relative_to(folder / places.COLLECTIONS):
+            continue  # Each collection counts its own.
         with suppress(FileNotFoundError):
             if partial.stat().st_mtime < time.time() - _ABANDONED_AFTER_SECONDS:
                 count += 1

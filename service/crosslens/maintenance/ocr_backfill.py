@@ -1,6 +1,7 @@
 """This backfill runs OCR on the pictures whose text hasn't been read."""
 
 import random
+import threading
 from functools import cached_property
 
 from PIL import Image
@@ -20,7 +21,7 @@ class OcrBackfill(Backfill[int]):
     field, title = "ocr", "Reading the text in pictures"
 
     def __init__(self, settings: Settings) -> None:
-        self._settings = settings
+        self._settings, self._one_at_a_time = settings, threading.Lock()
 
     @cached_property
     def _ocr(self) -> OcrReader:
@@ -38,7 +39,7 @@ class OcrBackfill(Backfill[int]):
             image = reader.get(ImageItem, pk=pk)
             if image is None or ocr_text.read(reader, [image.sha256]):
                 return 1
-        with open_unchanged_original(collection, image) as content:
+        with self._one_at_a_time, open_unchanged_original(collection, image) as content:
 
             def decode(side: int) -> Image.Image:
                 limits = self._settings.max_pixels, self._settings.max_side
