@@ -5,6 +5,7 @@ A misspelt field would look like a request that worked. Each check is a few look
 
 import difflib
 from collections.abc import Callable, Iterator
+from itertools import count
 from typing import Any
 
 from more_itertools import unique_everseen
@@ -15,7 +16,7 @@ from crosslens_index.catalogue.schema import Kind
 from crosslens_index.catalogue.transactions import Reader
 from crosslens_index.catalogue.values import Value, as_value, sample_values
 
-_MOST_NAMES, _LONGEST_COMPARED = 200, 100
+_MOST_NAMES, _LONGEST_COMPARED, _MOST_SUGGESTIONS = 200, 50, 5
 
 
 class FieldNotes:
@@ -25,7 +26,7 @@ class FieldNotes:
         self, reader: Reader, kind: Kind, may_suggest: Callable[[str], bool] = bool
     ) -> None:
         self._reader, self._kind, self._may_suggest = reader, kind, may_suggest
-        self._names: dict[str, str] | None = None
+        self._searches = count()
 
     def on_filter(self, query: Any, option: str = "filter") -> list[str]:
         """Return the notes on a filter, or on a list of them, that has been compiled."""
@@ -40,11 +41,12 @@ class FieldNotes:
         if has_field(self._reader, self._kind, name):
             return None
         note = f"`{option}` names {name!r}, which no {self._kind[:-1]} has."
-        meant = None if name in FIELDS else self._nearest(name)
+        is_searched = name not in FIELDS and next(self._searches) < _MOST_SUGGESTIONS
+        meant = self._nearest(name) if is_searched else None
         return f"{note} Did you mean {meant!r}?" if meant else note
 
-    def sample(self, name: str) -> list[Value]:
-        return [value for _, value in sample_values(self._reader, self._kind, name)]
+    def sample(self, name: str) -> Iterator[Value]:
+        return (value for _, value in sample_values(self._reader, self._kind, name))
 
     def types(self, name: str) -> str:
         """Name the types of a field's values, as in "numbers and strings"."""
@@ -64,12 +66,11 @@ class FieldNotes:
         )
 
     def _nearest(self, name: str) -> str | None:
-        if self._names is None:
-            stored = stored_names(self._reader, "metadata.", _MOST_NAMES)
-            names = [other for other in stored if other.startswith("metadata.")]
-            names += [f"image.{other}" for other in names if self._kind == "texts"]
-            self._names = {_key(other): other for other in filter(self._may_suggest, names)}
-        near = map(self._names.__getitem__, difflib.get_close_matches(_key(name), self._names))
+        stored = stored_names(self._reader, "metadata.", _MOST_NAMES)
+        names = [other for other in stored if other.startswith("metadata.")]
+        names += [f"image.{other}" for other in names if self._kind == "texts"]
+        by_key = {_key(other): other for other in filter(self._may_suggest, names)}
+        near = map(by_key.__getitem__, difflib.get_close_matches(_key(name), by_key))
         return next((other for other in near if has_field(self._reader, self._kind, other)), None)
 
 

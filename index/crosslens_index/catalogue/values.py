@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from typing import Any, NamedTuple
 
 import sqlalchemy as sa
@@ -20,7 +20,17 @@ from crosslens_index.catalogue.records import ITEM_TYPES
 from crosslens_index.catalogue.schema import ITEMS, Kind, fields, images, texts
 from crosslens_index.catalogue.transactions import IN_LIST, Condition, Reader
 
-_PARSED_AT_ONCE, _SAMPLED_AT_EACH_END = 16, 200
+_PARSED_AT_ONCE = 16
+_OF_FIELD = sa.select(fields.c.item_pk, fields.c.type, fields.c.text, fields.c.number).where(
+    fields.c.name == sa.bindparam("name"),
+    fields.c.kind == sa.bindparam("kind"),
+    fields.c.text.is_not(None),
+)
+# One row is mostly enough, so it comes first.
+_SAMPLES = [
+    _OF_FIELD.order_by(order).limit(count)
+    for order, count in ((fields.c.text, 1), (fields.c.text.desc(), 200), (fields.c.text, 200))
+]
 
 
 class Value(NamedTuple):
@@ -78,22 +88,19 @@ def _read(reader: Reader, kind: Kind, name: str, pks: Sequence[int]) -> dict[int
     return values
 
 
-def sample_values(reader: Reader, kind: Kind, name: str) -> list[tuple[int, Value]]:
-    """Return some of a field's first and last values in the index, each with its owner's key.
+def sample_values(reader: Reader, kind: Kind, name: str) -> Iterator[tuple[int, Value]]:
+    """Yield some of a field's first and last values in the index, each with its owner's key.
 
     The elements of a list are among them, and the list itself isn't.
     """
-    field, row = field_named(name, kind), fields.c
+    field = field_named(name, kind)
     if not field.has_rows:
         first = sa.select(ITEMS[kind].c.pk, ITEMS[kind].c[field.stored_as]).limit(1)
-        return [(pk, Value("string", text)) for pk, text in reader.run(first)]
-    query = sa.select(row.item_pk, row.type, row.text, row.number).where(
-        row.name == shortened(field.stored_as),
-        row.kind == owner_of(kind, field)[0],
-        row.text.is_not(None),
-    )
-    ends = (query.order_by(end).limit(_SAMPLED_AT_EACH_END) for end in (row.text, row.text.desc()))
-    return [(pk, Value(*value)) for end in ends for pk, *value in reader.run(end)]
+        yield from ((pk, Value("string", text)) for pk, text in reader.run(first).all())
+        return
+    of_field = {"name": shortened(field.stored_as), "kind": owner_of(kind, field)[0]}
+    for query in _SAMPLES:
+        yield from ((pk, Value(*value)) for pk, *value in reader.run(query, of_field).all())
 
 
 def without_captions_of(where: Filter | None, sha256: str) -> Filter:

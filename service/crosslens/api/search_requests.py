@@ -129,7 +129,15 @@ class ImageSearch(Search):
         parsed = dict(form)
         if isinstance(form.get("filter"), str):
             parsed["filter"] = parse_json(form["filter"], "filter")
-        for name in form.keys() & {"terms", "facets", "boost", "sort", "fields", "box"}:
+        for name in form.keys() & {
+            "terms",
+            "facets",
+            "boost",
+            "sort",
+            "fields",
+            "keyword_fields",
+            "box",
+        }:
             # A browser sends an empty field for an input that was left blank.
             if values := [value for value in form[name] or () if value != ""]:
                 parsed[name] = [entry for value in values for entry in _entries(value, name)]

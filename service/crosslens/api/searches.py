@@ -41,7 +41,7 @@ async def _searcher(
         token = picture_token(request.headers, settings)
         for hit in results.results:
             if hit.thumbnail:
-                address = URL(settings.base_path + hit.thumbnail)
+                address = URL(settings.base_path + collection.address(hit.thumbnail))
                 hit.thumbnail = str(address.include_query_params(token=token) if token else address)
         return results
 

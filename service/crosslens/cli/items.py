@@ -32,7 +32,7 @@ _HIT_COLUMNS = {
 _SEARCH_ONLY_OPTIONS = "k", "offset", "sort", "boost", "group_by", "min_relevance"
 _OF_A_SEARCH = (
     *("--box", "--candidates", "--rerank", "--interpret", "--keywords", "--exclude-examples"),
-    *("--collapse-duplicates", "--allow-unused-fields"),
+    *("--collapse-duplicates", "--allow-unused-fields", "--keyword-field"),
 )
 _VECTORS_PER_REQUEST = 100
 

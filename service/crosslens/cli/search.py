@@ -63,6 +63,13 @@ search_options = options(
     option(
         "--keywords/--no-keywords", default=True, help="Match names, captions and metadata too."
     ),
+    option(
+        "--keyword-field",
+        "keyword_fields",
+        type=_Whole(),
+        multiple=True,
+        help="Match keywords only in this field.",
+    ),
     option("--exclude-examples", is_flag=True, help="Leave out the image that is searched by."),
     option("--videos", is_flag=True, help="Also find videos."),
     option("--collapse-duplicates", is_flag=True, help="Keep one hit of each group of duplicates."),

@@ -52,9 +52,9 @@ class Cursor:
     groups. A mark outlives its item, and doesn't give a private value away.
     """
 
-    def __init__(self, request: Request, reader: Reader, size: int) -> None:
+    def __init__(self, request: Request, reader: Reader, collection_id: str, size: int) -> None:
         self._request, self._reader, self._kind = request, reader, request.options.target
-        self._salt = reader.state.collection.encode()
+        self._salt = f"{reader.state.collection} {collection_id}".encode()
         self._last_key = field_changes.last_key(reader, self._kind)
         self.start = _Start(reader.state.sequence, self._last_key, size)
         self.shown, self.marks = set[int](), set[bytes]()
@@ -144,8 +144,8 @@ class Cursor:
         request, query = self._request, self._request.query
         terms = query.weighted if isinstance(query, Terms) else [(query, 1)]
         options = request.options.model_dump(include=set(SearchOptions.model_fields) - _OF_ONE_PAGE)
-        search = [[(_identity(term), float(weight)) for term, weight in terms], options]
-        described = json.dumps([*search, request.filter or {}], sort_keys=True)
+        of_terms = sorted(json.dumps([_identity(term), float(weight)]) for term, weight in terms)
+        described = json.dumps([of_terms, options, request.filter or {}], sort_keys=True)
         return hashlib.blake2b(self._salt + described.encode(), digest_size=8).digest()
 
 

@@ -15,6 +15,7 @@ from crosslens_index.catalogue.field_notes import FieldNotes
 from crosslens_index.catalogue.field_usage import has_field
 from crosslens_index.catalogue.fields import FIELDS, field_named
 from crosslens_index.catalogue.filters import Filter, owner_of
+from crosslens_index.catalogue.keywords.keyword_fields import searched_fields
 from crosslens_index.catalogue.schema import Kind
 from crosslens_index.catalogue.values import Value, read_values, sample_values
 
@@ -49,8 +50,10 @@ def check_fields(request: Request, reader: Reader, where: Filter | None) -> list
             raise InputError(f"{fault} To search anyway, set `allow_unused_fields`.")
     notes += notes_on.on_filter(request.filter)
     notes += notes_on.on_filter([boost.filter for boost in options.boost or ()], "boost")
-    chosen = (name for name in options.fields or () if name.startswith("metadata."))
-    notes += (notes_on.on_absence("fields", name) for name in chosen)
+    if options.keyword_fields:  # This refuses a field that keywords may not match.
+        searched_fields(reader, kind, options.keyword_fields)
+    for option, names in ("fields", options.fields), ("keyword_fields", options.keyword_fields):
+        notes += (notes_on.on_absence(option, n) for n in names or () if n.startswith("metadata."))
     return list(dict.fromkeys(filter(None, notes)))
 
 

@@ -60,6 +60,11 @@ class SearchOptions(RequestModel):
     keywords: bool = Field(
         True, description="Count names, captions, metadata and text in pictures as evidence."
     )
+    keyword_fields: list[str] | None = Field(
+        None,
+        description="Match keywords only in these fields. It can only narrow the collection's.",
+        examples=[["metadata.title", "captions"]],
+    )
     videos: bool = Field(False, description="Also find videos.")
     collapse_duplicates: bool = Field(
         False, description="Keep only the first hit of each picture and its copies."

@@ -22,7 +22,7 @@ from crosslens.search.queries import Request
 from crosslens.search.ranking import Ranking
 from crosslens.search.relevance import OF_DATE_OR_PLACE
 from crosslens.search.schemas import SearchResults
-from crosslens.search.understanding import understand
+from crosslens.search.understanding import Plan, understand
 from crosslens.settings import Settings
 from crosslens_index.catalogue.filters import Filter, without_videos
 
@@ -31,51 +31,41 @@ def search(
     request: Request, collection: Collection, engine: Engine, settings: Settings
 ) -> SearchResults:
     timed, options, counts = Stopwatch(), request.options, dict[str, Any]()
-    labels, kind = None, options.target
+    labels, kind, columns = None, options.target, collection.columns
     with timed("total"):
         check_options(request)
         plan = understand(request, collection, engine, settings, timed)
         query, where, limits, arrangement = plan.query, plan.where, plan.limits, plan.arrangement
+        most_hits = settings.max_results if query or arrangement.merges_hits else sys.maxsize
         with collection.read() as reader:
             if not options.videos:
                 where = without_videos(reader, kind, where)
-            cursor = Cursor(request, reader, collection.rough_count(kind, reader) if query else 0)
+            size = collection.rough_count(kind, reader) if query else 0
+            cursor = Cursor(request, reader, collection.id, size)
             notes = check_fields(request, reader, where)
             # Relevance depends on the collection's size, so later pages keep the first one's.
             corpus = StoredCorpus(collection, reader, engine, kind, fixed_size=cursor.start.size)
-            boosts = (
-                Boosts(options.boost, reader, collection.columns, kind) if options.boost else None
-            )
-            most_hits = settings.max_results if query or arrangement.merges_hits else sys.maxsize
+            boosts = Boosts(options.boost, reader, columns, kind) if options.boost else None
             room = max(0, most_hits - len(cursor.shown))
             arrangement = arrangement._replace(k=min(options.k, room))
             if query is None:
                 fit = OF_DATE_OR_PLACE if plan.date_and_place else None
                 page = browse(reader, where, arrangement, cursor, boosts, fit)
             else:
-                if any(plan.keywords):
-                    with timed("keywords"):
-                        of_factors = [
-                            words and Labels(words, query.bundle, reader, kind, corpus.size())
-                            for words in plan.keywords
-                        ]
-                    labels = QueryLabels(query, of_factors)
+                labels = _labels(plan, corpus, options.keyword_fields, timed)
                 ranking = Ranking(query, limits, engine, timed, labels)
                 boosted = boosts and BoostedOrder(boosts, settings.max_results, limits.candidates)
                 rounds = _rounds(ranking, corpus, where, labels)
                 page = arrange(rounds, reader, where, arrangement, cursor, boosted)
             if plan.facets is not None:
                 with timed("facets"):
-                    columns = collection.columns
                     counts = count(plan.facets, reader, columns, where, page.counted, arrangement)
             hits = present(
                 page.hits, corpus, query, labels, plan.text, options.explain, options.fields
             )
-        is_at_limit = page.has_more and len(cursor.shown) >= most_hits
-        next_cursor = cursor.encode() if page.has_more and not is_at_limit else None
-    if is_at_limit:
+    if is_at_limit := page.has_more and len(cursor.shown) >= most_hits:
         notes.append(
-            f"More hits follow, but a search ends after {most_hits:,}. Narrow it, or raise "
+            f"More hits may follow, but a search ends after {most_hits:,}. Narrow it, or raise "
             "CROSSLENS_MAX_RESULTS."
         )
     if page.is_sort_cut:
@@ -83,7 +73,7 @@ def search(
     parts = interpret_query(query, plan.text, labels.has_things if labels else ())
     return SearchResults(
         results=hits,
-        next_cursor=next_cursor,
+        next_cursor=cursor.encode() if page.has_more and not is_at_limit else None,
         notes=notes,
         interpretation=parts + plan.date_and_place,
         truncated=any(part.is_truncated for part in (query, *plan.keywords) if part),
@@ -91,6 +81,18 @@ def search(
         **counts,
         timings_ms=timed.milliseconds,
     )
+
+
+def _labels(
+    plan: Plan, corpus: StoredCorpus, only: list[str] | None, timed: Stopwatch
+) -> QueryLabels | None:
+    if not (plan.query and any(plan.keywords)):
+        return None
+    with timed("keywords"):
+        within = plan.query.bundle, corpus.reader, corpus.kind, corpus.size(), only
+        return QueryLabels(
+            plan.query, [words and Labels(words, *within) for words in plan.keywords]
+        )
 
 
 def _rounds(

@@ -37,11 +37,11 @@ def test_a_file_is_joined_with_a_text_and_every_option(data, photo_folder):
 
 def test_boosts_fields_and_notes(data):
     boosts = "--boost", "metadata.price=-1", "--boost", '{"filter": {"id": "coins"}, "weight": 2}'
-    rest = "--field", "metadata.price", "--filter", '{"metadata.grup": {"$ne": 1}}', "--tsv", *data
+    rest = "--field", "metadata.price", "--filter", '{"metadata.prise": {"$ne": 1}}', "--tsv", *data
     result = cli("search", *boosts, "-k", 2, *rest)
     rows = [line.split("\t")[2:] for line in result.stdout.splitlines()]
     assert rows == [["id", "metadata.price"], ["coins", "5"], ["astronaut", "0"]]
-    assert "Did you mean 'metadata.group'?" in result.stderr
+    assert "Did you mean 'metadata.price'?" in result.stderr
 
 
 def test_duplicates_take_a_filter(data):
@@ -62,8 +62,15 @@ def test_duplicates_take_a_filter(data):
         ("export - --format csv --collapse-duplicates", "--collapse-duplicates does nothing"),
         ("export - --format csv --no-rerank", "--no-rerank does nothing"),
         ("duplicates --keep-best --tsv", "--tsv does nothing"),
+        ("info --json --tsv", "not both"),
+        ("info --api-key secret", "--api-key does nothing"),
+        ("info --url nowhere", "--data-dir does nothing"),
+        ("index --manifest MANIFEST --prune-empty", "--prune-empty does nothing"),
+        ("index PHOTOS --split dev", "--split does nothing"),
+        ("serve --captions MANIFEST", "--captions does nothing"),
     ],
 )
-def test_an_option_that_would_do_nothing_is_refused(data, command, cause):
-    result = cli(*command.split(), *data, status=None)
+def test_an_option_that_would_do_nothing_is_refused(data, photo_folder, command, cause):
+    paths = {"PHOTOS": photo_folder, "MANIFEST": photo_folder / "captions.tsv"}
+    result = cli(*(paths.get(word, word) for word in command.split()), *data, status=None)
     assert result.exit_code and cause in result.output

@@ -7,7 +7,7 @@ import json
 import pytest
 from PIL import Image
 
-from tests.support.api import ids, ok, refused, search_image, serving, upload
+from tests.support.api import ids, ok, refused, search_image, serving, upload, within
 from tests.support.photos import blotches, photo
 from tests.support.searches import ask
 
@@ -54,6 +54,16 @@ def test_a_thumbnail_needs_no_key_and_follows_the_base_path(library):
         assert Image.open(io.BytesIO(http.get(address).content)).size == (448, 298)
         refused(http.get(address.partition("?")[0]), 401)
         assert hits[-1]["thumbnail"] is None
+
+
+def test_a_thumbnail_and_a_cursor_keep_to_their_collection(http):
+    ok(http.put("/v1/collections/shop"))
+    for seed, name in enumerate(("cat", "mug")):
+        ok(upload(shop := within(http, "shop"), blotches(seed), id=name))
+    answer = ask(shop, k=1)
+    assert Image.open(io.BytesIO(http.get(answer["results"][0]["thumbnail"]).content)).width == 32
+    elsewhere = http.post("/v1/search", json={"cursor": answer["next_cursor"]})
+    assert "another collection" in refused(elsewhere, 422)
 
 
 @pytest.mark.parametrize(

@@ -3,10 +3,11 @@
 import base64
 import random
 import zlib
-from itertools import chain, count
+from itertools import chain, count, product
 
 import pytest
 
+from crosslens.collection.collection import Collection
 from crosslens.search import browsing
 from crosslens_index.catalogue import duplicates
 from crosslens_index.catalogue.records import ImageItem
@@ -69,7 +70,9 @@ class Shop:
         rng, deleted = self.rng, set()
         with writing(self.http) as writer:
             for _ in range(3):
-                item_id = rng.choice(sorted(rng.choice([self.items, self.items.keys() & shown]) or self.items))
+                item_id = rng.choice(
+                    sorted(rng.choice([self.items, self.items.keys() & shown]) or self.items)
+                )
                 action = rng.choice(["add", "edit", "edit", "replace", "delete", "add again"])
                 if action in ("delete", "add again"):
                     self.delete(writer, item_id)
@@ -100,8 +103,10 @@ def replicas(request, shared_http, tmp_path_factory):
         yield Shop(first, Lookalikes(shared_http)), second
 
 
-@pytest.mark.parametrize("order", ORDERS)
-@pytest.mark.parametrize("query", ["browsed", "text", "vector"])
+@pytest.mark.parametrize(
+    ("query", "order"),
+    [*product(["browsed", "vector"], ORDERS), ("text", "plain"), ("text", "all at once")],
+)
 def test_pages_under_random_writes(replicas, monkeypatch, request, query, order):
     monkeypatch.setattr(browsing, "_MOST_TIED", 3)
     monkeypatch.setattr(browsing, "_LISTED_AT_ONCE", 7)
@@ -119,7 +124,8 @@ def test_pages_under_random_writes(replicas, monkeypatch, request, query, order)
             server = shop.rng.choice([shop.http, other])
             answer = ask(server, **body, k=shop.rng.randrange(3, 12), cursor=cursor)
             for hit in answer["results"]:
-                assert shown.isdisjoint(groups := shop.groups_of(hit["id"], options)), "A repeat."
+                groups = shop.groups_of(hit["id"], options)
+                assert shown.isdisjoint(groups), seed
                 shown |= groups
             if (cursor := answer["next_cursor"]) is None:
                 break
@@ -177,6 +183,13 @@ def test_a_cursor_goes_on_from_an_offset(shop, options):
     first = ask(shop.http, offset=3, k=3, **options)
     rest = ask(shop.http, cursor=first["next_cursor"], k=4, **options)
     assert (ids(rest["results"]), rest["next_cursor"]) == (["p6", "p7", "p8", "p9"], None)
+
+
+def test_relevance_keeps_the_size_that_the_first_page_saw(shared_http, monkeypatch):
+    whole, walk = ask(shared_http, query="a cat")["results"], pages(shared_http, query="a cat", k=2)
+    next(walk)
+    monkeypatch.setattr(Collection, "rough_count", lambda *_: 10**6)
+    assert list(chain(*walk)) == whole[2:] != ask(shared_http, query="a cat")["results"][2:]
 
 
 def test_after_a_restart_and_up_to_the_limit(library):

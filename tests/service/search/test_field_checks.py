@@ -87,6 +87,7 @@ def test_an_odd_filter_gets_a_note(shop, where, note):
         ask(shop, boost=[{"filter": where}]),
         ok(shop.post("/v1/images/delete", json={"filter": where, "dry_run": True})),
         ok(shop.get("/v1/duplicates", params={"filter": json.dumps(where)})),
+        ok(shop.get("/v1/images", params={"filter": json.dumps(where)})),
     ]
     for answer in answers:
         assert [note in given for given in answer.get("notes", [])] == [True] * bool(note)

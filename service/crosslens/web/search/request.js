@@ -16,7 +16,7 @@ const countTerms = (address) => [wordsOf(address), address.file, ...address.like
 /** Returns the text, if it is the search's only term. */
 export const sentenceOf = (address) => (countTerms(address) === 1 ? wordsOf(address) : "");
 
-export const hasRelevance = (address) => state.info.model.calibrated && countTerms(address) === 1 && !address.box && !address.unlike.length;
+export const hasRelevance = (address) => state.info.model.calibrated && countTerms(address) > 0;
 
 export function leastRelevance(address) {
   const isWanted = address.relevant || (sentenceOf(address) && targetOf(address) === "images");
