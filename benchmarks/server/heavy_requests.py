@@ -4,6 +4,7 @@ The searches come at random moments. The command exits with 1 if a median is ove
 of the searches on the same server alone.
 """
 
+import base64
 import http.client
 import io
 import itertools
@@ -52,6 +53,10 @@ def _long_text() -> str:
     return ", ".join(f"a {random.choice(_COLOURS)} {secrets.token_hex(1)} {noun}" for noun in nouns)
 
 
+def _two_passages() -> str:
+    return " ".join(f"{', '.join(_long_text().split(', ')[:7])}." for _ in range(2))
+
+
 @cache
 def _png(side: int) -> bytes:
     Image.new("RGB", (side, side), "teal").save(file := io.BytesIO(), "PNG")
@@ -61,6 +66,14 @@ def _png(side: int) -> bytes:
 def _files(field: str, count: int, side: int) -> list[tuple[str, tuple[str, bytes]]]:
     """The bytes after each picture's end keep the server from reusing vectors."""
     return [(field, (str(n), _png(side) + secrets.token_bytes())) for n in range(count)]
+
+
+def _base64_images(count: int, side: int) -> list[dict[str, str]]:
+    return [{"image": base64.b64encode(data).decode()} for _, (_, data) in _files("", count, side)]
+
+
+def _rerank(query: Any, documents: Callable[[], list[Any]]) -> Request:
+    return "rerank", lambda: {"json": {"query": query, "documents": documents()}}
 
 
 def _texts(text: Callable[[], str], **fields: Any) -> dict[str, Any]:
@@ -106,6 +119,30 @@ _READS: dict[str, Request] = {
     "Search by 32 terms": (
         "search",
         lambda: {"json": {"terms": [{"text": _long_text()} for _ in range(32)]}},
+    ),
+    "Search by 32 base64 pictures": (
+        "search",
+        lambda: {"json": {"terms": _base64_images(32, 4000)}},
+    ),
+    "Search by 31 base64 boxes and a text": (
+        "search",
+        lambda: {
+            "json": {
+                "terms": [term | {"box": [0, 0, 0.5, 0.5]} for term in _base64_images(31, 640)],
+                "query": "in blue, with no cat",
+                "k": 10_000,
+            }
+        },
+    ),
+    "Rerank 32 pictures and 968 texts of two passages": _rerank(
+        "a red cat",
+        lambda: [*_base64_images(32, 4000), *(_two_passages() for _ in range(968))],
+    ),
+    "Rerank 1,000 texts of two passages": _rerank(
+        {"image_id": f"{0:020}"}, lambda: [_two_passages() for _ in range(1000)]
+    ),
+    "Rerank 1,000 stored images": _rerank(
+        "a red cat and no dog", lambda: [{"image_id": f"{n:020}"} for n in range(1000)]
     ),
     "Search for 10,000 hits": _search(k=10_000, query="a cat and no dog"),
     "Search and explain 200 hits": _search(k=200, explain=True),

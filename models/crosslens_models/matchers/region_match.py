@@ -5,7 +5,10 @@ import numpy as np
 from crosslens_models.encodings import ImageEncoding
 from crosslens_models.relevance import Curve
 
-_SHARE, _OFFSET = 0.5, 0.0
+# A part's logit is this share of what two whole images would get for the mean of its two cosines.
+# Regions that are centred have lower cosines, which the second makes up for. Both were fitted on
+# COCO's boxes, with `benchmarks/searching/examples.py`.
+_SHARE, _LOST_BY_CENTRING = 0.85, 0.108
 
 
 def _unit_regions(image: ImageEncoding) -> np.ndarray:
@@ -26,7 +29,11 @@ def part_score(part: ImageEncoding, image: ImageEncoding) -> float:
     return whole + best_region(part, image)[1]
 
 
-def part_curve(of_images: Curve) -> Curve:
+def part_curve(of_images: Curve, has_centred_regions: bool) -> Curve:
     """Return the curve of `part_score`, given a bundle's curve for the cosine of whole images."""
-    bias = of_images.bias + of_images.slope * _OFFSET
-    return of_images.model_copy(update={"slope": of_images.slope * _SHARE, "bias": bias})
+    return Curve(
+        slope=_SHARE * of_images.slope / 2,
+        length=_SHARE * of_images.length,
+        hubness=_SHARE * of_images.hubness,
+        bias=_SHARE * (of_images.bias + of_images.slope * _LOST_BY_CENTRING * has_centred_regions),
+    )

@@ -50,10 +50,8 @@ class TermEncoder:
         """Return the query for one or more terms. A lone term with a positive weight is itself."""
         if len(terms) == 1 and terms[0].weight > 0:
             return self._single(terms[0].term, self._encoding(terms[0].term))
-        is_calibrated = self.bundle.curve("reranked") and self.bundle.curve(self.options.target)
-        if all(map(self._is_summed, terms)):
-            return self._sum([(self._encoding(term), weight) for term, weight, _ in terms])
-        if not (self.options.rerank and is_calibrated):
+        is_summed = all(map(self._is_summed, terms))
+        if is_summed or not (self.options.rerank and self._has_curves()):
             self._refuse_unread_negations(terms)
             return self._sum([(self._encoding(term), weight) for term, weight, _ in terms])
         factors = self._factors(terms)
@@ -65,6 +63,13 @@ class TermEncoder:
         return EncodedQuery(
             self.bundle, target, Comparison.JOINT, vector, rerank=True, factors=factors
         )
+
+    def _has_curves(self) -> bool:
+        """Without them, a model's scores are no probabilities, and can only be summed."""
+        bundle, target = self.bundle, self.options.target
+        compares_things = target == "texts" and bundle.finds_things
+        of_texts = bundle.curve("reranked_texts") or not compares_things
+        return bool(bundle.curve("reranked") and bundle.curve(target) and of_texts)
 
     def _encoding(self, term: Term) -> Encoding:
         if not isinstance(term, VectorQuery):
@@ -105,24 +110,13 @@ class TermEncoder:
         others = [(w, self._encoding(w.term)) for w in terms if not isinstance(w.term, TextQuery)]
         texts = [(w, w.term.text) for w in terms if isinstance(w.term, TextQuery)]
         examples = [e for w, e in others if w.weight > 0 and isinstance(e, ImageEncoding)]
-        changes = [Change((), text) for _, text in texts]
-        if is_change := bool(examples) and self.options.interpret:
-            attributes, is_of_images = Attributes(self.bundle), self.options.target == "images"
-            words = attributes.words if is_of_images else ()
-            changes = [parse_change(text, words) for _, text in texts]
-            if is_of_images and len(sample := self.sample()):
-                typed, usual = " ".join(text for _, text in texts), sample.mean(0)
-                others = [
-                    (
-                        w,
-                        attributes.neutralise(e, typed, usual)
-                        if isinstance(e, ImageEncoding)
-                        else e,
-                    )
-                    for w, e in others
-                ]
-        has_attributes = any(change.attributes for change in changes)
-        subject = Subject(self.bundle, examples) if has_attributes else None
+        is_change = bool(examples) and self.options.interpret
+        changes = [self._change(text) if is_change else Change((), text) for _, text in texts]
+        subject = None
+        if any(change.attributes for change in changes):
+            subject = Subject(self.bundle, examples)
+        if is_change:
+            others = [(w, self._neutralised(encoding, changes)) for w, encoding in others]
         factors = self._example_factors(others, subject)
         for ((_, weight, number), text), change in zip(texts, changes, strict=True):
             if change.attributes:
@@ -132,6 +126,27 @@ class TermEncoder:
                 query = self._single(rest := TextQuery(change.rest), self.encode(rest))
                 factors.append(Factor(query, weight, (number,), change.rest, is_change))
         return factors
+
+    def _change(self, text: str) -> Change:
+        """Only an image has regions in which to judge an attribute that has no noun."""
+        if self.options.target == "texts":
+            return parse_change(text, ())
+        attributes = Attributes(self.bundle)
+        change = parse_change(text, attributes.words)
+        if change.attributes or not change.rest:
+            return change
+        foreign = attributes.translate(cast(TextEncoding, self.encode(TextQuery(change.rest))))
+        return Change(foreign, "") if foreign else change
+
+    def _neutralised(self, example: Encoding, changes: Sequence[Change]) -> Encoding:
+        """Where a text names a colour, the example's own colour no longer counts."""
+        is_of_images = self.options.target == "images" and isinstance(example, ImageEncoding)
+        if not (is_of_images and len(self.sample())):
+            return example
+        named = [thing.phrase for change in changes for thing in change.attributes]
+        text = " ".join([*named, *(change.rest for change in changes)])
+        usual = self.sample().mean(0)
+        return Attributes(self.bundle).neutralise(cast(ImageEncoding, example), text, usual)
 
     def _example_factors(
         self, terms: Sequence[tuple[Weighted, Encoding]], subject: Subject | None

@@ -300,6 +300,7 @@ def _score_curve(query: EncodedQuery) -> Curve | None:
     if not query.rerank:
         return _cosine_curve(query)
     if query.comparison is Comparison.BY_REGION:
-        return (of_images := query.bundle.curve("images")) and part_curve(of_images)
+        of_images = query.bundle.curve("images")
+        return of_images and part_curve(of_images, query.bundle.finds_things)
     is_cross_modal = query.comparison is Comparison.CROSS_MODAL
     return query.bundle.curve("reranked" if is_cross_modal else "reranked_texts")

@@ -4,7 +4,6 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from crosslens_models.language.colours import BASIC_COLOURS
 from tests.support.api import ids, ok, refused, search, search_image, serving, upload
 from tests.support.photos import PHOTOS, photo, picture, saved
 
@@ -57,31 +56,18 @@ def test_one_term_is_searched_as_on_the_other_routes(shared_http):
     )
 
 
-def test_terms_are_standardised_and_then_summed(shared_http):
+def test_terms_that_are_not_reranked_are_standardised_and_then_summed(shared_http):
     stored = vectors(shared_http, image_id=list(PHOTOS))
     cosines = stored @ vectors(shared_http, text=["a cup", "a flag"], image_id="cat").T
     expected = (cosines - cosines.mean(0)) / cosines.std(0) @ [1, -2, 0.5]
     terms = {"text": "a cup"}, {"text": "a flag", "weight": -2}, {"image_id": "cat", "weight": 0.5}
-    hits = ask(shared_http, *terms)["results"]
+    hits = ask(shared_http, *terms, rerank=False)["results"]
     assert ids(hits) == [list(PHOTOS)[row] for row in np.argsort(-expected)]
     assert [hit["score"] for hit in hits] == pytest.approx(sorted(expected)[::-1], abs=0.02)
-    others = ids(ask(shared_http, *terms, exclude_examples=True)["results"])
+    others = ids(ask(shared_http, *terms, rerank=False, exclude_examples=True)["results"])
     assert others == [name for name in ids(hits) if name != "cat"]
     assert "cat" not in ids(search_image(shared_http, photo("cat"), exclude_examples=True))
     np.testing.assert_equal(vectors(shared_http, {"file": photo("cat")})[0], stored[1])
-
-
-@pytest.mark.parametrize(("text", "stress"), [("a red saucer", 2), ("a saucer with no red", 0)])
-def test_beside_an_example_a_colour_is_set_against_the_others(shared_http, text, stress):
-    def scores(*terms, **options):
-        hits = ask(shared_http, *terms, {"image_id": "cat"}, **options)["results"]
-        return {hit["id"]: hit["score"] for hit in hits}
-
-    whole, red, *others = vectors(shared_http, text=[text, "red", *BASIC_COLOURS])
-    stressed = scores({"vector": (whole + 2 * (red - np.mean(others, 0))).tolist()})
-    assert (scores({"text": text}) == pytest.approx(stressed, abs=0.02)) == bool(stress)
-    plain = scores({"vector": whole.tolist()})
-    assert scores({"text": text}, interpret=False) == pytest.approx(plain, abs=0.02)
 
 
 @pytest.mark.parametrize(
@@ -92,7 +78,8 @@ def test_beside_an_example_a_colour_is_set_against_the_others(shared_http, text,
         ({"terms": [{"vector": [0] * 768}]}, "all zeros"),
         ({"terms": [{"text": "a", "weight": 0}]}, "weight 0"),
         ({"terms": [{"text": "a"}, {"text": "a", "weight": -1}]}, "cancel"),
-        ({"terms": [{"text": "a"}, {"text": "b"}], "min_relevance": 0.5}, "several terms"),
+        ({"terms": [{"text": "a"}, {"text": "a cat in 2019", "weight": -1}]}, "'in 2019'"),
+        ({"terms": [{"image_id": "cat"}, {"text": "not black"}], "rerank": False}, "negation"),
         ({"terms": [{"image_id": "a b"}]}, "Use up to 200 letters"),
         ({"facets": ["price"]}, "metadata.NAME"),
         ({"facets": ["date", {"field": "date", "by": "month"}]}, "`name`"),
@@ -174,6 +161,9 @@ def test_dates_in_a_query(dated):
         "astronaut",
         "cat",
     ]
+    beside = ask(dated, {"image_id": "cat"}, {"text": "like this, in 2019"})
+    assert sorted(ids(beside["results"])) == ["motorcycle", "rocket"]
+    assert [(part["role"], part["term"]) for part in beside["interpretation"]] == [("date", 1)]
     assert len(search(dated, "a cat before 2020")) == 5
     assert len(search(dated, "a cat before 2020", interpret=False)) == 6
     ok(dated.patch("/v1/images/coins", json={"metadata": {"album": "Summer 2012"}}))

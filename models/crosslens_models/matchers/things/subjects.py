@@ -6,21 +6,23 @@ from dataclasses import replace
 from typing import cast
 
 import numpy as np
+import torch
 from torch import Tensor
 
 from crosslens_models.bundle import Bundle, RerankScores
-from crosslens_models.encodings import ImageEncoding
+from crosslens_models.encodings import ImageEncoding, TextEncoding
 from crosslens_models.language.colours import NEAREST_COLOURS
 from crosslens_models.language.parsed_query import Thing
 from crosslens_models.matchers.things.image_encoder import INT8_SCALE, ThingImageEncoder
 from crosslens_models.matchers.things.rivals import PEOPLE_KIND, parse_kinds
-from crosslens_models.matchers.things.scorer import SOFT, THING_SCALE, ThingScorer
+from crosslens_models.matchers.things.scorer import SOFT, THING_SCALE, ThingScorer, box_features
 from crosslens_models.matchers.things.text_encoder import ThingTextEncoder
 from crosslens_models.matchers.things.vocabulary import NOUN_LENGTH
 
 # An example's fit gains these logits where its subject is as plain as in the example itself, and
 # this share of the difference elsewhere.
 _SUBJECT_LOGITS, _SUBJECT_SHARE = 1.0, 0.6
+_TWIN = 0.8  # A foreign word so near to an attribute is its translation.
 
 
 def _array(tensor: Tensor) -> np.ndarray:
@@ -46,6 +48,23 @@ class Attributes:
         known = {word: word for kind in self._kinds for family in kind for word in family}
         # Each word maps to the one that is looked for in its place.
         self.words = {word: near for word, near in NEAREST_COLOURS.items() if near in known} | known
+
+    def translate(self, text: TextEncoding) -> tuple[Thing, ...]:
+        """Return a text's things in English, if it only lists attributes in another language."""
+        if not (self.words and text.parsed and text.is_list):
+            return ()
+        encoder, things = cast(ThingTextEncoder, self._bundle.text_encoder), []
+        nouns = _array(encoder.vocabulary.rival_directions)
+        for thing, vector in zip(
+            text.parsed.things, text.words[1:, 1, :-1].astype(float), strict=True
+        ):
+            cosines = nouns @ vector / max(float(np.linalg.norm(vector)), 1e-6)
+            twin = encoder.vocabulary.phrase(int(cosines.argmax()))
+            is_english = not encoder.lexicon or encoder.lexicon.is_english([thing.phrase])
+            if is_english or " " in thing.phrase or cosines.max() < _TWIN or twin not in self.words:
+                return ()
+            things.append(Thing(twin, thing.span, thing.wanted, thing.group))
+        return tuple(things)
 
     def _named_in(self, text: str) -> list[str]:
         words = [
@@ -159,5 +178,8 @@ class Subject:
         return RerankScores(np.zeros(len(images)), np.ones_like(held), held, np.ones(len(images)))
 
     def box(self, image: ImageEncoding) -> list[float]:
-        assert image.boxes is not None  # The scorer of things needs them too.
-        return list(image.boxes[self._cosines(image).argmax()].tolist())
+        """Return the box of the region that most likely is the subject."""
+        boxes, scores = torch.tensor(image.boxes).float(), torch.tensor(image.scores).float()
+        priors = box_features(boxes, scores).numpy() @ self._config.place_priors
+        logits = self._config.place * THING_SCALE * self._cosines(image) + priors
+        return list(boxes[logits.argmax()].tolist())
