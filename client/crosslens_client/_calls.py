@@ -157,7 +157,7 @@ def _if_match(etag: str | None) -> Json | None:
 def _as_json(value: Json | Iterable[float] | None) -> str | None:
     if value is None:
         return None
-    return json.dumps(dict(value) if isinstance(value, Mapping) else list(value))
+    return json.dumps(dict(value) if isinstance(value, Mapping) else list(map(float, value)))
 
 
 def _as_list(texts: str | Sequence[str] | None) -> list[str] | None:

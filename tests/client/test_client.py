@@ -5,6 +5,7 @@ import json
 import subprocess
 import sys
 import venv
+from datetime import UTC, datetime
 from pathlib import Path
 from zipfile import ZipFile
 
@@ -70,7 +71,8 @@ def test_help_shows_the_servers_search_options_with_their_defaults():
     schemas = json.loads((ROOT / "openapi.json").read_text())["components"]["schemas"]
     parameters = inspect.signature(Client.search).parameters
     assert list(parameters)[:2] == ["self", "query"]
-    for name in schemas["TextSearch"]["properties"].keys() - {"query", "videos"}:
+    of_terms = {"query", "image_id", "box", "terms"}  # `search_terms` takes these.
+    for name in schemas["TextSearch"]["properties"].keys() - of_terms - {"videos"}:
         assert parameters[name].default == schemas["TextSearch"]["properties"][name].get("default")
 
 
@@ -105,6 +107,74 @@ def test_every_kind_of_search(service, client):
             return await asyncio.gather(other.search("a cat"), other.search_image(blotches(0)))
 
     assert [hits[0].id for hits in asyncio.run(search_twice())] == ["cat", "a"]
+
+
+def test_collections_and_keys(service, client):
+    assert client.put_collection("acme", keyword_fields=["captions"]).keyword_fields == ["captions"]
+    assert client.put_collection("acme").keyword_fields == ["captions"]
+    assert client.put_collection("acme", keyword_fields=None).keyword_fields is None
+    assert {item.name for item in client.collections().items} == {"default", "acme"}
+    until = datetime(2099, 1, 31, tzinfo=UTC)
+    key = client.create_key("Acme", role="write", collections="acme", expires=until)
+    assert (key.collections, key.expires) == (["acme"], until)
+    assert [listed.id for listed in client.keys()] == [key.id]
+
+    async def list_ids():
+        async with AsyncClient(service.url, api_key="key", collection="acme") as named:
+            return [image.id for image in (await named.images(limit=5)).items]
+
+    with Client(service.url, api_key=key.secret) as customer:
+        customer.add(blotches(0), id="a", metadata={"size": 2})
+        assert asyncio.run(list_ids()) == ["a"]
+        assert client.get_collection("acme").counts.images == 1
+        assert "metadata.size" in [field.name for field in customer.fields().images]
+        client.revoke_key(key.id)
+        with pytest.raises(ApiError, match="401"):
+            customer.info()
+    assert (client.keys(), client.keys(ended=True)[0].id) == ([], key.id)
+    client.delete_collection("acme")
+    with pytest.raises(NotFoundError):
+        asyncio.run(list_ids())
+    # A name that came out empty must not open the default collection.
+    with Client(service.url, api_key="key", collection="") as unnamed, pytest.raises(ApiError):
+        unnamed.images()
+
+
+def test_terms_options_and_pages(service, client, tmp_path):
+    def ids(hits):
+        return [hit.id for hit in hits]
+
+    (path := tmp_path / "cat.jpg").write_bytes(photo("cat"))
+    options = {
+        "boost": [{"field": "metadata.price", "weight": 0.1}],
+        "sort": ["-metadata.group", "metadata.price"],
+        "min_relevance": 0,
+        "fields": ["metadata.group"],
+        "keyword_fields": ["captions"],
+        "filter": {"metadata.nothing": {"$ne": 1}},
+    }
+    by_form = client.search_image(path, query="red", facets=["metadata.group"], **options)
+    assert ids(by_form) == ["cat", "rocket", "coins", "astronaut", "coffee", "motorcycle"]
+    assert (by_form[0].metadata, by_form.total, len(by_form.notes)) == ({"group": 1}, 6, 1)
+    assert ids(client.search_terms([path, "red"], **options)) == ids(by_form)
+    box = np.array([0, 0, 0.5, 0.5], np.float32)
+    part = client.search_terms([{"image": photo("cat"), "box": box}])
+    assert ids(part) == ids(client.search_image(path, box=box))
+    with pytest.raises(ApiError, match="base64"):  # A user's string must never be read as a path.
+        client.search_terms([{"image": str(path)}])
+
+    whole = ids(client.search_terms([path, "red"]))
+    with path.open("rb") as file:
+        assert ids(client.iter_hits([file, "red"], k=2, offset=1)) == whole[1:]
+
+    async def browse():
+        async with AsyncClient(service.url, api_key="key") as other:
+            return [hit.metadata["price"] async for hit in other.iter_hits(sort="-metadata.price", k=4)]
+
+    assert asyncio.run(browse()) == [5, 4, 3, 2, 1, 0]
+    ranked = client.rerank(path, [{"image_id": "coins"}, photo("cat"), "A dog."])
+    assert (len(ranked), ranked[0].index) == (3, 1)
+    assert len(client.rerank("a cat", [{"title": "A cat"}] * 2, rank_fields=["title"], top_n=1)) == 1
 
 
 def test_answers_are_python_objects_and_arguments_are_python_values(client):

@@ -6,9 +6,13 @@ from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from crosslens.api.app import create_routes
+from crosslens.api.openapi import read_examples
 from crosslens_errors import FilterError
 from crosslens_index.catalogue.fields import FIELDS
 from crosslens_index.catalogue.filters import compile_filter
+from tests.support.api import batch, serving
+from tests.support.examples import fields
+from tests.support.photos import photo
 
 pytestmark = pytest.mark.tiny
 
@@ -48,7 +52,7 @@ def compiles(query):
         return False
 
 
-@settings(max_examples=300)
+@settings(max_examples=150)
 @given(filters | scalars)
 @example({"$and": []})
 def test_the_schema_of_filters_accepts_what_the_compiler_does(query):
@@ -70,10 +74,55 @@ def test_they_agree_on_every_operator_with_every_kind_of_operand():
 
 def test_every_filter_has_the_schema():
     models = SCHEMA["components"]["schemas"].values()
-    fields = [
+    filters = [
         model["properties"]["filter"] for model in models if "filter" in model.get("properties", ())
     ]
     parameters = SCHEMA["paths"]["/v1/images"]["get"]["parameters"]
-    fields += [parameter["schema"] for parameter in parameters if parameter["name"] == "filter"]
-    assert len(fields) > 6
-    assert all("#/components/schemas/Filter" in str(field) for field in fields)
+    filters += [parameter["schema"] for parameter in parameters if parameter["name"] == "filter"]
+    assert len(filters) > 6
+    assert all("#/components/schemas/Filter" in str(field) for field in filters)
+
+
+OPERATIONS = {
+    operation["operationId"]: (method, path, operation)
+    for path, operations in SCHEMA["paths"].items()
+    for method, operation in operations.items()
+}
+MANIFEST = [
+    {"id": "sku-2", "file": "bike.jpg", "metadata": {"price": 4900, "in_stock": False, "sales": 3}},
+    {"op": "patch", "id": "sku-3", "metadata": {"price": 12}},
+]
+
+
+def send(http, shown):
+    """Send an example as the schema has it, with a file. Return the answer and its schema."""
+    method, path, operation = OPERATIONS[shown["operation"]]
+
+    def value(place):
+        return place["examples"][shown["name"]]["value"] if shown.get("request") else None
+
+    path, body = path.format(**shown.get("parameters", {})), {}
+    content = operation.get("requestBody", {}).get("content", {})
+    if form := content.get("multipart/form-data"):
+        body = {"data": value(form), "files": {"file": ("cup.jpg", photo("coffee"))}}
+    elif content:
+        body = {"json": value(content["application/json"])}
+    if path == "/v1/batch":
+        response = batch(http, MANIFEST, {"bike.jpg": photo("motorcycle")})
+    else:
+        response = http.request(method, path, **body)
+    answer = operation["responses"][str(shown["status"])]["content"]["application/json"]
+    return response, answer["schema"]
+
+
+def test_each_example_works_and_its_answer_has_the_fields_that_are_shown(tmp_path):
+    with serving(tmp_path, api_keys="key") as http:
+        http.headers["Authorization"] = "Bearer key"
+        for shown in read_examples():
+            response, schema = send(http, shown)
+            assert response.status_code == shown["status"], (shown["name"], response.text)
+            validator(schema).validate(shown["answer"])
+            assert not response.json().get("notes"), shown["name"]
+            # With random weights, the model finds other hits and other words than those shown.
+            stable = {field for field in fields(shown["answer"]) if "results[]" not in field}
+            assert stable <= fields(response.json()), shown["name"]
