@@ -7,7 +7,7 @@ from crosslens.settings import Settings
 
 def _is_loopback(host: str) -> bool:
     try:
-        return ipaddress.ip_address(host)._is_loopback
+        return ipaddress.ip_address(host).is_loopback
     except ValueError:
         return host == "localhost"
 

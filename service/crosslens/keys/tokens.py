@@ -33,7 +33,8 @@ def hash_of(secret: bytes) -> str:
 
 
 def _proof(secret: bytes) -> str:
-    return hmac.digest(secret, b"pictures", "sha256").hex()[:32]
+    # The secret is the message. HMAC would replace so long a key by its hash, which is stored.
+    return hmac.digest(b"pictures", secret, "sha256").hex()[:32]
 
 
 def picture_hash_of(secret: bytes) -> str:

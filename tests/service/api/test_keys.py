@@ -218,7 +218,8 @@ def test_a_leaked_catalogue_gives_neither_a_key_nor_a_token(keyed):
     for stored in hashes:
         assert status(keyed, stored) == 401
         for known in (stored.encode(), bytes.fromhex(stored)):
-            derived = hashlib.sha256(known), hmac.new(known, b"pictures", "sha256")
+            pairs = (known, b"pictures"), (b"pictures", known)
+            derived = hashlib.sha256(known), *(hmac.new(*pair, "sha256") for pair in pairs)
             for start in (stored, *(digest.hexdigest() for digest in derived)):
                 refused(picture(keyed, start[:32] + token[32:]), 401)
 
@@ -311,9 +312,10 @@ def test_a_server_is_closed_from_its_first_key_until_its_keys_are_reset(empty):
 
 def test_beyond_loopback_an_issued_key_is_enough_and_the_server_never_opens(tmp_path):
     data = "--data-dir", tmp_path / "data"
-    assert "keys create" in cli("serve", "--host", "0.0.0.0", *data, status=1).output
+    host = "127.1"  # Crosslens takes this for a host's name, yet it stays on this machine.
+    assert "keys create" in cli("serve", "--host", host, *data, status=1).output
     admin = cli_json("keys", "create", "me", "--role", "admin", *data)
-    with Service(data_dir=tmp_path / "data", host="0.0.0.0") as service:
+    with Service(data_dir=tmp_path / "data", host=host) as service:
         http, remote = service.http, ("--url", service.url, "--api-key", admin["secret"])
         command_key = json.loads((tmp_path / "data" / "server.json").read_text())["key"]
         assert [status(http, key) for key in ("wrong", admin, command_key)] == [401, 200, 200]
