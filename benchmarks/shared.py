@@ -90,13 +90,14 @@ class Server:
 
 
 @contextmanager
-def started(*arguments: object) -> Iterator[Server]:
-    """Run `python -m ARGUMENTS --port N`, without the user's CROSSLENS_* variables."""
+def started(*arguments: object, **settings: str) -> Iterator[Server]:
+    """Run `python -m ARGUMENTS --port N`, with these settings and none of the user's."""
     with socket.create_server(("127.0.0.1", 0)) as listener:
         port = listener.getsockname()[1]
     command = [sys.executable, "-m", *map(str, arguments), "--port", str(port)]
     environment = {k: v for k, v in os.environ.items() if not k.startswith("CROSSLENS_")}
     environment["CROSSLENS_OCR"] = "false"  # OCR in the background would disturb the timings.
+    environment |= {f"CROSSLENS_{name.upper()}": value for name, value in settings.items()}
     environment["ORT_DISABLE_TELEMETRY"] = "1"
     start, limits = time.perf_counter(), httpx.Limits(max_connections=None)
     with (

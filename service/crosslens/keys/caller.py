@@ -23,7 +23,7 @@ class Caller:
 
     @property
     def can_write(self) -> bool:
-        return self.role != "read"
+        return self.role in ("write", "admin")
 
     @property
     def is_limited(self) -> bool:

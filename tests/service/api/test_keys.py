@@ -14,7 +14,9 @@ from crosslens.keys import issuing
 from crosslens.keys.caller import ANYONE, Caller
 from crosslens.keys.keyring import Keyring
 from crosslens.keys.schemas import NewKey
+from crosslens.maintenance.workers import of_a_server
 from crosslens_errors import StorageError, UnauthorisedError
+from crosslens_index.catalogue import jobs
 from crosslens_index.file_stores import FolderStore
 from tests.support.api import batch, cli, cli_json, ok, refused, serving, upload, within
 from tests.support.photos import blotches
@@ -266,6 +268,18 @@ def test_the_servers_faults_name_its_paths_only_to_its_owner(keyed, monkeypatch,
     assert f"""[{answers[0].headers["x-request-id"]}] "Can't use /srv/disk.""" in caplog.text
 
 
+def test_a_customer_learns_no_path_of_its_indexed_folder(tmp_path):
+    def workers(settings):
+        return of_a_server(settings, [tmp_path / "unmounted"])
+
+    with serving(tmp_path / "data", workers, api_keys="owner") as http:
+        key = issue(http, collections=["default"])
+        wait_until(lambda: str(tmp_path) in http.get("/v1/info", headers=using("owner")).text)
+        for path in ("/v1/info", "/v1/sources"):
+            assert str(tmp_path) in http.get(path, headers=using("owner")).text
+            assert str(tmp_path) not in http.get(path, headers=using(key)).text
+
+
 def test_a_slow_lookup_holds_up_no_other_request(keyed, monkeypatch):
     key, look_up = issue(keyed), Keyring.look_up
     has_begun, may_end = threading.Event(), threading.Event()
@@ -359,6 +373,11 @@ def test_replicas_follow_a_key_at_once_and_stay_closed_without_their_database(po
         token = token_of(one, key)
         assert (status(other, ""), status(other, key)) == (401, 200)
         assert picture(other, token).status_code == 200
+        job = ok(batch(one, [{"text": "a"}], headers=using(admin) | {"Prefer": "respond-async"}))
+        with one.context.collections.root.write() as writer:
+            jobs.update_job(writer, job["id"], error="Can't use /srv/disk.")
+        told = [other.get(f"/v1/jobs/{job['id']}", headers=using(by)).text for by in (admin, key)]
+        assert ["/srv/disk" in text for text in told] == [True, False]
         one.delete(f"/v1/keys/{key['id']}", headers=using(admin))
         assert status(other, key) == picture(other, token).status_code == 401
 
