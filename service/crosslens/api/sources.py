@@ -7,7 +7,7 @@ from pydantic import BaseModel, Field
 
 from crosslens.api.access import CallerDep
 from crosslens.api.context import CollectionDep, ContextDep
-from crosslens.api.redaction import cause_for, scan_report_for
+from crosslens.api.redaction import cause_for, failures_for, scan_report_for
 from crosslens.api.schemas import CURSOR, CURSOR_PATTERN, NEXT_CURSOR
 from crosslens.api.shared import ALWAYS, errors
 from crosslens.folders.report import Failure, ScanReport
@@ -46,6 +46,7 @@ def list_failures(
     name: str,
     collection: CollectionDep,
     context: ContextDep,
+    caller: CallerDep,
     limit: Annotated[int, Query(ge=1, le=1000)] = 100,
     cursor: Annotated[str | None, Query(pattern=CURSOR_PATTERN, description=CURSOR)] = None,
     skipped: Annotated[
@@ -59,7 +60,8 @@ def list_failures(
     failures = report.skipped_files if skipped else report.failures + report.bad_sidecars
     start = int(cursor or 0)
     next_cursor = str(start + limit) if start + limit < len(failures) else None
-    return FailurePage(items=failures[start : start + limit], next_cursor=next_cursor)
+    items = failures_for(caller, failures[start : start + limit])
+    return FailurePage(items=items, next_cursor=next_cursor)
 
 
 @router.delete("/{name:path}", status_code=204, responses=errors(404, 507))

@@ -275,7 +275,7 @@ def test_a_customer_learns_no_path_of_its_indexed_folder(tmp_path):
     with serving(tmp_path / "data", workers, api_keys="owner") as http:
         key = issue(http, collections=["default"])
         wait_until(lambda: str(tmp_path) in http.get("/v1/info", headers=using("owner")).text)
-        for path in ("/v1/info", "/v1/sources"):
+        for path in ("/v1/info", "/v1/sources", "/v1/sources/unmounted/failures"):
             assert str(tmp_path) in http.get(path, headers=using("owner")).text
             assert str(tmp_path) not in http.get(path, headers=using(key)).text
 
