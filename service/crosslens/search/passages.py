@@ -50,7 +50,10 @@ def _windows(text: str, tokenize: Tokenize, stride: float) -> Iterator[tuple[Spa
             continue
         spans = (tokens.spans[word] for word in tokens.word_of_token or range(len(tokens.spans)))
         ends = [start + end for first, end in spans if first < end] or [start + _WINDOW]
+        is_last = not tokens.truncated and start + _WINDOW >= len(text)
+        if not is_last:  # The last word may have been cut.
+            ends = [end for end in ends if end < ends[-1]] or ends
         yield (start, ends[-1]), ends
-        if not tokens.truncated and start + _WINDOW >= len(text):
+        if is_last:
             return
         start = ends[int(stride * (len(ends) - 1))]

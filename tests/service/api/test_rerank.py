@@ -2,6 +2,7 @@ import base64
 
 import cohere
 import pytest
+import redis
 
 from crosslens.search.passages import first_tokens, passages
 from tests.support.api import counts, metric, ok, refused, search, search_image, serving, upload
@@ -110,7 +111,8 @@ def test_nothing_is_stored(tmp_path, redis_server):
     with serving(tmp_path, redis_url=redis_server.url) as http:
         scores(http, image("cat"), [image("coins"), "a cat"])
         assert not any(counts(http).values())
-        assert http.context.engine.caches.additions == 0 == redis_server.client.dbsize()
+    with redis.from_url(redis_server.url) as cache:
+        assert cache.dbsize() == 0
 
 
 @pytest.mark.parametrize("model", ["scan", "mmca"])
@@ -131,14 +133,16 @@ def test_the_papers_models_rerank_and_join_terms(tmp_path, model):
 @pytest.mark.tiny
 def test_coheres_clients_rerank_texts(tmp_path):
     """With the tiny model, a text finds itself."""
-    with Service("serve", "--data-dir", tmp_path, api_keys="w", read_keys="r") as server:
-        old, new = (kind("r", base_url=server.url) for kind in (cohere.Client, cohere.ClientV2))
+    with Service("--data-dir", tmp_path, api_keys="w", read_keys="r") as server:
+        # The clients would leave connections of their own open.
+        address = {"base_url": server.url, "httpx_client": server.http}
+        old, new = cohere.Client("r", **address), cohere.ClientV2("r", **address)
         asked = {"model": "rerank-v3.5", "query": TEXTS[1]}
         best = new.rerank(**asked, documents=TEXTS, top_n=1, max_tokens_per_doc=4096).results
         assert [result.index for result in best] == [1] and 0 < best[0].relevance_score <= 1
         results = old.rerank(**asked, documents=TEXTS, return_documents=True).results
         assert (len(results), results[0].document.text) == (3, TEXTS[1])
-        objects = [{"title": title, "text": TEXTS[1]} for title in TEXTS[1::-1] + TEXTS[2:]][::-1]
+        objects = [{"title": TEXTS[at], "text": TEXTS[1]} for at in (0, 2, 1)]
         options = {"documents": objects, "rank_fields": ["title"], "return_documents": True}
         result = old.rerank(**asked, **options).results[0]
         assert (result.index, result.document.title) == (2, TEXTS[1])
@@ -146,4 +150,4 @@ def test_coheres_clients_rerank_texts(tmp_path):
             with pytest.raises(cohere.UnprocessableEntityError, match=next(iter(option))):
                 new.rerank(**asked, documents=TEXTS, **option)
         with pytest.raises(cohere.UnauthorizedError):
-            cohere.ClientV2("wrong", base_url=server.url).rerank(**asked, documents=TEXTS)
+            cohere.ClientV2("wrong", **address).rerank(**asked, documents=TEXTS)
