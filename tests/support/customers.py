@@ -4,9 +4,12 @@ import hashlib
 import io
 import random
 import re
+import uuid
 import zipfile
 from collections import defaultdict
+from types import SimpleNamespace
 from typing import Any, NamedTuple
+from unittest import mock
 
 import sqlalchemy as sa
 
@@ -53,6 +56,15 @@ class Customer:
         self.borrowed, self.answers, self.succeeded = [], [], set()
         self._replayed, self._aliases, self._jobs = replayed, {}, []
         self._borrowing = iter(replayed.borrowed) if replayed else None
+        self._ids, self.copied_ids = random.Random(f"{seed} {name} ids"), set()
+
+    def seeding_new_ids(self):
+        """Hits that tie are in order of id, so the server must draw the same ids in a replay."""
+
+        def uuid4():
+            return uuid.UUID(int=self._ids.getrandbits(128))
+
+        return mock.patch("crosslens.ingest.items.uuid", SimpleNamespace(uuid4=uuid4))
 
     def chance(self, probability):
         return self.random.random() < probability
@@ -87,7 +99,8 @@ class Customer:
         params, headers = ({k: v for k, v in d.items() if v is not None} for d in (params, headers))
         self.wait_for_jobs()
         before = self._encoded()
-        response = self.http.request(method, path, params=params, headers=headers, **request)
+        with self.seeding_new_ids():
+            response = self.http.request(method, path, params=params, headers=headers, **request)
         body, sent = _content(response), f"{method} {path} {params} {request}"
         self._check_shows_nothing_else(f"{response.headers} {body}", sent)
         if response.status_code < 400:
@@ -124,8 +137,9 @@ class Customer:
         private = [str(self.http.context.settings.data_dir.parent), "ownerprivate"]
         if other := self.neighbour:
             drawn = (value for values in other.known.values() for value in values)
-            private += [other.name, *(v for v in drawn if isinstance(v, str) and _RANDOM.match(v))]
-        seen = [value for value in private if value in shown and value not in sent]
+            secrets = {value for value in drawn if _RANDOM.match(value)} - other.copied_ids
+            private += [other.name, *secrets]
+        seen = [v for v in set(private) - self.copied_ids if v in shown and v not in sent]
         assert not seen, f"{self.name} saw {seen} in the answer to {sent[:300]}"
 
     def _record(self, answer, sent):

@@ -92,7 +92,9 @@ def leave(c):
 
 @plays("add_image")
 def _(operation, c):
-    _upload(c, c.random.choice([*IDS, None, c.theirs("image")]), _picture(c))
+    image_id = c.random.choice([*IDS, None, c.theirs("image")])
+    c.copied_ids.add(image_id)
+    _upload(c, image_id, _picture(c))
 
 
 @plays("add_text")
@@ -237,8 +239,8 @@ def _(operation, c):
 @plays("run_batch")
 def _(operation, c, honest=False):
     lines = [
-        {"file": "p.png", "id": c.random.choice([*IDS, None]), "metadata": _metadata(c)},
-        {"text": f"{_sentence(c)} {c.word}", "image_id": c.either("image")},
+        {"file": "p.png", "id": c.random.choice(IDS), "metadata": _metadata(c)},
+        {"text": f"{_sentence(c)} {c.word}", "id": "e", "image_id": c.either("image")},
         {"op": "patch", "type": "image", "id": c.either("image"), "metadata": _metadata(c)},
         {"op": "delete", "type": "text", "id": c.either("text"), "bin": c.chance(0.5)},
     ]

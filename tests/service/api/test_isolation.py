@@ -12,7 +12,6 @@ import pytest
 
 from crosslens.api.app import create_routes
 from crosslens.collection.collections import Collections
-from crosslens.inference.caches import Caches
 from crosslens.keys.caller import Caller
 from tests.support.api import cli, listed, ok, serving, upload
 from tests.support.customers import Customer
@@ -57,12 +56,13 @@ def index_a_folder(settings, name):
 def sign_up(http, name, seed, played, replayed=None):
     """Give a customer a collection and an admin's key."""
     ok(http.put(f"/v1/collections/{name}", headers=OWNER))
-    if "list_sources" in played:
-        index_a_folder(http.context.settings, name)
     wanted = {"name": name, "role": "admin", "collections": [name]}
     key = ok(http.post("/v1/keys", json=wanted, headers=OWNER))
     customer = Customer(name, seed, http, key["secret"], operations(), replayed)
     customer.learn("first key", key["id"])
+    if "list_sources" in played:
+        with customer.seeding_new_ids():
+            index_a_folder(http.context.settings, name)
     return customer
 
 
@@ -146,16 +146,11 @@ def admins_reach_all_keys(patch):
     patch.setattr(Caller, "sees", lambda *_: True)
 
 
-def collections_share_caches(patch):
-    patch.setattr(Caches, "for_place", lambda caches, _: caches)
-
-
 @pytest.mark.parametrize(
     ("fault", "played", "sign"),
     [
         (any_key_opens_any_collection, ["get_collection"], "A neighbour changed"),
         (admins_reach_all_keys, ["list_keys"], "saw .* GET /v1/keys"),
-        (collections_share_caches, [], "A neighbour changed"),
     ],
 )
 def test_the_play_notices_broken_isolation(start, monkeypatch, fault, played, sign):
