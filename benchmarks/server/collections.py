@@ -47,7 +47,7 @@ def _make(work_dir: Path, count: int, images: int) -> tuple[Path, Path, dict[str
 
 
 def _search(server: Server, query: str, collection: str = "default") -> None:
-    body = {"query": query, "limit": _HITS, "min_relevance": 0}
+    body = {"query": query, "k": _HITS, "min_relevance": 0}
     answer = server.http.post("/v1/search/text", params={"collection": collection}, json=body)
     assert len(answer.raise_for_status().json()["results"]) == _HITS
 

@@ -90,6 +90,10 @@ def open_root(settings: Settings, must_exist: bool = False, restoring: bool = Fa
 class Storage:
     """An older catalogue stays as it is until the first write. Reads until then see a copy."""
 
+    _root: "Storage | None"
+    _stored: Catalogue
+    file_store: Callable[[str], FileStore]
+
     def __init__(
         self,
         settings: Settings,
@@ -136,7 +140,7 @@ class Storage:
             )
         if settings.database_url:
             require_extra("cluster", "psycopg", "CROSSLENS_DATABASE_URL")
-        self.file_store: Callable[[str], FileStore] = places.file_stores(settings)
+        self.file_store = places.file_stores(settings)
         make_folder(self.folder)
         self._adopt(Catalogue(settings.database_url or file, keep_format=True), scratch)
 
@@ -157,7 +161,7 @@ class Storage:
         self.staged, self.unclaimed = store("staged"), store("unclaimed")
 
     def _adopt(self, catalogue: Catalogue, scratch: Path | None) -> None:
-        self._stored: Catalogue = self._opened.enter_context(closing(catalogue))
+        self._stored = self._opened.enter_context(closing(catalogue))
         self._open_files()
         if catalogue.is_old:
             settings = self._settings.model_copy(update={"data_dir": self.folder})

@@ -113,7 +113,8 @@ class FolderEvents:
 
     def _roots_above(self, name: str) -> set[Path]:
         """Some systems report a path with its links resolved, which may then be in any tree."""
-        return self._roots.intersection([path := Path(name), *path.parents]) or self._roots
+        path = Path(name)
+        return self._roots.intersection([path, *path.parents]) or self._roots
 
     def _matters(self, name: str, root: Path) -> bool:
         if Path(name).is_relative_to(self._data_dir) and not root.is_relative_to(self._data_dir):

@@ -14,6 +14,7 @@ from crosslens.collection import editions, reloader
 from crosslens.collection.storage import Storage
 from crosslens.collection.stored_bundle import REINDEX_LOCK
 from crosslens.maintenance import upgrade
+from crosslens.maintenance import workers
 from crosslens.maintenance.upgrade import UpgradeReport, UpgradeWorker
 from crosslens.settings import Settings
 from crosslens_models import bundle_files
@@ -30,6 +31,7 @@ from tests.support.api import (
     search_image,
     serving,
     upload,
+    within,
 )
 from tests.support.catalogues import sql
 from tests.support.library import video
@@ -267,6 +269,22 @@ def test_it_gives_way_to_a_reindex_by_command(library, earlier, release):
         step(worker)
         assert not has_moved(library)
         wait_until(lambda: worker.report is None)
+
+
+def test_closed_collections_move_up_too(tmp_path, release):
+    with serving(tmp_path / "data") as http:
+        for seed, name in enumerate("ab"):
+            ok(http.put(f"/v1/collections/{name}"))
+            ok(upload(within(http, name), blotches(seed), id=name))
+    release()
+    new = [(editions.bundle_hash(read_files("default")),)]
+    with serving(tmp_path / "data", workers.of_a_server) as http:
+        wait_until(
+            lambda: sql(tmp_path / "data", "SELECT DISTINCT bundle FROM shared_bundles") == new
+        )
+        assert search_image(within(http, "b"), blotches(1))[0]["id"] == "b"
+    for folder in (tmp_path / "data/collections").iterdir():
+        assert has_moved(folder) and len(sql(folder, "SELECT 1 FROM representations")) == 1
 
 
 def test_a_request_waits_for_the_new_edition_to_load(library, release, monkeypatch):

@@ -1,6 +1,6 @@
 // Shows the search box, and the links to the other views.
 
-import { go, goHome, linkTo, searchFor } from "../state/address.js";
+import { go, goHome, homeLink, linkTo, searchFor } from "../state/address.js";
 import { key } from "../state/api.js";
 import { searchByFile } from "../state/examples.js";
 import { set, state } from "../state/store.js";
@@ -35,7 +35,7 @@ export function Header() {
   });
   return html`
     <header>
-      <h1><a id="home" href="./" onClick=${followed(goHome)}><img src="web/icon.svg" alt="" width="28" height="28" /><span>Crosslens</span></a></h1>
+      <h1><a id="home" href=${homeLink()} onClick=${followed(goHome)}><img src="web/icon.svg" alt="" width="28" height="28" /><span>Crosslens</span></a></h1>
       <form id="search" role="search" onSubmit=${submitted(() => searchFor({ q: query.value.trim() }))}>
         <input id="query" ref=${box} type="search" dir="auto" autocomplete="off" enterkeyhint="search" aria-label="Describe a photo"
           placeholder="Describe a photo, or drop or paste one" ...${query} />

@@ -8,6 +8,8 @@ export const FILTERS = ["when", "country", "city", "source", "folder", "kind", "
 export const OPTIONS = ["group", "sort", "relevant", "rerank", "target"];
 const PLACE = ["view", "month", "photo", "caption"];
 const FIELDS = [...QUERY, ...FILTERS, ...OPTIONS, "by", ...PLACE];
+/** The page stays in the collection that it was opened with. Null leaves the choice to the server. */
+export const COLLECTION = new URLSearchParams(location.search).get("collection");
 
 export const without = (names) => Object.fromEntries(names.map((name) => [name, ""]));
 export const hasAny = (address, names) => names.some((name) => address[name].length);
@@ -24,7 +26,8 @@ function read() {
   set({ address: Object.fromEntries(FIELDS.map((name) => [name, valueOf(name)])) });
 }
 
-export const linkTo = (changes) => `./?${queryString({ ...state.address, ...changes })}`.replace(/\?$/, "");
+export const linkTo = (changes) =>
+  `./?${queryString({ ...state.address, ...changes, collection: COLLECTION }, ["collection", ...FIELDS])}`.replace(/\?$/, "");
 
 /** Changes the address without adding an entry to the history. */
 export function amend(changes) {
@@ -41,6 +44,7 @@ export function go(changes) {
   read();
 }
 
+export const homeLink = () => linkTo(without(FIELDS));
 export const goHome = () => go(without(FIELDS));
 export const searchFor = (changes) => go({ ...without(QUERY), ...changes });
 
