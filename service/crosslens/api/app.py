@@ -128,7 +128,7 @@ def create_app(context: Context) -> FastAPI:
 
     base = settings.base_path
     app = create_routes(lifespan=lifespan, servers=[{"url": base}] if base else None)
-    app.add_middleware(Gate, settings=settings, metrics=context.metrics)
+    app.add_middleware(Gate, server=context)
     if settings.cors_origins:
         app.add_middleware(
             CORSMiddleware,

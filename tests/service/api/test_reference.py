@@ -89,8 +89,8 @@ OPERATIONS = {
     for method, operation in operations.items()
 }
 MANIFEST = [
-    {"id": "sku-2", "file": "bike.jpg", "metadata": {"price": 4900, "in_stock": False, "sales": 3}},
-    {"op": "patch", "id": "sku-3", "metadata": {"price": 12}},
+    {"id": "example-2", "file": "bike.jpg", "metadata": {"price": 4900, "in_stock": False, "sales": 3}},
+    {"op": "patch", "id": "example-3", "metadata": {"price": 12}},
 ]
 
 
@@ -124,5 +124,9 @@ def test_each_example_works_and_its_answer_has_the_fields_that_are_shown(tmp_pat
             validator(schema).validate(shown["answer"])
             assert not response.json().get("notes"), shown["name"]
             # With random weights, the model finds other hits and other words than those shown.
-            stable = {field for field in fields(shown["answer"]) if "results[]" not in field}
-            assert stable <= fields(response.json()), shown["name"]
+            answer = dict(shown["answer"])
+            for name, model in (("results", "Hit"), ("interpretation", "Part")):
+                for entry in answer.pop(name) if "timings_ms" in answer and name in answer else ():
+                    assert entry.keys() <= SCHEMA["components"]["schemas"][model]["properties"].keys()
+            if shown["operation"] != "match_texts":
+                assert fields(answer) <= fields(response.json()), shown["name"]

@@ -11,6 +11,9 @@ from .bin_item_type import BinItemType
 from .bin_page import BinPage
 from .bucket import Bucket
 from .cache_info import CacheInfo
+from .collection_info import CollectionInfo
+from .collection_page import CollectionPage
+from .collection_summary import CollectionSummary
 from .copy import Copy
 from .counts import Counts
 from .devices import Devices
@@ -28,13 +31,22 @@ from .file_fields import FileFields
 from .found_thing import FoundThing
 from .health import Health
 from .hit import Hit
+from .hit_about_type_0 import HitAboutType0
+from .hit_exif_type_0 import HitExifType0
+from .hit_file_type_0 import HitFileType0
+from .hit_place_type_0 import HitPlaceType0
 from .image import Image
 from .image_page import ImagePage
 from .info import Info
+from .issued_key import IssuedKey
+from .issued_key_role import IssuedKeyRole
 from .job import Job
 from .job_state import JobState
 from .kept import Kept
 from .kept_old_metadata import KeptOldMetadata
+from .key_info import KeyInfo
+from .key_info_role import KeyInfoRole
+from .key_list import KeyList
 from .keyword_match import KeywordMatch
 from .line_result import LineResult
 from .match import Match
@@ -48,6 +60,9 @@ from .problem import Problem
 from .region import Region
 from .region_alignment import RegionAlignment
 from .region_list import RegionList
+from .rerank_result import RerankResult
+from .rerank_result_document_type_0 import RerankResultDocumentType0
+from .rerank_results import RerankResults
 from .restored import Restored
 from .scan_report import ScanReport
 from .scan_report_skipped import ScanReportSkipped
@@ -57,6 +72,7 @@ from .search_results_facets_type_0 import SearchResultsFacetsType0
 from .search_results_timings_ms import SearchResultsTimingsMs
 from .source_info import SourceInfo
 from .source_list import SourceList
+from .term_chance import TermChance
 from .text import Text
 from .text_page import TextPage
 from .upgrade_report import UpgradeReport
@@ -73,6 +89,9 @@ __all__ = (
     "BinPage",
     "Bucket",
     "CacheInfo",
+    "CollectionInfo",
+    "CollectionPage",
+    "CollectionSummary",
     "Copy",
     "Counts",
     "Devices",
@@ -90,13 +109,22 @@ __all__ = (
     "FoundThing",
     "Health",
     "Hit",
+    "HitAboutType0",
+    "HitExifType0",
+    "HitFileType0",
+    "HitPlaceType0",
     "Image",
     "ImagePage",
     "Info",
+    "IssuedKey",
+    "IssuedKeyRole",
     "Job",
     "JobState",
     "Kept",
     "KeptOldMetadata",
+    "KeyInfo",
+    "KeyInfoRole",
+    "KeyList",
     "KeywordMatch",
     "LineResult",
     "Match",
@@ -110,6 +138,9 @@ __all__ = (
     "Region",
     "RegionAlignment",
     "RegionList",
+    "RerankResult",
+    "RerankResultDocumentType0",
+    "RerankResults",
     "Restored",
     "ScanReport",
     "ScanReportSkipped",
@@ -119,6 +150,7 @@ __all__ = (
     "SearchResultsTimingsMs",
     "SourceInfo",
     "SourceList",
+    "TermChance",
     "Text",
     "TextPage",
     "UpgradeReport",

@@ -22,12 +22,15 @@ class Alignment:
         text (str):
         span (list[int]): Its start and end in the text, in code points.
         regions (list[AttendedRegion]): Best first.
+        term (int | None | Unset): Which of several terms it is in. Terms count from 0: the request's own image, its
+            `query`, and then its `terms`.
         importance (float | None | Unset): Its share of the score, if the model weighs words.
     """
 
     text: str
     span: list[int]
     regions: list[AttendedRegion]
+    term: int | None | Unset = UNSET
     importance: float | None | Unset = UNSET
     additional_properties: dict[str, Any] = _attrs_field(init=False, factory=dict)
 
@@ -40,6 +43,12 @@ class Alignment:
         for regions_item_data in self.regions:
             regions_item = regions_item_data.to_dict()
             regions.append(regions_item)
+
+        term: int | None | Unset
+        if isinstance(self.term, Unset):
+            term = UNSET
+        else:
+            term = self.term
 
         importance: float | None | Unset
         if isinstance(self.importance, Unset):
@@ -56,6 +65,8 @@ class Alignment:
                 "regions": regions,
             }
         )
+        if term is not UNSET:
+            field_dict["term"] = term
         if importance is not UNSET:
             field_dict["importance"] = importance
 
@@ -77,6 +88,15 @@ class Alignment:
 
             regions.append(regions_item)
 
+        def _parse_term(data: object) -> int | None | Unset:
+            if data is None:
+                return data
+            if isinstance(data, Unset):
+                return data
+            return cast(int | None | Unset, data)
+
+        term = _parse_term(d.pop("term", UNSET))
+
         def _parse_importance(data: object) -> float | None | Unset:
             if data is None:
                 return data
@@ -90,6 +110,7 @@ class Alignment:
             text=text,
             span=span,
             regions=regions,
+            term=term,
             importance=importance,
         )
 

@@ -6,6 +6,8 @@ from typing import Any, TypeVar, cast
 from attrs import define as _attrs_define
 from attrs import field as _attrs_field
 
+from ..types import UNSET, Unset
+
 T = TypeVar("T", bound="AttendedWord")
 
 
@@ -16,11 +18,14 @@ class AttendedWord:
         text (str):
         span (list[int]): Its start and end in the text, in code points.
         weight (float):
+        term (int | None | Unset): Which of several terms it is in. Terms count from 0: the request's own image, its
+            `query`, and then its `terms`.
     """
 
     text: str
     span: list[int]
     weight: float
+    term: int | None | Unset = UNSET
     additional_properties: dict[str, Any] = _attrs_field(init=False, factory=dict)
 
     def to_dict(self) -> dict[str, Any]:
@@ -29,6 +34,12 @@ class AttendedWord:
         span = self.span
 
         weight = self.weight
+
+        term: int | None | Unset
+        if isinstance(self.term, Unset):
+            term = UNSET
+        else:
+            term = self.term
 
         field_dict: dict[str, Any] = {}
         field_dict.update(self.additional_properties)
@@ -39,6 +50,8 @@ class AttendedWord:
                 "weight": weight,
             }
         )
+        if term is not UNSET:
+            field_dict["term"] = term
 
         return field_dict
 
@@ -51,10 +64,20 @@ class AttendedWord:
 
         weight = d.pop("weight")
 
+        def _parse_term(data: object) -> int | None | Unset:
+            if data is None:
+                return data
+            if isinstance(data, Unset):
+                return data
+            return cast(int | None | Unset, data)
+
+        term = _parse_term(d.pop("term", UNSET))
+
         attended_word = cls(
             text=text,
             span=span,
             weight=weight,
+            term=term,
         )
 
         attended_word.additional_properties = d

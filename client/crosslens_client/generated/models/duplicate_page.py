@@ -22,11 +22,14 @@ class DuplicatePage:
         items (list[DuplicateGroup]):
         next_cursor (None | str): It is null on the last page.
         uncompared (int | Unset): So many pictures wait to be compared with those that look like them. Default: 0.
+        notes (list[str] | Unset): Where the filter names a field that no item has, or compares one with the wrong type.
+            It is left out if there is no such place.
     """
 
     items: list[DuplicateGroup]
     next_cursor: None | str
     uncompared: int | Unset = 0
+    notes: list[str] | Unset = UNSET
     additional_properties: dict[str, Any] = _attrs_field(init=False, factory=dict)
 
     def to_dict(self) -> dict[str, Any]:
@@ -40,6 +43,10 @@ class DuplicatePage:
 
         uncompared = self.uncompared
 
+        notes: list[str] | Unset = UNSET
+        if not isinstance(self.notes, Unset):
+            notes = self.notes
+
         field_dict: dict[str, Any] = {}
         field_dict.update(self.additional_properties)
         field_dict.update(
@@ -50,6 +57,8 @@ class DuplicatePage:
         )
         if uncompared is not UNSET:
             field_dict["uncompared"] = uncompared
+        if notes is not UNSET:
+            field_dict["notes"] = notes
 
         return field_dict
 
@@ -74,10 +83,13 @@ class DuplicatePage:
 
         uncompared = d.pop("uncompared", UNSET)
 
+        notes = cast(list[str], d.pop("notes", UNSET))
+
         duplicate_page = cls(
             items=items,
             next_cursor=next_cursor,
             uncompared=uncompared,
+            notes=notes,
         )
 
         duplicate_page.additional_properties = d

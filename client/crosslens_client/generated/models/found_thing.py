@@ -22,6 +22,8 @@ class FoundThing:
         box (list[float]): Where it most likely is, if it is there: `[x1, y1, x2, y2]`, from 0 to 1 on the upright
             image.
         chance (float): That it is seen or labelled, from 0 to 1.
+        term (int | None | Unset): Which of several terms it is in. Terms count from 0: the request's own image, its
+            `query`, and then its `terms`.
         phrase (None | str | Unset): Of a thing or a place: what is looked for.
         group (int | None | Unset): Of a wanted thing. Things of one group are alternatives.
         visible (bool | None | Unset): Of a thing. False for a name, which only a label can show.
@@ -39,6 +41,7 @@ class FoundThing:
     role: str
     box: list[float]
     chance: float
+    term: int | None | Unset = UNSET
     phrase: None | str | Unset = UNSET
     group: int | None | Unset = UNSET
     visible: bool | None | Unset = UNSET
@@ -61,6 +64,12 @@ class FoundThing:
         box = self.box
 
         chance = self.chance
+
+        term: int | None | Unset
+        if isinstance(self.term, Unset):
+            term = UNSET
+        else:
+            term = self.term
 
         phrase: None | str | Unset
         if isinstance(self.phrase, Unset):
@@ -136,6 +145,8 @@ class FoundThing:
                 "chance": chance,
             }
         )
+        if term is not UNSET:
+            field_dict["term"] = term
         if phrase is not UNSET:
             field_dict["phrase"] = phrase
         if group is not UNSET:
@@ -171,6 +182,15 @@ class FoundThing:
         box = cast(list[float], d.pop("box"))
 
         chance = d.pop("chance")
+
+        def _parse_term(data: object) -> int | None | Unset:
+            if data is None:
+                return data
+            if isinstance(data, Unset):
+                return data
+            return cast(int | None | Unset, data)
+
+        term = _parse_term(d.pop("term", UNSET))
 
         def _parse_phrase(data: object) -> None | str | Unset:
             if data is None:
@@ -276,6 +296,7 @@ class FoundThing:
             role=role,
             box=box,
             chance=chance,
+            term=term,
             phrase=phrase,
             group=group,
             visible=visible,

@@ -11,8 +11,13 @@ from ..types import UNSET, Unset
 if TYPE_CHECKING:
     from ..models.alignment import Alignment
     from ..models.found_thing import FoundThing
+    from ..models.hit_about_type_0 import HitAboutType0
+    from ..models.hit_exif_type_0 import HitExifType0
+    from ..models.hit_file_type_0 import HitFileType0
+    from ..models.hit_place_type_0 import HitPlaceType0
     from ..models.keyword_match import KeywordMatch
     from ..models.region_alignment import RegionAlignment
+    from ..models.term_chance import TermChance
 
 
 T = TypeVar("T", bound="Hit")
@@ -23,16 +28,19 @@ class Hit:
     """
     Attributes:
         id (str):
-        score (float): It never rises down the list. It is the reranker's score, or else the cosine, moved as far as
-            things and labels move the relevance.
+        score (float): The reranker's score, or else the cosine, moved as far as things and labels move the relevance.
+            Without `sort` and `boost`, it never rises down the list.
         prefilter_score (float): The cosine of the global vectors.
         reranked (bool):
         relevance (float | None): From 0 to 1. Null where it isn't calibrated.
         metadata (Any):
+        chances (list[TermChance] | None | Unset): In a search by several terms: what the relevance is made of.
         things (list[FoundThing] | None | Unset): The unwanted ones too.
         alignments (list[Alignment] | None | Unset):
         region_alignments (list[RegionAlignment] | None | Unset): Each region's best words, from SCAN or MMCA.
         reranker_score (float | None | Unset): As a match gives it, if reranked.
+        thumbnail (None | str | Unset): The address, from the server's root, of a small JPEG of the image, of a video's
+            moment, or of a caption's image. It needs no key.
         name (None | str | Unset): Of an image: its file name, or its path in its folder.
         box (list[float] | None | Unset): In a search by box, the best region: `[x1, y1, x2, y2]`, from 0 to 1 on the
             upright image.
@@ -49,6 +57,11 @@ class Hit:
             0 to 1 on the upright image.
         companions (list[str] | Unset): The ids of its RAW, and of its Live Photo's video.
         matches (list[KeywordMatch] | Unset): Where its labels have the query's words.
+        captions (list[str] | None | Unset): Only if `fields` names it.
+        file (HitFileType0 | None | Unset): Only if `fields` names it.
+        exif (HitExifType0 | None | Unset): Only if `fields` names it.
+        place (HitPlaceType0 | None | Unset): Only if `fields` names it.
+        about (HitAboutType0 | None | Unset): Only if `fields` names it.
     """
 
     id: str
@@ -57,10 +70,12 @@ class Hit:
     reranked: bool
     relevance: float | None
     metadata: dict[str, Any]
+    chances: list[TermChance] | None | Unset = UNSET
     things: list[FoundThing] | None | Unset = UNSET
     alignments: list[Alignment] | None | Unset = UNSET
     region_alignments: list[RegionAlignment] | None | Unset = UNSET
     reranker_score: float | None | Unset = UNSET
+    thumbnail: None | str | Unset = UNSET
     name: None | str | Unset = UNSET
     box: list[float] | None | Unset = UNSET
     text: None | str | Unset = UNSET
@@ -75,9 +90,19 @@ class Hit:
     tile: list[float] | None | Unset = UNSET
     companions: list[str] | Unset = UNSET
     matches: list[KeywordMatch] | Unset = UNSET
+    captions: list[str] | None | Unset = UNSET
+    file: HitFileType0 | None | Unset = UNSET
+    exif: HitExifType0 | None | Unset = UNSET
+    place: HitPlaceType0 | None | Unset = UNSET
+    about: HitAboutType0 | None | Unset = UNSET
     additional_properties: dict[str, Any] = _attrs_field(init=False, factory=dict)
 
     def to_dict(self) -> dict[str, Any]:
+        from ..models.hit_about_type_0 import HitAboutType0  # noqa: PLC0415
+        from ..models.hit_exif_type_0 import HitExifType0  # noqa: PLC0415
+        from ..models.hit_file_type_0 import HitFileType0  # noqa: PLC0415
+        from ..models.hit_place_type_0 import HitPlaceType0  # noqa: PLC0415
+
         id = self.id
 
         score = self.score
@@ -90,6 +115,18 @@ class Hit:
         relevance = self.relevance
 
         metadata = self.metadata
+
+        chances: list[dict[str, Any]] | None | Unset
+        if isinstance(self.chances, Unset):
+            chances = UNSET
+        elif isinstance(self.chances, list):
+            chances = []
+            for chances_type_0_item_data in self.chances:
+                chances_type_0_item = chances_type_0_item_data.to_dict()
+                chances.append(chances_type_0_item)
+
+        else:
+            chances = self.chances
 
         things: list[dict[str, Any]] | None | Unset
         if isinstance(self.things, Unset):
@@ -132,6 +169,12 @@ class Hit:
             reranker_score = UNSET
         else:
             reranker_score = self.reranker_score
+
+        thumbnail: None | str | Unset
+        if isinstance(self.thumbnail, Unset):
+            thumbnail = UNSET
+        else:
+            thumbnail = self.thumbnail
 
         name: None | str | Unset
         if isinstance(self.name, Unset):
@@ -222,6 +265,47 @@ class Hit:
                 matches_item = matches_item_data.to_dict()
                 matches.append(matches_item)
 
+        captions: list[str] | None | Unset
+        if isinstance(self.captions, Unset):
+            captions = UNSET
+        elif isinstance(self.captions, list):
+            captions = self.captions
+
+        else:
+            captions = self.captions
+
+        file: dict[str, Any] | None | Unset
+        if isinstance(self.file, Unset):
+            file = UNSET
+        elif isinstance(self.file, HitFileType0):
+            file = self.file.to_dict()
+        else:
+            file = self.file
+
+        exif: dict[str, Any] | None | Unset
+        if isinstance(self.exif, Unset):
+            exif = UNSET
+        elif isinstance(self.exif, HitExifType0):
+            exif = self.exif.to_dict()
+        else:
+            exif = self.exif
+
+        place: dict[str, Any] | None | Unset
+        if isinstance(self.place, Unset):
+            place = UNSET
+        elif isinstance(self.place, HitPlaceType0):
+            place = self.place.to_dict()
+        else:
+            place = self.place
+
+        about: dict[str, Any] | None | Unset
+        if isinstance(self.about, Unset):
+            about = UNSET
+        elif isinstance(self.about, HitAboutType0):
+            about = self.about.to_dict()
+        else:
+            about = self.about
+
         field_dict: dict[str, Any] = {}
         field_dict.update(self.additional_properties)
         field_dict.update(
@@ -234,6 +318,8 @@ class Hit:
                 "metadata": metadata,
             }
         )
+        if chances is not UNSET:
+            field_dict["chances"] = chances
         if things is not UNSET:
             field_dict["things"] = things
         if alignments is not UNSET:
@@ -242,6 +328,8 @@ class Hit:
             field_dict["region_alignments"] = region_alignments
         if reranker_score is not UNSET:
             field_dict["reranker_score"] = reranker_score
+        if thumbnail is not UNSET:
+            field_dict["thumbnail"] = thumbnail
         if name is not UNSET:
             field_dict["name"] = name
         if box is not UNSET:
@@ -270,6 +358,16 @@ class Hit:
             field_dict["companions"] = companions
         if matches is not UNSET:
             field_dict["matches"] = matches
+        if captions is not UNSET:
+            field_dict["captions"] = captions
+        if file is not UNSET:
+            field_dict["file"] = file
+        if exif is not UNSET:
+            field_dict["exif"] = exif
+        if place is not UNSET:
+            field_dict["place"] = place
+        if about is not UNSET:
+            field_dict["about"] = about
 
         return field_dict
 
@@ -277,8 +375,13 @@ class Hit:
     def from_dict(cls: type[T], src_dict: Mapping[str, Any]) -> T:
         from ..models.alignment import Alignment  # noqa: PLC0415
         from ..models.found_thing import FoundThing  # noqa: PLC0415
+        from ..models.hit_about_type_0 import HitAboutType0  # noqa: PLC0415
+        from ..models.hit_exif_type_0 import HitExifType0  # noqa: PLC0415
+        from ..models.hit_file_type_0 import HitFileType0  # noqa: PLC0415
+        from ..models.hit_place_type_0 import HitPlaceType0  # noqa: PLC0415
         from ..models.keyword_match import KeywordMatch  # noqa: PLC0415
         from ..models.region_alignment import RegionAlignment  # noqa: PLC0415
+        from ..models.term_chance import TermChance  # noqa: PLC0415
 
         d = dict(src_dict)
         id = d.pop("id")
@@ -297,6 +400,28 @@ class Hit:
         relevance = _parse_relevance(d.pop("relevance"))
 
         metadata = d.pop("metadata")
+
+        def _parse_chances(data: object) -> list[TermChance] | None | Unset:
+            if data is None:
+                return data
+            if isinstance(data, Unset):
+                return data
+            try:
+                if not isinstance(data, list):
+                    raise TypeError()
+                chances_type_0 = []
+                _chances_type_0 = data
+                for chances_type_0_item_data in _chances_type_0:
+                    chances_type_0_item = TermChance.from_dict(chances_type_0_item_data)
+
+                    chances_type_0.append(chances_type_0_item)
+
+                return chances_type_0
+            except (TypeError, ValueError, AttributeError, KeyError):
+                pass
+            return cast(list[TermChance] | None | Unset, data)
+
+        chances = _parse_chances(d.pop("chances", UNSET))
 
         def _parse_things(data: object) -> list[FoundThing] | None | Unset:
             if data is None:
@@ -374,6 +499,15 @@ class Hit:
             return cast(float | None | Unset, data)
 
         reranker_score = _parse_reranker_score(d.pop("reranker_score", UNSET))
+
+        def _parse_thumbnail(data: object) -> None | str | Unset:
+            if data is None:
+                return data
+            if isinstance(data, Unset):
+                return data
+            return cast(None | str | Unset, data)
+
+        thumbnail = _parse_thumbnail(d.pop("thumbnail", UNSET))
 
         def _parse_name(data: object) -> None | str | Unset:
             if data is None:
@@ -510,6 +644,91 @@ class Hit:
 
                 matches.append(matches_item)
 
+        def _parse_captions(data: object) -> list[str] | None | Unset:
+            if data is None:
+                return data
+            if isinstance(data, Unset):
+                return data
+            try:
+                if not isinstance(data, list):
+                    raise TypeError()
+                captions_type_0 = cast(list[str], data)
+
+                return captions_type_0
+            except (TypeError, ValueError, AttributeError, KeyError):
+                pass
+            return cast(list[str] | None | Unset, data)
+
+        captions = _parse_captions(d.pop("captions", UNSET))
+
+        def _parse_file(data: object) -> HitFileType0 | None | Unset:
+            if data is None:
+                return data
+            if isinstance(data, Unset):
+                return data
+            try:
+                if not isinstance(data, dict):
+                    raise TypeError()
+                file_type_0 = HitFileType0.from_dict(data)
+
+                return file_type_0
+            except (TypeError, ValueError, AttributeError, KeyError):
+                pass
+            return cast(HitFileType0 | None | Unset, data)
+
+        file = _parse_file(d.pop("file", UNSET))
+
+        def _parse_exif(data: object) -> HitExifType0 | None | Unset:
+            if data is None:
+                return data
+            if isinstance(data, Unset):
+                return data
+            try:
+                if not isinstance(data, dict):
+                    raise TypeError()
+                exif_type_0 = HitExifType0.from_dict(data)
+
+                return exif_type_0
+            except (TypeError, ValueError, AttributeError, KeyError):
+                pass
+            return cast(HitExifType0 | None | Unset, data)
+
+        exif = _parse_exif(d.pop("exif", UNSET))
+
+        def _parse_place(data: object) -> HitPlaceType0 | None | Unset:
+            if data is None:
+                return data
+            if isinstance(data, Unset):
+                return data
+            try:
+                if not isinstance(data, dict):
+                    raise TypeError()
+                place_type_0 = HitPlaceType0.from_dict(data)
+
+                return place_type_0
+            except (TypeError, ValueError, AttributeError, KeyError):
+                pass
+            return cast(HitPlaceType0 | None | Unset, data)
+
+        place = _parse_place(d.pop("place", UNSET))
+
+        def _parse_about(data: object) -> HitAboutType0 | None | Unset:
+            if data is None:
+                return data
+            if isinstance(data, Unset):
+                return data
+            try:
+                if not isinstance(data, dict):
+                    raise TypeError()
+                about_type_0 = HitAboutType0.from_dict(data)
+
+                return about_type_0
+            except (TypeError, ValueError, AttributeError, KeyError):
+                pass
+            return cast(HitAboutType0 | None | Unset, data)
+
+        about = _parse_about(d.pop("about", UNSET))
+
         hit = cls(
             id=id,
             score=score,
@@ -517,10 +736,12 @@ class Hit:
             reranked=reranked,
             relevance=relevance,
             metadata=metadata,
+            chances=chances,
             things=things,
             alignments=alignments,
             region_alignments=region_alignments,
             reranker_score=reranker_score,
+            thumbnail=thumbnail,
             name=name,
             box=box,
             text=text,
@@ -535,6 +756,11 @@ class Hit:
             tile=tile,
             companions=companions,
             matches=matches,
+            captions=captions,
+            file=file,
+            exif=exif,
+            place=place,
+            about=about,
         )
 
         hit.additional_properties = d

@@ -6,6 +6,8 @@ from typing import TYPE_CHECKING, Any, TypeVar, cast
 from attrs import define as _attrs_define
 from attrs import field as _attrs_field
 
+from ..types import UNSET, Unset
+
 if TYPE_CHECKING:
     from ..models.image import Image
 
@@ -19,10 +21,13 @@ class ImagePage:
     Attributes:
         items (list[Image]):
         next_cursor (None | str): Give this as `cursor` for the next page. It is null on the last page.
+        notes (list[str] | Unset): Where the filter names a field that no item has, or compares one with the wrong type.
+            It is left out if there is no such place.
     """
 
     items: list[Image]
     next_cursor: None | str
+    notes: list[str] | Unset = UNSET
     additional_properties: dict[str, Any] = _attrs_field(init=False, factory=dict)
 
     def to_dict(self) -> dict[str, Any]:
@@ -34,6 +39,10 @@ class ImagePage:
         next_cursor: None | str
         next_cursor = self.next_cursor
 
+        notes: list[str] | Unset = UNSET
+        if not isinstance(self.notes, Unset):
+            notes = self.notes
+
         field_dict: dict[str, Any] = {}
         field_dict.update(self.additional_properties)
         field_dict.update(
@@ -42,6 +51,8 @@ class ImagePage:
                 "next_cursor": next_cursor,
             }
         )
+        if notes is not UNSET:
+            field_dict["notes"] = notes
 
         return field_dict
 
@@ -64,9 +75,12 @@ class ImagePage:
 
         next_cursor = _parse_next_cursor(d.pop("next_cursor"))
 
+        notes = cast(list[str], d.pop("notes", UNSET))
+
         image_page = cls(
             items=items,
             next_cursor=next_cursor,
+            notes=notes,
         )
 
         image_page.additional_properties = d

@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from ..models.found_thing import FoundThing
     from ..models.part import Part
     from ..models.region_alignment import RegionAlignment
+    from ..models.term_chance import TermChance
 
 
 T = TypeVar("T", bound="Match")
@@ -27,6 +28,7 @@ class Match:
         prefilter_score (float):
         relevance (float | None):
         truncated (bool):
+        chances (list[TermChance] | None | Unset): In a search by several terms: what the relevance is made of.
         things (list[FoundThing] | None | Unset): The unwanted ones too.
         alignments (list[Alignment] | None | Unset):
         region_alignments (list[RegionAlignment] | None | Unset): Each region's best words, from SCAN or MMCA.
@@ -39,6 +41,7 @@ class Match:
     prefilter_score: float
     relevance: float | None
     truncated: bool
+    chances: list[TermChance] | None | Unset = UNSET
     things: list[FoundThing] | None | Unset = UNSET
     alignments: list[Alignment] | None | Unset = UNSET
     region_alignments: list[RegionAlignment] | None | Unset = UNSET
@@ -56,6 +59,18 @@ class Match:
         relevance = self.relevance
 
         truncated = self.truncated
+
+        chances: list[dict[str, Any]] | None | Unset
+        if isinstance(self.chances, Unset):
+            chances = UNSET
+        elif isinstance(self.chances, list):
+            chances = []
+            for chances_type_0_item_data in self.chances:
+                chances_type_0_item = chances_type_0_item_data.to_dict()
+                chances.append(chances_type_0_item)
+
+        else:
+            chances = self.chances
 
         things: list[dict[str, Any]] | None | Unset
         if isinstance(self.things, Unset):
@@ -111,6 +126,8 @@ class Match:
                 "truncated": truncated,
             }
         )
+        if chances is not UNSET:
+            field_dict["chances"] = chances
         if things is not UNSET:
             field_dict["things"] = things
         if alignments is not UNSET:
@@ -128,6 +145,7 @@ class Match:
         from ..models.found_thing import FoundThing  # noqa: PLC0415
         from ..models.part import Part  # noqa: PLC0415
         from ..models.region_alignment import RegionAlignment  # noqa: PLC0415
+        from ..models.term_chance import TermChance  # noqa: PLC0415
 
         d = dict(src_dict)
         text = d.pop("text")
@@ -144,6 +162,28 @@ class Match:
         relevance = _parse_relevance(d.pop("relevance"))
 
         truncated = d.pop("truncated")
+
+        def _parse_chances(data: object) -> list[TermChance] | None | Unset:
+            if data is None:
+                return data
+            if isinstance(data, Unset):
+                return data
+            try:
+                if not isinstance(data, list):
+                    raise TypeError()
+                chances_type_0 = []
+                _chances_type_0 = data
+                for chances_type_0_item_data in _chances_type_0:
+                    chances_type_0_item = TermChance.from_dict(chances_type_0_item_data)
+
+                    chances_type_0.append(chances_type_0_item)
+
+                return chances_type_0
+            except (TypeError, ValueError, AttributeError, KeyError):
+                pass
+            return cast(list[TermChance] | None | Unset, data)
+
+        chances = _parse_chances(d.pop("chances", UNSET))
 
         def _parse_things(data: object) -> list[FoundThing] | None | Unset:
             if data is None:
@@ -228,6 +268,7 @@ class Match:
             prefilter_score=prefilter_score,
             relevance=relevance,
             truncated=truncated,
+            chances=chances,
             things=things,
             alignments=alignments,
             region_alignments=region_alignments,

@@ -19,12 +19,15 @@ class Outcome:
         matched (int | Unset):  Default: 0.
         changed (int | Unset): In a dry run, how many would be. Default: 0.
         ids (list[str] | Unset): The first 100 of those.
+        notes (list[str] | Unset): Where the filter names a field that no item has, or compares one with the wrong type.
+            It is left out if there is no such place.
     """
 
     dry_run: bool
     matched: int | Unset = 0
     changed: int | Unset = 0
     ids: list[str] | Unset = UNSET
+    notes: list[str] | Unset = UNSET
     additional_properties: dict[str, Any] = _attrs_field(init=False, factory=dict)
 
     def to_dict(self) -> dict[str, Any]:
@@ -37,6 +40,10 @@ class Outcome:
         ids: list[str] | Unset = UNSET
         if not isinstance(self.ids, Unset):
             ids = self.ids
+
+        notes: list[str] | Unset = UNSET
+        if not isinstance(self.notes, Unset):
+            notes = self.notes
 
         field_dict: dict[str, Any] = {}
         field_dict.update(self.additional_properties)
@@ -51,6 +58,8 @@ class Outcome:
             field_dict["changed"] = changed
         if ids is not UNSET:
             field_dict["ids"] = ids
+        if notes is not UNSET:
+            field_dict["notes"] = notes
 
         return field_dict
 
@@ -65,11 +74,14 @@ class Outcome:
 
         ids = cast(list[str], d.pop("ids", UNSET))
 
+        notes = cast(list[str], d.pop("notes", UNSET))
+
         outcome = cls(
             dry_run=dry_run,
             matched=matched,
             changed=changed,
             ids=ids,
+            notes=notes,
         )
 
         outcome.additional_properties = d

@@ -19,6 +19,8 @@ class Part:
         span (list[int]): Its start and end in the text, in code points.
         role (str): `wanted` or `unwanted` for a thing, and `left`, `right`, `above` or `below` for a relation, `date`
             and `place`. Later releases may add roles.
+        term (int | None | Unset): Which of several terms it is in. Terms count from 0: the request's own image, its
+            `query`, and then its `terms`.
         phrase (None | str | Unset): Of a thing or a place: what is looked for.
         group (int | None | Unset): Of a wanted thing. Things of one group are alternatives.
         visible (bool | None | Unset): Of a thing. False for a name, which only a label can show.
@@ -34,6 +36,7 @@ class Part:
     text: str
     span: list[int]
     role: str
+    term: int | None | Unset = UNSET
     phrase: None | str | Unset = UNSET
     group: int | None | Unset = UNSET
     visible: bool | None | Unset = UNSET
@@ -52,6 +55,12 @@ class Part:
         span = self.span
 
         role = self.role
+
+        term: int | None | Unset
+        if isinstance(self.term, Unset):
+            term = UNSET
+        else:
+            term = self.term
 
         phrase: None | str | Unset
         if isinstance(self.phrase, Unset):
@@ -125,6 +134,8 @@ class Part:
                 "role": role,
             }
         )
+        if term is not UNSET:
+            field_dict["term"] = term
         if phrase is not UNSET:
             field_dict["phrase"] = phrase
         if group is not UNSET:
@@ -156,6 +167,15 @@ class Part:
         span = cast(list[int], d.pop("span"))
 
         role = d.pop("role")
+
+        def _parse_term(data: object) -> int | None | Unset:
+            if data is None:
+                return data
+            if isinstance(data, Unset):
+                return data
+            return cast(int | None | Unset, data)
+
+        term = _parse_term(d.pop("term", UNSET))
 
         def _parse_phrase(data: object) -> None | str | Unset:
             if data is None:
@@ -259,6 +279,7 @@ class Part:
             text=text,
             span=span,
             role=role,
+            term=term,
             phrase=phrase,
             group=group,
             visible=visible,

@@ -25,6 +25,8 @@ class SearchResults:
         results (list[Hit]):
         truncated (bool): The query was cut to the model's length.
         timings_ms (SearchResultsTimingsMs):
+        next_cursor (None | str | Unset): Give this as `cursor` for the next page. It is null on the last page.
+        notes (list[str] | Unset): What may surprise, such as a filter on a field that no item has.
         interpretation (list[Part] | Unset): The text's things, relations, date and place. Empty if it was searched
             whole.
         min_relevance (float | None | Unset): The cut-off that was applied. `sort` has one of its own.
@@ -36,6 +38,8 @@ class SearchResults:
     results: list[Hit]
     truncated: bool
     timings_ms: SearchResultsTimingsMs
+    next_cursor: None | str | Unset = UNSET
+    notes: list[str] | Unset = UNSET
     interpretation: list[Part] | Unset = UNSET
     min_relevance: float | None | Unset = UNSET
     total: int | None | Unset = UNSET
@@ -54,6 +58,16 @@ class SearchResults:
         truncated = self.truncated
 
         timings_ms = self.timings_ms.to_dict()
+
+        next_cursor: None | str | Unset
+        if isinstance(self.next_cursor, Unset):
+            next_cursor = UNSET
+        else:
+            next_cursor = self.next_cursor
+
+        notes: list[str] | Unset = UNSET
+        if not isinstance(self.notes, Unset):
+            notes = self.notes
 
         interpretation: list[dict[str, Any]] | Unset = UNSET
         if not isinstance(self.interpretation, Unset):
@@ -97,6 +111,10 @@ class SearchResults:
                 "timings_ms": timings_ms,
             }
         )
+        if next_cursor is not UNSET:
+            field_dict["next_cursor"] = next_cursor
+        if notes is not UNSET:
+            field_dict["notes"] = notes
         if interpretation is not UNSET:
             field_dict["interpretation"] = interpretation
         if min_relevance is not UNSET:
@@ -128,6 +146,17 @@ class SearchResults:
         truncated = d.pop("truncated")
 
         timings_ms = SearchResultsTimingsMs.from_dict(d.pop("timings_ms"))
+
+        def _parse_next_cursor(data: object) -> None | str | Unset:
+            if data is None:
+                return data
+            if isinstance(data, Unset):
+                return data
+            return cast(None | str | Unset, data)
+
+        next_cursor = _parse_next_cursor(d.pop("next_cursor", UNSET))
+
+        notes = cast(list[str], d.pop("notes", UNSET))
 
         _interpretation = d.pop("interpretation", UNSET)
         interpretation: list[Part] | Unset = UNSET
@@ -186,6 +215,8 @@ class SearchResults:
             results=results,
             truncated=truncated,
             timings_ms=timings_ms,
+            next_cursor=next_cursor,
+            notes=notes,
             interpretation=interpretation,
             min_relevance=min_relevance,
             total=total,
