@@ -149,14 +149,12 @@ def due_for_erasing(reader: Reader, without_delay: bool = False) -> list[Collect
 
 
 def copy_server_tables(source: Reader, target: Reader) -> int:
-    """Add the server's own rows, such as keys, that the target lacks. Return how many there are."""
+    """Copy the server's own rows, such as keys, into a backup. Return how many there are."""
     count = 0
     for table in (table for table in tables.sorted_tables if table.info == OF_THE_SERVER):
-        present = set(map(tuple, target.run(sa.select(*table.primary_key))))
         for row in source.run(sa.select(table)).mappings():
+            target.run(table.insert(), dict(row))
             count += 1
-            if tuple(row[column.name] for column in table.primary_key) not in present:
-                target.run(table.insert(), dict(row))
     return count
 
 

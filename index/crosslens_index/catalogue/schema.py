@@ -4,7 +4,7 @@ from typing import Any, Literal
 
 import sqlalchemy as sa
 
-VERSION = "0008"  # This is the revision of the last migration.
+VERSION = "0009"  # This is the revision of the last migration.
 
 Kind = Literal["images", "texts"]
 KINDS: tuple[Kind, Kind] = ("images", "texts")
@@ -339,7 +339,7 @@ job_results = sa.Table(
 )
 
 # The tables below belong to the whole server. Only the default collection's catalogue fills them.
-# A backup of the server has the rows of those with the first mark, and a restore adds them.
+# A backup of the server has the rows of those with the first mark. A restore makes the rest anew.
 OF_THE_SERVER, _OF_THE_PLACES = {"server": "copied"}, {"server": "made anew"}
 
 # A row has a name from the end of its collection's creation until its deletion. It stays for good
@@ -372,4 +372,21 @@ bundle_uses = sa.Table(
     sa.Column("place", sa.Text, primary_key=True),
     sa.Column("bundle", sa.Text, primary_key=True),
     info=_OF_THE_PLACES,
+)
+
+api_keys = sa.Table(
+    "api_keys",
+    tables,
+    sa.Column("id", sa.Text, primary_key=True),
+    sa.Column("secret_hash", sa.Text, nullable=False, unique=True),
+    sa.Column("picture_hash", sa.Text, nullable=False, unique=True),
+    sa.Column("name", sa.Text, nullable=False),
+    sa.Column("role", sa.Text, nullable=False),
+    sa.Column("collection_ids", sa.JSON(none_as_null=True)),
+    sa.Column("created", sa.Text, nullable=False),
+    sa.Column("expires", sa.Text),
+    sa.Column("issued_by", sa.Text),
+    sa.Column("revoked", sa.Text),
+    sa.Column("suspended", sa.Boolean, nullable=False),
+    info=OF_THE_SERVER,
 )

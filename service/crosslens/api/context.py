@@ -34,6 +34,7 @@ class Context:
     collections: Collections
     upkeep: Upkeep
     instance: str | None  # It tells this process from any other that may get its port.
+    command_key: str | None  # The server file gives it to commands.
     # These are one collection's. In the server's own context, that is the default one.
     engine: Engine
     reloader: CollectionReloader
@@ -49,9 +50,10 @@ class Context:
         collections: Collections,
         make_workers: MakeWorkers | None = None,
         instance: str | None = None,
+        command_key: str | None = None,
     ) -> Self:
         upkeep, default = Upkeep(collections, settings, make_workers), collections.default
-        server = settings, metrics, collections, upkeep, instance
+        server = settings, metrics, collections, upkeep, instance, command_key
         return cls(*server, default.engine, default, **vars(upkeep.workers_of(default)))
 
     def within(self, reloader: CollectionReloader) -> Self:

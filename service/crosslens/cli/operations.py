@@ -92,6 +92,7 @@ def restore(folder: Path, as_json: bool, **flags: Any) -> None:
     from crosslens.collection.backup_folder import read_backup_info
     from crosslens.collection.storage import open_root
     from crosslens.maintenance.restore import restore_one, restore_server
+    from crosslens_index.catalogue import api_keys
 
     info, settings = read_backup_info(folder), read_settings(flags)
     name = settings.collection
@@ -100,6 +101,13 @@ def restore(folder: Path, as_json: bool, **flags: Any) -> None:
             restore_server(folder, info, root)
         else:
             info = restore_one(folder, info, root, name)
+        with root.read() as reader:
+            if any(key.suspended and not key.revoked for key in api_keys.oldest_first(reader)):
+                click.echo(
+                    "The backup's keys are suspended, since some may have been revoked after it. "
+                    "Revoke those again, and then run `crosslens keys resume --all`.",
+                    err=True,
+                )
     if info.faults or _count_damaged(info):
         click.echo("Warning: it had faults when it was saved. Run `crosslens check`.", err=True)
     if as_json:

@@ -76,12 +76,12 @@ def _address_errors(settings: Settings) -> Iterator[None]:
 @contextmanager
 def _bind(settings: Settings) -> Iterator[socket.socket]:
     """Bind the port before the model loads, so that a port in use is reported at once."""
-    from crosslens.api.access import is_loopback
+    from crosslens.keys.exposure import would_be_exposed
 
-    if not (is_loopback(settings.host) or settings.needs_key or settings.allow_no_key):
+    if would_be_exposed(settings):
         raise click.ClickException(
             f"On {settings.host}, anyone on the network could read and delete your images. "
-            "Set CROSSLENS_API_KEYS, or add --allow-no-key."
+            "Run `crosslens keys create`, set CROSSLENS_API_KEYS, or add --allow-no-key."
         )
     with ExitStack() as opened:
         with _address_errors(settings):
@@ -172,11 +172,10 @@ def serve(
             address, port = listener.getsockname()[:2]
             loopback = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(address, address)
             server = ServerFile(url=_url(loopback, port), data=data_id(settings))
-            if settings.needs_key:
-                read_keys = [*settings.read_keys, server.key]
-                settings = settings.model_copy(update={"read_keys": read_keys})
             make_workers = workers.of_a_server(settings, folders, captions, excludes)
-            context = Context.of(settings, metrics, collections, make_workers, server.instance)
+            context = Context.of(
+                settings, metrics, collections, make_workers, server.instance, server.key
+            )
             app = create_app(context)
             with _address_errors(settings):
                 _allow_reuse(listener)  # Its connections inherit this, which the next start needs.

@@ -20,7 +20,7 @@ from crosslens.collection.storage import Storage, seal
 from crosslens.collection.stored_bundle import is_bundle_damaged, shipped_copy
 from crosslens.maintenance.backup import copy_rows
 from crosslens_errors import InputError
-from crosslens_index.catalogue import Catalogue, Reader, Writer, bin_entries, collections
+from crosslens_index.catalogue import Catalogue, Reader, Writer, api_keys, bin_entries, collections
 from crosslens_index.catalogue.collections import DEFAULT
 from crosslens_index.catalogue.locations import uploaded_hashes
 from crosslens_index.catalogue.schema import KINDS
@@ -112,7 +112,7 @@ def restore_server(folder: Path, info: BackupInfo, root: Storage) -> None:
             records.append(storage.record)
 
         def publish(saved: Reader, writer: Writer) -> None:
-            collections.copy_server_tables(saved, writer)
+            api_keys.restore(saved, writer)
             for record in records:
                 collections.publish(writer, record)
 
