@@ -18,11 +18,15 @@ _TESTED_IN_ORDER, _BATCH_SIZE = 2000, 100
 
 
 def browse(
-    reader: Reader, kind: Kind, where: Filter | None, sort: str | None
+    reader: Reader, kind: Kind, where: Filter | None, sort: str | None, orders_ties: bool = True
 ) -> Generator[int, None, None]:
-    """Yield the items' keys, possibly more than once. Ties keep the order they were added in."""
+    """Yield the items' keys, possibly more than once.
+
+    With `orders_ties`, ties keep the order they were added in, for which they must all be read.
+    """
     pk = ITEMS[kind].c.pk
-    for ordered in _sorted_queries(kind, where, sort) if sort else [sa.select(pk).order_by(pk)]:
+    for query in _sorted_queries(kind, where, sort) if sort else [sa.select(pk)]:
+        ordered = query.order_by(pk) if orders_ties else query
         if where is None:
             yield from _streamed(reader, ordered)
             continue
@@ -91,15 +95,13 @@ def _sorted_queries(kind: Kind, where: Filter | None, sort: str) -> Iterator[sa.
         return column.desc() if sort.startswith("-") else column
 
     if not field.has_rows:
-        yield sa.select(pk).order_by(directed(ITEMS[kind].c[field.stored_as]), pk)
+        yield sa.select(pk).order_by(directed(ITEMS[kind].c[field.stored_as]))
         return
     (owner_kind, owner), row = owner_of(kind, field), fields.c
     bounds = [bound for bounded, bound in (where.bounds if where else ()) if bounded == name]
     query = sa.select(pk).join_from(fields, ITEMS[kind], row.item_pk == owner)
     query = query.where(row.kind == owner_kind, row.name == shortened(field.stored_as))
     for is_of_type, column in _orders(field):
-        yield query.where(_is_scalar(kind, field), is_of_type, *bounds).order_by(
-            directed(column), pk
-        )
+        yield query.where(_is_scalar(kind, field), is_of_type, *bounds).order_by(directed(column))
     if _may_be_a_list(field) or not bounds:
-        yield sa.select(pk).where(~_is_sortable(kind, field, for_each=False)).order_by(pk)
+        yield sa.select(pk).where(~_is_sortable(kind, field, for_each=False))

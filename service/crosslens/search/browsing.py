@@ -5,7 +5,7 @@ from contextlib import closing
 from itertools import groupby, islice
 from typing import NamedTuple
 
-from more_itertools import chunked, peekable, take, unique_everseen
+from more_itertools import chunked, first, peekable, take, unique_everseen
 
 from crosslens.inference.turns import give_way
 from crosslens.search.arranging import Arrangement, Page, Rounds, arrange, main_photos
@@ -54,8 +54,11 @@ class _Order(NamedTuple):
         if boosts and not sort:
             yield from boosts.best_first(matching_items(reader, where or compile_filter({}, kind)))
             return
-        with closing(browsing.browse(reader, kind, where, sort[0] if sort else None)) as pks:
-            yield from self._with_ties_broken(pks, where) if boosts or len(sort) > 1 else pks
+        breaks_ties = bool(boosts) or len(sort) > 1
+        with closing(
+            browsing.browse(reader, kind, where, first(sort, None), not breaks_ties)
+        ) as pks:
+            yield from self._with_ties_broken(pks, where) if breaks_ties else pks
 
     def _with_ties_broken(self, pks: Iterator[int], where: Filter | None) -> Iterator[int]:
         """The index gives the first field's order, and the rest orders each run of equal values."""
@@ -86,7 +89,7 @@ class _Order(NamedTuple):
 
     def _within(self, runs: dict[int, int]) -> list[int]:
         """Order the items within their runs, which are numbered."""
-        pks = self.boosts.best_first(list(runs)) if self.boosts else list(runs)
+        pks = self.boosts.best_first(list(runs)) if self.boosts else sorted(runs)
         return sorted(sorted_items(self.reader, self.kind, pks, self.sort), key=runs.__getitem__)
 
 
