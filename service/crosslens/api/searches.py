@@ -38,7 +38,7 @@ async def _searcher(
         metrics.time_search(results.timings_ms)
         if not (results.results or body.offset or body.cursor):
             metrics.count_empty()
-        token = picture_token(request.headers, settings)
+        token = picture_token(request, collection)
         for hit in results.results:
             if hit.thumbnail:
                 address = URL(settings.base_path + collection.address(hit.thumbnail))
