@@ -173,7 +173,7 @@ def _rows(
     for hit in answer.results:
         values = (value_at(hit.model_dump(), name) for name in request.options.get("fields", ()))
         cells = ["" if value is None else _as_field(value) for value in values]
-        yield _cells(hit.score, hit.relevance, hit.id, *(cells or [hit.name or hit.text]))
+        yield _cells(hit.score, hit.relevance, hit.id, *(cells or [hit.name or hit.text or ""]))
         if with_notes:
             yield from (["", "", "", f"  {note}"] for note in _notes(hit))
 

@@ -9,6 +9,7 @@ import re
 from collections.abc import Callable, Sequence
 from functools import partial
 from itertools import count
+from typing import final
 
 import numpy as np
 
@@ -31,8 +32,11 @@ _TESTED_ONE_BY_ONE = 10_000
 _LEAST_RELEVANCE = 1e-4  # Relevance is rounded to this.
 
 
+@final
 class Boosts:
-    def __init__(self, boosts: Sequence[Boost], reader: Reader, columns: Columns, kind: Kind):
+    def __init__(
+        self, boosts: Sequence[Boost], reader: Reader, columns: Columns, kind: Kind
+    ) -> None:
         self._shares: list[tuple[float, Callable[[np.ndarray], np.ndarray]]] = []
         for boost in boosts:
             if boost.field is None:
