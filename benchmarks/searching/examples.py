@@ -28,7 +28,7 @@ from crosslens.inference.model_queue import Priority
 from crosslens.metrics import Stopwatch
 from crosslens.search.corpus import Candidate, InMemoryCorpus
 from crosslens.search.factors import TermEncoder, Weighted
-from crosslens.search.queries import ImageQuery, Term, TextQuery, VectorQuery
+from crosslens.search.queries import ImageQuery, Term, TextQuery, VectorQuery, retrieval_vector
 from crosslens.search.ranking import Limits, rank
 from crosslens.search.schemas import SearchOptions
 from crosslens_models.backbones.runtime import choose_runtime
@@ -37,6 +37,7 @@ from crosslens_models.data.datasets import Dataset
 from crosslens_models.data.feature_cache import FeatureCache
 from crosslens_models.data.objects import Objects, objects_in, read_objects
 from crosslens_models.encodings import Encoding, ImageEncoding
+from crosslens_models.language.colours import BASIC_COLOURS
 from crosslens_models.loading import load_bundle
 from crosslens_models.training.calibration import MATCH_WEIGHT, fit_logistic
 
@@ -79,10 +80,19 @@ class _Photos:
         left, top, right, bottom = (np.array(term.box) * (2 * image.size)).round()
         return self.bundle.encode_images([image.crop((left, top, right, bottom))])[0]
 
-    def search(self, *terms: Term, **options: Any) -> Iterator[Candidate]:
-        encoder = TermEncoder(
-            self.bundle, SearchOptions(**options), self.encode, lambda: self._vectors
-        )
+    def as_vector(self, text: str) -> Term:
+        """Return the text's vector without what it denies, and with extra weight on a colour."""
+        vector, colour = self._vector_of(text), text.split()[-1]
+        if colour in BASIC_COLOURS:
+            usual = np.mean(list(map(self._vector_of, BASIC_COLOURS)), 0)
+            vector = 3 * self._vector_of(colour) - 2 * usual
+        return VectorQuery(vector.tolist())
+
+    def _vector_of(self, text: str) -> np.ndarray:
+        return retrieval_vector(self.encode(TextQuery(text)))
+
+    def search(self, *terms: Term) -> Iterator[Candidate]:
+        encoder = TermEncoder(self.bundle, SearchOptions(), self.encode, lambda: self._vectors)
         query = encoder.query([Weighted(term, 1, number) for number, term in enumerate(terms)])
         return flatten(rank(query, Limits(100, 10_000), self._corpus, self.engine, Stopwatch()))
 
@@ -119,12 +129,10 @@ def _cases(dataset: Dataset, objects: Objects) -> Iterator[_Case]:
 def _changes(photos: _Photos, cases: Sequence[_Case]) -> dict[str, Any]:
     """Return how often the first five have a right photo, and the share of them that is wrong."""
     report: dict[str, Any] = {"queries": len(cases)}
-    for name, options in {"joint": {}, "baseline": {"rerank": False, "interpret": False}}.items():
+    for name, as_term in {"joint": TextQuery, "baseline": photos.as_vector}.items():
         outcomes = []
         for case in cases:
-            hits = photos.search(
-                ImageQuery(image_id=str(case.example)), TextQuery(case.text), **options
-            )
+            hits = photos.search(ImageQuery(image_id=str(case.example)), as_term(case.text))
             rows = [hit.item_pk for hit in islice(hits, _FIRST + 1)]
             others = [row for row in rows if row != case.example][:_FIRST]
             outcomes.append(

@@ -85,6 +85,8 @@ def _in_another_colour(server: Server, products: list[Any]) -> dict[str, Any]:
             "with_keywords": (text, True),
             "without_keywords": (text, False),
             "baseline": (stressed, False),
+            "with_the_type_without_keywords": ({"text": f"{wanted} {kind}"}, False),
+            "image_alone": (text | {"weight": 0}, False),
         }.items():
             hits = _hits(server, product, term, k=5, keywords=keywords)
             outcomes.setdefault(name, []).append((kind, wanted) in map(_type_and_colour, hits))

@@ -10,8 +10,10 @@ from crosslens.api.search_requests import decode_image
 from crosslens.api.shared import ALWAYS, WITH_BODY, errors
 from crosslens.search.queries import ImageQuery, TextQuery
 from crosslens.search.reranking import Document, Reranker, named
+from crosslens.settings import Settings
 from crosslens.validation import RequestModel, check_id, check_metadata
 from crosslens_errors import InputError, TooLargeError
+from crosslens_index.catalogue.fields import is_storable
 
 router = APIRouter(tags=["search"], responses=errors(*ALWAYS, *WITH_BODY, 404))
 
@@ -79,6 +81,16 @@ def _string(fields: dict[str, Any], name: str) -> str:
     return value
 
 
+def _check_returnable(fields: dict[str, Any], settings: Settings) -> None:
+    """Refuse what an answer's JSON can't hold. Plain texts may be longer than metadata."""
+    others = {
+        name: value
+        for name, value in fields.items()
+        if not (isinstance(value, str) and is_storable(name + value))
+    }
+    check_metadata(others, settings)
+
+
 # Cohere's newer client posts to the other path.
 @router.post("/v2/rerank", response_model_exclude_unset=True, include_in_schema=False)
 @router.post("/v1/rerank", response_model_exclude_unset=True)
@@ -100,9 +112,8 @@ def rerank(
     for index, document in enumerate(given):
         with named(f"documents[{index}]"):
             documents.append(_document(document, request.rank_fields))
-            if request.return_documents:  # What comes back must be something that JSON can hold.
-                others = {k: v for k, v in _as_object(document).items() if k not in _KINDS}
-                check_metadata(others, settings)
+            if request.return_documents:
+                _check_returnable(_as_object(document), settings)
     ranking, is_truncated = Reranker(collection, engine, settings).rerank(
         query, documents, request.max_tokens_per_doc, request.max_chunks_per_doc
     )
