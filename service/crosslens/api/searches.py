@@ -38,10 +38,10 @@ async def _searcher(
         metrics.time_search(results.timings_ms)
         if not (results.results or body.offset or body.cursor):
             metrics.count_empty()
-        token = picture_token(request.headers, settings)
+        token = picture_token(request, collection)
         for hit in results.results:
             if hit.thumbnail:
-                address = URL(settings.base_path + hit.thumbnail)
+                address = URL(settings.base_path + collection.address(hit.thumbnail))
                 hit.thumbnail = str(address.include_query_params(token=token) if token else address)
         return results
 

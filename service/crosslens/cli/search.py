@@ -63,6 +63,13 @@ search_options = options(
     option(
         "--keywords/--no-keywords", default=True, help="Match names, captions and metadata too."
     ),
+    option(
+        "--keyword-field",
+        "keyword_fields",
+        type=_Whole(),
+        multiple=True,
+        help="Match keywords only in this field.",
+    ),
     option("--exclude-examples", is_flag=True, help="Leave out the image that is searched by."),
     option("--videos", is_flag=True, help="Also find videos."),
     option("--collapse-duplicates", is_flag=True, help="Keep one hit of each group of duplicates."),
@@ -166,7 +173,7 @@ def _rows(
     for hit in answer.results:
         values = (value_at(hit.model_dump(), name) for name in request.options.get("fields", ()))
         cells = ["" if value is None else _as_field(value) for value in values]
-        yield _cells(hit.score, hit.relevance, hit.id, *(cells or [hit.name or hit.text]))
+        yield _cells(hit.score, hit.relevance, hit.id, *(cells or [hit.name or hit.text or ""]))
         if with_notes:
             yield from (["", "", "", f"  {note}"] for note in _notes(hit))
 
