@@ -189,7 +189,7 @@ def _as_input(entry: Input) -> dict[str, Any]:
     """
     if isinstance(entry, str):
         return {"text": entry}
-    parts = dict(entry) if isinstance(entry, Mapping) else {"image": entry}
+    parts: dict[str, Any] = dict(entry) if isinstance(entry, Mapping) else {"image": entry}
     if not isinstance(image := parts.get("image"), str) and (file := _file(image)):
         parts["image"] = base64.b64encode(file.data).decode()
     return parts

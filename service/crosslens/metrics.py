@@ -54,7 +54,9 @@ class Metrics:
         self._cache = Counter(
             "crosslens_region_cache", "Lookups of region features.", ["result"], registry=registry
         )
-        self._items = Gauge("crosslens_items", "Items stored.", ["kind"], registry=registry)
+        self._items = Gauge(
+            "crosslens_items", "Items in the default collection.", ["kind"], registry=registry
+        )
         for kind in ("image", "text"):
             self._encoded.labels(kind)
 

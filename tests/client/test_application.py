@@ -34,7 +34,11 @@ class Shell(ExitStack):
     def run(self, command):
         if assigned := re.fullmatch(r"export (\w+)=(?:\$\((.*)\)|(.*))", command):
             name, inner, value = assigned.groups()
-            value = self.run(inner) if inner else value.replace("http://127.0.0.1:8000", self.service.url)
+            value = (
+                self.run(inner)
+                if inner
+                else value.replace("http://127.0.0.1:8000", self.service.url)
+            )
             return self.export(name, value.strip()) or ""
         if served := re.fullmatch(r"CROSSLENS_(\w+)=(\S+) crosslens serve &", command):
             settings = {served[1]: served[2], "data_dir": os.environ["CROSSLENS_DATA_DIR"]}
@@ -74,7 +78,9 @@ def test_every_command_of_the_guide_works(tmp_path, monkeypatch):
                 outputs.append(printed.getvalue())
                 for address in re.findall(r'<img src="(.*?)"', outputs[-1]):
                     headers = {"Referer": "https://shop.example/", "Sec-Fetch-Site": "cross-site"}
-                    thumbnails.append(httpx.get(unescape(address), headers=headers, trust_env=False))
+                    thumbnails.append(
+                        httpx.get(unescape(address), headers=headers, trust_env=False)
+                    )
         print(*outputs, sep="\n")
         reader = {"Authorization": f"Bearer {os.environ['READ_KEY']}"}
         assert shell.service.http.get("/v1/images", headers=reader).is_client_error

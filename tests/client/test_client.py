@@ -72,7 +72,7 @@ def test_help_shows_the_servers_search_options_with_their_defaults():
     parameters = inspect.signature(Client.search).parameters
     assert list(parameters)[:2] == ["self", "query"]
     of_terms = {"query", "image_id", "box", "terms"}  # `search_terms` takes these.
-    for name in schemas["TextSearch"]["properties"].keys() - of_terms - {"videos"}:
+    for name in schemas["TextSearch"]["properties"].keys() - {*of_terms, "videos"}:
         assert parameters[name].default == schemas["TextSearch"]["properties"][name].get("default")
 
 
@@ -169,12 +169,16 @@ def test_terms_options_and_pages(service, client, tmp_path):
 
     async def browse():
         async with AsyncClient(service.url, api_key="key") as other:
-            return [hit.metadata["price"] async for hit in other.iter_hits(sort="-metadata.price", k=4)]
+            return [
+                hit.metadata["price"] async for hit in other.iter_hits(sort="-metadata.price", k=4)
+            ]
 
     assert asyncio.run(browse()) == [5, 4, 3, 2, 1, 0]
     ranked = client.rerank(path, [{"image_id": "coins"}, photo("cat"), "A dog."])
     assert (len(ranked), ranked[0].index) == (3, 1)
-    assert len(client.rerank("a cat", [{"title": "A cat"}] * 2, rank_fields=["title"], top_n=1)) == 1
+    assert (
+        len(client.rerank("a cat", [{"title": "A cat"}] * 2, rank_fields=["title"], top_n=1)) == 1
+    )
 
 
 def test_answers_are_python_objects_and_arguments_are_python_values(client):

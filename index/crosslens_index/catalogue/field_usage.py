@@ -44,7 +44,9 @@ _GAPS = [
     (_text > "null") & (_text < "true"),
     _text > "true",
 ]
-_IN_A_GAP = sa.select(sa.or_(*(_first_row(_text, gap).scalar_subquery().is_not(None) for gap in _GAPS)))
+_IN_A_GAP = sa.select(
+    sa.or_(*(_first_row(_text, gap).scalar_subquery().is_not(None) for gap in _GAPS))
+)
 _ROWS = sa.select(sa.func.count()).where(*_IS_OF_FIELD)
 _IS_LIKE_A_NUMBER = (_text >= "-") & (_text < ":")
 _FIRST_LIKE_A_NUMBER = _first_row(_text, _IS_LIKE_A_NUMBER)

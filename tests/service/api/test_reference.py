@@ -89,7 +89,11 @@ OPERATIONS = {
     for method, operation in operations.items()
 }
 MANIFEST = [
-    {"id": "example-2", "file": "bike.jpg", "metadata": {"price": 4900, "in_stock": False, "sales": 3}},
+    {
+        "id": "example-2",
+        "file": "bike.jpg",
+        "metadata": {"price": 4900, "in_stock": False, "sales": 3},
+    },
     {"op": "patch", "id": "example-3", "metadata": {"price": 12}},
 ]
 
@@ -127,6 +131,8 @@ def test_each_example_works_and_its_answer_has_the_fields_that_are_shown(tmp_pat
             answer = dict(shown["answer"])
             for name, model in (("results", "Hit"), ("interpretation", "Part")):
                 for entry in answer.pop(name) if "timings_ms" in answer and name in answer else ():
-                    assert entry.keys() <= SCHEMA["components"]["schemas"][model]["properties"].keys()
+                    assert (
+                        entry.keys() <= SCHEMA["components"]["schemas"][model]["properties"].keys()
+                    )
             if shown["operation"] != "match_texts":
                 assert fields(answer) <= fields(response.json()), shown["name"]
