@@ -114,13 +114,9 @@ def create(
         return print_json(key)
     click.echo(key["secret"])
     where = flags["url"] or ("the database" if flags["database_url"] else flags["data_dir"])
-    click.echo(
-        one_line(
-            f"This is the {role} key {key['id']} of {where}, for the collections {_scope(key)}. "
-            "Keep its secret, which can't be shown again."
-        ),
-        err=True,
-    )
+    opens = ", ".join(key["collections"] or ["all collections"])
+    note = f"The key {key['id']} is in {where}, and opens {opens}. Its secret is shown only now."
+    click.echo(one_line(note), err=True)
 
 
 def _issue_here(body: dict[str, Any], flags: dict[str, Any]) -> dict[str, Any]:
