@@ -78,7 +78,7 @@ class Access:
         if not needs_key(scope["path"]):
             return Verdict(may_see_faults=self._was_open)
         try:
-            caller = await self._identify(_credential(request))
+            caller = await self._identify(sent := _credential(request))
         except StorageError as error:
             log.error("No key can be checked: %s", error)
             return Verdict(problem(503, str(error) if self._was_open else _UNCHECKED))
@@ -89,7 +89,8 @@ class Access:
         if caller is ANYONE:
             return Verdict(cross_site_refusal(request, self._server.settings), may_see_faults=True)
         cause = _lacking_right(caller, scope["method"], scope["path"])
-        return Verdict(problem(403, cause) if cause else None, caller.label, not caller.is_limited)
+        refusal = problem(401 if isinstance(sent, Token) else 403, cause) if cause else None
+        return Verdict(refusal, caller.label, not caller.is_limited)
 
     async def _identify(self, sent: bytes | Token) -> Caller | Refused:
         return self._keyring.recognise(sent) or await anyio.to_thread.run_sync(
