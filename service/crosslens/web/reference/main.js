@@ -13,11 +13,14 @@ function prefill(form, schemas) {
   const fields = Object.entries(schema.properties).map(([name, declared]) => {
     const field = withoutNull(declared);
     const value = example[name];
+    const notes = [field.description];
+    if ("default" in field && field.type !== "array") notes.push(`The default is \`${field.default}\`.`);
     if (!field.type || (field.type === "array" && field.items.type !== "string")) {
-      const description = `${field.description ?? ""} Give it as JSON.`;
+      const description = [...notes, "Give it as JSON."].join(" ");
       return [name, { type: "string", description, examples: [JSON.stringify(value) ?? ""] }];
     }
-    return [name, { ...field, examples: [value ?? (field.type === "array" ? [] : "")] }];
+    const empty = field.type === "array" ? [] : "";
+    return [name, { ...field, description: notes.join(" "), examples: [value ?? empty] }];
   });
   // What the example sets comes first, after the file.
   const rank = ([name, field]) => (field.format === "binary" ? 0 : name in example ? 1 : 2);
