@@ -12,6 +12,7 @@ from crosslens_index.catalogue.keywords.words import Phrase, Term, as_stored
 from crosslens_index.catalogue.schema import keywords
 
 _MAX_WORDS_OF_PHRASE = 16  # So many narrow the documents down enough.
+_FEW_FORMS = 2
 _FTS = "keywords_index"
 _FTS_TABLE = sa.table(_FTS, sa.column("rowid"), sa.column(_FTS))
 # This is literal SQL because PostgreSQL uses the index only for the very same expression.
@@ -43,7 +44,12 @@ def select_matching(
         # Adding 0 makes the key useless as a constraint, so the planner must start from the index.
         joined = _FTS_TABLE.join(keywords, keywords.c.pk == _FTS_TABLE.c.rowid + 0)
         return query.select_from(joined).where(_FTS_TABLE.c[_FTS].op("MATCH")(wanted))
-    return query.where(_INDEXED.op("@@")(sa.cast(sa.literal(wanted, sa.Text), TSQUERY)))
+    asked: sa.ColumnElement[str] = sa.cast(sa.literal(wanted, sa.Text), TSQUERY)
+    if max(map(len, terms)) > _FEW_FORMS:
+        # PostgreSQL expects each unknown word in some rows. For many, it would therefore read the
+        # table in hope of early matches. A subquery hides them from its planner.
+        asked = sa.select(asked).scalar_subquery()
+    return query.where(_INDEXED.op("@@")(asked))
 
 
 def check_index(connection: sa.Connection) -> None:

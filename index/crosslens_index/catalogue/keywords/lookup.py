@@ -14,7 +14,8 @@ from crosslens_index.catalogue.transactions import IN_LIST, Condition, Reader
 
 def is_whole_value(reader: Reader, kind: Kind, text: str, only: Only = None) -> bool:
     """Return whether some item has exactly this text as a value."""
-    return items_with(reader, kind, [[whole_value(phrase_of(text))]], 0, only) is None
+    # With a small limit, PostgreSQL would read the table in hope of an early match.
+    return items_with(reader, kind, [[whole_value(phrase_of(text))]], 500, only) != set()
 
 
 def items_with(
