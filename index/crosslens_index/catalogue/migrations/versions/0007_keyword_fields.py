@@ -15,6 +15,8 @@ def upgrade() -> None:
     connection = op.get_bind()
     if connection.dialect.name != "sqlite":
         op.execute("TRUNCATE keywords")
+        # Each word of a query is sought in all of the index's newest entries, so keep those few.
+        op.execute("ALTER INDEX keywords_index SET (gin_pending_list_limit = 256)")
         return
     # Without its trigger, the table is emptied at once and not row by row.
     query = "SELECT sql FROM sqlite_master WHERE name = 'keywords_removed'"
