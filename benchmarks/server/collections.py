@@ -26,16 +26,17 @@ from crosslens.settings import Settings
 from crosslens_index.catalogue import collections
 
 _REPEATED, _HITS = "a dog on a beach", 10
+_BUSY = 16  # So many collections take turns, and so stay open.
 
 
 def _make(work_dir: Path, count: int, images: int) -> tuple[Path, Path, dict[str, str]]:
     """Return the two data folders, and each collection's place. Later runs reuse them."""
-    real = synthetic.noise_images()
-    single, _ = synthetic.collection_of(images, real, work_dir)
     settings = Settings.model_construct(data_dir=work_dir / f"collections-{count}-{images}")
     with plain_engine() as engine, Storage(settings) as root:
         with root.read() as reader:
             made = len(collections.named(reader))
+        real = synthetic.noise_images() if made < count else []
+        single, _ = synthetic.collection_of(images, real, work_dir)
         for number in tqdm(range(made, count), "Making collections", delay=1):
             with lifecycle.unpublished(root, f"customer-{number:04}") as storage:
                 with Collection(settings, engine, within=(root, storage.record)) as collection:
@@ -94,24 +95,25 @@ def main(work_dir: Path, count: int, images: int, only_make: bool) -> None:
         def compare(case: str, query: str, name: str) -> None:
             nonlocal peak, most_open
             files = _open_files(many)
-            shared = milliseconds(partial(_search, many, query, name))
-            alone = milliseconds(partial(_search, single, query))
-            times[f"{'open' if places[name] in files else 'closed'}, {case}"].append(
-                (alone, shared)
-            )
+            pairs = times[f"{'open' if places[name] in files else 'closed'}, {case}"]
+            searches = [partial(_search, single, query), partial(_search, many, query, name)]
+            step = 1 if len(pairs) % 2 else -1  # Each server goes first half of the time.
+            alone, shared = list(map(milliseconds, searches[::step]))[::step]
+            pairs.append((alone, shared))
             peak = max(peak, sum(many.memory_megabytes().values()))
             most_open = max(most_open, sum(place in files for place in places.values()))
 
-        for name in places:  # This fills each collection's cache, and the server's memory.
+        names = list(places)
+        for name in names:  # This fills each collection's cache, and the server's memory.
             _search(many, _REPEATED, name)
             peak = max(peak, sum(many.memory_megabytes().values()))
         _search(single, _REPEATED)
-        for name in places:
-            for _ in range(2):
-                compare("repeated query", _REPEATED, name)
-        for number, name in enumerate(list(places)[: count // 8]):
-            for turn in range(2):
-                compare("new query", f"a dog on a beach at {number}:{turn}0", name)
+        for name in names[: count // 2]:
+            compare("repeated query", _REPEATED, name)
+        for number, name in enumerate(busy := names[count // 2 :][:_BUSY] * 2):
+            compare("new query", f"a dog on a beach with {number} balls", name)
+        for name in busy * 4:
+            compare("repeated query", _REPEATED, name)
         memory = {"own_server": single.memory_megabytes(), "many": many.memory_megabytes()}
         threads = {"own_server": _threads(single), "many": _threads(many)}
     print_json(

@@ -42,6 +42,19 @@ def test_an_empty_library_says_so_and_a_large_file_is_reported_in_megabytes(page
         expect(page.locator(".message")).to_contain_text("There are no texts yet")
 
 
+def test_the_page_stays_in_the_collection_that_its_address_names(page, service):
+    ok(service.http.put("/v1/collections/shop"))
+    page.goto(f"{service.url}/?collection=shop")
+    file = {"name": "shirt.png", "mimeType": "image/png", "buffer": blotches(0)}
+    expect(page.locator(".message")).to_contain_text("There are no photos yet")
+    page.set_input_files("input[multiple]", file)
+    expect(page.locator(".tile img")).not_to_have_js_property("naturalWidth", 0)
+    search(page, "shirt")
+    page.reload()
+    expect(names(page)).to_have_text("shirt.png")
+    assert counts(service.http)["images"] == 6
+
+
 def test_a_hung_or_stopped_server_is_reported_and_the_page_recovers(new_page, service):
     page, trouble = new_page, new_page.locator("#trouble")
     page.may_fail = "net::"
