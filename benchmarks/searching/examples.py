@@ -5,7 +5,7 @@ weighted sum of global cosines. Choose constants on `--half even`, and report on
 """
 
 import random
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import islice, permutations
@@ -101,7 +101,7 @@ def _cases(dataset: Dataset, objects: Objects) -> Iterator[_Case]:
     mentions, shown, rng = Mentions(dataset.captions), objects.shown, random.Random(0)
     for noun in _COLOURED:
         colours, counts = mentions.colours(noun), mentions.count(noun)
-        for photo in np.flatnonzero(counts >= 2):
+        for photo in np.flatnonzero(counts >= 2).tolist():
             others = set().union(*colours) - set(colours[photo]) if colours[photo] else set()
             for colour in sorted(others):
                 right = np.array([colour in given for given in colours])
@@ -138,7 +138,7 @@ def _changes(photos: _Photos, cases: Sequence[_Case]) -> dict[str, Any]:
             outcomes.append(
                 (case.right[others].any(), case.wrong[others].mean(), rows[0] == case.example)
             )
-        percents = (100 * np.mean(outcomes, 0)).round(1).tolist()
+        percents = (100 * np.array(outcomes, float).mean(0)).round(1).tolist()
         report[name] = dict(zip(("has_right", "wrong", "example_first"), percents, strict=True))
     return report
 
@@ -183,7 +183,7 @@ def _relevance(photos: _Photos, objects: Objects, count: int) -> dict[str, Any]:
     def vector(term: TextQuery | ImageQuery) -> Term:
         return VectorQuery(photos.encode(term).vector.tolist())
 
-    makers = {
+    makers: dict[str, Callable[[int, int], Term]] = {
         "box": box,
         "image_vector": lambda photo, _: vector(ImageQuery(image_id=str(photo))),
         "text_vector": lambda _, number: vector(

@@ -7,11 +7,13 @@ noun: it is said of whatever the example shows. The tagger gets the rest, "witho
 import re
 from collections.abc import Collection, Iterator
 from functools import lru_cache
+from itertools import islice
 from typing import NamedTuple
 
 from crosslens_models.language.parsed_query import Thing
 from crosslens_models.text import Span
 
+_MAX_CLAUSES = 16  # Any further ones stay in the rest.
 _PICTURE = r"(?: (?:ones?|photos?|pictures?|images?|items?|products?|things?|style|kind)\b)?"
 _THIS = rf"(?:this|these|that|those|it)\b{_PICTURE}"
 _BUT = r"(?:anything|everything|any colou?r) (?:but|except)"
@@ -51,7 +53,8 @@ def parse_change(text: str, attributes: Collection[str]) -> Change:
     read = [pointer.span() for pointer in _POINTERS.finditer(plain)]
     plain = _blanked(plain, read)
     things: list[Thing] = []
-    for clause in _attribute_clause(frozenset(attributes)).finditer(plain) if attributes else ():
+    clauses = _attribute_clause(frozenset(attributes)).finditer(plain) if attributes else ()
+    for clause in islice(clauses, _MAX_CLAUSES):
         if _is_of_example(clause, _blanked(plain, read)[: clause.start()]):
             things += _things(clause, group=len(things))
             read.append(clause.span())
@@ -66,7 +69,7 @@ def has_negation(text: str) -> bool:
 
 @lru_cache(8)
 def _attribute_clause(attributes: frozenset[str]) -> re.Pattern[str]:
-    word = rf"(?:{_SHADE}[ -])?(?:{'|'.join(map(re.escape, sorted(attributes)))})\b"
+    word = rf"(?:{_SHADE}[ -])?(?a:{'|'.join(map(re.escape, sorted(attributes)))})\b"
     phrase = rf"{word}(?:(?: and | & |[ /-]){word}){{0,4}}"
     return re.compile(
         rf"(?P<joint>(?:[,;] *)?\b(?:but|and) +|[,;] *)?\b(?P<denial>{_DENIAL}[ -](?:too |so )?)?"

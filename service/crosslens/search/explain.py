@@ -85,7 +85,8 @@ def interpret_query(
 ) -> list[Part]:
     """Return the parts of all of a query's texts. `has_labels` has an entry for each, or none."""
     if not (query and query.factors):
-        return interpretation(query and query.parsed, text, has_labels[0] if has_labels else ())
+        parsed = query.parsed if query else None
+        return interpretation(parsed, text, has_labels[0] if has_labels else ())
     parts: list[Part] = []
     for factor, labelled in zip_longest(query.factors, has_labels, fillvalue=()):
         assert isinstance(factor, Factor)

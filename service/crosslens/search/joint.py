@@ -18,6 +18,7 @@ from crosslens_index.prefilters.protocol import exact_scores
 from crosslens_models.encodings import Encoding, ImageEncoding
 from crosslens_models.relevance import logic_holds, shift_logits
 
+_MAX_POWER = 1000  # This keeps the score finite, however small the highest weight is.
 _LEAST_PROBABILITY = 1e-30  # Hits that fail one factor wholly are still ordered by the others.
 
 
@@ -56,7 +57,8 @@ class JointRater:
         ]
         weights = np.array([factor.weight for factor in query.factors])
         self._is_wanted = weights > 0
-        self._powers = np.abs(weights / (weights.max() if weights.max() > 0 else weights.min()))
+        highest = weights.max() if weights.max() > 0 else -weights.min()
+        self._powers = np.minimum(np.abs(weights), _MAX_POWER * highest) / highest
 
     def start(self, nearest: Sequence[Candidate], corpus: Corpus) -> None:
         for factor, rater in zip(self._factors, self._raters, strict=True):

@@ -59,6 +59,7 @@ def relevances(http, *terms, **options):
         ("with a hat in blue", [], "a hat in blue"),
         ("a bus, not black", [], "a bus, not black"),
         ("an orange", [], "an orange"),
+        ("WHİTE", [], "WHİTE"),
         ('"this side up, in blue"', [], '"this side up, in blue"'),
     ],
 )

@@ -22,6 +22,9 @@ from crosslens_models.matchers.things.vocabulary import NOUN_LENGTH
 # An example's fit gains these logits where its subject is as plain as in the example itself, and
 # this share of the difference elsewhere.
 _SUBJECT_LOGITS, _SUBJECT_SHARE = 1.0, 0.6
+# The scorer forgives an attribute that is in doubt. One that is asked of an example is judged more
+# strictly, or the example's likeness would make up for its old colour.
+_WANTED_SLOPE, _WANTED_BIAS = 1.8, -1.27
 _TWIN = 0.8  # A foreign word so near to an attribute is its translation.
 
 
@@ -112,9 +115,10 @@ class Attributes:
         config, probability = cast(ThingScorer, self._bundle.scorer).config, np.ones(len(regions))
         for asked, rivals in self._contrasts(thing):
             margin = -_log_sum_exp(THING_SCALE * regions @ (rivals - asked).T)
-            probability *= 0.5 + 0.5 * np.tanh(
-                (config.attribute * margin + config.attribute_bias) / 2
-            )
+            logits = config.attribute * margin + config.attribute_bias
+            if thing.wanted:
+                logits = _WANTED_SLOPE * logits + _WANTED_BIAS
+            probability *= 0.5 + 0.5 * np.tanh(logits / 2)
         return probability
 
     def neutralise(self, example: ImageEncoding, text: str, usual: np.ndarray) -> ImageEncoding:
