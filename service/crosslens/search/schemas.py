@@ -11,7 +11,9 @@ BOX = "`[x1, y1, x2, y2]`, from 0 to 1 on the upright image."
 _TERMS = "Terms count from 0: the request's own image, its `query`, and then its `terms`."
 COMPANIONS = "The ids of its RAW, and of its Live Photo's video."
 INTERPRETATION = "The text's things, relations, date and place. Empty if it was searched whole."
-_IF_NAMED = "Only if `fields` names it."
+_IF_NAMED: Any = Field(
+    None, description="Only if `fields` names it.", exclude_if=lambda value: value is None
+)
 _FACET_LIMIT = 20
 
 
@@ -286,11 +288,11 @@ class Hit(Explained):
     )
     companions: list[str] = Field([], description=COMPANIONS)
     matches: list[KeywordMatch] = Field([], description="Where its labels have the query's words.")
-    captions: list[str] | None = Field(None, description=_IF_NAMED)
-    file: dict[str, Any] | None = Field(None, description=_IF_NAMED)
-    exif: dict[str, Any] | None = Field(None, description=_IF_NAMED)
-    place: dict[str, Any] | None = Field(None, description=_IF_NAMED)
-    about: dict[str, Any] | None = Field(None, description=_IF_NAMED)
+    captions: list[str] | None = _IF_NAMED
+    file: dict[str, Any] | None = _IF_NAMED
+    exif: dict[str, Any] | None = _IF_NAMED
+    place: dict[str, Any] | None = _IF_NAMED
+    about: dict[str, Any] | None = _IF_NAMED
 
 
 class SearchResults(BaseModel):

@@ -65,8 +65,11 @@ def test_search_asks_the_running_server_even_without_its_key(library, tmp_path, 
             ("--image", tmp_path / "cat.jpg", "--target", "texts", "--no-rerank"),
             ("--image", tmp_path / "cat.jpg", "--box", "0,0,0.8,0.8"),
         )
-        assert by_text == search(http, "a red cup", k=2, explain=True, filter=where)
-        assert by_image == search_image(http, photo("cat"), target="texts", rerank=False)
+        of_text = search(http, "a red cup", k=2, explain=True, filter=where)
+        of_image = search_image(http, photo("cat"), target="texts", rerank=False)
+        for hit in (*by_text, *by_image, *of_text, *of_image):  # Each key has a token of its own.
+            hit["thumbnail"] = hit["thumbnail"].partition("?")[0]
+        assert (by_text, by_image) == (of_text, of_image)
         assert by_box[0]["box"]
 
         server_file = library / "server.json"

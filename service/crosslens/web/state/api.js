@@ -1,6 +1,7 @@
 // Calls the REST API, with the key if there is one. An error's message can be shown to the user as it is.
 
 import { plain } from "../words.js";
+import { COLLECTION } from "./address.js";
 import { set, state } from "./store.js";
 
 const KEY = "crosslens-key", RETRIES_WHEN_BUSY = 5;
@@ -22,15 +23,21 @@ export const parse = (text) => JSON.parse(text, (_, value, context) =>
   (Number.isSafeInteger(value) || !/^-?\d+$/.test(context?.source) ? value : JSON.rawJSON(context.source)));
 
 export function failure(status, detail) {
-  const cause = CAUSES[status] ?? (detail && status !== 500 ? plain(detail) : "Something went wrong on the server. Try again.");
+  const isOfCollection = detail?.startsWith("There is no collection");
+  const cause = isOfCollection ? `There is no collection “${COLLECTION ?? "default"}”.` : CAUSES[status] ?? (detail && status !== 500 ? plain(detail) : "Something went wrong on the server. Try again.");
   return Object.assign(new Error(cause), { status, detail });
+}
+
+function inCollection(path) {
+  if (COLLECTION === null || /[?&]collection=/.test(path)) return path;
+  return `${path}${path.includes("?") ? "&" : "?"}collection=${encodeURIComponent(COLLECTION)}`;
 }
 
 async function request(path, { json, apiKey = key.get(), ...options } = {}) {
   const headers = { ...(apiKey && { Authorization: `Bearer ${apiKey}` }), ...(json && { "Content-Type": "application/json" }) };
   const body = json ? JSON.stringify(json) : options.body;
   for (let retries = RETRIES_WHEN_BUSY; ; retries--) {
-    const response = await fetch(path, { method: body ? "POST" : "GET", ...options, body, headers }).catch((error) => {
+    const response = await fetch(inCollection(path), { method: body ? "POST" : "GET", ...options, body, headers }).catch((error) => {
       throw options.signal?.aborted ? error : failure(0);
     });
     if (response.ok) return response;
@@ -60,13 +67,12 @@ function form(fields) {
 }
 
 /** Returns the URL of a `thumbnail`, `preview` or `file`. An <img> can't send a key, so the URL has a token. */
-export const pictureUrl = (id, which, fields) => withQuery(`${imagePath(id)}/${which}`, { ...fields, token: state.info.picture_token });
-export const picture = async (id, which, fields) => (await request(pictureUrl(id, which, fields))).blob();
+export const pictureUrl = (id, which, fields) =>
+  inCollection(withQuery(`${imagePath(id)}/${which}`, { ...fields, token: state.info.picture_token }));
 
 export const info = (options) => call("v1/info", options);
 export const search = (json, signal) => call("v1/search", { json, signal });
 export const searchByImage = (fields, signal) => call("v1/search/image", { body: form(fields), signal });
-export const embed = async (file) => (await call("v1/embed", { body: form({ file }) })).results[0].vector;
 export const image = (id, signal) => call(imagePath(id), { signal });
 export const images = async (ids) =>
   (await call(withQuery("v1/images", { filter: JSON.stringify({ id: { $in: ids } }), limit: ids.length, videos: true }))).items;
@@ -87,7 +93,8 @@ export const batch = (lines) =>
   call("v1/batch", { body: form({ manifest: new Blob(lines.map((line) => `${JSON.stringify(line)}\n`)) }) });
 
 export const bin = (fields, signal) => call(withQuery("v1/bin", fields), { signal });
-export const binThumbnailUrl = ({ id, entry }) => withQuery(`${binPath(id)}/thumbnail`, { entry, token: state.info.picture_token });
+export const binThumbnailUrl = ({ id, entry }) =>
+  inCollection(withQuery(`${binPath(id)}/thumbnail`, { entry, token: state.info.picture_token }));
 export const restore = ({ id, entry }, newIds) => call(withQuery(`${binPath(id)}/restore`, { entry, new_ids: newIds }), { method: "POST" });
 export const emptyBin = () => call("v1/bin", { method: "DELETE" });
 
