@@ -137,7 +137,7 @@ def test_an_image_is_pasted_dropped_or_picked_and_back_returns_to_it(page, six, 
         page.go_back()
         expect(names(page).first).to_have_text(f"{name}.jpg")
     field(page, "Words to add").fill("an astronaut")
-    with page.expect_response("**/v1/embed"):
+    with page.expect_response("**/v1/search/image"):
         button(page, "Add").click()
     expect(page.locator(".tile:nth-child(-n+2) .name", has_text="astronaut")).to_have_count(1)
     button(page, "Remove like pasted.jpg").click()
