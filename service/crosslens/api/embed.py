@@ -2,10 +2,11 @@
 
 from typing import Annotated
 
-from fastapi import APIRouter, Form
+from fastapi import APIRouter, Form, Response
 from pydantic import BaseModel, Field
 
 from crosslens.api.context import CollectionDep, EngineDep, SettingsDep
+from crosslens.api.large_answers import in_pieces
 from crosslens.api.schemas import File, Id
 from crosslens.api.shared import ALWAYS, WITH_BODY, FormRoute, errors
 from crosslens.search.encoding import encode_image, encode_stored_text, encode_texts
@@ -39,13 +40,13 @@ class Embeddings(BaseModel):
     results: list[Embedding] = Field(description="By kind, and in the order asked.")
 
 
-@router.post("/embed", responses=errors(404))
+@router.post("/embed", response_model=Embeddings, responses=errors(404))
 def embed(
     request: Annotated[EmbedRequest, Form(media_type="multipart/form-data")],
     collection: CollectionDep,
     engine: EngineDep,
     settings: SettingsDep,
-) -> Embeddings:
+) -> Response:
     """The global vectors of texts and images. Stores nothing."""
     if not (count := sum(len(inputs) for _, inputs in request)):
         raise InputError("Give at least one `text`, `file`, `image_id` or `text_id`.")
@@ -70,4 +71,4 @@ def embed(
     for text_id in request.text_id:
         add("text_id", text_id, encode_stored_text(text_id, collection, engine))
     fingerprint = f"{bundle.fingerprints['image']}-{bundle.fingerprints['text']}"
-    return Embeddings(model=bundle.name, fingerprint=fingerprint, results=results)
+    return in_pieces(Embeddings(model=bundle.name, fingerprint=fingerprint, results=results))

@@ -1,0 +1,23 @@
+"""Writes an answer's JSON one result at a time, so that other requests can run in between.
+
+FastAPI would write it in one call on the event loop, which stops every request until it returns.
+"""
+
+from collections.abc import Sequence
+
+from fastapi import Response
+from pydantic import BaseModel
+
+from crosslens.inference.turns import give_way
+
+
+def in_pieces(answer: BaseModel) -> Response:
+    """The answer has `results`, and its route declares its type as the `response_model`."""
+    results: Sequence[BaseModel] = vars(answer)["results"]
+    pieces = []
+    for result in results:
+        give_way()
+        pieces.append(result.model_dump_json())
+    rest = answer.model_dump_json(exclude={"results"}).removeprefix("{")
+    parts = '{"results":[', ",".join(pieces), "]" if rest == "}" else "],", rest
+    return Response("".join(parts), media_type="application/json")
