@@ -22,10 +22,16 @@ def test_the_committed_schema_is_the_servers():
 def test_schemathesis_finds_no_server_error_and_no_answer_outside_the_schema(library, tmp_path):
     kinds = ("status_code", "content_type", "response_schema")
     checks = ",".join(["not_a_server_error", *(f"{kind}_conformance" for kind in kinds)])
+    # With a random collection, most requests would end at a 404 and never reach their route.
+    schema = json.loads(json.dumps(create_routes().openapi()))
+    for operation in (each for path in schema["paths"].values() for each in path.values()):
+        parameters = operation.get("parameters", [])
+        parameters[:] = [each for each in parameters if each["name"] != "collection"]
+    (tmp_path / "openapi.json").write_text(json.dumps(schema))
     # Without a key of its own, the first key that it issued would lock it out.
     with Service(data_dir=library, api_keys="key") as service:
         schemathesis = Path(sys.executable).with_name("schemathesis")
-        command = [schemathesis, "run", f"{service.url}/openapi.json"]
+        command = [schemathesis, "run", "openapi.json", f"--url={service.url}"]
         command += ["--header", "Authorization: Bearer key"]
         options = [f"--checks={checks}", "--max-examples=15", "--seed=0", "--request-timeout=60"]
         options += ["--suppress-health-check=all", "--phases=examples,coverage,fuzzing"]
