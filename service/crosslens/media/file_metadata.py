@@ -8,7 +8,7 @@ from typing import Any, Self
 
 from pydantic import BaseModel
 
-from crosslens.media.places import place_at, zone_at
+from crosslens.media.places import place_facts, zone_at
 
 # The most trusted source comes first. Editors rewrite EXIF's modified date, so it comes late.
 DATE_SOURCES = (
@@ -67,7 +67,7 @@ class FileMetadata(BaseModel):
                 date = date.astimezone(UTC).astimezone(self.position and zone_at(*self.position))
             fields = {"date": date.isoformat()[:19], "date_source": source}
         if self.position:
-            fields["place"] = place_at(*self.position)
+            fields |= place_facts(*self.position)
         about = self.model_dump(include={"title", "description", "keywords"}, exclude_defaults=True)
         return fields | ({"about": about} if about else {})
 

@@ -1,0 +1,101 @@
+"""Reads one place, such as "Köln" or "Paris, Texas", without its preposition."""
+
+from collections.abc import Callable, Iterator, Sequence
+from functools import lru_cache
+from typing import NamedTuple
+
+from crosslens_models.dates_and_places import gazetteer
+from crosslens_models.dates_and_places.gazetteer import Place
+from crosslens_models.dates_and_places.tokens import name_key
+from crosslens_models.dates_and_places.vocabulary import Language
+from crosslens_models.dates_and_places.words import SHORT_QUERY, Words
+
+_LONG_NAME = 6
+Visited = Callable[[Sequence[Place]], list[Place]]  # It keeps the places where a photo was taken.
+
+
+class Name(NamedTuple):
+    start: int
+    end: int
+    places: Sequence[Place]  # The name may mean any of these.
+    is_word: bool  # It is an ordinary word too.
+    is_stored_name: bool  # Items store it as it was typed, so keywords find it as well.
+
+    @property
+    def is_prominent(self) -> bool:
+        return any(place.is_prominent for place in self.places)
+
+
+def names_at(words: Words, at: int, visited: Visited) -> list[Name]:
+    """Return the places that start at this token, the longest first."""
+    found = []
+    for name in _plain_names(words, at):
+        while longer := next(_qualified(words, name, visited), None):
+            name = longer
+        found.append(name)
+    return sorted(found, key=lambda name: -name.end)
+
+
+def may_be_named(words: Words, at: int) -> bool:
+    """Most ordinary words are some village's name too, and this passes over them quickly."""
+    has_sign = words.length <= SHORT_QUERY or not words.text[words.tokens[at].start].islower()
+    return any(has_sign or not name.is_word for name in _plain_names(words, at))
+
+
+def _plain_names(words: Words, at: int) -> Iterator[Name]:
+    for end, key in words.symbols[at].get("place", ()):
+        if not words.is_glued(end) and (found := _look_up(key, words.likely)):
+            yield Name(at, end, *found)
+
+
+@lru_cache(2000)
+def _look_up(key: str, languages: tuple[Language, ...]) -> tuple[list[Place], bool, bool] | None:
+    if any(key in language.never_places for language in languages):
+        return None
+    places, in_dictionaries = gazetteer.places_named(key), gazetteer.languages_with_word(key)
+    stored = [place for place in places if place.is_prominent and name_key(place.name) == key]
+    is_word = any(
+        key in language.ordinary
+        or (language.code in in_dictionaries and not _is_best_known(key, places, stored, language))
+        for language in languages
+    )
+    return places, is_word, bool(stored)
+
+
+def _is_best_known(
+    key: str, places: Sequence[Place], stored: Sequence[Place], language: Language
+) -> bool:
+    """Whether a word is mainly a place's name. Dictionaries have "london" and "roma" too."""
+    if language.code == "en":  # Its file lists those of the stored names that are everyday words.
+        return bool(stored) or any(place.level in ("country", "continent") for place in places)
+    # Many regions are called "Nord" or "Centro". GeoNames has a city's name in every language, so
+    # Seoul is also "Sol".
+    return any(
+        place in stored
+        or place.level != "city"
+        or place.country_code in language.countries
+        or len(key) >= _LONG_NAME
+        for place in places
+        if place.is_prominent and place.level != "region"
+    )
+
+
+def _qualified(words: Words, name: Name, visited: Visited) -> Iterator[Name]:
+    """Yield the name with a next one that says where it lies, or which part of it is meant."""
+    for gap in words.match(name.end, ",|in|~of?"):
+        for other in _plain_names(words, gap.end):
+            inner = [a for a in name.places if any(b.contains(a) for b in other.places)]
+            if (
+                not inner and words.tokens[gap.end].is_unspaced
+            ):  # 日本の東京 goes from large to small.
+                inner = [b for b in other.places if any(a.contains(b) for a in name.places)]
+            narrowed = Name(name.start, other.end, inner, name.is_word and other.is_word, False)
+            # "Berlin, New York" is a list, though the state of New York has a village called Berlin.
+            is_list = name.is_prominent and any(
+                b.level == "city" and b.is_prominent and b.name.startswith(area.name)
+                for b in other.places
+                for area in other.places
+                if area.level != "city"
+            )
+            if inner and (narrowed.is_prominent or not is_list or visited(inner)):
+                yield narrowed
