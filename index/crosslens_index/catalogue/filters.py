@@ -45,6 +45,22 @@ def both(first: Filter | None, second: Filter) -> Filter:
     return Filter(first.kind, *conditions, first.bounds + second.bounds)
 
 
+def any_of(filters: Sequence[Filter]) -> Filter:
+    if len(filters) == 1:
+        return filters[0]
+    for_all, for_each = zip(*((each.for_all, each.for_each) for each in filters), strict=True)
+    return Filter(filters[0].kind, sa.or_(*for_all), sa.or_(*for_each))
+
+
+def negated(where: Filter) -> Filter:
+    return Filter(where.kind, sa.not_(where.for_all), sa.not_(where.for_each))
+
+
+def among(few: Filter, test: Filter) -> Filter:
+    """Return the same as `both`, for a `test` whose own matches would take long to list."""
+    return both(few, test._replace(for_all=test.for_each))
+
+
 def _after_prefix(prefix: str) -> str | None:
     """Return the first string that sorts after all strings that start with `prefix`.
 
@@ -295,12 +311,6 @@ def has_row(kind: Kind, field: Field, passes: Condition, for_each: bool) -> Cond
     if for_each:
         return owners.where(fields.c.item_pk == owner).correlate_except(fields).exists()
     return owner.is_not(None) & owner.in_(owners.correlate(None))
-
-
-def in_month(kind: Kind, month: int) -> Filter:
-    """Return a filter for this month of any year."""
-    passes, field = sa.func.substr(fields.c.text, 6, 2) == f"{month:02}", field_named("date", kind)
-    return Filter(kind, has_row(kind, field, passes, False), has_row(kind, field, passes, True))
 
 
 _IS_VIDEO = fields.c.name == "file.type", fields.c.text > "video/", fields.c.text < "video0"

@@ -13,7 +13,7 @@ from more_itertools import first_true
 from crosslens_index.catalogue.companions import update_pairs
 from crosslens_index.catalogue.records import ImageItem, Location
 from crosslens_index.catalogue.schema import LACKS_FACTS, bin_entries, fields, images, locations
-from crosslens_index.catalogue.transactions import IN_LIST, Reader, WriteTransaction
+from crosslens_index.catalogue.transactions import Condition, IN_LIST, Reader, WriteTransaction
 
 _LOCATIONS = sa.select(*(column for column in locations.c if column.name != "pk"))
 _IS_UPLOAD = locations.c.source_pk.is_(None)
@@ -96,17 +96,10 @@ def of_sizes(reader: Reader, sizes: Sequence[int]) -> list[FolderFile]:
     return sorted(FolderFile(*row) for row in rows if row.source_pk is not None)
 
 
-def _without_facts(after: int) -> sa.Select[int]:
+def without_facts(reader: Reader, changed: Condition) -> list[int]:
     has_a_file = sa.exists().where(locations.c.image_pk == images.c.pk)
-    return sa.select(images.c.pk).where(LACKS_FACTS, images.c.pk > after, has_a_file)
-
-
-def without_facts(reader: Reader, after: int, limit: int) -> list[int]:
-    return list(reader.run(_without_facts(after).order_by(images.c.pk).limit(limit)).scalars())
-
-
-def count_without_facts(reader: Reader, after: int) -> int:
-    return reader.count_rows(_without_facts(after).subquery())
+    query = sa.select(images.c.pk).where(LACKS_FACTS, changed, has_a_file)
+    return list(reader.run(query.order_by(images.c.pk)).scalars())
 
 
 def uploaded_hashes(reader: Reader, since: int = -1) -> set[str]:

@@ -31,6 +31,12 @@ class Period:
         return self.recurs and len(self.north) == 1
 
     @property
+    def month(self) -> int | None:
+        """This is its month, if it is exactly one."""
+        first, _ = self.north[0]
+        return first.month if self.north == (months(first.year, first.month, 1),) else None
+
+    @property
     def is_open(self) -> bool:
         return self.north[0][0] == date.min or self.north[0][1] == date.max
 

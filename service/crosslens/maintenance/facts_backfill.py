@@ -1,6 +1,7 @@
 """This backfill reads the dates, places, perceptual hashes and tiles of older images.
 
 Those were stored before migration 0005. An image keeps its vectors, unless it was misread then.
+It also names the positions that another gazetteer named, which needs no file.
 """
 
 import io
@@ -9,9 +10,11 @@ import os
 from contextlib import suppress
 from dataclasses import replace
 from functools import lru_cache
+from itertools import chain
 from pathlib import Path
 
 import numpy as np
+from more_itertools import chunked
 
 from crosslens.collection.collection import Collection
 from crosslens.collection.originals import open_unchanged_original
@@ -22,11 +25,14 @@ from crosslens.ingest.prepare import PreparedImage, describe, prepare_views, vie
 from crosslens.maintenance.backfill import Backfill, Due
 from crosslens.media.file_metadata import FileMetadata
 from crosslens.media.images import Picture, decode
+from crosslens.media.places import place_facts
 from crosslens.media.sidecars import read_sidecar, sidecars_in, sidecars_of
 from crosslens_errors import InputError
-from crosslens_index.catalogue import Reader, duplicates, locations, representations, sources
+from crosslens_index.catalogue import Reader, dates_and_places, duplicates, locations, representations, sources
 from crosslens_index.catalogue.records import ImageItem, Location
+from crosslens_models.dates_and_places import gazetteer
 
+_RENAMED_AT_ONCE = 50
 _MISREAD_LEVELS = 8  # A misread picture's pixels differ by more than this on average, out of 255.
 _TYPES_ONCE_MISREAD = "image/heif", "image/avif", "image/png", "image/x-raw"
 
@@ -45,6 +51,11 @@ def _was_misread(collection: Collection, image: ImageItem, picture: Picture) -> 
     return False
 
 
+def _position(image: ImageItem) -> tuple[float, float] | None:
+    place = (image.facts or {}).get("place")
+    return (place["latitude"], place["longitude"]) if place else None
+
+
 class FactsBackfill(Backfill[int]):
     field, title = "catching_up", "Reading older photos' dates and places"
 
@@ -56,12 +67,27 @@ class FactsBackfill(Backfill[int]):
     def due(self, collection: Collection, cursor: int = 0) -> Due[int]:
         self._sidecars_in.cache_clear()
         with collection.read() as reader:
-            total = locations.count_without_facts(reader, cursor)
-            pks = locations.without_facts(reader, cursor, total)
-        return Due(total, ([pk] for pk in pks), max(pks, default=cursor))
+            # An old image may also come back later, from the bin or with its folder.
+            changed, sequence = dates_and_places.changed_since(cursor), reader.state.sequence
+            misplaced = dates_and_places.named_by_another(reader, gazetteer.edition(), changed)
+            unread = locations.without_facts(reader, changed)
+        batches = chain(chunked(misplaced, _RENAMED_AT_ONCE), ([pk] for pk in unread))
+        return Due(len(misplaced) + len(unread), batches, sequence)
 
     def do(self, collection: Collection, batch: list[int]) -> int:
-        (pk,) = batch
+        with collection.read() as reader:
+            images = list(reader.by_pk(ImageItem, batch).values())
+        if any(image.facts is None for image in images) and len(batch) == 1:
+            return self._read_file(collection, batch[0])
+        named = {position: place_facts(*position) for position in filter(None, map(_position, images))}
+        with collection.write() as writer:
+            for image in writer.by_pk(ImageItem, batch).values():
+                # A position that has changed meanwhile was named by that write.
+                if image.facts and (position := _position(image)) and position in named:
+                    writer.amend(replace(image, facts=image.facts | named[position]))
+        return len(batch)
+
+    def _read_file(self, collection: Collection, pk: int) -> int:
         with collection.read() as reader:
             image, location = reader.get(ImageItem, pk=pk), locations.in_folder(reader, pk)
             if image is None or image.facts is not None:

@@ -1,108 +1,115 @@
-"""Reads a date and a place from a query, and turns them into filters."""
+"""Reads the dates and places in a query, as far as a collection can answer them."""
 
-import re
-import unicodedata
+from collections.abc import Sequence
 from datetime import date
-from functools import cache, lru_cache
-from typing import Any, NamedTuple
+from functools import cached_property
 
 import numpy as np
 
 from crosslens.collection.collection import Collection
+from crosslens.search.date_and_place_tiers import has_label, has_photo_from
 from crosslens.search.explain import part_of
-from crosslens.search.schemas import Part
+from crosslens.search.schemas import Part, SearchOptions
+from crosslens_errors import InputError
 from crosslens_index.catalogue.columns import ColumnName
-from crosslens_index.catalogue.filters import Filter, both, compile_filter, in_month
 from crosslens_index.catalogue.keywords.lookup import is_whole_value
-from crosslens_models.language.dates import Period, blank_spans, find_period
-from crosslens_models.language.places import Place, find_place
-from crosslens_models.text import Span
+from crosslens_models.dates_and_places import gazetteer
+from crosslens_models.dates_and_places.gazetteer import Place
+from crosslens_models.dates_and_places.mentions import Mention, Mentions, find_mentions
+from crosslens_models.dates_and_places.periods import Period
 
-_PLACE_FIELDS = "place.city", "place.region", "place.country"
-_AFFIXES = re.compile(r"^(the|state of|city of) | (city|province|region|prefecture|county)$")
-_ALIASES = {
-    **dict.fromkeys(["us", "usa", "america"], "united states"),
-    **dict.fromkeys(["uk", "britain", "great britain"], "united kingdom"),
-    "holland": "netherlands",
-    "uae": "united arab emirates",
-    "nyc": "new york",
-    "czech republic": "czechia",
-    "turkiye": "turkey",
-}
+_MAX_MENTIONS = 20
 
 
-class DateAndPlace(NamedTuple):
-    period: Period | None = None
-    place: Place | None = None
+class _Holdings:
+    """Nothing is read from the catalogue until some words may be a date or a place."""
 
-    @property
-    def spans(self) -> list[Span]:
-        return [part.span for part in self if part]
+    def __init__(self, collection: Collection, options: SearchOptions) -> None:
+        self._collection, self._options = collection, options
 
-    def narrow(self, where: Filter | None) -> Filter | None:
-        period, tests = self.period, list[dict[str, Any]]()
-        if period and period.month:
-            where = both(where, in_month("images", period.month))
-        elif period:
-            bounds = {"$gte": period.first, "$lte": period.last}
-            tests.append({"date": {key: day.isoformat() for key, day in bounds.items() if day}})
-        for names in self.place.names if self.place else ():
-            tests.append({"$or": [{field: {"$in": list(names)}} for field in _PLACE_FIELDS]})
-        for test in tests:
-            where = both(where, compile_filter(test, "images"))
-        return where
+    def visited(self, places: Sequence[Place]) -> list[Place]:
+        cities, regions, countries = self._stored_names
 
-    def interpretation(self, text: str) -> list[Part]:
-        parts, period, place = [], self.period, self.place
-        if period:
-            first, last = (day.isoformat() if day else None for day in (period.first, period.last))
-            days = {"first_day": first, "last_day": last, "month": period.month}
-            parts.append(part_of(text, period.span, "date", **days))
-        if place:
-            phrase = ", ".join(spellings[0] for spellings in place.names)
-            parts.append(part_of(text, place.span, "place", phrase=phrase))
-        return parts
+        def is_visited(place: Place) -> bool:
+            if place.level == "continent":
+                return not countries.isdisjoint(gazetteer.countries_in(place))
+            is_in_region = place.region is None or place.region in regions
+            is_in_area = is_in_region and place.country in countries
+            return is_in_area and (place.level != "city" or place.name in cities)
 
+        return list(filter(is_visited, places))
 
-def find_date_and_place(text: str, collection: Collection, with_keywords: bool) -> DateAndPlace:
-    """Find the text's date and place. Only places where the collection has a photo count."""
-    stored_places = cache(lambda: _stored_places(collection))
+    def has_label(self, places: Sequence[Place]) -> bool:
+        with self._collection.read() as reader:
+            return has_label(reader, places, self._options)
 
-    def spellings(name: str) -> list[str]:
-        key = _place_key(name)
-        return sorted(place for place in stored_places() if _place_key(place) == key)
+    def has_photo_from(self, period: Period) -> bool:
+        with self._collection.read() as reader:
+            return has_photo_from(reader, period)
 
-    period = find_period(text, date.today())
-    rest = blank_spans(text, [period.span]) if period else text
-    place = find_place(rest, spellings) if rest else None
-    if with_keywords and (period or place):
-        # A folder or a product may be called "Summer 2012", whenever its photos were taken.
-        with collection.read() as reader:
-            if is_whole_value(reader, "images", text):
-                return DateAndPlace()
-    return DateAndPlace(period, place)
+    @cached_property
+    def _stored_names(self) -> list[set[str]]:
+        with self._collection.read() as reader:
+            names = (ColumnName("images", f"place.{level}") for level in gazetteer.LEVELS[:3])
+            columns = [self._collection.columns.current(reader, name) for name in names]
+        return [
+            {column.values[code].text for code in np.bincount(column.codes).nonzero()[0]}
+            for column in columns
+        ]
 
 
-def _stored_places(collection: Collection) -> set[str]:
+def read_dates_and_places(text: str, collection: Collection, options: SearchOptions) -> Mentions:
+    holdings = _Holdings(collection, options)
+    found = find_mentions(text, date.today(), holdings, collection.bundle.is_common_word)
+    if found.mentions and options.keywords and _names_an_item(text, found, collection, options):
+        return Mentions(rest=text)
+    if len(found.mentions) > _MAX_MENTIONS:
+        raise InputError(
+            f"A query may name {_MAX_MENTIONS} dates and places. Use a `filter` for more, or set "
+            '"interpret": false.'
+        )
+    return found
+
+
+def _names_an_item(
+    text: str, found: Mentions, collection: Collection, options: SearchOptions
+) -> bool:
+    """A folder or a product may be called "Summer 2012", whenever its photos were taken."""
     with collection.read() as reader:
-        names = (ColumnName("images", field) for field in _PLACE_FIELDS)
-        columns = [collection.columns.current(reader, name) for name in names]
-    return {
-        column.values[code].text
-        for column in columns
-        for code in np.bincount(column.codes).nonzero()[0]
-    }
+        # A bare "Lisbon" or "2022" finds what is labelled so anyway.
+        if len(found.mentions) == 1 and found.mentions[0].is_bare and not found.rest:
+            return bool(reader.ids("images", id=text.strip()))
+        return is_whole_value(reader, "images", text, options.keyword_fields)
 
 
-@lru_cache(50_000)
-def _place_key(name: str) -> str:
-    """Return what all spellings of a place's name have in common.
+def interpret_mentions(text: str, mentions: Sequence[Mention]) -> list[Part]:
+    """Return the dates, and then the places."""
+    return [_part(text, mention) for mention in sorted(mentions, key=lambda m: m.period is None)]
 
-    >>> [_place_key(name) for name in ("São Paulo", "the U.S.A", "St. Louis", "New York City")]
-    ['sao paulo', 'united states', 'saint louis', 'new york']
-    """
-    decomposed = unicodedata.normalize("NFKD", name.casefold().replace(".", ""))
-    unaccented = "".join(letter for letter in decomposed if not unicodedata.combining(letter))
-    words = ["saint" if word == "st" else word for word in re.findall(r"\w+", unaccented)]
-    key = _AFFIXES.sub("", " ".join(words))
-    return _ALIASES.get(key, key)
+
+def _part(text: str, mention: Mention) -> Part:
+    role = ("" if mention.is_wanted else "unwanted_") + ("date" if mention.period else "place")
+    part = part_of(
+        text,
+        mention.span,
+        role,
+        clause=list(mention.clause),
+        group=mention.group if mention.is_wanted else None,
+        required=mention.is_required,
+    )
+    if not (period := mention.period):
+        # "Lisbon" is a city and its district, and "Cologne" may be in Germany or in Italy.
+        part.phrase = min(mention.places, key=lambda place: place.level != "city").name
+    elif not period.recurs:
+        first, last = period.north[0]
+        part.first_day = None if first == date.min else first.isoformat()
+        part.last_day = None if last == date.max else last.isoformat()
+        if len(period.north) > 1:
+            part.note = f"“{mention.name}” may be {first} or {period.north[1][0]}, so both count."
+    elif period.is_same_each_year:
+        first, last = period.north[0]
+        if month := period.month:
+            part.month = month
+        else:
+            part.every_year = [first.strftime("%m-%d"), last.strftime("%m-%d")]
+    return part
