@@ -37,22 +37,34 @@ Levels = list[tuple[float, Filter]]  # An item has the highest probability whose
 
 class Tiers(NamedTuple):
     tiers: Sequence[Tier] = ()  # The best comes first. No item is in two.
-    possible: Filter | None = None  # This passes the items that are in any.
-    is_only_evidence: bool = False
+    possible: Filter | None = None  # It passes the items of all tiers, and is None if that is all.
 
-    def for_browsing(self, min_relevance: float | None) -> list[tuple[Filter, float]]:
+    def narrow(self, where: Filter | None) -> Filter | None:
+        """Leave out what is known not to fit. A tier's own filter is the one to list items by."""
+        return among(where or EVERY_IMAGE, self.possible) if self.possible else where
+
+    def for_browsing(self, least: float | None) -> list[tuple[Filter | None, float | None]]:
         """Return each tier with its relevance, when the query asks for nothing else."""
+        if not self.tiers:
+            return [(None, None)]
         by_relevance = map_reduce(
             self.tiers,
-            lambda tier: tier.evidence if self.is_only_evidence else tier.weigh(1),
+            lambda tier: tier.weigh(1) if self.possible else tier.evidence,
             lambda tier: tier.where,
         )
-        kept = sorted((r for r in by_relevance if r >= (min_relevance or 0)), reverse=True)
+        kept = sorted((each for each in by_relevance if each >= (least or 0)), reverse=True)
         return [(any_of(by_relevance[relevance]), relevance) for relevance in kept]
+
+    def for_counting(self, where: Filter | None, least: float | None) -> Filter | None:
+        """Return a filter for all that browsing would list."""
+        listed = [tier for tier, _ in self.for_browsing(least) if tier]
+        return both(where, any_of(listed or [negated(EVERY_IMAGE)])) if self.tiers else where
 
 
 def tiers_of(texts: Sequence[Sequence[Mention]], reader: Reader, options: SearchOptions) -> Tiers:
     """Return the tiers for the mentions of each of a search's texts. All of the texts must hold."""
+    if not any(texts):
+        return Tiers()
     finder, factors = _LevelFinder(reader, options), dict[tuple[bool, bool], list[Levels]]()
     for mentions in texts:
         for is_required, of_kind in map_reduce(mentions, lambda m: m.is_required).items():
@@ -63,13 +75,13 @@ def tiers_of(texts: Sequence[Sequence[Mention]], reader: Reader, options: Search
     required = [of_key for (is_required, _), of_key in levels.items() if is_required]
     evidence = levels.get((False, False), [(_FITS, EVERY_IMAGE)])
     filters = map_reduce(
-        product(*map(_exclusive, (*required, evidence))) if levels else (),
+        product(*map(_exclusive, (*required, evidence))),
         lambda mix: (math.prod(fit for fit, _ in mix[:-1]), mix[-1][0]),
         lambda mix: reduce(both, (where for _, where in mix)),
     )
     tiers = [Tier(any_of(wheres), *key) for key, wheres in filters.items()]
     possible = reduce(both, (_at_least(each, 0) for each in required)) if required else None
-    return Tiers(sorted(tiers, key=lambda tier: -tier.weigh(1)), possible, not required)
+    return Tiers(sorted(tiers, key=lambda tier: -tier.weigh(1)), possible)
 
 
 def _independent_parts(mentions: Sequence[Mention]) -> list[list[Mention]]:

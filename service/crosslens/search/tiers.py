@@ -12,6 +12,7 @@ from typing import NamedTuple
 
 from crosslens.search.arranging import Rounds
 from crosslens.search.corpus import Candidate
+from crosslens.search.ranking import Limits
 from crosslens.search.relevance import LIKELY
 from crosslens_index.catalogue.filters import Filter, both
 
@@ -59,12 +60,18 @@ class _Stream:
 
 def ranked_by_tier(
     tiers: Sequence[Tier],
-    rank: Callable[[Filter], Rounds],
+    rank: Callable[[Filter | None], Rounds],
     where: Filter | None,
-    min_relevance: float | None,
+    limits: Limits,
 ) -> Rounds:
-    """Merge the tiers' rankings. `rank` starts a ranking of the items that pass a filter."""
-    least, score = min_relevance or 0, math.inf
+    """`rank` starts a ranking of the items that pass a filter. With no tiers, there is just one."""
+    return _merged(tiers, rank, where, limits.min_relevance or 0) if tiers else rank(where)
+
+
+def _merged(
+    tiers: Sequence[Tier], rank: Callable[[Filter], Rounds], where: Filter | None, least: float
+) -> Rounds:
+    score = math.inf
     streams = [_Stream(tier, tier.weigh(1)) for tier in tiers if tier.weigh(1) >= least]
     while True:
         if (best := max(streams, key=lambda stream: stream.bound, default=None)) and best.bound >= 0:

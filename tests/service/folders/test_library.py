@@ -77,7 +77,7 @@ def test_a_date_follows_the_most_trusted_source_with_no_new_encoding(empty, root
 
 
 @pytest.mark.tiny(False)
-def test_a_place_in_a_query_is_a_filter(empty):
+def test_a_place_in_a_query_leaves_out_other_places(empty):
     for name, subject, position, year in (
         ("lisbon-cat", "cat", LISBON, 2012),
         ("lisbon-coffee", "coffee", LISBON, 2013),
@@ -87,12 +87,15 @@ def test_a_place_in_a_query_is_a_filter(empty):
         data = saved(picture(subject), exif=exif(position, DateTime=f"{year}:05:05 10:00:00"))
         ok(upload(empty, data, id=name))
     answer = find(empty, "a cat in lisbon")
-    assert ids(answer["results"]) == ["lisbon-cat", "lisbon-coffee"]
+    assert ids(answer["results"]) == ["lisbon-cat", "nowhere", "lisbon-coffee"]
     part = answer["interpretation"][-1]
     assert (part["role"], part["text"], part["phrase"]) == ("place", "in lisbon", "Lisbon")
-    assert ids(search(empty, "photos in Lisbon, Portugal")) == ["lisbon-coffee", "lisbon-cat"]
-    assert set(ids(search(empty, "a cat in Portugal in 2012"))) == {"lisbon-cat", "porto-cat"}
-    for text in "a cat in Madrid", "a cat in Lisbon colours", "a cat not in Lisbon":
+    in_lisbon = ["lisbon-coffee", "lisbon-cat", "nowhere"]
+    assert ids(search(empty, "photos in Lisbon, Portugal")) == in_lisbon
+    *cats, last = ids(search(empty, "a cat in Portugal in 2012"))
+    assert (set(cats), last) == ({"lisbon-cat", "porto-cat"}, "nowhere")
+    assert ids(search(empty, "a cat not in Lisbon")) == ["porto-cat", "nowhere"]
+    for text in "a cat in Madrid", "a cat in Lisbon colours":
         assert len(search(empty, text)) == 4
     assert len(search(empty, "a cat in Lisbon", interpret=False)) == 4
     cities = find(empty, facets=["place.city"])["facets"]["place.city"]

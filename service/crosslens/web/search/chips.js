@@ -10,7 +10,9 @@ import { choiceName, kindName, periodName } from "./facets.js";
 import { COLOURS, isThing, partsOf, withoutPart } from "./parts.js";
 import { sentenceOf, wordsOf } from "./request.js";
 
-const ROLES = { wanted: "", unwanted: "without", date: "date", place: "place", words: "words" };
+const ROLES = {
+  wanted: "", unwanted: "without", date: "date", place: "place", unwanted_date: "not", unwanted_place: "not", words: "words",
+};
 const FILTER_NAMES = {
   when: periodName,
   country: String,
@@ -33,12 +35,18 @@ const Chip = ({ kind, label, text, title, onRemove, children }) => html`
     <button aria-label=${["Remove", label, text].filter(Boolean).join(" ")} onClick=${onRemove}>×</button>
   </li>`;
 
+function titleOf({ role, first_day: first, last_day: last, phrase, clause }) {
+  const days = first && last ? `${day(first)} to ${day(last)}` : first ? `From ${day(first)}` : last && `Until ${day(last)}`;
+  const title = clause && (days || phrase);
+  return title && role.startsWith("unwanted") ? `Left out: ${title}` : title;
+}
+
 function Parts({ list, query }) {
   const parts = partsOf(query, list.first.interpretation, list.first.results);
   return parts.map((part) => html`
     <${Chip} key=${`${part.role} ${part.span}`} kind="part ${part.role} ${isThing(part) ? colourOf(part.index) : ""}"
-      label=${ROLES[part.role] ?? "position"} text=${part.text}
-      title=${part.first_day && part.last_day && `${day(part.first_day)} to ${day(part.last_day)}`}
+      label=${part.required === false ? "preferably" : ROLES[part.role] ?? "position"} text=${part.text}
+      title=${titleOf(part)}
       onRemove=${() => go({ q: withoutPart(query, parts, part), with: "" })} />`);
 }
 

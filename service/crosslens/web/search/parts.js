@@ -37,14 +37,26 @@ export function partsOf(query, interpretation, hits) {
   return [...parsed, ...words.filter((word) => !parsed.some((part) => overlap(word, part)))].sort((a, b) => a.span[0] - b.span[0]);
 }
 
+/** Returns the words of each clause that says when or where, with its negation. */
+export function clausesOf(query, interpretation) {
+  const characters = [...query], clauses = interpretation.filter(({ clause, required }) => clause && required);
+  return [...new Set(clauses.map(({ clause }) => characters.slice(...clause).join("")))].filter(Boolean);
+}
+
 export function withoutPart(query, parts, part) {
   const characters = [...query], between = (start, end) => characters.slice(start, end).join("");
   const lengthOf = (match) => (match ? [...match[0]].length : 0);
 
-  function stretchOf({ span: [start, end], role }) {
+  function stretchOf({ span: [start, end], role, clause }) {
     const previous = parts.findLast(({ span }) => span[1] <= start), next = parts.find(({ span }) => span[0] >= end);
     const from = previous?.span[1] ?? 0;
-    if (role === "unwanted") {
+    if (clause) {
+      // In "not in 2019 or 2020", the other year still needs the "not".
+      const isInClause = (other) => other?.clause?.[0] === clause[0];
+      if (isInClause(previous)) return [from, end];
+      if (isInClause(next)) return [start, next.span[0]];
+      [start, end] = clause;
+    } else if (role === "unwanted") {
       // In "no cats or dogs", the dogs still need the "no".
       if (next?.role === role && ALSO_DENIED.test(between(end, next.span[0]))) return [start, next.span[0]];
       start -= lengthOf(between(from, start).match(DENIAL));
