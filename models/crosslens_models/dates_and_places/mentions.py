@@ -5,8 +5,9 @@ from datetime import date
 from itertools import pairwise
 from typing import NamedTuple
 
-from crosslens_models.dates_and_places.clauses import Clause, ClauseFinder, Holdings, Item
+from crosslens_models.dates_and_places.clauses import Clause, ClauseFinder, Holdings
 from crosslens_models.dates_and_places.gazetteer import Place
+from crosslens_models.dates_and_places.lists import Item
 from crosslens_models.dates_and_places.periods import Period
 from crosslens_models.dates_and_places.words import Words, readings_of
 from crosslens_models.text import Span

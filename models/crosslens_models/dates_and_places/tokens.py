@@ -14,7 +14,7 @@ _LETTER = rf"[[\p{{L}}\p{{M}}]--{_UNSPACED}]"
 # Dots, apostrophes and the hyphens inside names are no tokens. A quotation is one, and is not read.
 _TOKEN = regex.compile(
     r'(?<![^\s(])"[^"]*"|[“„«「][^“”«»「」]*[“”»」]'
-    rf"|(?P<unspaced>{_UNSPACED}\p{{M}}*)|(?:\p{{Lu}}\.)+\p{{Lu}}\b|{_LETTER}+|\d+"
+    rf"|(?P<unspaced>{_UNSPACED}\p{{M}}*)|(?:\p{{Lu}}\.)+\p{{Lu}}\b\.?|{_LETTER}+|\d+"
     r"|(?<!\p{L})-|-(?!\p{L})|[^\s.'’ʻ‘`・·-]",
     regex.VERSION1,
 )

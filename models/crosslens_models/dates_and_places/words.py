@@ -92,6 +92,10 @@ class Words:
         is_title = bool(earlier) and all(earlier) and self.language.names_modify_nouns
         return self.text[self.tokens[at].start].isupper() and not is_title
 
+    def is_small(self, at: int) -> bool:
+        """Whether there is such a token, and it doesn't start with a capital."""
+        return at >= 0 and not self.text[self.tokens[at].start].isupper()
+
     def is_ordinary(self, start: int, end: int) -> bool:
         key = joined(self.tokens[start:end], stems=True)
         return any(key in language.ordinary for language in self.likely)
