@@ -60,7 +60,7 @@ FURTHER_LOCALES = ["zh_Hant", "pt_PT"]
 UMLAUTS = str.maketrans({"ä": "ae", "ö": "oe", "ü": "ue"})
 # A smaller town keeps only those of its other names that a keyboard in its own script can't type.
 POPULATION_FOR_ALL_NAMES = 15_000
-TOWNS_FOR_A_SHARED_ZONE = 10
+TOWNS_FOR_A_SHARED_ZONE, LONGEST_WORD = 10, 11
 
 LANGUAGES = language_files()
 SCRIPTS = {script for file in LANGUAGES.values() for script in file["script"].split()}
@@ -107,14 +107,14 @@ def cldr_names(folder: Path) -> dict[str, set[str]]:
 
 
 def read_towns(cities: Iterable[Any]) -> Iterator[Entry]:
-    cyrillic = {
+    not_latin = {
         code for f in LANGUAGES.values() if f["script"] != "Latin" for code in f["countries"]
     }
     for city in cities:
         country, population = city["countrycode"], city["population"]
         names = {n for n in city["alternatenames"] if not CODE_OR_TRANSLITERATION.fullmatch(n)}
         if population < POPULATION_FOR_ALL_NAMES:
-            script = r"\p{Latin}" if country in cyrillic else r"\p{Latin}|\p{Cyrillic}"
+            script = r"\p{Latin}" if country in not_latin else r"\p{Latin}|\p{Cyrillic}"
             names = {name for name in names if not regex.search(script, name)}
         region, position = f"{country}.{city['admin1code']}", (city["latitude"], city["longitude"])
         number = str(city["geonameid"])
@@ -174,17 +174,28 @@ def names_of(entry: Entry) -> set[str]:
     return names | {entry.name.translate(UMLAUTS)}
 
 
+def words_of(code: str, has_capital_nouns: bool) -> Iterator[str]:
+    """Yield a language's words, without its proper names."""
+    lemmas = DefaultDictionaryFactory(cache_max_size=1).get_dictionary(code)
+    for word, lemma in lemmas.items():
+        # Other words are inflected in more ways than "Berlins" is.
+        if has_capital_nouns and word.istitle() and word not in (lemma, f"{lemma}s"):
+            yield from (word.lower(), lemma.lower())
+        # The stems of names are compared, so a word's other cases add nothing.
+        elif word.islower() and (word == lemma or word[0] < "ɐ"):
+            yield word
+
+
 def ordinary_words(keys: set[str]) -> dict[str, list[str]]:
-    """Return the languages in which a dictionary has each key as a word in small letters."""
-    languages, dictionaries = defaultdict(list), DefaultDictionaryFactory(cache_max_size=1)
+    """Return the languages in which a key is made of ordinary words, as "old town" is."""
+    languages = defaultdict(list)
     for code, file in LANGUAGES.items():
-        if file["script"] in ("Latin", "Cyrillic"):
-            words = dictionaries.get_dictionary(code)
-            is_latin = file["script"] == "Latin"
-            plain = (w for w in words if w.islower() and (is_latin or words[w] == w))
-            likely = (w for w in plain if not w.isascii() or w in keys)
-            for key in keys & {name_key(w) for w in likely if not is_latin or len(w) < 10}:
-                languages[key].append(code)
+        if "Han" not in file["script"]:
+            found = words_of(code, file.get("nouns_have_capitals", False))
+            words = {w if w.isascii() else name_key(w) for w in found if len(w) <= LONGEST_WORD}
+            for key in sorted(keys):
+                if words.issuperset(key.split()):
+                    languages[key].append(code)
     return languages
 
 

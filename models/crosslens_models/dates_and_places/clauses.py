@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from datetime import date
 from typing import NamedTuple, Protocol
 
-from crosslens_models.dates_and_places.dates import Date, Sureness, dates_at
+from crosslens_models.dates_and_places.dates import Date, Sureness
 from crosslens_models.dates_and_places.gazetteer import Place
 from crosslens_models.dates_and_places.lists import Item, ListReader, with_periods
 from crosslens_models.dates_and_places.periods import Period
@@ -94,7 +94,7 @@ class ClauseFinder:
         words, end, last = self._words, clause.end, clause.items[-1]
         if words.has(last.core.end, "not_before") or words.is_glued(end):
             return False
-        if end > last.core.end or self._ends(end):
+        if end > last.core.end or self._ends(end, last.core):
             return True
         if isinstance(last.core, Date) and last.core.is_number:  # As in "2019 wedding".
             return last.core.start == 0 and words.length <= SHORT_QUERY and " " in words.gap_before(end)
@@ -103,12 +103,14 @@ class ClauseFinder:
             return False
         return not clause.is_bare or (bool(clause.denial) and token.is_unspaced)
 
-    def _ends(self, at: int) -> bool:
+    def _ends(self, at: int, core: Date | Name) -> bool:
         words = self._words
         if at == len(words.tokens) or words.has(at, *_ENDS) or "." in words.gap_before(at):
             return True
-        is_verb = words.tokens[at].key.endswith(words.language.verb_endings)
-        return is_verb or self._reader.starts_one(at)
+        if words.tokens[at].key.endswith(words.language.verb_endings):
+            return True
+        reader = self._reader
+        return reader.starts_a_date(at) or (isinstance(core, Date) and reader.starts_a_place(at))
 
     def _opens(self, at: int) -> bool:
         """Whether nothing that is said before this token runs on into it."""
@@ -125,7 +127,8 @@ class ClauseFinder:
         if at == len(words.tokens) or words.has(at, ",", "stop", ")", "-", "except"):
             return True
         leads = words.match(at, "and|or|but? except? in|during|from|before|after|since|between?")
-        return any(self._reader.starts_one(start) for start, _ in leads)
+        reader = self._reader
+        return any(reader.starts_a_date(start) or reader.starts_a_place(start) for start, _ in leads)
 
     def _if_meant(self, clause: Clause) -> Clause | None:
         words, at = self._words, clause.start
@@ -152,6 +155,9 @@ class ClauseFinder:
             return None
         words, first = self._words, clause.items[0].core
         assert isinstance(first, Date)
+        if first.yearly and not first.year and first.yearly.kind != "day":
+            if words.language.names_modify_nouns and words.follows(first.start, "the"):
+                return None  # As in "ring in the new year".
         if not clause.is_bare:
             return clause
         if clause.denial:  # "Without April" is about a person.
@@ -173,9 +179,12 @@ class ClauseFinder:
     def _if_places(self, clause: Clause, is_set_off: bool, follows_denial: bool) -> Clause | None:
         names = [item.core for item in clause.items if isinstance(item.core, Name)]
         first, holdings = names[0], self._holdings
+        if self._words.follows(first.start, "the") and not self._takes_an_article(first):
+            return None
         if not (clause.is_led or clause.denial or is_set_off):
             # "Cat Tokyo" may name a place, and "a map of France" names a thing.
-            if first.is_word or first.start > clause.start or not self._closes(clause.end):
+            is_apart = first.start == clause.start > 0 and self._words.gap_before(first.start)
+            if first.is_word or not (is_apart and first.is_prominent and self._closes(clause.end)):
                 return None
             clause = clause._replace(is_required=False)
         elif first.is_word:
@@ -195,19 +204,31 @@ class ClauseFinder:
             items.append(item._replace(places=meant or name.places[:1]))
         return clause._replace(items=items)
 
+    def _takes_an_article(self, name: Name) -> bool:
+        """ "In the US" and "in der Toskana" name places, and "in the Bath" and "im Zug" don't."""
+        if any(place.level == "country" for place in name.places):
+            return not name.is_word or self._words.is_capitalised(name.start)
+        is_english = self._words.language.names_modify_nouns
+        is_marked = self._words.is_capitalised(name.start) or not is_english
+        return is_marked and not name.is_word and (name.is_prominent or is_english)
+
     def _if_not_the_word(self, clause: Clause, name: Name, is_set_off: bool) -> Clause | None:
         """Return the clause if "Nice", "china" or "Zug" is meant as a place in it."""
         words = self._words
-        if words.follows(name.start, "the") and name.places[0].level != "country":
-            return None  # As in "in the Bath" and "im Zug".
+        if words.tokens[name.start].is_unspaced:  # It has no capital to tell by.
+            countries = {code for language in words.likely for code in language.countries}
+            is_known = any(
+                place.country_code in countries or (place.level == "city" and place.is_prominent)
+                for place in name.places
+            )
+            return clause if is_known and clause.is_led and "~of" not in clause.items[0].marks else None
         if clause.is_led:
             is_all_asked = is_set_off and name.is_prominent and words.has(clause.start - 1, "photos")
-            has_no_case = words.tokens[name.start].is_unspaced
-            return clause if words.is_capitalised(name.start) or has_no_case or is_all_asked else None
+            return clause if words.is_capitalised(name.start) or is_all_asked else None
         if not (words.is_capitalised(name.start) and name.is_prominent):
             return None
         if name.start > 0 or len(clause.items) > 1 or not name.is_stored_name:
             return clause
         # A query starts with a capital anyway, and keywords find "Turkey" beside the birds.
-        has_date = dates_at(words, words.match(clause.end, ",?")[0].end, self._today)
+        has_date = self._reader.starts_a_date(words.match(clause.end, ",?")[0].end)
         return clause._replace(is_required=False) if has_date else None

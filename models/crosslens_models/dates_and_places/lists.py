@@ -54,10 +54,10 @@ class ListReader:
                 items.append(following)
             yield from (items[:end] for end in range(len(items), 0, -1))
 
-    def starts_one(self, at: int) -> bool:
-        """Whether something starts here that is likely a date or a place by itself."""
-        if any(each.sureness > Sureness.NOTHING for each in dates_at(self.words, at, self.today)):
-            return True
+    def starts_a_date(self, at: int) -> bool:
+        return any(each.sureness > Sureness.NOTHING for each in dates_at(self.words, at, self.today))
+
+    def starts_a_place(self, at: int) -> bool:
         names = names_at(self.words, at, self.visited)
         return any(not name.is_word and self.visited(name.places) for name in names)
 
@@ -84,7 +84,7 @@ class ListReader:
             if marks <= {"taken", "in", "from", "of"}:
                 for name in names_at(words, start, self.visited):
                     end, trail = words.match(name.end, "~in|~of?")[0]
-                    yield Item(at, end, name, marks | {"in"} if trail else marks)
+                    yield Item(at, end, name, marks | {"in", *trail} if trail else marks)
 
     def _dates(self, at: int, is_between: bool) -> Iterator[tuple[Date, bool]]:
         """Yield the ranges and the dates that start here, each with whether it is a range."""

@@ -6,11 +6,11 @@ from typing import NamedTuple
 
 from crosslens_models.dates_and_places import gazetteer
 from crosslens_models.dates_and_places.gazetteer import Place
-from crosslens_models.dates_and_places.tokens import name_key
+from crosslens_models.dates_and_places.tokens import language_files, listed, name_key, tokens_of
 from crosslens_models.dates_and_places.vocabulary import Language
 from crosslens_models.dates_and_places.words import SHORT_QUERY, Words
 
-_LONG_NAME = 6
+_LONG_NAME, _SHORT_UNSPACED_NAME, _LARGE_POPULATION = 6, 2, 1_000_000
 Visited = Callable[[Sequence[Place]], list[Place]]  # It keeps the places where a photo was taken.
 
 
@@ -53,31 +53,33 @@ def _look_up(key: str, languages: tuple[Language, ...]) -> tuple[list[Place], bo
     if any(key in language.never_places for language in languages):
         return None
     places, in_dictionaries = gazetteer.places_named(key), gazetteer.languages_with_word(key)
-    stored = [place for place in places if place.is_prominent and name_key(place.name) == key]
-    is_word = any(
-        key in language.ordinary
-        or (language.code in in_dictionaries and not _is_best_known(key, places, stored, language))
+    # Chinese translates the names of "Garden" and "Paradise", and has no dictionary here.
+    is_short = len(key) <= _SHORT_UNSPACED_NAME and tokens_of(key)[0].is_unspaced
+    is_word = any(key in language.ordinary for language in languages) or any(
+        not any(_is_mainly(place, key, language, languages) for place in places)
         for language in languages
+        if language.code in in_dictionaries or is_short
     )
-    return places, is_word, bool(stored)
+    return places, is_word, any(p.is_prominent and name_key(p.name) == key for p in places)
 
 
-def _is_best_known(
-    key: str, places: Sequence[Place], stored: Sequence[Place], language: Language
-) -> bool:
-    """Whether a word is mainly a place's name. Dictionaries have "london" and "roma" too."""
-    if language.code == "en":  # Its file lists those of the stored names that are everyday words.
-        return bool(stored) or any(place.level in ("country", "continent") for place in places)
-    # Many regions are called "Nord" or "Centro". GeoNames has a city's name in every language, so
-    # Seoul is also "Sol".
-    return any(
-        place in stored
-        or place.level != "city"
-        or place.country_code in language.countries
-        or len(key) >= _LONG_NAME
-        for place in places
-        if place.is_prominent and place.level != "region"
-    )
+def _is_mainly(place: Place, key: str, language: Language, likely: Sequence[Language]) -> bool:
+    """Whether a word mainly means this place. Dictionaries have "london" and "roma" too."""
+    is_large = place.level == "country" or place.population >= _LARGE_POPULATION
+    # The English file lists those of the large places that are everyday words.
+    is_english = (is_large or place.level == "continent") and key in _english_keys(place)
+    if language.code == "en" or (is_english and any(each.code == "en" for each in likely)):
+        return is_english
+    if any(place.country_code in each.countries for each in likely if each.code != "en"):
+        return place.is_prominent and (place.level == "city" or not key.isascii())
+    # Many regions are called "Nord". GeoNames has a city's name in every language, so Seoul is "Sol".
+    is_distinct = len(key) >= _LONG_NAME or key == name_key(place.name) or not key.isascii()
+    return place.level in ("country", "continent") or (place.level == "city" and is_large and is_distinct)
+
+
+def _english_keys(place: Place) -> set[str]:
+    added = language_files()["en"]["places"].get(place.country_code, "") * (place.level == "country")
+    return set(map(name_key, [place.name, *listed(added)]))
 
 
 def _qualified(words: Words, name: Name, visited: Visited) -> Iterator[Name]:
@@ -86,7 +88,7 @@ def _qualified(words: Words, name: Name, visited: Visited) -> Iterator[Name]:
         for other in _plain_names(words, gap.end):
             inner = [a for a in name.places if any(b.contains(a) for b in other.places)]
             if (
-                not inner and words.tokens[gap.end].is_unspaced
+                not (inner or other.is_word) and words.tokens[gap.end].is_unspaced
             ):  # 日本の東京 goes from large to small.
                 inner = [b for b in other.places if any(a.contains(b) for a in name.places)]
             narrowed = Name(name.start, other.end, inner, name.is_word and other.is_word, False)
