@@ -29,7 +29,7 @@ DATED_BY_FILE = _having("date_source", fields.c.text == "file")
 def on_days(ranges: Sequence[Days]) -> Filter:
     if len(ranges) == 1:
         first, last = (day.isoformat() for day in ranges[0])
-        return _having("date", fields.c.text.between(first, last + _PAST_ANY_TIME))
+        return _having("date", (fields.c.text >= first) & (fields.c.text < last + _PAST_ANY_TIME))
     # A holiday of every year has hundreds of days, which would use up a statement's parameters.
     days = [str(a + timedelta(more)) for a, b in ranges for more in range((b - a).days + 1)]
     listed = sa.bindparam(None, days, expanding=True, literal_execute=True)

@@ -79,7 +79,7 @@ class ClauseFinder:
                 end, tail = words.match(items[-1].end, "~except? ~in|~of? taken? ~of?")[0]
                 marks = items[0].marks | (items[-1].marks if end > items[-1].core.end else set())
                 denial = _DENIALS & {*negation, *tail}
-                clause = Clause(at, end, items, denial, is_led=bool(marks - {"of"}))
+                clause = Clause(at, end, items, denial, is_led=bool(marks - {"of", "near"}))
                 if not self._is_complete(clause):
                     continue
                 if words.follows(at, "describes"):  # As in "built between 1950 and 1960".
@@ -97,7 +97,11 @@ class ClauseFinder:
         if end > last.core.end or self._ends(end, last.core):
             return True
         if isinstance(last.core, Date) and last.core.is_number:  # As in "2019 wedding".
-            return last.core.start == 0 and words.length <= SHORT_QUERY and " " in words.gap_before(end)
+            return (
+                last.core.start == 0
+                and words.length <= SHORT_QUERY
+                and " " in words.gap_before(end)
+            )
         token = words.tokens[end - 1]
         if token.key.isascii() and any(language.names_modify_nouns for language in words.likely):
             return False
@@ -128,7 +132,9 @@ class ClauseFinder:
             return True
         leads = words.match(at, "and|or|but? except? in|during|from|before|after|since|between?")
         reader = self._reader
-        return any(reader.starts_a_date(start) or reader.starts_a_place(start) for start, _ in leads)
+        return any(
+            reader.starts_a_date(start) or reader.starts_a_place(start) for start, _ in leads
+        )
 
     def _if_meant(self, clause: Clause) -> Clause | None:
         words, at = self._words, clause.start
@@ -181,7 +187,11 @@ class ClauseFinder:
         first, holdings = names[0], self._holdings
         if self._words.follows(first.start, "the") and not self._takes_an_article(first):
             return None
-        if not (clause.is_led or clause.denial or is_set_off):
+        if "near" in clause.items[0].marks and not clause.denial:
+            if first.is_word or not first.is_prominent:
+                return None
+            clause = clause._replace(is_required=False)
+        elif not (clause.is_led or clause.denial or is_set_off):
             # "Cat Tokyo" may name a place, and "a map of France" names a thing.
             is_apart = first.start == clause.start > 0 and self._words.gap_before(first.start)
             if first.is_word or not (is_apart and first.is_prominent and self._closes(clause.end)):
@@ -221,9 +231,15 @@ class ClauseFinder:
                 place.country_code in countries or (place.level == "city" and place.is_prominent)
                 for place in name.places
             )
-            return clause if is_known and clause.is_led and "~of" not in clause.items[0].marks else None
+            return (
+                clause
+                if is_known and clause.is_led and "~of" not in clause.items[0].marks
+                else None
+            )
         if clause.is_led:
-            is_all_asked = is_set_off and name.is_prominent and words.has(clause.start - 1, "photos")
+            is_all_asked = (
+                is_set_off and name.is_prominent and words.has(clause.start - 1, "photos")
+            )
             return clause if words.is_capitalised(name.start) or is_all_asked else None
         if not (words.is_capitalised(name.start) and name.is_prominent):
             return None

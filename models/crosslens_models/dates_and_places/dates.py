@@ -239,6 +239,11 @@ def _named(words: Words, at: int, today: date) -> Iterator[Date]:
             yield named
         for gap in words.match(named.end, ",|of? the?"):
             for year in _years(words, gap.end, today):
+                if year.year and named.yearly and named.yearly.kind == "season":
+                    for end, found in words.match(year.end, "or|- number"):  # "Winter 2019/20".
+                        is_next = found["number"] in (year.year + 1, (year.year + 1) % 100)
+                        if is_next and words.typed(year.end, year.end + 1) in "/-–":
+                            yield Date(at, end, Sureness.SURE, named.yearly, year.year)
                 yield Date(at, year.end, Sureness.SURE, named.yearly, year.year)
         for end, _ in words.match(named.end, "last"):
             if not words.language.names_modify_nouns:

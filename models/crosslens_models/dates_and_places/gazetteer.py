@@ -13,7 +13,7 @@ from typing import Any, Literal, NamedTuple
 
 FILE = Path(__file__).with_name("gazetteer.sqlite")
 STEPS_PER_DEGREE = 10_000
-PROMINENT_POPULATION = 200_000
+_PROMINENT_POPULATION = 200_000
 Level = Literal["city", "region", "country", "continent"]
 LEVELS: tuple[Level, ...] = "city", "region", "country", "continent"
 
@@ -40,7 +40,7 @@ class Place(NamedTuple):
     @property
     def is_prominent(self) -> bool:
         """Whether most people would take its name for a place."""
-        return self.level != "city" or self.population >= PROMINENT_POPULATION
+        return self.level != "city" or self.population >= _PROMINENT_POPULATION
 
     def contains(self, other: "Place") -> bool:
         if self.level == "continent":
@@ -95,9 +95,9 @@ def places_named(key: str) -> list[Place]:
 
 
 def spellings(place: Place) -> list[str]:
-    """Return the names that a label may call a place by."""
+    """Return a place's other names."""
     rows = _rows("SELECT names FROM spellings WHERE place = ?", place.id)
-    return [place.name, *(name for (names,) in rows for name in names.split("|"))]
+    return [name for (names,) in rows for name in names.split("|")]
 
 
 def country_name(code: str) -> str:

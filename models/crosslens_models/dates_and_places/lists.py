@@ -13,10 +13,10 @@ from crosslens_models.dates_and_places.dates import Date, Sureness, dates_at, jo
 from crosslens_models.dates_and_places.gazetteer import Place
 from crosslens_models.dates_and_places.periods import Period
 from crosslens_models.dates_and_places.places import Name, Visited, names_at
-from crosslens_models.dates_and_places.words import Words
+from crosslens_models.dates_and_places.words import Match, Words
 
-_LEAD = "taken? since|until|before|after|between|in|during|from|of? the?"
-_TRAIL = "~before|~after|~since|~until? ~in|~of?"
+_LEAD = "taken? since|until|before|after|between|in|during|from|of|near? the? part_of?"
+_SIDE_AFTER = "~before|~after|~since|~until?"
 _SIDES = {
     "before": lambda first, _: (date.min, first - timedelta(1)),
     "after": lambda _, last: (last + timedelta(1), date.max),
@@ -55,7 +55,9 @@ class ListReader:
             yield from (items[:end] for end in range(len(items), 0, -1))
 
     def starts_a_date(self, at: int) -> bool:
-        return any(each.sureness > Sureness.NOTHING for each in dates_at(self.words, at, self.today))
+        return any(
+            each.sureness > Sureness.NOTHING for each in dates_at(self.words, at, self.today)
+        )
 
     def starts_a_place(self, at: int) -> bool:
         names = names_at(self.words, at, self.visited)
@@ -75,22 +77,33 @@ class ListReader:
     def _items(self, at: int) -> Iterator[Item]:
         words = self.words
         for start, lead in words.match(at, _LEAD):
-            marks = frozenset(lead) - {"the"}
+            marks = frozenset(lead) - {"the", "part_of"}
             for core, is_range in self._dates(start, "between" in marks):
-                end, trail = words.match(core.end, _TRAIL)[0]
+                end, trail = self._trail(words.match(core.end, _SIDE_AFTER)[0])
                 of_date = marks | {name.removeprefix("~") for name in trail}
                 if is_range or "between" not in of_date:
-                    yield Item(at, end, core, frozenset(["in"]) if is_range and of_date else of_date)
-            if marks <= {"taken", "in", "from", "of"}:
+                    yield Item(
+                        at, end, core, frozenset(["in"]) if is_range and of_date else of_date
+                    )
+            if marks <= {"taken", "in", "from", "of", "near"} and "part_of" not in lead:
                 for name in names_at(words, start, self.visited):
-                    end, trail = words.match(name.end, "~in|~of?")[0]
+                    end, trail = self._trail(Match(name.end, {}))
                     yield Item(at, end, name, marks | {"in", *trail} if trail else marks)
+
+    def _trail(self, before: Match) -> Match:
+        """Add the postposition. The で of ではない is none, since that word denies."""
+        if self.words.has(before.end, "~except"):
+            return before
+        end, found = self.words.match(before.end, "~in|~of?")[0]
+        return Match(end, before.found | found)
 
     def _dates(self, at: int, is_between: bool) -> Iterator[tuple[Date, bool]]:
         """Yield the ranges and the dates that start here, each with whether it is a range."""
         words = self.words
         for first in dates_at(words, at, self.today):
-            for start, link in words.match(first.end, "to|-|and the?" if is_between else "to|- the?"):
+            for start, link in words.match(
+                first.end, "to|-|and the?" if is_between else "to|- the?"
+            ):
                 lasts = dates_at(words, start, self.today)
                 if first.is_number and first.year and "-" in link:  # As in "2019-21".
                     for end, found in words.match(start, "count"):
@@ -106,7 +119,9 @@ class ListReader:
 def with_periods(items: Sequence[Item], today: date) -> list[Item]:
     """Give a list of dates their periods. Raise ValueError if one has none, as 31 April hasn't."""
     pairs = zip(items, _sharing_years(items), strict=True)
-    return [item._replace(core=core, period=_period(core, item.marks, today)) for item, core in pairs]
+    return [
+        item._replace(core=core, period=_period(core, item.marks, today)) for item, core in pairs
+    ]
 
 
 def _sharing_years(items: Sequence[Item]) -> list[Date]:

@@ -49,6 +49,12 @@ class Period:
         north, south = ((change(*days[0]),) for days in (self.north, self.south))
         return Period(north, south)
 
+    def within(self, other: "Period") -> "Period":
+        """Return the days that both have."""
+        sides = (self.north[0] + other.north[0], self.south[0] + other.south[0])
+        north, south = (((max(a, c), min(b, d)),) for a, b, c, d in sides)
+        return Period(north, south)
+
     def through(self, other: "Period") -> "Period":
         """Return the period that starts with one of the two, and ends with the other."""
         sides = (self.north[0] + other.north[0], self.south[0] + other.south[0])

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from crosslens_models.dates_and_places import gazetteer
 from crosslens_models.dates_and_places.gazetteer import Place
 from crosslens_models.dates_and_places.tokens import language_files, listed, name_key, tokens_of
-from crosslens_models.dates_and_places.vocabulary import Language
+from crosslens_models.dates_and_places.vocabulary import Language, vocabulary
 from crosslens_models.dates_and_places.words import SHORT_QUERY, Words
 
 _LONG_NAME, _SHORT_UNSPACED_NAME, _LARGE_POPULATION = 6, 2, 1_000_000
@@ -74,11 +74,28 @@ def _is_mainly(place: Place, key: str, language: Language, likely: Sequence[Lang
         return place.is_prominent and (place.level == "city" or not key.isascii())
     # Many regions are called "Nord". GeoNames has a city's name in every language, so Seoul is "Sol".
     is_distinct = len(key) >= _LONG_NAME or key == name_key(place.name) or not key.isascii()
-    return place.level in ("country", "continent") or (place.level == "city" and is_large and is_distinct)
+    return place.level in ("country", "continent") or (
+        place.level == "city" and is_large and is_distinct
+    )
+
+
+@lru_cache(200)
+def names_in_labels(place: Place) -> list[str]:
+    """Return the names that a label may call a place by. A folder "Soul" isn't about Seoul."""
+
+    def is_clear(key: str) -> bool:
+        codes = gazetteer.languages_with_word(key)
+        languages = [each for each in vocabulary().languages if each.code in codes]
+        is_mainly = any(_is_mainly(place, key, each, [each]) for each in languages)
+        return len(key) > 2 * key.isascii() + 1 and (is_mainly or not languages)
+
+    return [place.name, *(name for name in gazetteer.spellings(place) if is_clear(name_key(name)))]
 
 
 def _english_keys(place: Place) -> set[str]:
-    added = language_files()["en"]["places"].get(place.country_code, "") * (place.level == "country")
+    added = language_files()["en"]["places"].get(place.country_code, "") * (
+        place.level == "country"
+    )
     return set(map(name_key, [place.name, *listed(added)]))
 
 

@@ -39,7 +39,7 @@ def language_files() -> dict[str, dict[str, Any]]:
 
 def listed(words: str) -> list[str]:
     """Split a list as the languages' files write it."""
-    return [word.strip() for word in words.split(",") if word.strip()]
+    return [" ".join(word.split()) for word in words.split(",") if word.strip()]
 
 
 def _fold(word: str) -> str:

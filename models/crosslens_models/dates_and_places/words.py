@@ -52,7 +52,7 @@ class Words:
             while quantifier == "*" and step:
                 step = list({match.end: match for match in self._advance(step, names)}.values())
                 grown += step
-            if not (found := grown + found if quantifier else grown):
+            if not (found := found + grown if quantifier else grown):
                 return []
         return sorted(found, key=lambda match: -match.end)
 

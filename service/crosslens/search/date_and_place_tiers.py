@@ -5,6 +5,7 @@ label names the place or the time. A date that is only the file's time counts as
 """
 
 import math
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from datetime import date, timedelta
 from functools import cached_property, reduce
@@ -24,12 +25,14 @@ from crosslens_index.catalogue.keywords.words import Term, distinct_phrases
 from crosslens_models.dates_and_places import gazetteer
 from crosslens_models.dates_and_places.gazetteer import Place
 from crosslens_models.dates_and_places.mentions import Mention
-from crosslens_models.dates_and_places.periods import Days, Period
+from crosslens_models.dates_and_places.periods import Days, Period, months
+from crosslens_models.dates_and_places.places import names_in_labels
 from crosslens_models.dates_and_places.vocabulary import vocabulary
 
 # These probabilities are chosen for their order, and for their side of the cut-off at 0.5.
 _FITS, _PROBABLY, _BY_FILE_TIME, _UNKNOWN, _HARDLY = 1.0, 0.8, 0.6, 0.3, 0.1
 _FIRST_LABELLED_YEAR, _MAX_LABELLED_DAYS = 1950, 10
+_MONTH_FORMS, _DAY_FORMS = ("{}-{:02}", "{}年{}月"), ("%Y-%m-%d", "%Y%m%d", "%d.%m.%Y")
 _MAX_SPELLINGS = 100
 
 Levels = list[tuple[float, Filter]]  # An item has the highest probability whose filter it passes.
@@ -91,6 +94,21 @@ def _independent_parts(mentions: Sequence[Mention]) -> list[list[Mention]]:
     return [list(mentions)] if is_tied else list(filter(None, (dates, places)))
 
 
+def _with_bounds_joined(mentions: list[Mention]) -> list[Mention]:
+    """Make one period of "after 2019 and before 2022", so that one label must fit both bounds."""
+    sizes = Counter(mention.group for mention in mentions)
+    bounds = [
+        (mention, mention.period)
+        for mention in mentions
+        if mention.period and mention.period.is_open and mention.is_wanted and sizes[mention.group] == 1
+    ]
+    if len(bounds) != 2:
+        return mentions
+    (first, period), (second, other) = bounds
+    joined = first._replace(period=period.within(other))
+    return [joined if mention is first else mention for mention in mentions if mention is not second]
+
+
 def _at_least(levels: Levels, least: float) -> Filter:
     return any_of([where for fit, where in levels if fit >= least] or [negated(EVERY_IMAGE)])
 
@@ -119,7 +137,7 @@ class _LevelFinder:
         """Any option will do, all of its groups must hold, and any mention of a group will do."""
         levels = []
         for option in map_reduce(mentions, lambda mention: mention.option).values():
-            groups = map_reduce(option, lambda mention: mention.group, self._of_mention).values()
+            groups = map_reduce(_with_bounds_joined(option), lambda m: m.group, self._of_mention).values()
             levels += _weakest([[level for each in group for level in each] for group in groups])
         return levels
 
@@ -210,7 +228,7 @@ def _in_places(places: Sequence[Place]) -> Filter:
 
 
 def _labels_of_places(places: Sequence[Place], typed: str) -> Term:
-    names = [typed, *(name for place in places for name in gazetteer.spellings(place))]
+    names = [typed, *(name for place in places for name in names_in_labels(place))]
     return distinct_phrases(names)[:_MAX_SPELLINGS]
 
 
@@ -220,17 +238,19 @@ def _labels_of_period(period: Period) -> list[list[Term]]:
     if period.recurs:
         return [[names]]
     first, last = period.north[0]
-    first, last = max(first, date(min(_FIRST_LABELLED_YEAR, last.year), 1, 1)), min(last, date(date.today().year, 12, 31))
-    years = range(first.year, last.year + 1)
-    whole = [year for year in years if first <= date(year, 1, 1) and date(year, 12, 31) <= last]
-    alternatives, numbered = [[distinct_phrases(map(str, years)), names]], list(map(str, whole))
-    for year in set(years).difference(whole):
-        starts = (date(year, month, 1) for month in range(1, 13))
-        months = [a.month for a in starts if first <= a and (a + timedelta(31)).replace(day=1) - timedelta(1) <= last]
-        numbered += [form for month in months for form in (f"{year}-{month:02}", f"{year}年{month}月")]
-        month_names = (name for month in months for name in vocabulary().month_names[month])
+
+    def lies_within(days: Days) -> bool:
+        return first <= days[0] and days[1] <= last
+
+    years = range(max(first.year, _FIRST_LABELLED_YEAR), min(last.year, date.today().year) + 1)
+    numbers = [str(year) for year in years if lies_within(months(year, 1, 12))]
+    alternatives = [[distinct_phrases(map(str, years)), names]]
+    for year in (year for year in years if str(year) not in numbers):
+        whole = [month for month in range(1, 13) if lies_within(months(year, month, 1))]
+        numbers += [form.format(year, month) for month in whole for form in _MONTH_FORMS]
+        month_names = (name for month in whole for name in vocabulary().month_names[month])
         alternatives.append([[(str(year),)], distinct_phrases(month_names)])
-    if (last - first).days < _MAX_LABELLED_DAYS:
-        days = (first + timedelta(more) for more in range((last - first).days + 1))
-        numbered += [day.strftime(form) for day in days for form in ("%Y-%m-%d", "%Y%m%d", "%d.%m.%Y")]
-    return [[distinct_phrases(numbered)], *alternatives]
+    if (length := (last - first).days + 1) <= _MAX_LABELLED_DAYS:
+        days = (first + timedelta(more) for more in range(length))
+        numbers += [day.strftime(form) for day in days for form in _DAY_FORMS]
+    return [[distinct_phrases(numbers)], *alternatives]

@@ -108,7 +108,8 @@ def test_the_parts_are_chips_and_removing_one_searches_again(page, family):
     expect(chips(page)).to_have_text(
         ["cat", "without people", re.compile("date .*July 2024"), re.compile("place .*Lisbon")]
     )
-    shows(page, "cat.jpg", "coffee.heic")
+    expect(names(page).first).to_contain_text("cat.jpg")
+    expect(names(page).filter(has_text=re.compile("rocket|astronaut"))).to_have_count(0)
     for chip, rest in (
         ("without people", "a cat in July 2024 in Lisbon"),
         ("date", "a cat in Lisbon"),
@@ -119,7 +120,23 @@ def test_the_parts_are_chips_and_removing_one_searches_again(page, family):
     expect(names(page)).to_have_count(10)
     expect(page.locator("#bar")).to_be_focused()
     search(page, "a cat in 1999")
-    expect(page.locator(".message")).to_contain_text(re.compile("No photo fits “.*1999”"))
+    expect(page.locator("#no-match")).to_contain_text("Nothing matches")
+
+
+def test_a_chip_says_that_a_date_or_a_place_is_unwanted(page, family):
+    page.goto(family.url)
+    search(page, "except in Lisbon or Porto, not in 2015, 2012")
+    expect(chips(page)).to_have_text(["not in Lisbon", "not Porto", "not in 2015", "not 2012"])
+    for chip, rest in (
+        ("not in Lisbon", "except Porto, not in 2015, 2012"),
+        ("not 2012", "except Porto, not in 2015"),
+        ("not Porto", "not in 2015"),
+    ):
+        page.get_by_role("button", name=f"Remove {chip}").click()
+        expect(page.locator("#query")).to_have_value(rest)
+    search(page, "2012")
+    expect(chips(page)).to_have_text(["preferably 2012"])
+    expect(page.locator("#summary")).to_contain_text("2 matches")
 
 
 def test_a_sorted_search_keeps_its_hits(page, family):
