@@ -32,7 +32,7 @@ _COLUMNS = (
 )
 
 
-class _Everywhere:
+class Everywhere:
     def __init__(self, population: int) -> None:
         self._population = population
 
@@ -59,16 +59,23 @@ def read_texts(data: Path) -> dict[str, list[str]]:
 @click.option("--lines", type=click.Choice(["odd", "even"]), default="odd", show_default=True)
 def main(data: Path, population: int, lines: str) -> None:
     is_english = load_bundle("default", choose_runtime()).is_common_word
-    holdings, report = _Everywhere(population), {}
+    holdings, report = Everywhere(population), {}
     find_mentions("in 2019", date.today(), holdings, is_english)  # This loads the languages.
     for name, every in read_texts(data).items():
         texts, start, readings = every[lines == "odd" :: 2], time.process_time(), []
         for text in texts:
             mentions = find_mentions(text, date.today(), holdings, is_english).mentions
-            marks = (f"{text[slice(*m.span)]}{'' if m.is_required else ' (evidence)'}" for m in mentions)
+            marks = (
+                f"{text[slice(*m.span)]}{'' if m.is_required else ' (evidence)'}" for m in mentions
+            )
             readings += [f"{text} -> {', '.join(marks)}"] if mentions else []
         milliseconds = round(1000 * (time.process_time() - start) / len(texts), 2)
-        report[name] = {"texts": len(texts), "ms": milliseconds, "count": len(readings), "read": readings}
+        report[name] = {
+            "texts": len(texts),
+            "ms": milliseconds,
+            "count": len(readings),
+            "read": readings,
+        }
     print_json(report)
 
 

@@ -108,7 +108,9 @@ def test_it_gains_facts_with_no_photo_encoded_and_no_etag_changed(released):
         items = ok(http.get("/v1/images"))["items"]
         assert {item["id"]: item["etag"] for item in items} == etags
         assert all(item["date_source"] for item in items)
-        assert [item["name"] for item in search(http, "in Lisbon")] == ["twin.png"]
+        assert [item["name"] for item in search(http, "in Lisbon", min_relevance=0.9)] == [
+            "twin.png"
+        ]
         assert len(ok(http.get("/v1/duplicates"))["items"]) == 1
         assert metric(http, "crosslens_encoded_total", kind="image") == 0
     assert cli_json("check", "--dry-run", *released.flags)["faults"] == []

@@ -48,7 +48,9 @@ def test_it_opens_whole(released):
         receipt = hits(http, "48213")[0]
         assert receipt["name"] == "receipt.png" and receipt["matches"][0]["box"]
         assert hits(http, "Marisol")[0]["name"] == "trip/cat.jpg"
-        assert [hit["name"] for hit in hits(http, "in Lisbon")] == ["trip/cat.jpg"]
+        assert [hit["name"] for hit in hits(http, "in Lisbon", min_relevance=0.9)] == [
+            "trip/cat.jpg"
+        ]
         by_name = {hit["name"]: hit for hit in hits(http, "a woman in a space suit", k=20)}
         assert by_name["clip.mp4"]["at"] >= 4
         assert len(by_name["IMG_1.jpg"]["companions"]) == 1

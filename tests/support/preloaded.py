@@ -15,7 +15,7 @@ gc.disable()
 import importlib.util
 
 import alembic.command
-import dateparser.date
+import dateparser
 import psycopg
 import sqlalchemy.dialects.postgresql
 import uvicorn.loops.auto

@@ -32,7 +32,7 @@ def on_days(ranges: Sequence[Days]) -> Filter:
         return _having("date", (fields.c.text >= first) & (fields.c.text < last + _PAST_ANY_TIME))
     # A holiday of every year has hundreds of days, which would use up a statement's parameters.
     days = [str(a + timedelta(more)) for a, b in ranges for more in range((b - a).days + 1)]
-    listed = sa.bindparam(None, days, expanding=True, literal_execute=True)
+    listed: sa.BindParameter[str] = sa.bindparam(None, days, expanding=True, literal_execute=True)
     return _having("date", sa.func.substr(fields.c.text, 1, 10).in_(listed))
 
 
@@ -50,9 +50,11 @@ def named(level: str, names: Collection[str]) -> Filter:
 
 
 def exists(reader: Reader, where: Filter) -> bool:
-    """Return whether any image passes. The filter's first field must have an index to start from."""
+    """Return whether any image passes. The search starts from the filter's first field."""
     name, passes = where.bounds[0]
-    owners = sa.select(fields.c.item_pk).where(fields.c.name == name, fields.c.kind == "images", passes)
+    owners = sa.select(fields.c.item_pk).where(
+        fields.c.name == name, fields.c.kind == "images", passes
+    )
     found = owners.subquery()
     query = sa.select(images.c.pk).join_from(found, images, images.c.pk == found.c.item_pk)
     return reader.run(query.where(where.for_each).limit(1)).first() is not None

@@ -13,7 +13,7 @@ from more_itertools import first_true
 from crosslens_index.catalogue.companions import update_pairs
 from crosslens_index.catalogue.records import ImageItem, Location
 from crosslens_index.catalogue.schema import LACKS_FACTS, bin_entries, fields, images, locations
-from crosslens_index.catalogue.transactions import Condition, IN_LIST, Reader, WriteTransaction
+from crosslens_index.catalogue.transactions import IN_LIST, Condition, Reader, WriteTransaction
 
 _LOCATIONS = sa.select(*(column for column in locations.c if column.name != "pk"))
 _IS_UPLOAD = locations.c.source_pk.is_(None)

@@ -6,6 +6,7 @@ or a year must stand apart from the other words, and is mostly just evidence.
 
 from collections.abc import Sequence
 from datetime import date
+from itertools import islice
 from typing import NamedTuple, Protocol
 
 from crosslens_models.dates_and_places.dates import Date, Sureness
@@ -16,6 +17,7 @@ from crosslens_models.dates_and_places.places import Name, may_be_named
 from crosslens_models.dates_and_places.words import SHORT_QUERY, Words
 
 _ANCHORS = "number month short_month foreign_month season holiday relative unit".split()
+_MAX_ANCHORS = 64  # This bounds the time that a text of nothing but numbers and names takes.
 _LONGEST_LEAD = 14  # A clause has its first date or place within so many tokens.
 _DENIALS = frozenset(["except", "not", "without", "~except"])
 _LINKS = "in during from of to between before after since until and or but except not without the"
@@ -57,12 +59,12 @@ class ClauseFinder:
         self._reader, self._found = ListReader(words, today, holdings.visited), list[Clause]()
 
     def clauses(self) -> list[Clause]:
-        words, at = self._words, 0
-        for anchor in range(len(words.tokens)):
-            if anchor >= at and (words.has(anchor, *_ANCHORS) or may_be_named(words, anchor)):
-                at = max(at, anchor - _LONGEST_LEAD)
-                while at <= anchor:
-                    at = self._read_at(at)
+        words, at, positions = self._words, 0, range(len(self._words.tokens))
+        anchors = (i for i in positions if words.has(i, *_ANCHORS) or may_be_named(words, i))
+        for anchor in islice(anchors, _MAX_ANCHORS):
+            at = max(at, anchor - _LONGEST_LEAD)
+            while at <= anchor:
+                at = self._read_at(at)
         return self._found
 
     def _read_at(self, at: int) -> int:
@@ -161,9 +163,9 @@ class ClauseFinder:
             return None
         words, first = self._words, clause.items[0].core
         assert isinstance(first, Date)
-        if first.yearly and not first.year and first.yearly.kind != "day":
-            if words.language.names_modify_nouns and words.follows(first.start, "the"):
-                return None  # As in "ring in the new year".
+        is_a_name = first.yearly and not first.year and first.yearly.kind != "day"
+        if is_a_name and words.language.names_modify_nouns and words.follows(first.start, "the"):
+            return None  # As in "ring in the new year".
         if not clause.is_bare:
             return clause
         if clause.denial:  # "Without April" is about a person.
@@ -215,7 +217,7 @@ class ClauseFinder:
         return clause._replace(items=items)
 
     def _takes_an_article(self, name: Name) -> bool:
-        """ "In the US" and "in der Toskana" name places, and "in the Bath" and "im Zug" don't."""
+        """There are places in "in the US" and "in der Toskana", and none in "im Zug"."""
         if any(place.level == "country" for place in name.places):
             return not name.is_word or self._words.is_capitalised(name.start)
         is_english = self._words.language.names_modify_nouns

@@ -116,15 +116,14 @@ def _in_digits(words: Words, at: int) -> Iterator[Date]:
         orders = [(month, day := int(match["day"]))]
         if match.start("day") == 0 and match["mark"] != ".":  # Americans put the month first.
             orders.append((day, month))
-        days = []
+        # "08/10/12" may as well be three sizes.
+        sureness = Sureness.SURE if year > 99 else Sureness.EVIDENCE
+        year, days = year if year > 99 else year + (2000 if year < 50 else 1900), []
         for order in dict.fromkeys(orders):
             with suppress(ValueError):
-                days.append(
-                    date(year if year > 99 else year + (2000 if year < 50 else 1900), *order)
-                )
-        if days:
-            meant = days if "US" in words.language.countries else days[:1]
-            yield Date(at, end, Sureness.SURE, period=Period.of(*((day, day) for day in meant)))
+                days.append(date(year, *order))
+        if meant := days if "US" in words.language.countries else days[:1]:
+            yield Date(at, end, sureness, period=Period.of(*((day, day) for day in meant)))
 
 
 def _years(words: Words, at: int, today: date) -> Iterator[Date]:
@@ -259,11 +258,7 @@ def _named(words: Words, at: int, today: date) -> Iterator[Date]:
 
 
 def _can_stand_alone(words: Words, named: Date) -> bool:
-    """ "Mar" is also the sea, and another language's month may be any word of this one."""
-    if (
-        named.yearly
-        and named.yearly.kind in ("season", "holiday")
-        or named.sureness > Sureness.NOTHING
-    ):
+    """An abbreviation such as "mar", or another language's month, may be any word of this one."""
+    if named.sureness > Sureness.NOTHING or words.has(named.start, "season", "holiday"):
         return True
     return words.has(named.start, "short_month") and words.is_capitalised(named.start)

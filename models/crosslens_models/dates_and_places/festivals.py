@@ -22,7 +22,7 @@ def holidays_of(country: str, locale: str, year: int) -> dict[str, Days]:
     calendar = holidays.country_holidays(
         country, years=year, language=locale, categories=tuple(kinds), observed=False
     )
-    days = defaultdict(list)
+    days = defaultdict[str, list[date]](list)
     for day in sorted(calendar):
         for name in calendar.get_list(day):
             if not days[name] or (day - days[name][0]).days < _LONGEST_DAYS:

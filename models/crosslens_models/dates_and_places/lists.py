@@ -5,7 +5,7 @@ The patterns are the same for every language. A symbol that starts with ~ follow
 
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import date, timedelta
 from typing import NamedTuple
 
@@ -17,6 +17,7 @@ from crosslens_models.dates_and_places.words import Match, Words
 
 _LEAD = "taken? since|until|before|after|between|in|during|from|of|near? the? part_of?"
 _SIDE_AFTER = "~before|~after|~since|~until?"
+_LONGEST_LIST = 21  # A search refuses so many.
 _SIDES = {
     "before": lambda first, _: (date.min, first - timedelta(1)),
     "after": lambda _, last: (last + timedelta(1), date.max),
@@ -45,12 +46,13 @@ class ListReader:
     words: Words
     today: date
     visited: Visited
+    _next: dict[tuple[int, type], Item | None] = field(default_factory=dict)
 
     def lists_at(self, at: int) -> Iterator[list[Item]]:
         """Yield each list that starts at this token, the longest first."""
         for first in self._items(at):
             items = [first]
-            while following := next(self._following(items[-1]), None):
+            while len(items) < _LONGEST_LIST and (following := self._after(items[-1])):
                 items.append(following)
             yield from (items[:end] for end in range(len(items), 0, -1))
 
@@ -62,6 +64,12 @@ class ListReader:
     def starts_a_place(self, at: int) -> bool:
         names = names_at(self.words, at, self.visited)
         return any(not name.is_word and self.visited(name.places) for name in names)
+
+    def _after(self, item: Item) -> Item | None:
+        """A long list is tried from each of its items, so what follows each is read only once."""
+        if (key := (item.end, type(item.core))) not in self._next:
+            self._next[key] = next(self._following(item), None)
+        return self._next[key]
 
     def _following(self, item: Item) -> Iterator[Item]:
         for start, found in self.words.match(item.end, ",? or|and? either?"):

@@ -98,7 +98,7 @@ def _link(words: Words, first: Clause, second: Clause) -> str:
 
 
 def _is_alternative(item: Item, joiner: str, earlier: Sequence[Item]) -> bool:
-    """ "2019 and 2020" means either year, and "after 2019 and before 2022" means both bounds."""
+    """In "2019 and 2020" either will do, and in "after 2019 and before 2022" both must hold."""
     if joiner == "or":
         return True
     if not item.period:

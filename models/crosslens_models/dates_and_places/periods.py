@@ -64,7 +64,7 @@ class Period:
 
 class Yearly(NamedTuple):
     kind: Literal["day", "month", "season", "holiday"]
-    # It takes a year, and whether it is for the south. It raises ValueError if there is no such day.
+    # It takes a year, and whether it is for the south. With no such day, it raises ValueError.
     days_in: Callable[[int, bool], Days]
     names: tuple[str, ...] = ()
 
@@ -72,7 +72,7 @@ class Yearly(NamedTuple):
         return Period((self.days_in(year, False),), (self.days_in(year, True),), names=self.names)
 
     def latest(self, today: date, is_over: bool) -> Period:
-        """ "Last summer" is over, and "this summer" has begun."""
+        """Return the last one that is over, as in "last summer", or else that has begun."""
 
         def of_hemisphere(is_south: bool) -> tuple[Days]:
             recent = (self.days_in(today.year + 1 - back, is_south) for back in range(4))

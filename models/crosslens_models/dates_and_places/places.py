@@ -72,7 +72,7 @@ def _is_mainly(place: Place, key: str, language: Language, likely: Sequence[Lang
         return is_english
     if any(place.country_code in each.countries for each in likely if each.code != "en"):
         return place.is_prominent and (place.level == "city" or not key.isascii())
-    # Many regions are called "Nord". GeoNames has a city's name in every language, so Seoul is "Sol".
+    # Many regions are called "Nord", and a city has a name in every language: Seoul is "Sol".
     is_distinct = len(key) >= _LONG_NAME or key == name_key(place.name) or not key.isascii()
     return place.level in ("country", "continent") or (
         place.level == "city" and is_large and is_distinct
@@ -109,7 +109,7 @@ def _qualified(words: Words, name: Name, visited: Visited) -> Iterator[Name]:
             ):  # 日本の東京 goes from large to small.
                 inner = [b for b in other.places if any(a.contains(b) for a in name.places)]
             narrowed = Name(name.start, other.end, inner, name.is_word and other.is_word, False)
-            # "Berlin, New York" is a list, though the state of New York has a village called Berlin.
+            # "Berlin, New York" is a list, though that state has a village called Berlin.
             is_list = name.is_prominent and any(
                 b.level == "city" and b.is_prominent and b.name.startswith(area.name)
                 for b in other.places

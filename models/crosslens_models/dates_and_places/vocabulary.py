@@ -84,9 +84,9 @@ def _units_and_counts(
         yield from ((word, "count", number) for word in words.split("/"))
     yield from ((word, "ago", None) for word in known["ago"] if "ago" not in file["words"])
     added = {meaning: listed(words) for meaning, words in file.get("relative", {}).items()}
-    for meaning, words in (*known["relative-type"].items(), *added.items()):
+    for meaning, phrases in (*known["relative-type"].items(), *added.items()):
         if (past := regex.fullmatch(r"(\d+) (\w+) ago", meaning)) and past[2] in UNITS:
-            yield from ((word, "relative", (int(past[1]), past[2])) for word in words)
+            yield from ((word, "relative", (int(past[1]), past[2])) for word in phrases)
 
 
 def _phrases() -> Iterator[tuple[str, Meaning]]:

@@ -143,7 +143,7 @@ def _by_language(tokens: Sequence[Token]) -> dict[str, list[tuple[int, str, int,
     for at in range(len(tokens)):
         for end in range(at + 1, len(tokens) + 1):
             key, stem = joined(tokens[at:end]), joined(tokens[at:end], stems=True)
-            meanings = known.by_key.get(key) or known.by_stem.get(stem, ())
+            meanings = known.by_key.get(key) or known.by_stem.get(stem, [])
             for language, symbol, value in meanings:
                 found[language].append((at, symbol, end, value))
             if key not in known.starts and stem not in known.starts:

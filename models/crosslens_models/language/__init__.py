@@ -1,1 +1,1 @@
-"""Parses a query into the things that it names, their relations, and its date and place."""
+"""Parses a query into the things that it names, and their relations."""

@@ -28,7 +28,14 @@ from crosslens.media.images import Picture, decode
 from crosslens.media.places import place_facts
 from crosslens.media.sidecars import read_sidecar, sidecars_in, sidecars_of
 from crosslens_errors import InputError
-from crosslens_index.catalogue import Reader, dates_and_places, duplicates, locations, representations, sources
+from crosslens_index.catalogue import (
+    Reader,
+    dates_and_places,
+    duplicates,
+    locations,
+    representations,
+    sources,
+)
 from crosslens_index.catalogue.records import ImageItem, Location
 from crosslens_models.dates_and_places import gazetteer
 
@@ -79,7 +86,9 @@ class FactsBackfill(Backfill[int]):
             images = list(reader.by_pk(ImageItem, batch).values())
         if any(image.facts is None for image in images) and len(batch) == 1:
             return self._read_file(collection, batch[0])
-        named = {position: place_facts(*position) for position in filter(None, map(_position, images))}
+        named = {
+            position: place_facts(*position) for position in filter(None, map(_position, images))
+        }
         with collection.write() as writer:
             for image in writer.by_pk(ImageItem, batch).values():
                 # A position that has changed meanwhile was named by that write.

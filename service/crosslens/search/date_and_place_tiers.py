@@ -89,7 +89,9 @@ def tiers_of(texts: Sequence[Sequence[Mention]], reader: Reader, options: Search
 
 def _independent_parts(mentions: Sequence[Mention]) -> list[list[Mention]]:
     """Split the dates from the places, unless an "or" ties them together."""
-    dates, places = ([m for m in mentions if bool(m.period) is is_date] for is_date in (True, False))
+    dates, places = (
+        [m for m in mentions if bool(m.period) is is_date] for is_date in (True, False)
+    )
     is_tied = {m.group for m in dates} & {m.group for m in places} or mentions[-1].option
     return [list(mentions)] if is_tied else list(filter(None, (dates, places)))
 
@@ -100,13 +102,18 @@ def _with_bounds_joined(mentions: list[Mention]) -> list[Mention]:
     bounds = [
         (mention, mention.period)
         for mention in mentions
-        if mention.period and mention.period.is_open and mention.is_wanted and sizes[mention.group] == 1
+        if mention.period
+        and mention.period.is_open
+        and mention.is_wanted
+        and sizes[mention.group] == 1
     ]
     if len(bounds) != 2:
         return mentions
     (first, period), (second, other) = bounds
     joined = first._replace(period=period.within(other))
-    return [joined if mention is first else mention for mention in mentions if mention is not second]
+    return [
+        joined if mention is first else mention for mention in mentions if mention is not second
+    ]
 
 
 def _at_least(levels: Levels, least: float) -> Filter:
@@ -137,7 +144,9 @@ class _LevelFinder:
         """Any option will do, all of its groups must hold, and any mention of a group will do."""
         levels = []
         for option in map_reduce(mentions, lambda mention: mention.option).values():
-            groups = map_reduce(_with_bounds_joined(option), lambda m: m.group, self._of_mention).values()
+            groups = map_reduce(
+                _with_bounds_joined(option), lambda m: m.group, self._of_mention
+            ).values()
             levels += _weakest([[level for each in group for level in each] for group in groups])
         return levels
 
@@ -174,7 +183,11 @@ class _LevelFinder:
 
 
 def _unwanted(
-    matches: Filter, unknown: Filter | None, label: Filter | None, guess: Filter | None, is_bare: bool
+    matches: Filter,
+    unknown: Filter | None,
+    label: Filter | None,
+    guess: Filter | None,
+    is_bare: bool,
 ) -> Levels:
     """Most photos are from another place or time, so one that nothing is known of probably fits."""
     elsewhere = both(negated(unknown) if unknown else None, negated(matches))
@@ -244,7 +257,7 @@ def _labels_of_period(period: Period) -> list[list[Term]]:
 
     years = range(max(first.year, _FIRST_LABELLED_YEAR), min(last.year, date.today().year) + 1)
     numbers = [str(year) for year in years if lies_within(months(year, 1, 12))]
-    alternatives = [[distinct_phrases(map(str, years)), names]]
+    alternatives: list[list[Term]] = [[distinct_phrases(map(str, years)), names]]
     for year in (year for year in years if str(year) not in numbers):
         whole = [month for month in range(1, 13) if lies_within(months(year, month, 1))]
         numbers += [form.format(year, month) for month in whole for form in _MONTH_FORMS]

@@ -74,7 +74,9 @@ def _merged(
     score = math.inf
     streams = [_Stream(tier, tier.weigh(1)) for tier in tiers if tier.weigh(1) >= least]
     while True:
-        if (best := max(streams, key=lambda stream: stream.bound, default=None)) and best.bound >= 0:
+        if (
+            best := max(streams, key=lambda stream: stream.bound, default=None)
+        ) and best.bound >= 0:
             best.advance(rank, where, least)
         bound, ready, hits = max((stream.bound for stream in streams), default=-1), [], []
         for stream in streams:

@@ -63,7 +63,9 @@ def test_a_date(text, words, first, last):
         "INV-2021-05",
         *"march|Soldiers March|May the force be with you|Rose without April|no mar".split("|"),
         *"1920x1080|$2019|2019,95 €|2000 piece puzzle|a man in his 20s|2020年款手机".split("|"),
-        *"Christmas|a Christmas tree|a tree after Christmas|クリスマスの飾り|街上周围的人".split("|"),
+        *"Christmas|a Christmas tree|a tree after Christmas|クリスマスの飾り|街上周围的人".split(
+            "|"
+        ),
         "a church built between 1950 and 1960",
         "ein Gipfel in 2000 Metern Höhe",
     ],

@@ -79,7 +79,9 @@ def test_places_as_people_type_them(text, places, rest):
         *"a map of France|a Boston terrier|a chihuahua|New York cheesecake".split("|"),
         *"Ein Mann in Orange|beim Essen|ein Kind im Zug|北京烤鸭|東京タワー|en el sol".split("|"),
         *"a boat on the river|plants on the island|a bowl in the center|woman in sari".split("|"),
-        *"suede|in der Mitte|auf den Boden|un oiseau à tête blanche|在花园里的狗|奶酪汉堡".split("|"),
+        *"suede|in der Mitte|auf den Boden|un oiseau à tête blanche|在花园里的狗|奶酪汉堡".split(
+            "|"
+        ),
         "a cat in Lisbon colours",
         "Men Slim Shirt in Orange",
         'a sign, "in Lisbon"',
@@ -91,6 +93,8 @@ def test_no_place(text):
 
 def test_the_gazetteer_has_the_names_that_languages_add():
     """If this fails, run scripts/make_gazetteer.py."""
-    added = (names for file in language_files().values() for names in file.get("places", {}).values())
+    added = (
+        names for file in language_files().values() for names in file.get("places", {}).values()
+    )
     keys = {name_key(name) for names in added for name in listed(names)}
     assert set(gazetteer.known_names(keys)) == keys

@@ -160,6 +160,11 @@ def test_many_dates_and_places_are_searched_or_refused(http):
     assert "20 dates" in refused(http.post("/v1/search", json={"terms": [{"text": text}]}), 422)
 
 
+def test_new_photos_are_not_due_for_the_backfill(http):
+    collection = http.context.collections.default.current()
+    assert FactsBackfill(http.context.engine).due(collection).total == 0
+
+
 @pytest.mark.tiny
 def test_stored_photos_get_the_right_place_and_keep_what_was_typed(empty):
     typed = {"place": "by the fountain"}
@@ -180,6 +185,7 @@ def test_stored_photos_get_the_right_place_and_keep_what_was_typed(empty):
         due = backfill.due(collection, cursor)
         *_, report = backfill.run(collection, due)
         assert (report.done, ok(empty.get("/v1/images/trevi"))) == (1, before)
-        assert backfill.due(collection, cursor := due.cursor).total == 0
+        cursor = due.cursor
+        assert backfill.due(collection, cursor).total == 0
     assert (before["place"]["country"], before["metadata"]) == ("Italy", typed)
     assert [hit["id"] for hit in ask(empty, "in Italia")["results"]] == ["trevi"]
