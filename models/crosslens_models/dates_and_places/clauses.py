@@ -113,7 +113,9 @@ class ClauseFinder:
         words = self._words
         if at == len(words.tokens) or words.has(at, *_ENDS) or "." in words.gap_before(at):
             return True
-        if words.tokens[at].key.endswith(words.language.verb_endings):
+        # "Clothing" ends as a verb does, and often follows a decade or a holiday.
+        is_definite = isinstance(core, Name) or core.is_number or core.sureness is Sureness.SURE
+        if is_definite and words.tokens[at].key.endswith(words.language.verb_endings):
             return True
         reader = self._reader
         return reader.starts_a_date(at) or (isinstance(core, Date) and reader.starts_a_place(at))

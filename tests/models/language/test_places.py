@@ -53,6 +53,7 @@ def test_a_place_has_many_names(name, stored):
         ("não em Lisboa", "not Lisbon", ""),
         ("Hund weder in Köln noch in Paris", "not Köln & not Paris", "Hund"),
         ("Wein in der Toskana", "Tuscany", "Wein"),
+        ("Wein in Bordeaux", "Bordeaux", "Wein"),
         ("Hund in Essen", "Essen", "Hund"),
         ("un perro excepto en Londres", "not London", "un perro"),
         ("un chien aux États-Unis ou au Japon", "United States | Japan", "un chien"),
@@ -82,6 +83,7 @@ def test_places_as_people_type_them(text, places, rest):
         *"suede|in der Mitte|auf den Boden|un oiseau à tête blanche|在花园里的狗|奶酪汉堡".split(
             "|"
         ),
+        "Der Junge in Rot springt",
         "a cat in Lisbon colours",
         "Men Slim Shirt in Orange",
         'a sign, "in Lisbon"',
