@@ -86,6 +86,8 @@ class ClauseFinder:
                     continue
                 if words.follows(at, "describes"):  # As in "built between 1950 and 1960".
                     return end
+                if words.follows(at, "labels") and not (clause.is_led or clause.denial):
+                    continue  # As in "room 2019".
                 if meant := self._if_meant(clause):
                     self._found.append(meant)
                     return end

@@ -15,7 +15,7 @@ from crosslens_models.text import Span
 Symbols = dict[str, list[tuple[int, Any]]]  # Each symbol that starts at a token: its end and value.
 _LONGEST_NAME, _LONGEST_UNSPACED_NAME = 6, 14
 SHORT_QUERY = 4  # In a query of more words, a bare name is part of a sentence.
-_FORBIDDING = "describes", "not_before"
+_FORBIDDING = "describes", "labels", "not_before"
 _DOUBT = 1  # A language is likely if it knows at most so many words fewer than the best does.
 _MARKS = {",": ",", ";": "stop", ":": "stop", "!": "stop", "?": "stop", "。": "stop", "|": "stop"}
 _MARKS |= {"(": "(", ")": ")", "-": "-", "~": "-"}

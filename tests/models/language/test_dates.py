@@ -66,6 +66,7 @@ def test_a_date(text, words, first, last):
         *"Christmas|a Christmas tree|a tree after Christmas|クリスマスの飾り|街上周围的人".split(
             "|"
         ),
+        "room 2019",
         "a man in 1920s clothing",
         "a bear in Christmas clothing",
         "a church built between 1950 and 1960",

@@ -45,6 +45,7 @@ def test_a_place_has_many_names(name, stored):
         ("in Lisbon or in 2019", f"Lisbon | {Y2019}", ""),
         ("a cat in Lisbon and a dog", "Lisbon", "a cat and a dog"),
         ("boats near Lisbon", "~Lisbon", "boats"),
+        ("a room in Morocco", "Morocco", "a room"),
         ("cat Tokyo", "~Tokyo", "cat"),
         ("a dog in Nice", "Nice", "a dog"),
         ("photos in china", "China", ""),
