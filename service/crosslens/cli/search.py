@@ -187,8 +187,11 @@ def _print_answer(answer: SearchResults, request: SearchRequest) -> None:
         click.echo(one_line(name))
         print_table([["", bucket.count, bucket.value] for bucket in buckets])
     for part in answer.interpretation:
-        if part.role in ("date", "place"):
-            click.echo(one_line(f"{part.text!r} was read as a {part.role}."), err=True)
+        if part.clause:
+            kind = part.role.replace("_", " ")
+            reading = f"{'an' if kind.startswith('unwanted') else 'a'} {kind}"
+            reading = reading if part.required else f"{reading} to prefer"
+            click.echo(one_line(f"{part.text!r} was read as {reading}."), err=True)
         if part.note:
             click.echo(one_line(part.note), err=True)
     if answer.min_relevance and "min_relevance" not in request.options:

@@ -14,7 +14,7 @@ from crosslens.search.corpus import Candidate
 from crosslens.search.cursors import Cursor
 from crosslens.search.sorting import sorted_items
 from crosslens_index.catalogue import Reader, browsing, views
-from crosslens_index.catalogue.filters import Filter, compile_filter, matching_items
+from crosslens_index.catalogue.filters import Filter, both, compile_filter, matching_items
 from crosslens_index.catalogue.schema import Kind
 from crosslens_index.catalogue.values import Value, read_values
 
@@ -28,18 +28,20 @@ def browse(
     arrangement: Arrangement,
     cursor: Cursor,
     boosts: Boosts | None,
-    relevance: float | None,
+    tiers: Sequence[tuple[Filter | None, float | None]],
 ) -> Page:
-    """Return a page of items, by `sort`, then by the boosts, and then as they were added."""
+    """Return a page of items, by tier, by `sort`, by the boosts, and then as they were added.
+
+    A tier is a filter, and the relevance of the items that pass it.
+    """
     order = _Order(reader, arrangement.kind, arrangement.sort or (), boosts)
     # Unless items are grouped or collapsed, their keys are enough to skip them.
     skipping = None if arrangement.merges_hits else cursor
     skipped = arrangement.offset if skipping else 0
     rest = arrangement._replace(sort=None, offset=arrangement.offset - skipped)
     # A query that is left open would hold SQLite's old version of the data.
-    with closing(_list_items(order, where, skipping, skipped)) as rounds:
-        page = arrange(rounds, reader, where, rest, cursor)
-    return page._replace(hits=[hit._replace(relevance=relevance) for hit in page.hits])
+    with closing(_list_items(order, where, tiers, skipping, skipped)) as rounds:
+        return arrange(rounds, reader, where, rest, cursor)
 
 
 class _Order(NamedTuple):
@@ -93,21 +95,44 @@ class _Order(NamedTuple):
         return sorted(sorted_items(self.reader, self.kind, pks, self.sort), key=runs.__getitem__)
 
 
-def _list_items(order: _Order, where: Filter | None, cursor: Cursor | None, skipped: int) -> Rounds:
+def _list_items(
+    order: _Order,
+    where: Filter | None,
+    tiers: Sequence[tuple[Filter | None, float | None]],
+    cursor: Cursor | None,
+    skipped: int,
+) -> Rounds:
     """Yield the items in batches. Start again when asked for another filter."""
-    reader, kind = order.reader, order.kind
+    reader, kind, relevances = order.reader, order.kind, dict[int, float | None]()
+
+    def keys() -> Generator[int, None, None]:
+        for tier, relevance in tiers:
+            with closing(order.keys(both(where, tier) if tier else where)) as of_tier:
+                for pk in of_tier:
+                    relevances[pk] = relevance
+                    yield pk
+
     while True:
-        with closing(order.keys(where)) as every_pk:
+        with closing(keys()) as every_pk:
             pks: Iterator[int] = every_pk
             if cursor and skipped:
                 mains = main_photos(reader, where, None) if kind == "images" else {}
-                pks = unique_everseen(mains.get(pk, pk) for pk in every_pk)
+                pks = unique_everseen(_as_mains(every_pk, mains, relevances))
                 cursor.shown.update(islice(pks, skipped))
             pks, wanted = peekable(_unshown(pks, cursor) if cursor else pks), where
             while wanted is where:
                 batch = views.whole_views(reader, kind, take(_LISTED_AT_ONCE, pks))
-                wanted = yield [Candidate(*view, 0.0, 0.0) for view in batch], not pks
+                hits = [Candidate(*v, 0.0, 0.0, relevance=relevances[v.item_pk]) for v in batch]
+                wanted = yield hits, not pks
         where = wanted
+
+
+def _as_mains(
+    pks: Iterable[int], mains: dict[int, int], relevances: dict[int, float | None]
+) -> Iterator[int]:
+    for pk in pks:
+        relevances.setdefault(main := mains.get(pk, pk), relevances[pk])
+        yield main
 
 
 def _unshown(pks: Iterable[int], cursor: Cursor) -> Iterator[int]:

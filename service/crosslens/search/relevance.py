@@ -26,7 +26,6 @@ from crosslens_models.matchers.region_match import part_curve, part_score
 from crosslens_models.relevance import Curve, either, logic_holds, logit, shift_logits
 
 LIKELY = 0.5  # From here on, a hit more likely matches than not.
-OF_DATE_OR_PLACE = 1.0  # An item fits fully if a date or a place is all that was asked for.
 _UNUSUAL_WORDS_LOGITS = 2.0  # A sentence fits an item better if it has the words that aren't seen.
 _MIN_GAIN = 0.2  # What labels add to a sentence's things must be worth a pass of the text tower.
 _PLAINLY_ABSENT, _HARDLY_IN_DOUBT = 0.2, 0.7

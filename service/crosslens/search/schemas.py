@@ -199,11 +199,14 @@ class Part(Word):
     # This is no enumeration, because a generated client would fail on a new value.
     role: str = Field(
         description="`wanted` or `unwanted` for a thing, and `left`, `right`, `above` or `below` "
-        "for a relation, `date` and `place`. Later releases may add roles."
+        "for a relation, `date`, `place`, `unwanted_date` and `unwanted_place`. Later releases may "
+        "add roles."
     )
     phrase: str | None = Field(None, description="Of a thing or a place: what is looked for.")
     group: int | None = Field(
-        None, description="Of a wanted thing. Things of one group are alternatives."
+        None,
+        description="Wanted things of one group are alternatives. So are dates and places, whose "
+        "groups are numbered apart from those of things.",
     )
     visible: bool | None = Field(
         None, description="Of a thing. False for a name, which only a label can show."
@@ -220,6 +223,17 @@ class Part(Word):
     first_day: str | None = Field(None, description="Of a date.", examples=["2012-04-01"])
     last_day: str | None = Field(None, description="Of a date. It is included.")
     month: int | None = Field(None, description="Of a date that names a month of any year.")
+    every_year: list[str] | None = Field(
+        None,
+        description="Of a date that names days of any year: the first and the last.",
+        examples=[["12-24", "12-26"]],
+    )
+    required: bool | None = Field(
+        None, description="Of a date or a place. If false, it is evidence, and removes nothing."
+    )
+    clause: list[int] | None = Field(
+        None, description="Of a date or a place: the span of its whole list, with any negation."
+    )
 
 
 class KeywordMatch(BaseModel):

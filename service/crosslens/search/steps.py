@@ -1,6 +1,8 @@
 """A search of a stored collection: understand, retrieve and score, arrange, and present."""
 
 import sys
+from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 from crosslens.collection.collection import Collection
@@ -11,6 +13,7 @@ from crosslens.search.boosts import BoostedOrder, Boosts
 from crosslens.search.browsing import browse
 from crosslens.search.corpus import StoredCorpus
 from crosslens.search.cursors import Cursor
+from crosslens.search.date_and_place_tiers import tiers_of
 from crosslens.search.explain import interpret_query
 from crosslens.search.facets import count
 from crosslens.search.field_checks import check_fields
@@ -20,8 +23,8 @@ from crosslens.search.options import check_options
 from crosslens.search.presenting import present
 from crosslens.search.queries import Request
 from crosslens.search.ranking import Ranking
-from crosslens.search.relevance import OF_DATE_OR_PLACE
 from crosslens.search.schemas import SearchResults
+from crosslens.search.tiers import ranked_by_tier
 from crosslens.search.understanding import Plan, understand
 from crosslens.settings import Settings
 from crosslens_index.catalogue.filters import Filter, without_videos
@@ -48,17 +51,22 @@ def search(
             boosts = Boosts(options.boost, reader, columns, kind) if options.boost else None
             room = max(0, most_hits - len(cursor.shown))
             arrangement = arrangement._replace(k=min(options.k, room))
+            tiers = tiers_of(plan.mentions, reader, options)
+            where = tiers.narrow(where)
             if query is None:
-                fit = OF_DATE_OR_PLACE if plan.date_and_place else None
-                page = browse(reader, where, arrangement, cursor, boosts, fit)
+                listed = tiers.for_browsing(limits.min_relevance)
+                page = browse(reader, where, arrangement, cursor, boosts, listed)
             else:
                 labels = _labels(plan, corpus, options.keyword_fields, timed)
-                ranking = Ranking(query, limits, engine, timed, labels)
+                ranking = partial(Ranking, query, limits, engine, timed, labels)
                 boosted = boosts and BoostedOrder(boosts, settings.max_results, limits.candidates)
-                rounds = _rounds(ranking, corpus, where, labels)
+                rounds = ranked_by_tier(
+                    tiers.tiers, partial(_rounds, ranking, corpus, labels), where, limits
+                )
                 page = arrange(rounds, reader, where, arrangement, cursor, boosted)
             if plan.facets is not None:
                 with timed("facets"):
+                    where = tiers.for_counting(where, limits.min_relevance)
                     counts = count(plan.facets, reader, columns, where, page.counted, arrangement)
             hits = present(
                 page.hits, corpus, query, labels, plan.text, options.explain, options.fields
@@ -96,9 +104,12 @@ def _labels(
 
 
 def _rounds(
-    ranking: Ranking, corpus: StoredCorpus, where: Filter | None, labels: QueryLabels | None
+    start: Callable[[], Ranking],
+    corpus: StoredCorpus,
+    labels: QueryLabels | None,
+    where: Filter | None,
 ) -> Rounds:
-    selections = labels.selections if labels else ()
+    ranking, selections = start(), labels.selections if labels else ()
     filtered = corpus.filtered(where, selections)
     while True:
         if (wanted := (yield ranking.next_hits(filtered), ranking.is_over)) is not where:

@@ -8,7 +8,7 @@ from crosslens.collection.collection import Collection
 from crosslens.inference.engine import Engine
 from crosslens.metrics import Stopwatch
 from crosslens.search.arranging import Arrangement
-from crosslens.search.dates_and_places import DateAndPlace, find_date_and_place
+from crosslens.search.dates_and_places import interpret_mentions, read_dates_and_places
 from crosslens.search.encoding import encode_query
 from crosslens.search.explain import of_term
 from crosslens.search.factors import TermEncoder, Weighted, keywords_of
@@ -22,7 +22,7 @@ from crosslens.settings import Settings
 from crosslens.validation import check_text
 from crosslens_errors import InputError
 from crosslens_index.catalogue.filters import Filter
-from crosslens_models.language.dates import blank_spans
+from crosslens_models.dates_and_places.mentions import Mention, Mentions
 
 
 class Plan(NamedTuple):
@@ -36,6 +36,7 @@ class Plan(NamedTuple):
     arrangement: Arrangement
     facets: Sequence[Facet] | None
     date_and_place: list[Part]
+    mentions: list[Sequence[Mention]]  # These are the dates and places of each text.
 
 
 class _Dated(NamedTuple):
@@ -43,7 +44,7 @@ class _Dated(NamedTuple):
 
     text: str
     number: int
-    date_and_place: DateAndPlace
+    date_and_place: Mentions
     rest: Weighted | None
 
 
@@ -58,9 +59,8 @@ def understand(
 
     where, parts = request_filter(request), list[Part]()
     dated = [_read_date_and_place(term, collection, options, settings) for term in given]
-    for text, number, date_and_place, _ in dated:
-        where = date_and_place.narrow(where)
-        parts += of_term(date_and_place.interpretation(text), number if len(given) > 1 else None)
+    for text, number, (mentions, *_), _ in dated:
+        parts += of_term(interpret_mentions(text, mentions), number if len(given) > 1 else None)
     terms = [term.rest for term in dated if term.rest]
     if parts and not (terms or sort or options.boost):
         sort = ["-date"]
@@ -78,6 +78,8 @@ def understand(
         min_relevance = choose_cut_off(encoded, options, bool(sort))
         if options.keywords and options.rerank:
             keywords = _keywords(encoded, lone)
+    elif parts:
+        min_relevance = options.min_relevance
     max_scored = max(settings.max_results, options.candidates)
     return Plan(
         encoded,
@@ -94,10 +96,11 @@ def understand(
             sort,
             # With no relevance to go by, the candidates are the relevant hits.
             sort_depth=options.candidates if min_relevance is None else settings.max_results,
-            max_counted=max_scored if facets is not None and min_relevance else None,
+            max_counted=max_scored if facets is not None and terms and min_relevance else None,
         ),
         facets,
         parts,
+        [term.date_and_place.mentions for term in dated],
     )
 
 
@@ -106,22 +109,21 @@ def _read_date_and_place(
 ) -> _Dated:
     term, weight, number = weighted
     if not isinstance(term, TextQuery):
-        return _Dated("", number, DateAndPlace(), weighted)
+        return _Dated("", number, Mentions(), weighted)
     check_text(text := term.text, settings)
-    date_and_place = DateAndPlace()
+    found = Mentions()
     if options.interpret and options.rerank and options.target == "images":
-        date_and_place = find_date_and_place(text, collection, options.keywords)
-    if not any(date_and_place):
-        return _Dated(text, number, date_and_place, weighted)
-    if weight < 0:
-        named = text[slice(*date_and_place.spans[0])]
+        found = read_dates_and_places(text, collection, options)
+    if weight < 0 and (required := [each for each in found.mentions if each.is_required]):
+        named = text[slice(*required[0].clause)]
         raise InputError(
             f"A text with a negative weight can't hold a date or a place, such as {named!r}. Leave "
             'those items out with a `filter`, or set "interpret": false.'
         )
-    rest = blank_spans(text, date_and_place.spans)
-    left = weighted._replace(term=TextQuery(rest)) if rest else None
-    return _Dated(text, number, date_and_place, left)
+    if weight < 0 or not found.mentions:
+        return _Dated(text, number, Mentions(), weighted)
+    left = weighted._replace(term=TextQuery(found.rest)) if found.rest else None
+    return _Dated(text, number, found, left)
 
 
 def _keywords(query: EncodedQuery, lone: _Dated | None) -> list[Keywords | None]:

@@ -3,7 +3,8 @@
 import { Chips } from "../search/chips.js";
 import { Facets } from "../search/facets.js";
 import { MoreFilters, RankingOptions, clearFilters } from "../search/options.js";
-import { leastRelevance, targetOf } from "../search/request.js";
+import { clausesOf } from "../search/parts.js";
+import { leastRelevance, sentenceOf, targetOf } from "../search/request.js";
 import { FILTERS, hasAny } from "../state/address.js";
 import { retry } from "../state/lists.js";
 import { isIndexing } from "../state/server.js";
@@ -38,7 +39,7 @@ function EmptyMessage({ list }) {
   if (hasAny(address, [...FILTERS, "relevant"])) {
     return html`<${Message} title="Nothing matches" action="Clear filters" onAction=${clearFilters}>No result passes the filters.<//>`;
   }
-  const dateAndPlace = list.first?.interpretation.filter(({ role }) => ["date", "place"].includes(role)).map(({ text }) => `“${text}”`);
+  const dateAndPlace = clausesOf(sentenceOf(address), list.first?.interpretation ?? []).map((text) => `“${text}”`);
   return html`<${Message} title="Nothing matches">${dateAndPlace?.length ? `No photo fits ${dateAndPlace.join(" and ")}.` : "No photo is left to show."}<//>`;
 }
 
