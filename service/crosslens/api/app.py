@@ -35,6 +35,7 @@ from crosslens.api.openapi import INTRODUCTION, describe
 from crosslens.api.pages import add_pages
 from crosslens.api.repeats import refuse_repeats
 from crosslens.api.schemas import CURSOR_PATTERN, GROUP_CURSOR_PATTERN
+from crosslens.api.unused_inputs import refuse_unused
 from crosslens.maintenance.background import in_background
 from crosslens.problems import describe_invalid, problem, problem_of
 from crosslens.validation import ID_PATTERN, ID_RULE
@@ -78,7 +79,8 @@ async def _handle_error(request: Request, error: Exception) -> Response:
 def _router() -> APIRouter:
     """Join the API's routes. They hold no state and are slow to prepare, so apps share them."""
     router = APIRouter(
-        dependencies=[Depends(refuse_repeats)], generate_unique_id_function=lambda route: route.name
+        dependencies=[Depends(refuse_unused), Depends(refuse_repeats)],
+        generate_unique_id_function=lambda route: route.name,
     )
     for module in _ROUTE_MODULES:
         router.include_router(module.router)

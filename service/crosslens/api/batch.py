@@ -16,7 +16,6 @@ from crosslens.api.shared import (
     ItemId,
     ToBin,
     errors,
-    only_parameters,
 )
 from crosslens.ingest import jobs
 from crosslens.ingest.by_filter import Outcome, delete_matching, patch_matching
@@ -33,7 +32,6 @@ filter_router = APIRouter(
     prefix="/v1",
     tags=["batch"],
     responses=errors(*ALWAYS, *WITH_BODY, 507),
-    dependencies=[only_parameters("bin")],
 )
 Prefer = Annotated[
     str | None,

@@ -7,7 +7,7 @@ from pydantic import BaseModel, Field
 
 from crosslens.api.context import CollectionDep, EngineDep
 from crosslens.api.schemas import CURSOR, CURSOR_PATTERN
-from crosslens.api.shared import ALWAYS, ItemId, binary_content, errors, only_parameters
+from crosslens.api.shared import ALWAYS, ItemId, binary_content, errors
 from crosslens.collection import bin_expiry
 from crosslens.curation.bin_listing import BinPage, page_of_bin
 from crosslens.ingest.restoring import Restored, require_entry, restore, thumbnail
@@ -34,7 +34,7 @@ def list_bin(
         return page_of_bin(reader, cursor, limit)
 
 
-@router.delete("", responses=errors(507), dependencies=[only_parameters()])
+@router.delete("", responses=errors(507))
 def empty_bin(collection: CollectionDep) -> Emptied:
     """Delete everything in the bin for good. A file in an indexed folder isn't touched."""
     return Emptied(deleted=bin_expiry.empty_bin(collection))

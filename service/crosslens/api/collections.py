@@ -9,7 +9,7 @@ from pydantic import BaseModel, Field
 
 from crosslens.api.context import CollectionIdsDep, Context, ServerDep
 from crosslens.api.schemas import CURSOR, NEXT_CURSOR, Counts
-from crosslens.api.shared import ALWAYS, WITH_BODY, errors, only_parameters
+from crosslens.api.shared import ALWAYS, WITH_BODY, errors
 from crosslens.collection import lifecycle
 from crosslens.collection.storage import Storage
 from crosslens.validation import RequestModel
@@ -111,7 +111,6 @@ def list_collections(
         201: {"model": CollectionInfo, "description": "The collection is new."},
         **errors(*WITH_BODY, 404, 507),
     },
-    dependencies=[only_parameters()],
 )
 def put_collection(
     name: Name,
@@ -151,7 +150,6 @@ def get_collection(name: Name, server: ServerDep, ids: CollectionIdsDep) -> Coll
         202: {"description": "It is gone. A store is down, so erasing it goes on later."},
         **errors(404, 409, 507),
     },
-    dependencies=[only_parameters()],
 )
 def delete_collection(name: Name, server: ServerDep, ids: CollectionIdsDep) -> Response:
     """Delete a collection for good, with all that it stored. An indexed folder isn't touched."""

@@ -103,8 +103,8 @@ def add_image(
 def list_images(collection: CollectionDep, query: Annotated[ImagePageQuery, Query()]) -> ImagePage:
     """List images in the order that they were added."""
     with collection.read() as reader:
-        items, cursor = read_page(reader, ImageItem, query, query.videos)
-        return ImagePage(items=_describe(reader, items), next_cursor=cursor)
+        items, cursor, notes = read_page(reader, ImageItem, query, query.videos)
+        return ImagePage(items=_describe(reader, items), next_cursor=cursor, notes=notes)
 
 
 @router.get("/{id}", responses=errors(404))

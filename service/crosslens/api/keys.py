@@ -6,7 +6,7 @@ from fastapi import APIRouter, Query
 
 from crosslens.api.access import CallerDep
 from crosslens.api.context import ServerDep
-from crosslens.api.shared import ALWAYS, WITH_BODY, errors, only_parameters
+from crosslens.api.shared import ALWAYS, WITH_BODY, errors
 from crosslens.keys import issuing
 from crosslens.keys.schemas import IssuedKey, KeyList, NewKey
 
@@ -17,7 +17,6 @@ router = APIRouter(prefix="/v1/keys", tags=["keys"], responses=errors(*ALWAYS))
     "",
     status_code=201,
     responses=errors(404, 409, *WITH_BODY, 507),
-    dependencies=[only_parameters()],
 )
 def create_key(new: NewKey, server: ServerDep, caller: CallerDep) -> IssuedKey:
     """Issue a key, with no more rights and no longer life than the caller's own.
@@ -37,9 +36,7 @@ def list_keys(
     return KeyList(items=issuing.list_keys(server.collections.root, caller, ended))
 
 
-@router.delete(
-    "/{id}", status_code=204, responses=errors(404, 507), dependencies=[only_parameters("cascade")]
-)
+@router.delete("/{id}", status_code=204, responses=errors(404, 507))
 def revoke_key(
     id: str,
     server: ServerDep,

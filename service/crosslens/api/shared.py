@@ -18,6 +18,7 @@ from crosslens.validation import parse_json
 from crosslens_errors import InputError, NotFoundError
 from crosslens_index.catalogue import Reader
 from crosslens_index.catalogue.answer_sizes import count_fitting
+from crosslens_index.catalogue.field_notes import FieldNotes
 from crosslens_index.catalogue.fields import is_storable
 from crosslens_index.catalogue.filters import compile_filter, without_videos
 from crosslens_index.catalogue.records import AnItem, ImageItem
@@ -66,19 +67,6 @@ async def _item_id(id: str) -> str:
     return id
 
 
-def only_parameters(*names: str) -> Any:
-    """Return a dependency for a route that would destroy more if it ignored a query parameter."""
-
-    async def check(request: Request) -> None:
-        if unknown := request.query_params.keys() - {*names, "collection"}:
-            raise InputError(
-                f"This route takes no {min(unknown)[:80]!r} in its URL, so nothing was changed. "
-                "/openapi.json lists its parameters and the fields of its body."
-            )
-
-    return Depends(check)
-
-
 ItemId = Annotated[str, Depends(_item_id)]
 IfMatch = Annotated[
     str | None, Header(alias="If-Match", description="Write only if this is its ETag.")
@@ -112,15 +100,17 @@ def errors(*statuses: int) -> dict[int | str, dict[str, Any]]:
 
 def read_page(
     reader: Reader, item_type: type[AnItem], query: PageQuery, videos: bool = True
-) -> tuple[list[AnItem], str | None]:
-    """Return a page of items and the next cursor. A page ends early if its items are large."""
-    where = compile_filter(parse_json(query.filter or "{}", "filter"), item_type.kind)
+) -> tuple[list[AnItem], str | None, list[str]]:
+    """Return a page of items, the next cursor, and notes. A page of large items ends early."""
+    where = compile_filter(conditions := parse_json(query.filter or "{}", "filter"), item_type.kind)
     where = where if videos else without_videos(reader, item_type.kind, where) or where
     keys = reader.keys(item_type.kind, where.for_each, int(query.cursor or 0), query.limit + 1)
     page = keys[: query.limit]
     page = page[: max(1, count_fitting(reader, item_type.kind, page, ANSWER_BYTES, True))]
     items = reader.by_pk(item_type, page)
-    return [items[pk] for pk in page], str(page[-1]) if len(keys) > len(page) else None
+    cursor = str(page[-1]) if len(keys) > len(page) else None
+    notes = FieldNotes(reader, item_type.kind).on_filter(conditions)
+    return [items[pk] for pk in page], cursor, notes
 
 
 def binary_content(*media_types: str) -> dict[str, Any]:

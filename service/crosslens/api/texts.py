@@ -63,8 +63,8 @@ def add_text(
 def list_texts(collection: CollectionDep, query: Paging) -> TextPage:
     """List texts in the order that they were added."""
     with collection.read() as reader:
-        items, cursor = read_page(reader, TextItem, query)
-    return TextPage(items=list(map(Text.of, items)), next_cursor=cursor)
+        items, cursor, notes = read_page(reader, TextItem, query)
+    return TextPage(items=list(map(Text.of, items)), next_cursor=cursor, notes=notes)
 
 
 @router.get("/{id}", responses=errors(404))
