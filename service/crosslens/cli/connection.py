@@ -14,6 +14,7 @@ import click
 
 from crosslens.cli.output import one_line
 from crosslens.cli.shared import data_options, option, options, read_settings
+from crosslens.cli.unused_options import refuse_options
 from crosslens.server_file import INSTANCE_HEADER, read_server_file
 from crosslens.settings import Settings
 
@@ -146,5 +147,10 @@ def connect(
 ) -> Iterator[Connection]:
     """Open a connection from the values of `connection_options`. It `creates` absent data."""
     url, key = flags.pop("url"), flags.pop("api_key")
+    if url:
+        local = (f"--{name.replace('_', '-')}" for name in flags if name != "collection")
+        refuse_options("with --url or CROSSLENS_URL, which use that server's settings", local)
+    else:
+        refuse_options("without --url", ["--api-key"])
     with ExitStack() as stack:
         yield Connection(read_settings(flags), url, key, writes, stack, creates)

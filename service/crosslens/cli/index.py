@@ -23,6 +23,7 @@ from crosslens.cli.shared import (
     option,
     read_settings,
 )
+from crosslens.cli.unused_options import refuse_options
 from crosslens.settings import Settings
 from crosslens_errors import InputError
 
@@ -34,6 +35,7 @@ if TYPE_CHECKING:
     from crosslens_index.catalogue.records import Source
 
 _UNCOUNTED_SHOWN = 5
+_OF_A_SCAN = "--exclude", "--reset-excludes", "--source", "--prune-empty"
 
 
 def run_ocr(collection: "Collection", settings: Settings) -> None:
@@ -182,6 +184,13 @@ def index(
     from crosslens.maintenance.duplicates_backfill import DuplicatesBackfill
     from crosslens.maintenance.facts_backfill import FactsBackfill
 
+    has_features = not manifest and len(folders) == 1 and is_precomputed(target)
+    if manifest:
+        refuse_options("with --manifest", [*_OF_A_SCAN, "--captions", "--decimal", "--split"])
+    elif has_features:
+        refuse_options("with precomputed features", _OF_A_SCAN)
+    else:
+        refuse_options("with a folder of photos, which is indexed whole", ["--split"])
     settings = read_settings(flags)
     create_if_absent(settings)
     with Engine(settings) as shared, Collection(settings, shared) as collection:
@@ -190,7 +199,7 @@ def index(
             status = _index_manifest(
                 collection, engine, settings, manifest, folder or manifest.parent, as_json
             )
-        elif folder is not None and len(folders) == 1 and is_precomputed(folder):
+        elif folder is not None and has_features:
             counts = index_precomputed(collection, engine, settings, folder, captions, split)
             if as_json:
                 print_json(counts)

@@ -11,6 +11,7 @@ from click.core import ParameterSource
 from pydantic import ValidationError
 
 from crosslens.cli.output import one_line
+from crosslens.cli.unused_options import refuse_options
 from crosslens.settings import Settings
 from crosslens_errors import CrosslensError
 from crosslens_models.text_files import check_encoding
@@ -37,6 +38,8 @@ class Commands(click.Group):
         for flag, remedy in _ONLY_ONCE.items():
             if flags.count(flag) > 1:
                 raise click.UsageError(f"{flag} may be given only once. {remedy}")
+        if {"--json", "--tsv"} <= set(flags):
+            raise click.UsageError("Give --json or --tsv, and not both.")
         return super().parse_args(ctx, args)
 
     def invoke(self, ctx: click.Context) -> Any:
@@ -166,6 +169,8 @@ def check_folders(folders: Sequence[Path], excludes: Sequence[str], **one_folder
     for name, value in one_folder.items():
         if value and len(folders) > 1:
             raise click.UsageError(f"--{name} goes with one folder. Index each by itself.")
+    if not folders:
+        refuse_options("without the folder that it is for", ["--captions"])
     if excludes and not folders:
         raise click.UsageError("--exclude needs the folder that it is for.")
     if excludes:
