@@ -256,7 +256,7 @@ def test_a_private_field_changes_no_answer(labelled, monkeypatch):
         bodies = ({"query": query, "k": 12, "candidates": 3} for query in queries)
         found = [ok(labelled.post("/v1/search/text", json=body)) for body in bodies]
         for answer in found:
-            del answer["timings_ms"]
+            del answer["timings_ms"], answer["next_cursor"]  # A cursor counts the writes.
             for hit in answer["results"]:
                 hit["metadata"].pop("secret", None)
         return found
