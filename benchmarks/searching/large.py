@@ -35,6 +35,9 @@ def _requests(captions: Sequence[str], turn: int, images: int) -> dict[str, dict
         "browse_by_date": {"sort": "-date", "k": 50, "offset": 50 * (turn % 10)},
         "browse_a_year": {"sort": "-date", "k": 50, "filter": year},
         "browse_a_colour_by_price": {"sort": "metadata.price", "k": 50, "filter": colour},
+        "browse_by_two_fields": {"sort": ["-metadata.colour", "metadata.price"], "k": 50},
+        "browse_with_a_note": {"filter": {"metadata.price": "20"}},
+        "boosted": {"query": f"{captions[0]} too", "boost": [{"field": "metadata.price"}]},
         "three_facets": {"facets": _FACETS},
         "three_facets_of_a_year": {"facets": _FACETS, "filter": year},
     }
