@@ -1,14 +1,12 @@
 """Chooses which of a query's words to look for in the items' labels, and in which forms."""
 
 import re
-from collections.abc import Iterable, Sequence
-from functools import lru_cache
-from itertools import dropwhile
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from itertools import dropwhile, islice, product
 from typing import NamedTuple
 
-from inflection import pluralize, singularize
-
 from crosslens.search.queries import EncodedQuery
+from crosslens.search.word_forms import english_forms
 from crosslens_errors import InputError
 from crosslens_index.catalogue.keywords.words import (
     Phrase,
@@ -31,9 +29,14 @@ FILLERS = frozenset(
 _QUOTED = re.compile(r'(?<![^\s(])"([^"]+)"|[“„«「]([^“”«»「」]+)[”“»」]')
 _COUNT_OR_YEAR = re.compile(r"\d\d?|(19|20)\d\d")
 _MAX_TERMS, _MAX_QUOTED, _MAX_QUERY_LENGTH = 64, 64, 1000
-# The library lacks these plurals.
-_PLURALS = {"foot": "feet", "tooth": "teeth", "goose": "geese", "leaf": "leaves", "loaf": "loaves"}
-_SINGULARS = {plural: singular for singular, plural in _PLURALS.items()}
+_MAX_FORMS = 64
+
+
+class TypedWord(NamedTuple):
+    folded: str
+    typed: str
+    is_name: bool
+    stands_alone: bool  # It isn't joined to other words, or in capitals, as letters in a code are.
 
 
 class ThingWords(NamedTuple):
@@ -47,7 +50,7 @@ class Keywords(NamedTuple):
     """A term is what stands between spaces, so `ZK-7713` is one term, and a phrase of two words."""
 
     text: str
-    whole: Phrase
+    whole: Term
     quoted: Sequence[Term] = ()
     terms: Sequence[Term] = ()  # These stand outside the quotes, and are no fillers.
     unusual: Sequence[Term] = ()  # The model knows little about these terms.
@@ -56,6 +59,7 @@ class Keywords(NamedTuple):
     has_conditions: bool = False  # With a negation or a relation, loose words are no match.
     is_plain_list: bool = False  # Its things, all of usual words, are all that the query says.
     is_truncated: bool = False  # Some words outside the quotes aren't looked for.
+    words: Sequence[TypedWord] = ()  # These stand outside quotes and codes, so their form may vary.
 
 
 def choose_keywords(text: str, query: EncodedQuery, ignored: Sequence[Span]) -> Keywords:
@@ -64,9 +68,9 @@ def choose_keywords(text: str, query: EncodedQuery, ignored: Sequence[Span]) -> 
     things = parsed.things if parsed else ()
     denied = [thing.span for thing in things if not thing.wanted]
     rest = _blanked(text, [*ignored, *denied])
-    quoted = _quoted_phrases(rest)
+    quoted, whole = _quoted_phrases(rest), distinct_phrases([text])
     if len(text) > _MAX_QUERY_LENGTH:
-        return Keywords(text, phrase_of(text), quoted, is_truncated=True)
+        return Keywords(text, whole, quoted, is_truncated=True)
 
     def is_usual(word: str) -> bool:
         is_letter = len(word) == 1 and word.isascii()
@@ -77,25 +81,41 @@ def choose_keywords(text: str, query: EncodedQuery, ignored: Sequence[Span]) -> 
     unusual = [term for term in terms if is_code(term) or not all(map(is_usual, term))]
     # Where the model looks for each thing, a name is one thing among others. A code is not.
     things = things if query.target == "images" and bundle.curve("reranked") else ()
-    names = {
-        (word,) for thing in things if not thing.is_visible for word in phrase_of(thing.phrase)
-    }
+    names = {word for thing in things if not thing.is_visible for word in phrase_of(thing.phrase)}
+    words = list(_typed_words(_QUOTED.sub(" ", _blanked(text, ignored)), names))
+    # Mr Williams is not several Williams.
+    fixed = set(phrase_of(text)) - {word.folded for word in words if not word.is_name}
+
+    def forms_of(phrase: Phrase) -> Term:
+        return [phrase] if phrase[-1] in fixed else english_forms(phrase)
 
     def as_terms(phrases: Iterable[Phrase]) -> list[Term]:
-        return [[phrase] if phrase in names else forms_of(phrase) for phrase in phrases]
+        return list(map(forms_of, phrases))
 
     return Keywords(
         text,
-        phrase_of(text),
+        whole,
         quoted,
         as_terms(terms),
         as_terms(unusual),
         as_terms(filter(is_code, unusual) if things else unusual),
-        [_thing_words(thing, bundle) for thing in things],
+        [_thing_words(thing, bundle, forms_of) for thing in things],
         bool(denied or (parsed and parsed.relations)),
         bool(things and parsed and parsed.is_list and not unusual),
         len(unquoted) > _MAX_TERMS,
+        words,
     )
+
+
+def _typed_words(text: str, names: set[str]) -> Iterator[TypedWord]:
+    for term in text.split():
+        words = words_in(term)
+        if not (is_code(phrase_of(term)) or (len(words) > 1 and term.isupper())):
+            for folded, start, end in words:
+                # An apostrophe joins no code, in "Nadia's" or in "l'orchidée".
+                stands_alone = sum(len(word.folded) > 1 for word in words) == 1
+                stands_alone &= not (term.isupper() or "-" in term or "_" in term)
+                yield TypedWord(folded, term[start:end], folded in names, stands_alone)
 
 
 def _quoted_phrases(text: str) -> list[Term]:
@@ -110,9 +130,9 @@ def _quoted_phrases(text: str) -> list[Term]:
     return [[phrase] for phrase in phrases]
 
 
-def _thing_words(thing: Thing, bundle: Bundle) -> ThingWords:
+def _thing_words(thing: Thing, bundle: Bundle, forms_of: Callable[[Phrase], Term]) -> ThingWords:
     phrase = phrase_of(thing.phrase)
-    if not (phrase and thing.is_visible):  # Mr Williams is not several Williams.
+    if not (phrase and thing.is_visible):
         name = [phrase] if phrase else []
         return ThingWords(thing, name, name, ())
     is_one_name = (
@@ -133,21 +153,27 @@ def is_code(phrase: Phrase) -> bool:
     return has_digit and not (len(phrase) == 1 and _COUNT_OR_YEAR.fullmatch(phrase[0]))
 
 
-@lru_cache(10_000)
-def forms_of(phrase: Phrase) -> Term:
-    """Return the phrase, and the same with its last word in the other grammatical number.
+def with_variants(keywords: Keywords, variants: Mapping[str, Sequence[str]]) -> Keywords:
+    """Add the forms in which other words stand for the typed ones. Quotes gain none."""
 
-    >>> [("glove",) in forms_of(("gloves",)), ("people",) in forms_of(("person",))]
-    [True, True]
-    """
-    *start, word = phrase
-    if not (len(word) > 2 and word.isascii() and word.isalpha()):
-        return (phrase,)
-    # The library's plurals are sounder than its singulars, which have "glofe" and "cooky".
-    guesses = singularize(word), word.removesuffix("s"), word.removesuffix("es")
-    singulars = [guess for guess in guesses if pluralize(guess) == word]
-    forms = word, *singulars, _SINGULARS.get(word, word), _PLURALS.get(word) or pluralize(word)
-    return tuple((*start, form) for form in dict.fromkeys(forms))
+    def widened(term: Term) -> Term:
+        choices = ([word, *variants.get(word, ())] for phrase in term[:1] for word in phrase)
+        forms = islice(product(*choices), _MAX_FORMS) if term else ()
+        return list(dict.fromkeys([*term, *forms]))
+
+    def each(terms: Sequence[Term]) -> list[Term]:
+        return list(map(widened, terms))
+
+    return keywords._replace(
+        whole=widened(keywords.whole),
+        terms=each(keywords.terms),
+        unusual=each(keywords.unusual),
+        telling=each(keywords.telling),
+        things=[
+            ThingWords(thing, widened(phrase), widened(noun), each(modifiers))
+            for thing, phrase, noun, modifiers in keywords.things
+        ],
+    )
 
 
 def without_things(description: str, things: Iterable[Thing]) -> str:

@@ -4,7 +4,7 @@ A label is an id, a tag or another value, a title, a caption, a path, or the tex
 """
 
 from collections.abc import Iterable, Iterator, Sequence
-from functools import cache, cached_property, reduce
+from functools import cache, cached_property, partial, reduce
 from itertools import chain
 from typing import NamedTuple
 
@@ -12,11 +12,10 @@ from more_itertools import chunked, unique_everseen
 
 from crosslens.inference.turns import give_way
 from crosslens.search.corpus import Selection
-from crosslens.search.keywords import FILLERS, Keywords, ThingWords, is_code
+from crosslens.search.keywords import FILLERS, Keywords, ThingWords, is_code, with_variants
 from crosslens.search.mentions import (
     CODE,
     PASSING,
-    VALUE,
     WORD,
     Mention,
     MentionFinder,
@@ -24,6 +23,7 @@ from crosslens.search.mentions import (
     split_texts,
     strongest,
 )
+from crosslens.search.variants import find_variants
 from crosslens_index.catalogue import Reader, ocr_text
 from crosslens_index.catalogue.filters import both
 from crosslens_index.catalogue.keywords import lookup
@@ -71,9 +71,17 @@ class Labels:
         size: int,
         only: Only = None,
     ) -> None:
+        existing = partial(lookup.existing_words, reader, kind, only=only)
+        variants = find_variants(keywords.words, bundle, existing)
+        keywords = with_variants(keywords, variants.of_word)
         self._keywords, self._reader, self._kind = keywords, reader, kind
         self._only, self._fields = only, searched_fields(reader, kind, only)
-        self._find = MentionFinder(bundle.is_fixed_phrase, cache(self._is_in_most_paths))
+        self._find = MentionFinder(
+            keywords.text,
+            variants.corrections,
+            bundle.is_fixed_phrase,
+            cache(self._is_in_most_paths),
+        )
         self._evidence: dict[int, Evidence] = {}
         self._listed: dict[Sequence[Term], frozenset[int] | None] = {}
         self._by_id = set(
@@ -139,12 +147,13 @@ class Labels:
     def _searches(
         self, wanted: Sequence[ThingWords], nouns: Sequence[Term]
     ) -> Iterator[Sequence[Term]]:
-        keywords, values = self._keywords, list(chain(*nouns))
-        if keywords.whole and keywords.whole not in values:
-            yield [[whole_value(keywords.whole)]]
-        yield [list(map(whole_value, values))]
-        if self._is_phrase and len(keywords.whole) > 1:
-            yield [[keywords.whole]]
+        keywords = self._keywords
+        values = [noun for noun in chain(*nouns) if noun not in keywords.whole]
+        # The query as it was typed has a search of its own, so its other forms can't crowd it out.
+        for wholes in keywords.whole[:1], keywords.whole[1:], values:
+            yield [list(map(whole_value, wholes))]
+        if self._is_phrase and len(keywords.whole[0]) > 1:
+            yield [keywords.whole]
         yield from (keywords.terms, keywords.unusual, nouns)
         if self._is_telling:
             yield keywords.telling
@@ -187,7 +196,7 @@ class Labels:
         """A text with none of these words has no mention."""
         keywords = self._keywords
         of_things = (term for words in keywords.things for term in (words.noun, *words.modifiers))
-        phrases = chain(*keywords.quoted, *keywords.terms, *of_things, [keywords.whole])
+        phrases = chain(*keywords.quoted, *keywords.terms, *of_things, keywords.whole)
         return frozenset(
             max(phrase, key=lambda word: (word not in FILLERS, len(word)))
             for phrase in phrases
@@ -213,9 +222,9 @@ class Labels:
 
     def _weigh(self, texts: Sequence[Text], is_id: bool) -> Evidence:
         keywords, find = self._keywords, self._find
-        in_a_row = find([keywords.whole], texts) if keywords.whole else []
+        in_a_row = find(keywords.whole, texts)
         if not self._is_phrase:
-            in_a_row = [mention for mention in in_a_row if mention.strength == VALUE]
+            in_a_row = [mention for mention in in_a_row if mention.strength > CODE]
         # Each of these is a reason for the whole query to match, with its strength.
         reasons = [(max(strongest(in_a_row), is_id), in_a_row)]
         quoted = [find.literal(phrase, texts) for phrase in keywords.quoted]
@@ -224,12 +233,16 @@ class Labels:
         if not (keywords.has_conditions or keywords.quoted or keywords.is_plain_list):
             # In a sentence, common words may well belong to other things than in the query.
             loose = [text for text in texts if keywords.unusual or not text.is_prose]
-            strength, mentions = _all_of(find(term, loose) for term in keywords.terms)
-            reasons.append((min(strength, WORD), mentions))
+            found = [find(term, loose) for term in keywords.terms]
+            strength, mentions = _all_of(found)
+            fidelity = min(
+                (max(map(find.fidelity, of_term), default=0) for of_term in found), default=0
+            )
+            reasons.append((min(strength, WORD * fidelity), mentions))
         if self._is_telling:
             strength, mentions = _all_of(find(term, texts) for term in keywords.telling)
             has_code = any(
-                mention.strength >= CODE and is_code(mention.phrase) for mention in mentions
+                mention.strength > WORD and is_code(mention.phrase) for mention in mentions
             )
             reasons.append((min(strength, CODE if has_code else _PART_OF_QUERY), mentions))
         unusual = [find(term, texts) for term in keywords.unusual]

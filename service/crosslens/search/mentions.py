@@ -1,12 +1,15 @@
 """Finds a term in an item's texts, and weighs each mention by where and how it stands there."""
 
+import math
 import re
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from functools import cache
 from pathlib import PurePosixPath
 from typing import NamedTuple
 
-from crosslens.search.keywords import FILLERS, forms_of, is_code
+from crosslens.search.keywords import FILLERS, is_code
+from crosslens.search.word_forms import english_forms
+from crosslens_index.catalogue.fields import without_case
 from crosslens_index.catalogue.keywords.item_texts import ItemText
 from crosslens_index.catalogue.keywords.words import (
     Phrase,
@@ -21,6 +24,12 @@ from crosslens_index.catalogue.keywords.words import (
 # text, or in passing, as the text in a picture does and as "wedding dress" mentions a wedding.
 VALUE, CODE, WORD, PASSING = 1.0, 0.9995, 0.9, 0.6
 _MIN_CODE_LENGTH = 4  # A shorter number may be a price or a size.
+# A mention that isn't as it was typed keeps this share, so an exact one goes first.
+_OTHER_ACCENTS, _OTHER_FORM, _TYPO = 0.99999, 0.99, 0.9
+_CONSONANTS = re.compile("[b-df-hj-np-tv-xz]{5}|^[b-df-hj-np-tv-xz]+$")
+_FIELD_OF_CODES = re.compile(
+    r"(?:\b|_|(?<=[a-z])(?=[A-Z]))(?i:id|sku|code|barcode|mpn|asin|ref|reference|serial|nr)s?(?:\b|_)"
+)
 
 _PATH_FIELDS = "name", "file.source"
 # A denial reaches over a few words, but not past a comma or into the next part of the sentence.
@@ -75,13 +84,35 @@ def strongest(mentions: Iterable[Mention]) -> float:
     return max((mention.strength for mention in mentions), default=0)
 
 
+def _is_in_code(word: Word, source: ItemText) -> bool:
+    """Whether a word's letters belong to a code, in which another letter is no typo."""
+    letters = source.text[word.start : word.end]
+    around = source.text[max(0, word.start - 2) : word.end + 2]
+    is_joined = re.search(rf"[^\W_][-_]{re.escape(letters)}|{re.escape(letters)}[-_][^\W_]", around)
+    has_number = re.search(rf"\d[-_]?{re.escape(letters)}|{re.escape(letters)}[-_]?\d", around)
+    is_unspeakable = _CONSONANTS.search(word.folded)
+    is_value = letters in source.whole_values
+    if letters.isupper() and (is_value or is_joined or has_number or is_unspeakable):
+        return True
+    # A file such as "marisol_2.jpg" is numbered, and has no code.
+    is_numbered = has_number and source.field not in _PATH_FIELDS
+    return bool(is_numbered or _FIELD_OF_CODES.search(source.field))
+
+
 class MentionFinder:
     def __init__(
-        self, is_fixed_phrase: Callable[[str], bool], is_in_most_paths: Callable[[Phrase], bool]
+        self,
+        query: str,
+        corrections: Collection[str],
+        is_fixed_phrase: Callable[[str], bool],
+        is_in_most_paths: Callable[[Phrase], bool],
     ) -> None:
+        words = words_in(query)
+        self._folded, self._corrections = {word.folded for word in words}, corrections
+        self._typed = {without_case(query[word.start : word.end]) for word in words}
         self._is_in_most_paths = is_in_most_paths
         self._is_fixed = cache(
-            lambda phrase: any(is_fixed_phrase(" ".join(form)) for form in forms_of(phrase))
+            lambda phrase: any(is_fixed_phrase(" ".join(form)) for form in english_forms(phrase))
         )
 
     def literal(self, term: Term, texts: Iterable[Text]) -> list[Mention]:
@@ -94,10 +125,24 @@ class MentionFinder:
     def __call__(self, term: Term, texts: Iterable[Text], is_name: bool = False) -> list[Mention]:
         """Return the occurrences that speak for the term."""
         weighed = (
-            Mention(self._strength(text, at, is_name), text, at)
-            for _, text, at in self.literal(term, texts)
+            Mention(self._strength(m.text, m.at, is_name) * self.fidelity(m), m.text, m.at)
+            for m in self.literal(term, texts)
         )
         return [mention for mention in weighed if mention.strength]
+
+    def fidelity(self, mention: Mention) -> float:
+        """Return how near a mention's words are to the typed ones, from 0 to 1."""
+        source = mention.text.source
+
+        def of_word(word: Word) -> float:
+            if word.folded in self._folded:
+                is_exact = without_case(source.text[word.start : word.end]) in self._typed
+                return 1 if is_exact else _OTHER_ACCENTS
+            if word.folded not in self._corrections:
+                return _OTHER_FORM
+            return 0 if _is_in_code(word, source) else _TYPO
+
+        return math.prod(of_word(mention.text.words[at]) for at in mention.at)
 
     def _strength(self, text: Text, at: range, is_name: bool) -> float:
         field, typed, phrase = text.source.field, text.source.text, text.folded[at.start : at.stop]

@@ -14,7 +14,7 @@ from crosslens_index.catalogue import browsing
 from crosslens_index.catalogue.columns import ColumnName, Columns
 from crosslens_index.catalogue.filters import compile_filter, matching_items, passing_views
 from crosslens_index.catalogue.keywords.keyword_fields import set_keyword_fields
-from crosslens_index.catalogue.keywords.lookup import having, items_with, tagged
+from crosslens_index.catalogue.keywords.lookup import existing_words, having, items_with, tagged
 from crosslens_index.catalogue.keywords.words import phrase_of, whole_value
 from crosslens_index.catalogue.records import ImageItem, TextItem
 from tests.support.catalogues import put
@@ -161,6 +161,18 @@ def test_a_search_can_only_narrow_the_keyword_fields(storage):
             assert items_with(writer, "images", [[("cup",)]], 9, only) == expected
         with pytest.raises(InputError, match=r"don't include 'metadata\.u'"):
             items_with(writer, "images", [[("cup",)]], 9, ["metadata.u"])
+
+
+def test_the_words_that_exist_are_told_from_many_guesses(storage):
+    store(storage, *[{"a": "cup"}] * 9, {"a": "mug"}, {"b": "Müller, jug"})
+    caption(storage, None, "vase")
+    guesses = {"cup", "mug", "jug", "vase", "müller", "müg", *(f"x{n}" for n in range(700))}
+    with storage.read() as reader:
+        assert existing_words(reader, "images", guesses) == {"cup", "mug", "jug", "müller"}
+        assert existing_words(reader, "images", guesses, ["metadata.b"]) == {"jug", "müller"}
+        assert existing_words(reader, "texts", guesses) == {"vase"}
+        many = [[(guess,) for guess in (*guesses, *(f"y{n}" for n in range(700)))]]
+        assert len(passing_views(reader, having(reader, "images", many), range(99))) == 11
 
 
 def test_bad_keyword_fields_are_refused(storage):

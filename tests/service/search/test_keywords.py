@@ -38,6 +38,13 @@ ITEMS = {
     "i21": ("coins", {"name": "family/Graduation 2019/IMG_1.jpg"}),
     "i22": ("coins", {"title": "北京烤鸭"}),
     "i23": ("rocket", {"tags": ["Family"]}),
+    "v1": ("coins", {"by": "Bäckerei Müller"}),
+    "v2": ("coins", {"by": "Bäckerei Mueller"}),
+    "v3": ("coins", {"by": "Bäckerei Muller"}),
+    "v4": ("coins", {"title": "Zwei alte Häuser", "tags": ["кошка", "pot", "Hanna", "plane"]}),
+    "v5": ("coins", {"title": "우리는 서울에서 만났다"}),
+    "v6": ("coins", {"title": "The Brindlewick kettle", "sku": "Vantor", "part": "Kelmo-200"}),
+    "v7": ("coins", {"title": "The Brindlewock kettle", "batch": "ORBEXA"}),
     **dict.fromkeys(GUESTS, ("coins", {"tags": ["wedding"]})),
 }
 
@@ -145,6 +152,44 @@ def test_an_id_and_a_whole_value_come_first(labelled):
         "g7",
         "coins",
     ]
+
+
+def matched(http, query):
+    """Return the text of each labelled hit's first match, in the order of the hits."""
+    hits = search(http, query, k=20, candidates=3)
+    return [hit["matches"][0]["text"] for hit in hits if hit["matches"]]
+
+
+def test_another_form_of_a_word_matches_after_the_exact_one(labelled):
+    assert matched(labelled, "mueller")[0] == "Mueller" and "Müller" in matched(labelled, "mueller")
+    assert matched(labelled, "Müller") == ["Müller", "Muller", "Mueller"]
+    assert matched(labelled, "baeckerei mueller")[0] == "Bäckerei Mueller"
+    forms = {
+        "Haus": ["Häuser"],
+        "кошек": ["кошка"],
+        "서울": ["서울에서"],
+        '"Haus"': [],
+        '"gloves"': [],
+    }
+    assert {query: matched(labelled, query) for query in forms} == forms
+    assert matched(labelled, '"mueller"') == ["Mueller"]
+
+
+def test_a_typo_finds_a_label_only_if_nothing_else_does(labelled):
+    assert set(ids(matching(labelled, "Marsiol"))) == {"i9", "i10"}
+    (match,) = search(labelled, "brindlewikc")[0]["matches"]
+    assert (match["text"], match["span"]) == ("Brindlewick", [4, 15])
+    assert matched(labelled, "Brindlewock") == ["Brindlewock"]
+    with keyword_fields(labelled, ["metadata.title"]):
+        assert matched(labelled, "Marsiol") == []
+
+
+@pytest.mark.parametrize(
+    "query",
+    ["poet", "Hannah", "plan", "settle", '"Marsiol"', "ZK-7714", "vantar", "kelma", "orbexo"],
+)
+def test_a_right_word_or_a_code_is_never_taken_for_another(labelled, query):
+    assert matched(labelled, query) == []
 
 
 def test_quotes_ask_for_a_phrase(labelled):

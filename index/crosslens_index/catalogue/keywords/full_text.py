@@ -3,7 +3,7 @@
 They only tell which documents have certain words. A phrase's order is checked in the document.
 """
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 import sqlalchemy as sa
 from sqlalchemy.dialects.postgresql import TSQUERY, TSVECTOR
@@ -12,6 +12,7 @@ from crosslens_index.catalogue.keywords.words import Phrase, Term, as_stored
 from crosslens_index.catalogue.schema import keywords
 
 _MAX_WORDS_OF_PHRASE = 16  # So many narrow the documents down enough.
+_MAX_ALTERNATIVES = 100  # SQLite refuses a long chain of ORs, as it nests them.
 _FTS = "keywords_index"
 _FTS_TABLE = sa.table(_FTS, sa.column("rowid"), sa.column(_FTS))
 # This is literal SQL because PostgreSQL uses the index only for the very same expression.
@@ -21,6 +22,8 @@ _INDEXED = sa.literal_column("array_to_tsvector(string_to_array(btrim(words), ' 
 def contains(term: Term) -> sa.ColumnElement[bool]:
     """Test one document for the term, without the index."""
     forms = (keywords.c.words.contains(as_stored(form), autoescape=True) for form in term)
+    if len(term) > _MAX_ALTERNATIVES:
+        return sa.case(*((form, sa.true()) for form in forms), else_=sa.false())
     return sa.or_(sa.false(), *forms)
 
 
@@ -30,6 +33,31 @@ def select_matching(
     """Select a column of the documents that have every term."""
     if not all(terms):
         return sa.select(column).where(sa.false())
+    query = sa.select(column).where(*(contains(term) for term in terms if max(map(len, term)) > 1))
+    wanted = _index_query(terms, on_sqlite)
+    if on_sqlite:
+        # Adding 0 makes the key useless as a constraint, so the planner must start from the index.
+        joined = _FTS_TABLE.join(keywords, keywords.c.pk == _FTS_TABLE.c.rowid + 0)
+        return query.select_from(joined).where(_FTS_TABLE.c[_FTS].op("MATCH")(wanted))
+    return query.where(_INDEXED.op("@@")(sa.cast(sa.literal(wanted, sa.Text), TSQUERY)))
+
+
+def select_documents(
+    words: Collection[str], where: sa.ColumnElement[bool], on_sqlite: bool
+) -> sa.Select[str]:
+    """Select the documents that have any of many words, most of which are likely in none."""
+    term = [(word,) for word in words]
+    if on_sqlite:
+        keys = select_matching(keywords.c.pk, [term], on_sqlite).where(where)
+        return keys.with_only_columns(keywords.c.words)
+    # PostgreSQL would expect so many words to match early, and read the whole table in search of
+    # them. The subquery hides them from its planner, and the CTE hides any limit.
+    wanted = sa.select(sa.cast(sa.literal(_index_query([term], on_sqlite), sa.Text), TSQUERY))
+    query = sa.select(keywords.c.words).where(_INDEXED.op("@@")(wanted.scalar_subquery()), where)
+    return sa.select(query.cte().prefix_with("MATERIALIZED").c.words)
+
+
+def _index_query(terms: Sequence[Term], on_sqlite: bool) -> str:
     # A word holds no quote, so neither database can take any of it for syntax.
     quote, every, either = ('"', " AND ", " OR ") if on_sqlite else ("'", " & ", " | ")
 
@@ -37,13 +65,7 @@ def select_matching(
         words = list(dict.fromkeys(phrase))[:_MAX_WORDS_OF_PHRASE]
         return every.join(f"{quote}{word}{quote}" for word in words)
 
-    wanted = every.join(f"({either.join(map(with_words, term))})" for term in terms)
-    query = sa.select(column).where(*(contains(term) for term in terms if max(map(len, term)) > 1))
-    if on_sqlite:
-        # Adding 0 makes the key useless as a constraint, so the planner must start from the index.
-        joined = _FTS_TABLE.join(keywords, keywords.c.pk == _FTS_TABLE.c.rowid + 0)
-        return query.select_from(joined).where(_FTS_TABLE.c[_FTS].op("MATCH")(wanted))
-    return query.where(_INDEXED.op("@@")(sa.cast(sa.literal(wanted, sa.Text), TSQUERY)))
+    return every.join(f"({either.join(map(with_words, term))})" for term in terms)
 
 
 def check_index(connection: sa.Connection) -> None:

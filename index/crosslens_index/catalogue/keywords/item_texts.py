@@ -12,6 +12,7 @@ from crosslens_index.catalogue.keywords.words import (
     document,
     in_scope,
     phrase_of,
+    umlaut_words,
     whole_value,
 )
 from crosslens_index.catalogue.records import ImageItem, Item, OcrLine, TextItem
@@ -67,7 +68,7 @@ def keywords_row(item: Item, lines: Sequence[OcrLine] = ()) -> dict[str, Any]:
         words = phrase_of(text.text)
         is_whole = words and text.whole_values == (text.text,)
         values = [words] if is_whole else distinct_phrases(text.whole_values)
-        phrases = [words, *map(whole_value, values)]
+        phrases = [words, *map(whole_value, values), *zip(umlaut_words(text.text))]
         plain += phrases
         for name in names_covering(text.field):
             scoped += [in_scope(scope(item.kind, name), phrase) for phrase in phrases]

@@ -3,13 +3,16 @@
 from collections.abc import Collection, Sequence
 
 import sqlalchemy as sa
+from more_itertools import chunked
 
 from crosslens_index.catalogue.filters import Filter
-from crosslens_index.catalogue.keywords.full_text import contains, select_matching
+from crosslens_index.catalogue.keywords.full_text import contains, select_documents, select_matching
 from crosslens_index.catalogue.keywords.keyword_fields import Only, searched_fields
 from crosslens_index.catalogue.keywords.words import Phrase, Term, phrase_of, whole_value
 from crosslens_index.catalogue.schema import ITEMS, Kind, fields, images, keywords
 from crosslens_index.catalogue.transactions import IN_LIST, Condition, Reader
+
+_WORDS_AT_ONCE, _ROWS_AT_ONCE = 600, 5
 
 
 def is_whole_value(reader: Reader, kind: Kind, text: str, only: Only = None) -> bool:
@@ -43,6 +46,25 @@ def items_with_any(
     (forms,) = _indexed(reader, kind, [[(word,) for word in words]], only)
     wanted = {word for (word,) in forms}
     return {pk for pk, text in reader.rows_in(query, pks) if not wanted.isdisjoint(text.split())}
+
+
+def existing_words(
+    reader: Reader, kind: Kind, words: Collection[str], only: Only = None
+) -> set[str]:
+    """Return those of the words that some item has."""
+    searched, (_, is_of_kind) = searched_fields(reader, kind, only), _owner(kind)
+    indexed = {form: word for word in words for (form,) in searched.indexed([(word,)])}
+    found = set[str]()
+    for batch in chunked(indexed, _WORDS_AT_ONCE):
+        # Each round finds at least one more word, however many rows have the others.
+        while left := {form for form in batch if indexed[form] not in found}:
+            query = select_documents(left, is_of_kind, reader.on_sqlite).limit(_ROWS_AT_ONCE)
+            rows = reader.run(query).scalars().all()
+            seen = left.intersection(word for row in rows for word in row.split())
+            found.update(indexed[form] for form in seen)
+            if len(rows) < _ROWS_AT_ONCE or not seen:
+                break
+    return found
 
 
 def tagged(reader: Reader, kind: Kind, values: Collection[str], only: Only = None) -> Filter:

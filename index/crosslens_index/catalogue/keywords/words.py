@@ -7,6 +7,8 @@ from typing import NamedTuple
 
 import regex
 
+from crosslens_index.catalogue.fields import without_case
+
 Phrase = tuple[str, ...]
 Term = Sequence[Phrase]  # A document has a term if it has any of these forms of it.
 
@@ -21,6 +23,9 @@ _WORD = regex.compile(
 # Accents and Hebrew and Arabic vowel points are ignored. Other scripts' marks tell words apart.
 _IGNORED = regex.compile(r"[\u0300-\u036f\u05b0-\u05c7\u064b-\u0652]|[^\p{L}\p{M}\p{N}.,]")
 _STROKED = str.maketrans({"ø": "o", "ł": "l", "đ": "d", "\u0131": "i", "æ": "ae", "œ": "oe"})
+# Those who lack these letters spell them out, as in "Mueller".
+UMLAUTS = {"ä": "ae", "ö": "oe", "ü": "ue", "ø": "oe", "å": "aa"}
+_UMLAUT = regex.compile(f"[{''.join(UMLAUTS)}]")
 _LONGEST_WORD = 100
 _VALUE_MARK, _BETWEEN_PHRASES = "=", "|"
 
@@ -31,15 +36,38 @@ class Word(NamedTuple):
     end: int
 
 
-def _fold(word: str) -> str:
+def fold(word: str) -> str:
     if word.isascii():
         return word.lower()
     decomposed = unicodedata.normalize("NFKD", unicodedata.normalize("NFKC", word).casefold())
     return unicodedata.normalize("NFC", _IGNORED.sub("", decomposed)).translate(_STROKED)
 
 
+def without_umlauts(word: str) -> str:
+    """
+    >>> without_umlauts("Müller"), fold("Müller")
+    ('mueller', 'muller')
+    """
+    return fold(_UMLAUT.sub(lambda match: UMLAUTS[match[0]], without_case(word)))
+
+
+def umlaut_words(text: str) -> list[str]:
+    """Return the words that have an umlaut, folded but for that.
+
+    The index has these too, so that "mueller" can find Müller while "poet" finds no pot.
+
+    >>> umlaut_words("Café MÜLLER, Größe 3")
+    ['müller', 'grösse']
+    """
+    if text.isascii() or not _UMLAUT.search(text := without_case(text)):
+        return []
+    words = (word for word in _WORD.findall(text) if _UMLAUT.search(word))
+    kept = ("".join(c if c in UMLAUTS else fold(c) for c in word) for word in words)
+    return [word[:_LONGEST_WORD] for word in kept]
+
+
 def words_in(text: str) -> list[Word]:
-    words = (Word(_fold(match[0])[:_LONGEST_WORD], *match.span()) for match in _WORD.finditer(text))
+    words = (Word(fold(match[0])[:_LONGEST_WORD], *match.span()) for match in _WORD.finditer(text))
     return [word for word in words if word.folded]
 
 
