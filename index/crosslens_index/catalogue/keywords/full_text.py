@@ -6,13 +6,15 @@ They only tell which documents have certain words. A phrase's order is checked i
 from collections.abc import Collection, Sequence
 
 import sqlalchemy as sa
-from sqlalchemy.dialects.postgresql import TSQUERY, TSVECTOR
+from more_itertools import chunked
+from sqlalchemy.dialects.postgresql import ARRAY, TSQUERY, TSVECTOR
 
 from crosslens_index.catalogue.keywords.words import Phrase, Term, as_stored
 from crosslens_index.catalogue.schema import keywords
 
 _MAX_WORDS_OF_PHRASE = 16  # So many narrow the documents down enough.
 _MAX_ALTERNATIVES = 100  # SQLite refuses a long chain of ORs, as it nests them.
+_FEW_FORMS, _WORDS_PER_SCAN = 2, 8
 _FTS = "keywords_index"
 _FTS_TABLE = sa.table(_FTS, sa.column("rowid"), sa.column(_FTS))
 # This is literal SQL because PostgreSQL uses the index only for the very same expression.
@@ -39,7 +41,12 @@ def select_matching(
         # Adding 0 makes the key useless as a constraint, so the planner must start from the index.
         joined = _FTS_TABLE.join(keywords, keywords.c.pk == _FTS_TABLE.c.rowid + 0)
         return query.select_from(joined).where(_FTS_TABLE.c[_FTS].op("MATCH")(wanted))
-    return query.where(_INDEXED.op("@@")(sa.cast(sa.literal(wanted, sa.Text), TSQUERY)))
+    asked: sa.ColumnElement[str] = sa.cast(sa.literal(wanted, sa.Text), TSQUERY)
+    if max(map(len, terms)) > _FEW_FORMS:
+        # PostgreSQL expects each unknown word in some rows. For many, it would therefore read the
+        # table in hope of early matches. A subquery hides them from its planner.
+        asked = sa.select(asked).scalar_subquery()
+    return query.where(_INDEXED.op("@@")(asked))
 
 
 def select_documents(
@@ -50,11 +57,13 @@ def select_documents(
     if on_sqlite:
         keys = select_matching(keywords.c.pk, [term], on_sqlite).where(where)
         return keys.with_only_columns(keywords.c.words)
-    # PostgreSQL would expect so many words to match early, and read the whole table in search of
-    # them. The subquery hides them from its planner, and the CTE hides any limit.
-    wanted = sa.select(sa.cast(sa.literal(_index_query([term], on_sqlite), sa.Text), TSQUERY))
-    query = sa.select(keywords.c.words).where(_INDEXED.op("@@")(wanted.scalar_subquery()), where)
-    return sa.select(query.cte().prefix_with("MATERIALIZED").c.words)
+    # GIN tests all of a query's words on each row that has any, so they go in small groups. With
+    # the offset, PostgreSQL plans each group's scan alone, and so takes the index.
+    queries = [_index_query([group], on_sqlite) for group in chunked(term, _WORDS_PER_SCAN)]
+    groups = sa.func.unnest(sa.cast(queries, ARRAY(sa.Text))).table_valued("query").render_derived()
+    query = sa.select(keywords.c.words).where(_INDEXED.op("@@")(sa.cast(groups.c.query, TSQUERY)))
+    found = query.where(where).correlate(groups).offset(sa.literal_column("0")).lateral()
+    return sa.select(found.c.words).select_from(groups.join(found, sa.true()))
 
 
 def _index_query(terms: Sequence[Term], on_sqlite: bool) -> str:
