@@ -6,15 +6,14 @@ They only tell which documents have certain words. A phrase's order is checked i
 from collections.abc import Collection, Sequence
 
 import sqlalchemy as sa
-from more_itertools import chunked
-from sqlalchemy.dialects.postgresql import ARRAY, TSQUERY, TSVECTOR
+from sqlalchemy.dialects.postgresql import TSQUERY, TSVECTOR
 
 from crosslens_index.catalogue.keywords.words import Phrase, Term, as_stored
 from crosslens_index.catalogue.schema import keywords
 
 _MAX_WORDS_OF_PHRASE = 16  # So many narrow the documents down enough.
 _MAX_ALTERNATIVES = 100  # SQLite refuses a long chain of ORs, as it nests them.
-_FEW_FORMS, _WORDS_PER_SCAN = 2, 8
+_FEW_FORMS = 2
 _FTS = "keywords_index"
 _FTS_TABLE = sa.table(_FTS, sa.column("rowid"), sa.column(_FTS))
 # This is literal SQL because PostgreSQL uses the index only for the very same expression.
@@ -53,17 +52,10 @@ def select_documents(
     words: Collection[str], where: sa.ColumnElement[bool], on_sqlite: bool
 ) -> sa.Select[str]:
     """Select the documents that have any of many words, most of which are likely in none."""
-    term = [(word,) for word in words]
-    if on_sqlite:
-        keys = select_matching(keywords.c.pk, [term], on_sqlite).where(where)
-        return keys.with_only_columns(keywords.c.words)
-    # GIN tests all of a query's words on each row that has any, so they go in small groups. With
-    # the offset, PostgreSQL plans each group's scan alone, and so takes the index.
-    queries = [_index_query([group], on_sqlite) for group in chunked(term, _WORDS_PER_SCAN)]
-    groups = sa.func.unnest(sa.cast(queries, ARRAY(sa.Text))).table_valued("query").render_derived()
-    query = sa.select(keywords.c.words).where(_INDEXED.op("@@")(sa.cast(groups.c.query, TSQUERY)))
-    found = query.where(where).correlate(groups).offset(sa.literal_column("0")).lateral()
-    return sa.select(found.c.words).select_from(groups.join(found, sa.true()))
+    matching = select_matching(keywords.c.pk, [[(word,) for word in words]], on_sqlite)
+    query = matching.where(where).with_only_columns(keywords.c.words)
+    # The CTE hides any limit, which would make PostgreSQL hope for an early match in the table.
+    return query if on_sqlite else sa.select(query.cte().prefix_with("MATERIALIZED").c.words)
 
 
 def _index_query(terms: Sequence[Term], on_sqlite: bool) -> str:

@@ -12,7 +12,7 @@ from crosslens_index.catalogue.keywords.words import Phrase, Term, phrase_of, wh
 from crosslens_index.catalogue.schema import ITEMS, Kind, fields, images, keywords
 from crosslens_index.catalogue.transactions import IN_LIST, Condition, Reader
 
-_WORDS_AT_ONCE, _ROWS_AT_ONCE = 600, 5
+_WORDS_AT_ONCE, _ROWS_AT_ONCE, _MANY_WORDS, _SAMPLED_ROWS = 600, 5, 100, 300
 
 
 def is_whole_value(reader: Reader, kind: Kind, text: str, only: Only = None) -> bool:
@@ -56,6 +56,14 @@ def existing_words(
     searched, (_, is_of_kind) = searched_fields(reader, kind, only), _owner(kind)
     indexed = {form: word for word in words for (form,) in searched.indexed([(word,)])}
     found = set[str]()
+    if len(indexed) > _MANY_WORDS and not reader.on_sqlite:
+        # PostgreSQL's index tests every word on every row that has one. A sample of the rows
+        # finds the common words, so that the index is spared those.
+        last = reader.largest(keywords.c.pk)
+        pks = range(last, 0, -1 - last // _SAMPLED_ROWS)
+        sample = sa.select(keywords.c.words).where(keywords.c.pk.in_(IN_LIST), is_of_kind)
+        sampled = (word for (row,) in reader.rows_in(sample, pks) for word in row.split())
+        found.update(indexed[form] for form in sampled if form in indexed)
     for batch in chunked(indexed, _WORDS_AT_ONCE):
         # Each round finds at least one more word, however many rows have the others.
         while left := {form for form in batch if indexed[form] not in found}:
