@@ -1,13 +1,13 @@
 """Makes the collection agree with a spreadsheet. Metadata that the sheet lacks stays."""
 
 import io
-import re
+import json
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, nullcontext, suppress
-from dataclasses import dataclass, field
-from itertools import zip_longest
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import IO, Any
+from urllib.parse import unquote, urlsplit
 
 from more_itertools import chunked
 
@@ -16,11 +16,14 @@ from crosslens.inference.content import Content, stream_hash
 from crosslens.inference.engine import Engine
 from crosslens.ingest.captions import check_captions
 from crosslens.ingest.exported_sheets import changes_to
+from crosslens.ingest.fetching import SECONDS, STAMP_KEY, Stamp, is_address
 from crosslens.ingest.images import put_image, update_image
 from crosslens.ingest.items import check_fields, delete_items, with_metadata
 from crosslens.ingest.restoring import restore
 from crosslens.ingest.sheet_files import Sheet, SheetRow
-from crosslens.ingest.sheet_plans import SHEET_KEY, SheetPlan, item_ids, product_of
+from crosslens.ingest.sheet_images import RowImage, with_images
+from crosslens.ingest.sheet_plans import SHEET_KEY, SheetPlan, product_of
+from crosslens.ingest.shop_exports import OPTIONS
 from crosslens.settings import Settings
 from crosslens.validation import check_upload_size
 from crosslens_errors import ConflictError, DamagedError, InputError, NotFoundError
@@ -41,6 +44,18 @@ class SheetReport:
     gone_ids: list[str] = field(default_factory=list)  # This has the deleted ones too.
 
 
+def _file_name(path: str) -> str:
+    return unquote(urlsplit(path).path) if is_address(path) else path
+
+
+def _replacing_options(metadata: dict[str, Any], old: ImageItem | None) -> dict[str, Any]:
+    """A merge would keep the options that the product no longer has."""
+    before = old.metadata.get(OPTIONS) if old else None
+    if not (metadata[OPTIONS] and isinstance(before, dict)):
+        return metadata
+    return metadata | {OPTIONS: dict.fromkeys(before) | metadata[OPTIONS]}
+
+
 @dataclass(frozen=True)
 class SheetImport:
     collection: Collection
@@ -50,26 +65,29 @@ class SheetImport:
     name: str
     folder: Path  # The sheet's paths are relative to it.
     dry_run: bool = False
+    fetch_seconds: float = SECONDS
 
     def run(self, rows: Iterable[SheetRow], plan: SheetPlan, prune: bool) -> SheetReport:
         """Import the sheet's rows, which are passed in so that the caller can show progress."""
         report, failed = SheetReport(faults=list(self.sheet.faults)), set[str]()
         # A line that couldn't be read may be any item's, and a cut may have taken any item's.
         is_whole, last_line = not report.faults, self.sheet.last_cell and self.sheet.last_cell.line
-        for row in rows:
-            ids = item_ids(row, self.sheet.is_export)
-            for item_id, path in zip_longest(ids, row.images):
+        seconds = None if self.dry_run else self.fetch_seconds
+        for row, images in with_images(rows, self.sheet, self.collection, self.settings, seconds):
+            # An image may have moved to the place of one that didn't come, and would be lost.
+            may_replace = not any(image.fault for image in images)
+            for number, image in enumerate(images):
                 try:
                     if row.line == last_line and plan.sign_of_cut:
                         raise InputError(
                             f"The file seems to be cut short: it has no final line break, and "
                             f"{plan.sign_of_cut}. If it is whole, add the line break or give --yes."
                         )
-                    outcome = self._apply(row, item_id, path)
-                    setattr(report, outcome, getattr(report, outcome) + 1)
+                    if outcome := self._apply(row, number, image, may_replace):
+                        setattr(report, outcome, getattr(report, outcome) + 1)
                 except (InputError, NotFoundError, ConflictError) as error:
                     report.faults.append((row.line, str(error)))
-                    failed.add(ids[0])
+                    failed.add(images[0].item_id)
                     is_whole &= row.line != last_line
         report.faults = sorted(set(report.faults))
         report.gone_ids = [item_id for item_id in plan.gone if product_of(item_id) not in failed]
@@ -79,35 +97,53 @@ class SheetImport:
             report.gone = len(report.gone_ids)
         return report
 
-    def _apply(self, row: SheetRow, item_id: str, path: str | None) -> str:
+    def _apply(self, row: SheetRow, number: int, image: RowImage, may_replace: bool) -> str | None:
+        """Store one of a row's images, and return what became of its item."""
+        item_id, path = image.item_id, image.path
+        if image.fault:
+            raise image.fault
         with self.collection.read() as reader:
             old = reader.get(ImageItem, id=item_id)
         if path is None and old is None:
+            if row.of_images:  # Shops have such products, and the sheet has a note on them.
+                return None
             raise InputError("It names no image.")
-        with self._open(path) if path else nullcontext() as file:
+        with self._open(image.file) if image.file else nullcontext() as file:
             base = old or (None if self.dry_run else self._bring_back(item_id))
             if file and base and base.sha256 == stream_hash(file):
                 file = None
+            if file and old and not may_replace:
+                raise InputError(f"{item_id!r} keeps its image until all of the row's are fetched.")
             metadata = row.metadata | {SHEET_KEY: self.name}
+            if row.of_images:
+                metadata = _replacing_options(row.of_images[number], base) | {SHEET_KEY: self.name}
             if self.sheet.is_export:
                 metadata = changes_to(base.metadata if base else {}, row.metadata)
             if self.dry_run:
                 is_changed = self._would_change(item_id, old, file, row.captions, metadata)
+                is_changed |= image.is_unfetched
             else:
                 context = self.collection, self.engine, self.settings
                 fields: dict[str, Any] = {"captions": row.captions, "metadata": metadata}
                 fields |= {"merge": True, "bin_captions": True}
                 if file:
-                    new, _ = put_image(*context, file, path or "", image_id=item_id, **fields)
+                    new, _ = put_image(
+                        *context, file, _file_name(path or ""), image_id=item_id, **fields
+                    )
                 else:
                     new = update_image(*context, item_id, **fields)
                 is_changed = old is None or new.version != old.version
+                self._keep_stamp(new, image.stamp)
         return "added" if old is None else "updated" if is_changed else "unchanged"
+
+    def _keep_stamp(self, image: ImageItem, stamp: Stamp | None) -> None:
+        if stamp and image.file.get(STAMP_KEY) != (stored := json.dumps(stamp)):
+            with self.collection.write() as writer:
+                if current := writer.get(ImageItem, pk=image.pk, sha256=image.sha256):
+                    writer.amend(replace(current, file=current.file | {STAMP_KEY: stored}))
 
     @contextmanager
     def _open(self, path: str) -> Iterator[IO[bytes]]:
-        if re.match(r"\w+://", path):
-            raise InputError(f"{path!r} is a URL. Download the image, and give its path.")
         try:
             with (self.folder / path).open("rb") as file:
                 yield file

@@ -14,14 +14,14 @@ DELIMITERS = "\t;,|"
 IMAGE_SUFFIX = f"({'|'.join(map(re.escape, SUFFIXES))})"
 _BOOLEANS = {"true": True, "false": False}
 # Among numbers, these mean that there is no value. Those with a # are a spreadsheet's errors.
-_PLACEHOLDER = re.compile(
+PLACEHOLDER = re.compile(
     r"[-\u2013\u2014?./]+|n[./]? ?[acdv]\.?|k\. ?a\.?|nan|nil|null|none|tb[acd]|unknown|\\n"
     r"|#(n/a|nv|div/0!|(value|wert|ref|bezug|num|zahl|null)!|name\?)",
     re.IGNORECASE,
 )
 # A leading zero, or more digits than a float holds, marks a code and not a number.
 _CODE = re.compile(r"-?(0\d+|\d{16,})([.,]\d+)?")
-_CODE_COLUMN = re.compile(
+CODE_COLUMN = re.compile(
     r"(?<![a-z])(ids?|skus?|code|barcode|ean|upc|gtin|isbn|mpn|zip|postcode|phone)(?![a-z])", re.I
 )
 _TWO_NUMBERS = re.compile(r"[1-9]\d*,[1-9]\d*")  # It may be a list, such as the sizes 38,40.
@@ -45,7 +45,7 @@ def likely_delimiters(line: str) -> list[str]:
 
 def _are_most(some: Collection[str], cells: Counter[str]) -> bool:
     """Count the cells or their distinct values, since "on request" may fill half a column."""
-    others = [cell for cell in cells if cell not in some and not _PLACEHOLDER.fullmatch(cell)]
+    others = [cell for cell in cells if cell not in some and not PLACEHOLDER.fullmatch(cell)]
     return len(some) > len(others) or sum(cells[c] for c in some) > sum(cells[c] for c in others)
 
 
@@ -109,7 +109,7 @@ def typed_rows(
     numeric = {
         name: numbers
         for name, cells in columns.items()
-        if not _CODE_COLUMN.search(name) and (numbers := _numbers(cells, delimiter))
+        if not CODE_COLUMN.search(name) and (numbers := _numbers(cells, delimiter))
     }
     decimal = decimal or _common_mark(numeric.values(), delimiter)
 
@@ -128,10 +128,10 @@ def typed_rows(
                 continue
             known = numbers.values(mark or "point")
         if _are_most(known, cells):
-            values[name] = known | dict.fromkeys(filter(_PLACEHOLDER.fullmatch, cells))
+            values[name] = known | dict.fromkeys(filter(PLACEHOLDER.fullmatch, cells))
             if stray := first((cell for cell in cells if cell not in values[name]), None):
                 notes.append(f"{place(name, stray)} is stored as text, unlike most of the column.")
-        elif not _CODE_COLUMN.search(name) and (stray := _unread_quantity(cells)):
+        elif not CODE_COLUMN.search(name) and (stray := _unread_quantity(cells)):
             notes.append(f"{place(name, stray)} keeps it from being numbers, so no range matches.")
 
     def typed(name: str, cell: str) -> Any:

@@ -57,7 +57,7 @@ def test_cells_get_their_types(tmp_path, text, encoding):
     [
         ("", "needs a header"),
         ("name,image\na,b", "--id-column"),
-        ("Stock report,\nid,image\n1,a.png", "delete the lines above the header"),
+        ("Stock report,\nnumber,image\n1,a.png", "line 2: which column holds the id"),
         ("id,a,a\n1,2,3", "two columns"),
         ('id,image\n1,a.png\n2,"b.png\n3,c.png', "line 3"),
         (
