@@ -29,6 +29,7 @@ from crosslens_errors import InputError
 if TYPE_CHECKING:
     from crosslens.collection.collection import Collection
     from crosslens.inference.engine import Engine
+    from crosslens.ingest.date_columns import DateOrder
     from crosslens.ingest.sheet_plans import SheetPlan
     from crosslens.ingest.sheets import SheetReport
 
@@ -43,8 +44,20 @@ if TYPE_CHECKING:
 @option("--caption-column", multiple=True, help="Take captions from this column, not from caption.")
 @option("--text-column", multiple=True, help="Keep this column as text, even if it has numbers.")
 @option("--sheet-name", help="Mark the items with this name, and not with SHEET's.")
+@option("--worksheet", help="Read this worksheet of a workbook.")
 @encoding_option
 @decimal_option
+@option(
+    "--dates",
+    type=click.Choice(["day-first", "month-first"]),
+    help="Take this as the order of a date such as 01/02/2024, where the sheet leaves it open.",
+)
+@option(
+    "--fetch-seconds",
+    type=click.FloatRange(0, min_open=True),
+    default=60,
+    help="Give up on an image's address after this long.",
+)
 @click.option("--prune", is_flag=True, help="Move this sheet's items that it lacks to the bin.")
 @click.option("--yes", is_flag=True, help="Confirm that SHEET is whole, whatever it changes.")
 @click.option("--dry-run", is_flag=True, help="Only say what would change.")
@@ -55,18 +68,21 @@ def import_sheet(
     path: Path,
     images_dir: Path | None,
     sheet_name: str | None,
+    worksheet: str | None,
+    dates: "DateOrder | None",
+    fetch_seconds: float,
     prune: bool,
     yes: bool,
     dry_run: bool,
     as_json: bool,
     **flags: Any,
 ) -> None:
-    """Add or update the items of a CSV file, with its columns as their metadata."""
+    """Add or update the items of a CSV or .xlsx file, with its columns as their metadata."""
     from crosslens.ingest.sheet_files import Columns, read_sheet
 
     columns = Columns(*(flags.pop(f"{kind}_column") for kind in ("id", "image", "caption", "text")))
     settings = read_settings(flags)
-    sheet = read_sheet(path, columns, settings.encoding, settings.decimal)
+    sheet = read_sheet(path, columns, settings.encoding, settings.decimal, dates, worksheet)
     if prune and sheet.is_export:
         raise click.UsageError(f"{path} is an export, which is no sheet's list. Leave out --prune.")
     for note in sheet.notes:
@@ -92,7 +108,9 @@ def import_sheet(
             place = f"{path}, line {cell.line}: the file ends with no line break"
             click.echo(one_line(f"{place}. Check that {cell.text[-80:]!r} is whole."), err=True)
         rows = tqdm(sheet.rows, "Checking" if dry_run else "Importing", unit=" rows", mininterval=1)
-        sheet_import = SheetImport(collection, engine, settings, sheet, name, folder, dry_run)
+        sheet_import = SheetImport(
+            collection, engine, settings, sheet, name, folder, dry_run, fetch_seconds
+        )
         _print_report(report := sheet_import.run(rows, plan, prune), prune, dry_run, as_json)
         if is_refused:
             raise InputError(f"The import would be refused. {_refusal(plan, name)}")
