@@ -131,7 +131,9 @@ def dng(image, preview, orientation=1, date="2015:06:14 10:30:00"):
     return b"II*\0\x08\0\0\0" + _directory(first, 8) + _directory(second, 1008) + jpeg + sensor
 
 
-def video(scenes, seconds=3, kind="mp4", codec="libx264", turned=0, colours=None, **tags):
+def video(
+    scenes, seconds=3, kind="mp4", codec="libx264", turned=0, colours=None, mirrored=False, **tags
+):
     """Each scene is a picture that stands still for so many seconds."""
     file, rate = io.BytesIO(), 25 if "mpeg" in codec else 5
     options = {"movflags": "use_metadata_tags"} if kind == "mov" else {}
@@ -141,8 +143,8 @@ def video(scenes, seconds=3, kind="mp4", codec="libx264", turned=0, colours=None
         stream.width, stream.height, stream.pix_fmt = 320, 240, "yuv420p"
         if colours:
             stream.codec_context.color_primaries, stream.codec_context.color_trc = colours
-        if turned:
-            stream.set_display_rotation(turned)
+        if turned or mirrored:
+            stream.set_display_rotation(turned, hflip=mirrored)
         frames = (
             scene.resize((320, 240)) for scene in scenes for _ in range(round(seconds * rate))
         )

@@ -11,6 +11,7 @@ from crosslens_index.catalogue.schema import companions, locations
 from crosslens_index.catalogue.transactions import IN_LIST, Reader, WriteTransaction
 
 _RAW, _MAX_LIVE_SECONDS, _MAX_SAME_STEM = "image/x-raw", 6, 50
+_HEVC = b"_HEVC"  # iCloud adds this to the name of a Live Photo's video.
 _SAME_DAY_SECONDS = 15 * 3600  # A video's clock may be in UTC.
 _PAIRS = sa.select(companions.c.image_pk, companions.c.main_pk)
 _OF_COMPANIONS = _PAIRS.where(companions.c.image_pk.in_(IN_LIST))
@@ -44,9 +45,11 @@ def update_pairs(
     writer: WriteTransaction, source_pk: int, path: bytes, removed_pk: int | None = None
 ) -> None:
     """Pair the files that differ from `path` only in their extension, and unpair `removed_pk`."""
-    stem = path.rpartition(b".")[0]
-    rows = writer.run(_SAME_STEM, {"source": source_pk, "first": stem + b".", "last": stem + b"/"})
-    pks = [row.image_pk for row in rows if row.path.rpartition(b".")[0] == stem]
+    shot, pks = path.rpartition(b".")[0].removesuffix(_HEVC), []
+    for stem in shot, shot + _HEVC:
+        bounds = {"source": source_pk, "first": stem + b".", "last": stem + b"/"}
+        rows = writer.run(_SAME_STEM, bounds)
+        pks += [row.image_pk for row in rows if row.path.rpartition(b".")[0] == stem]
     if removed_pk is None and len(pks) < 2:
         return
     writer.run(_DELETE, {"in_list": [*pks, removed_pk or 0]})

@@ -62,6 +62,8 @@ FIELDS = {
     "about.title": Field(),
     "about.description": Field(),
     "about.keywords": Field(list[str]),
+    "about.people": Field(list[str]),
+    "about.rating": Field(int, "From 1 to 5 stars, or -1 if it was rejected."),
 }
 _WITH_ROWS = [name for name, field in FIELDS.items() if field.has_rows and not field.stored_as]
 # These attributes of an item hold its fields.

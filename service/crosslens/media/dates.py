@@ -1,5 +1,6 @@
 """Parses dates as cameras, editors, phones and messengers write them."""
 
+import math
 import re
 from contextlib import suppress
 from datetime import UTC, datetime, timedelta
@@ -8,6 +9,8 @@ from dateutil import parser
 
 _YEAR_OF_FIRST_PHOTO = 1826
 _UNSET_CLOCKS = datetime(1904, 1, 1), datetime(1970, 1, 1)
+_MAX_ZONE, _ZONE_STEP, _ROUNDING = 14 * 3600, 15 * 60, 2  # These are seconds.
+_TWO_YEARS = re.compile(r"(\d{4}) ?[/-] ?(?:1[3-9]|[2-9]\d|00|\d{4})")
 _YEAR_FIRST = re.compile(r"(\d{4}) ?[:./-] ?(\d\d?) ?[:./-] ?(\d\d?)(?!\d)[ :T_-]*(.*)", re.DOTALL)
 _CLOCK = re.compile(r"(\d\d?)[:.-] ?(\d\d?)(?:[:.-] ?(\d\d?))?(?:[.,]\d+)?\s*([ap]m)?", re.I)
 
@@ -53,6 +56,8 @@ def parse_date(text: object) -> datetime | None:
         if match := _YEAR_FIRST.match(text):
             date = datetime(int(match[1]), int(match[2]), int(match[3]))
             date = _with_time(date, *clock.groups()) if (clock := _CLOCK.match(match[4])) else date
+        elif match := _TWO_YEARS.fullmatch(text):  # "2012-13" is a winter, and no day in March.
+            date = datetime(int(match[1]), 1, 1)
         else:  # The unpacking fails if the day can't be told from the month.
             (date,) = {
                 parser.parse(text, default=datetime(1, 1, 1), ignoretz=True, dayfirst=day_first)
@@ -60,6 +65,14 @@ def parse_date(text: object) -> datetime | None:
             }
         return _if_plausible(date.replace(tzinfo=UTC if text.endswith(("Z", "UTC")) else None))
     return None
+
+
+def is_same_moment(date: datetime, other: datetime) -> bool:
+    """A time in UTC may be a local time in any zone, and a date at midnight may have no time."""
+    apart = abs(date.replace(tzinfo=None) - other.replace(tzinfo=None)).total_seconds()
+    if (date.tzinfo is None) != (other.tzinfo is None) and apart <= _MAX_ZONE + _ROUNDING:
+        apart = abs(math.remainder(apart, _ZONE_STEP))
+    return apart <= _ROUNDING or date == datetime(other.year, other.month, other.day)
 
 
 def date_from_timestamp(seconds: object) -> datetime | None:

@@ -3,18 +3,18 @@
 import io
 import math
 import warnings
-from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import IO
 
 from PIL import ExifTags, Image, ImageOps, UnidentifiedImageError
 
+from crosslens.media.exif import Camera
 from crosslens.media.file_metadata import FileMetadata
 from crosslens.media.formats import FORMAT_NAMES
 from crosslens.media.limits import Limits, peak_memory
 from crosslens.media.opening import load_pixels, open_image
 from crosslens.media.pixels import OpenedImage, codes_to_srgb, profile_to_srgb, shrink
-from crosslens.media.tags import Camera, read_exif, read_xmp
+from crosslens.media.tags import orientation_of, read_tags
 from crosslens.media.tiles import Box as Box
 from crosslens.media.tiles import thumbnail_box
 from crosslens_errors import InputError
@@ -100,9 +100,13 @@ def _read_picture(
         min_factor = math.ceil(math.sqrt(file.width * file.height / _MAX_KEPT_PIXELS))
         factor = max(min(width, height, *file.size) // min_side, min_factor)
     with limits.reserve(peak_memory(file, full_pixels, file_size, factor)):
+        # Pillow turns a TIFF as it loads it, and pillow-heif a HEIC. Faces must follow them.
+        turned = orientation_of(opened) if file.format == "TIFF" else None
         load_pixels(file)
         image = shrink(file.crop(opened.crop) if opened.crop else file, factor)
-        orientation, camera, metadata = _read_tags(opened)  # Loading has already turned a TIFF.
+        (camera, metadata), in_tags = read_tags(opened), orientation_of(opened)
+        metadata.orientation = turned or file.info.get("original_orientation") or in_tags
+        orientation = opened.orientation or in_tags
         profile = file.info.get("icc_profile")
         file.im = Image.new("L", (1, 1)).im  # Free the pixels. `close` would close the stream.
     if colours and (colours.is_hdr or not profile):
@@ -114,19 +118,3 @@ def _read_picture(
     size = opened.size or ((height, width) if orientation in _SIDEWAYS else (width, height))
     image.info.clear()
     return Picture(image, *size, opened.media_type, camera, metadata)
-
-
-def _read_tags(opened: OpenedImage) -> tuple[int, Camera, FileMetadata]:
-    """Return the orientation, the camera and the metadata. Damaged tags don't cost the photo."""
-    orientation, exif = 1, Image.Exif()
-    with suppress(Exception):
-        exif = opened.exif or opened.file.getexif()
-        orientation = int(exif.get(ExifTags.Base.Orientation, 1))
-    camera, metadata = read_exif(exif)
-    xmp = opened.xmp or opened.file.info.get("xmp")
-    with suppress(Exception):
-        xmp = xmp or exif.get(ExifTags.Base.XMLPacket)
-    if isinstance(xmp, bytes):
-        with suppress(InputError):
-            metadata = metadata.with_fallback(read_xmp(xmp, "xmp"))
-    return opened.orientation or orientation, camera, metadata

@@ -7,6 +7,7 @@ import pillow_heif
 from PIL import Image, PngImagePlugin
 
 from crosslens.media.avif import is_avif, open_avif
+from crosslens.media.float_tiff import float_tiff_tags, open_float_tiff
 from crosslens.media.formats import PILLOW_FORMATS
 from crosslens.media.jpeg_xl import is_jpeg_xl, open_jpeg_xl
 from crosslens.media.limits import Limits
@@ -33,6 +34,8 @@ def open_image(stream: IO[bytes], size: int, min_side: int | None, limits: Limit
         return open_avif(read_all())
     if may_be_raw(stream, head) and (raw := open_raw(read_all(), min_side, limits)):
         return raw
+    if tags := float_tiff_tags(stream, head):
+        return open_float_tiff(read_all(), tags, limits)
     stream.seek(0)
     file = Image.open(stream, formats=PILLOW_FORMATS)
     subtype = "jpeg" if file.format == "MPO" else str(file.format).lower()

@@ -49,14 +49,18 @@ def _strips(image: Image.Image, rows: int) -> Iterator[tuple[int, Image.Image]]:
         yield top, image if rows >= image.height else image.crop(box)
 
 
+def peak_of(brightest: float) -> float:
+    """Return the level of white, which a file of deep samples doesn't state."""
+    return next((level for level in (1.0, 255.0, 65535.0) if brightest <= level), brightest)
+
+
 def shrink(file: Image.Image, factor: int) -> Image.Image:
     """Convert and shrink in strips, so that a huge image is in memory only once."""
     rows = max(1, _STRIP_PIXELS // file.width // factor) * factor
     peak, result = 65535.0 if file.mode.startswith("I;") else 255.0, None
     if file.mode in ("I", "F"):
         maxima = (np.nan_to_num(np.asarray(strip)).max() for _, strip in _strips(file, rows))
-        brightest = max(map(float, maxima))
-        peak = next((level for level in (1.0, 255.0, 65535.0) if brightest <= level), brightest)
+        peak = peak_of(max(map(float, maxima)))
     for top, strip in _strips(file, rows):
         strip = _opaque_8_bit(strip, peak).reduce(factor)
         result = result or Image.new(strip.mode, (strip.width, -(-file.height // factor)))

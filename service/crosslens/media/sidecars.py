@@ -14,12 +14,17 @@ from more_itertools import first_true
 from crosslens.media.dates import date_from_timestamp
 from crosslens.media.file_metadata import FileMetadata
 from crosslens.media.formats import SUFFIXES, VIDEO_SUFFIXES
-from crosslens.media.tags import read_xmp
+from crosslens.media.xmp import read_xmp
 from crosslens_errors import InputError
 
 SIDECAR_SUFFIXES = ".xmp", ".json"
 _MAX_BYTES, _MAX_TAKEOUT_NAME = 16 * 1024**2, 46
-_EDITS = "edited|bearbeitet|modifié|editado|modificato|bewerkt|edytowane|redigerad|編集済み|effects"
+_EDITS = (
+    "edited|bearbeitet|modifié|editado|editada|ha editado|editat|modificato|bewerkt|edytowane|"
+    "redigerad|redigert|redigeret|muokattu|upraveno|измененный|изменено|編集済み|수정됨|已修改|"
+    "effects|smile|mix"
+)
+_STILLS = "heic", "jpg", "jpeg"
 _TAKEOUT_COPY = re.compile(rf"(.*?)(?:-(?:{_EDITS}))?(\(\d+\))?", re.DOTALL)
 Sidecar = TypeVar("Sidecar")
 
@@ -40,10 +45,13 @@ def _takeout_names(stem: str, suffix: str) -> Iterator[str]:
     """Takeout cuts long names, moves a copy's number to the end, and gives an edit no sidecar."""
     copy, marker = _TAKEOUT_COPY.fullmatch(stem), ".supplemental-metadata"
     for base, number in dict.fromkeys([(stem, ""), copy.groups("") if copy else (stem, "")]):
-        for name in (f"{base}.{suffix}{marker}", f"{base}.{suffix}", base):
-            yield from (f"{name}{number}.json", f"{name[:_MAX_TAKEOUT_NAME]}{number}.json")
-        for length in range(len(marker), 0, -1):
-            yield f"{base}.{suffix}{marker[:length]}{number}.json"
+        for name in f"{base}.{suffix}", base:
+            for whole in name + marker, name:
+                yield from (f"{whole}{number}.json", f"{whole[:_MAX_TAKEOUT_NAME]}{number}.json")
+            yield from (f"{name}{marker[:end]}{number}.json" for end in range(len(marker), 0, -1))
+    # A Live Photo's video shares the sidecar of its still.
+    for still in _STILLS if f".{suffix}" in VIDEO_SUFFIXES else ():
+        yield from _takeout_names(stem.removesuffix("_hevc"), still)
 
 
 def sidecars_of(name: str, sidecars: Mapping[str, Sidecar]) -> list[Sidecar]:
@@ -80,7 +88,7 @@ def _read_takeout(data: bytes) -> FileMetadata:
         # Takeout's title is usually only the file's name.
         None if title.lower().endswith((*SUFFIXES, *VIDEO_SUFFIXES)) else title,
         record.get("description"),
-        [person.get("name") for person in field("people", list) if isinstance(person, dict)],
+        people=[person.get("name") for person in field("people", list) if isinstance(person, dict)],
     )
 
 

@@ -1,6 +1,7 @@
 """Chooses and decodes the frames that stand for a video. PyAV never loads the whole file."""
 
 import io
+import math
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
@@ -8,12 +9,12 @@ from fractions import Fraction
 from typing import IO, Any
 
 import numpy as np
-from PIL import Image
+from PIL import Image, ImageOps
 
 from crosslens.media.images import Picture
 from crosslens.media.limits import Limits
 from crosslens.media.pixels import Colours, codes_to_srgb
-from crosslens.media.tags import read_video_tags
+from crosslens.media.video_tags import read_video_tags
 from crosslens_errors import InputError, require_extra
 
 # FFmpeg may use only these containers, since its playlist formats open other files.
@@ -23,14 +24,16 @@ _MEDIA_TYPES = {
     "avi": "video/x-msvideo",
     "mpegts": "video/mp2t",
     "mpeg": "video/mpeg",
+    "mpegvideo": "video/mpeg",
     "asf": "video/x-ms-wmv",
     "flv": "video/x-flv",
     "ogg": "video/ogg",
 }
+_YCGCO, _UNSPECIFIED = 8, 2  # These are matrices of ITU-T H.273.
 _MAX_BAD_PACKETS, _SEEK_BACK_SECONDS = 500, (0, 2, 15)
 # Above this many pixels, in a second or in all, only key frames are sampled.
 _MAX_PIXEL_RATE, _MAX_TOTAL_PIXELS = 1920 * 1080 * 32, 1920 * 1080 * 30 * 300
-_SAMPLE_FORMAT = {"width": 48, "height": 48, "format": "rgb24", "interpolation": "AREA"}
+_SAMPLE_SIDE = 48
 _MIN_STEP_SECONDS, _MAX_SAMPLES = 0.4, 2000
 _BLANK_DEVIATION = 6  # The levels of a black or faded frame vary less than this.
 _SECONDS_PER_SCENE, _MIN_SCENE_BUDGET = 1.5, 3  # These keep encoding faster than playback.
@@ -60,9 +63,11 @@ class _Video:
         self._container, self._stream = container, stream
         self._start = float((stream.start_time or 0) * stream.time_base)
         self.tags: dict[str, str] = {**stream.metadata, **container.metadata}
+        self.first_packet = bytes(next(container.demux(stream)))
         stream_duration = (stream.duration or 0) * stream.time_base
         self.duration = float(stream_duration or (container.duration or 0) / av.time_base)
-        if not self.duration:  # A recording that was streamed doesn't say how long it is.
+        # A recording that was streamed doesn't say how long it is, and a bare stream's is a guess.
+        if not self.duration or container.format.name == "mpegvideo":
             last = max((packet.pts or 0 for packet in container.demux(stream)), default=0)
             self.duration = max(0.0, float(last * stream.time_base) - self._start)
 
@@ -81,7 +86,7 @@ class _Video:
         stream, bad_packets = self._stream, 0
         stream.codec_context.skip_frame = skip
         # MPEG streams seek by decoding time, which starts before presentation time.
-        lead = 1 if self._container.format.name.startswith("mpeg") else 0
+        lead = 1 if self._container.format.name in ("mpeg", "mpegts") else 0
         offset = int((self._start + since - lead) / stream.time_base)
         self._container.seek(offset, stream=stream, backward=True)
         for packet in self._container.demux(stream):
@@ -102,7 +107,7 @@ class _Video:
         for time, frame in self._frames(0, "NONREF" if is_cheap else "NONKEY"):
             if time >= next_time:
                 next_time = time + step
-                yield time, frame.to_ndarray(**_SAMPLE_FORMAT).copy()
+                yield time, _rgb(frame, _SAMPLE_SIDE, _SAMPLE_SIDE)
 
     def frame_at(self, time: float) -> tuple[float, Any]:
         """Return the first frame from that time on, or else the last frame, with its time."""
@@ -125,15 +130,49 @@ class _Video:
 
     def upright_size(self, frame: Any) -> tuple[int, int]:
         width = max(1, round(self._display_width(frame)))
-        return (frame.height, width) if round(frame.rotation / 90) % 2 else (width, frame.height)
+        return (frame.height, width) if _display_turn(frame)[0] % 2 else (width, frame.height)
 
     def upright_image(self, frame: Any, min_side: int | None) -> Image.Image:
         sides = self._display_width(frame), frame.height
         factor = max(1, min(sides) // min_side) if min_side else 1
         width, height = (max(1, round(side / factor)) for side in sides)
-        image = frame.to_image(width=width, height=height, interpolation="AREA")
+        progressive = _deinterlaced(frame) if frame.interlaced_frame else frame
+        image, (turns, is_mirrored) = (
+            Image.fromarray(_rgb(progressive, width, height)),
+            _display_turn(frame),
+        )
         image = codes_to_srgb(image, Colours(frame.color_primaries, frame.color_trc))
-        return image.rotate(90 * round(frame.rotation / 90), expand=True)
+        return (ImageOps.mirror(image) if is_mirrored else image).rotate(90 * turns, expand=True)
+
+
+def _display_turn(frame: Any) -> tuple[int, bool]:
+    """Return the quarter turns to the left, and whether the frame is mirrored before them."""
+    if (matrix := frame.side_data.get("DISPLAYMATRIX")) is None:
+        return 0, False
+    a, b, _, c, d = np.frombuffer(matrix, np.int32)[:5].tolist()
+    return round(math.atan2(c, d) / (math.pi / 2)), a * d < b * c
+
+
+def _deinterlaced(frame: Any) -> Any:
+    import av
+
+    graph, size = av.filter.Graph(), {"width": frame.width, "height": frame.height}
+    source = graph.add_buffer(**size, format=frame.format, time_base=Fraction(1, 25))
+    graph.link_nodes(source, graph.add("estdif", "mode=frame"), graph.add("buffersink")).configure()
+    graph.push(frame)
+    graph.push(None)
+    return graph.pull()
+
+
+def _rgb(frame: Any, width: int, height: int) -> np.ndarray:
+    scaling = {"width": width, "height": height, "interpolation": "AREA"}
+    if frame.colorspace != _YCGCO:
+        return frame.to_ndarray(format="rgb24", **scaling).copy()
+    frame.colorspace = _UNSPECIFIED  # FFmpeg's scaler refuses YCgCo, so it only scales the planes.
+    planes = frame.to_ndarray(format="yuv444p", dst_color_range="JPEG", **scaling).astype(np.int16)
+    frame.colorspace, luma, (green, orange) = _YCGCO, planes[0], planes[1:] - 128
+    channels = luma - green + orange, luma + green, luma - green - orange
+    return np.dstack(channels).clip(0, 255).astype(np.uint8)
 
 
 @contextmanager
@@ -145,6 +184,7 @@ def _open_video(stream: IO[bytes], limits: Limits) -> Iterator[_Video]:
         raise InputError("The file is empty.")
     stream.seek(0)
     options = {"format_whitelist": ",".join(_MEDIA_TYPES), "max_pixels": str(limits.pixels)}
+    options["export_xmp"] = "1"
     try:
         with av.open(stream, "r", options=options, metadata_errors="replace") as container:
             yield _Video(container, limits)
@@ -164,7 +204,10 @@ def decode_frame(
             image = video.upright_image(frame, min_side)
             if np.asarray(image.convert("L")).std() > _BLANK_DEVIATION:
                 break
-        size, tags = video.upright_size(frame), read_video_tags(video.tags)
+        size, tags = (
+            video.upright_size(frame),
+            read_video_tags(video.tags, video.first_packet, stream),
+        )
         return Picture(image, *size, video.media_type, *tags, round(duration, 3), time)
 
 

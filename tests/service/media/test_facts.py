@@ -39,6 +39,7 @@ def fields_of(kind="JPEG", **options):
         ("Sun Jun 14 10:30:05 2015", "2015-06-14 10:30:05"),
         ("14/06/2015 10:30", "2015-06-14 10:30:00"),
         ("20150614 103005", "2015-06-14 10:30:05"),
+        ("2012-13", "2012-01-01 00:00:00"),
         ("1923-06", "1923-06-01 00:00:00"),
         *(
             (text, "None")
@@ -80,13 +81,13 @@ def test_the_best_date_wins():
     results = [
         fields_of(exif=exif(**tags, DateTimeOriginal="2015:01:01 01:00:00"), xmp=created),
         fields_of(exif=exif(**tags, DateTimeOriginal="0000:00:00 00:00:00"), xmp=created),
-        fields_of(exif=exif(DateTime=tags["DateTime"]), xmp=created),
+        fields_of(exif=exif(**tags)),
         fields_of(exif=exif(DateTime=tags["DateTime"]), xmp=created[:-40]),
     ]
     assert [(fields["date"][:4], fields["date_source"]) for fields in results] == [
         ("2015", "exif_original"),
-        ("2016", "exif_digitized"),
         ("2017", "xmp"),
+        ("2016", "exif_digitized"),
         ("2020", "exif_modified"),
     ]
 
@@ -129,7 +130,7 @@ def sidecar(tmp_path, name, data):
 def test_utc_becomes_the_time_of_the_place_or_else_of_the_machine(tmp_path, monkeypatch):
     metadata = sidecar(tmp_path, "a.json", takeout(NOON_IN_UTC, SYDNEY, people=[{"name": "Mia"}]))
     assert metadata.item_fields()["date"] == "2015-06-14T22:00:00"
-    assert metadata.item_fields()["about"] == {"keywords": ["Mia"]}
+    assert metadata.item_fields()["about"] == {"people": ["Mia"]}
     try:
         with monkeypatch.context() as patch:
             patch.setitem(os.environ, "TZ", "EST5")
@@ -179,6 +180,11 @@ def test_other_json_gives_no_metadata(tmp_path, data):
         ("PXL_20210614_103005123.jpg", "PXL_20210614_103005123.jpg.supplemental-metada.json"),
         ("a(1).jpg", "a.jpg.supplemental-metadata(1).json"),
         ("a-edited.jpg", "a.jpg.json"),
+        ("a-ha editado.jpg", "a.jpg.json"),
+        ("a-SMILE(1).jpg", "a.jpg(1).json"),
+        ("a.jpg", "a.supplemental-metadata.json"),
+        ("a.MP4", "a.HEIC.supplemental-metadata.json"),
+        ("a(2).MOV", "a.JPG(2).json"),
         ("x" * 47 + ".jpg", "x" * 46 + ".json"),
     ],
 )

@@ -6,6 +6,7 @@ import imagecodecs
 import numpy as np
 import pillow_heif
 import pytest
+import tifffile
 from PIL import Image, ImageCms, PngImagePlugin
 
 from crosslens.media import images
@@ -58,6 +59,21 @@ def test_a_cameras_plain_tiff_is_no_raw():
 
 
 PIXELS = np.asarray(CAT)
+
+
+@pytest.mark.parametrize("kind", [np.float32, np.float64])
+def test_a_tiff_of_floats_is_read_upright(kind):
+    turned = [(274, "H", 1, 6)]
+    tifffile.imwrite(
+        file := io.BytesIO(), (PIXELS / 255).astype(kind), photometric="rgb", extratags=turned
+    )
+    decoded = decode(file.getvalue())
+    assert (decoded.width, decoded.height) == (160, 240)
+    assert difference(decoded.image, CAT.rotate(-90, expand=True)) == 0
+    with pytest.raises(TooLargeError, match="240 x 160"):
+        decode(file.getvalue(), pixels=1000)
+
+
 JPEG_XLS = {
     "lossy": lambda: imagecodecs.jpegxl_encode(PIXELS, distance=1),
     "boxed": lambda: imagecodecs.jpegxl_encode(PIXELS, usecontainer=True),
