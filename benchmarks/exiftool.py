@@ -2,7 +2,7 @@
 
 ExifTool picks one list of keywords, where Crosslens adds them up. So Crosslens must have all of
 ExifTool's, and exactly those that were written. Its MWG tags leave out a PNG's IPTC, so where they
-are empty, Crosslens must have what ExifTool reads there. The command exits with 1 if a file differs.
+are empty, Crosslens must have what ExifTool reads there. A difference makes the command fail.
 """
 
 import json
