@@ -3,6 +3,12 @@
 import numpy as np
 
 from crosslens_models.encodings import ImageEncoding
+from crosslens_models.relevance import Curve
+
+# A part's logit is this share of what two whole images would get for the mean of its two cosines.
+# Regions that are centred have lower cosines, which the second makes up for. Both were fitted on
+# COCO's boxes, with `benchmarks/searching/examples.py`.
+_SHARE, _LOST_BY_CENTRING = 0.85, 0.108
 
 
 def _unit_regions(image: ImageEncoding) -> np.ndarray:
@@ -21,3 +27,13 @@ def best_region(part: ImageEncoding, image: ImageEncoding) -> tuple[int, float]:
 def part_score(part: ImageEncoding, image: ImageEncoding) -> float:
     whole = float(part.vector.astype(np.float32) @ image.vector.astype(np.float32))
     return whole + best_region(part, image)[1]
+
+
+def part_curve(of_images: Curve, has_centred_regions: bool) -> Curve:
+    """Return the curve of `part_score`, given a bundle's curve for the cosine of whole images."""
+    return Curve(
+        slope=_SHARE * of_images.slope / 2,
+        length=_SHARE * of_images.length,
+        hubness=_SHARE * of_images.hubness,
+        bias=_SHARE * (of_images.bias + of_images.slope * _LOST_BY_CENTRING * has_centred_regions),
+    )
