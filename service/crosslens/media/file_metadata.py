@@ -13,7 +13,7 @@ from pydantic import BaseModel
 
 from crosslens.media.boilerplate import is_boilerplate
 from crosslens.media.dates import is_same_moment
-from crosslens.media.places import place_at, zone_at
+from crosslens.media.places import place_facts, zone_at
 from crosslens.media.tiles import Box
 
 # A user may have corrected a date in these. What follows a colon tells two tags of a source apart.
@@ -98,7 +98,7 @@ class FileMetadata(BaseModel):
                 date = date.astimezone(UTC).astimezone(self.position and zone_at(*self.position))
             fields = {"date": date.isoformat()[:19], "date_source": source.partition(":")[0]}
         if self.position:
-            fields["place"] = place_at(*self.position)
+            fields |= place_facts(*self.position)
         shown = {"title", "description", "keywords", "people", "rating"}
         fields["about"] = self.model_dump(include=shown, exclude_defaults=True)
         fields["faces"] = [
