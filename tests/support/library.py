@@ -51,6 +51,21 @@ def keywords(*words):
     return f"<dc:subject><rdf:Bag>{items}</rdf:Bag></dc:subject>"
 
 
+def faces(**centres):
+    """Each name has the centre of its face, from the left."""
+    namespaces = (
+        'xmlns:r="http://www.metadataworkinggroup.com/schemas/regions/" '
+        'xmlns:a="http://ns.adobe.com/xmp/sType/Area#"'
+    )
+    items = "".join(
+        f'<rdf:li><rdf:Description r:Name="{name}" r:Type="Face">'
+        f'<r:Area a:x="{x}" a:y="0.3" a:w="0.1" a:h="0.2"/></rdf:Description></rdf:li>'
+        for name, x in centres.items()
+    )
+    regions = f"<r:RegionList><rdf:Bag>{items}</rdf:Bag></r:RegionList>"
+    return f'<r:Regions {namespaces} rdf:parseType="Resource">{regions}</r:Regions>'
+
+
 def takeout(seconds, position=(0, 0), **more):
     place = dict(zip(("latitude", "longitude"), position, strict=True))
     given = {"title": "a.jpg", "photoTakenTime": {"timestamp": str(seconds)}, "geoData": place}

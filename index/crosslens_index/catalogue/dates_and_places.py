@@ -6,7 +6,7 @@ from datetime import date, timedelta
 import sqlalchemy as sa
 
 from crosslens_index.catalogue.fields import field_named
-from crosslens_index.catalogue.filters import Filter, has_row
+from crosslens_index.catalogue.filters import Filter, any_of, has_row
 from crosslens_index.catalogue.schema import field_changes, fields, images
 from crosslens_index.catalogue.transactions import Condition, Reader
 
@@ -22,6 +22,7 @@ def _having(name: str, passes: Condition) -> Filter:
 
 EVERY_IMAGE = Filter("images", sa.true(), sa.true())
 HAS_POSITION = _having("place.latitude", sa.true())
+HAS_PLACE = any_of([HAS_POSITION, _having("place.city", sa.true())])  # A city may be only written.
 NORTH, SOUTH = (_having("place.latitude", c) for c in (fields.c.number >= 0, fields.c.number < 0))
 DATED_BY_FILE = _having("date_source", fields.c.text == "file")
 
@@ -52,7 +53,9 @@ def named(level: str, names: Collection[str]) -> Filter:
 def exists(reader: Reader, where: Filter) -> bool:
     """Return whether any image passes. The filter's first field must have an index to start from."""
     name, passes = where.bounds[0]
-    owners = sa.select(fields.c.item_pk).where(fields.c.name == name, fields.c.kind == "images", passes)
+    owners = sa.select(fields.c.item_pk).where(
+        fields.c.name == name, fields.c.kind == "images", passes
+    )
     found = owners.subquery()
     query = sa.select(images.c.pk).join_from(found, images, images.c.pk == found.c.item_pk)
     return reader.run(query.where(where.for_each).limit(1)).first() is not None

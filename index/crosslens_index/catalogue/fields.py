@@ -57,6 +57,7 @@ FIELDS = {
     "place.city": Field(example="Lisbon"),
     "place.region": Field(),
     "place.country": Field(description="In English."),
+    "place.written": Field(description="The place as its owner wrote it into the file."),
     "place.latitude": Field(float),
     "place.longitude": Field(float),
     "about.title": Field(),
@@ -82,9 +83,9 @@ def field_named(name: str, kind: Kind) -> Field:
 
 
 def facts_of(image: ImageItem) -> dict[str, Any]:
-    """Return whichever of `date`, `date_source`, `place` and `about` the image has."""
+    """Return whichever of `date`, `date_source`, `place`, `about` and `faces` it has."""
     if image.facts is not None:
-        return {name: value for name, value in image.facts.items() if name in _ROOTS}
+        return {name: value for name, value in image.facts.items() if name in (*_ROOTS, "faces")}
     date = image.exif.get("date") or image.file.get("modified")
     return {"date": date} if date else {}
 
@@ -115,7 +116,8 @@ def value_at(value: Any, name: str) -> Any:
 
 def _roots(item: Item) -> dict[str, Any]:
     roots = {name: getattr(item, name) for name in _ROOTS if hasattr(item, name)}
-    return roots | (facts_of(item) if isinstance(item, ImageItem) else {})
+    facts = facts_of(item) if isinstance(item, ImageItem) else {}
+    return roots | {name: value for name, value in facts.items() if name in _ROOTS}
 
 
 def rows_of(item: Item) -> list[dict[str, Any]]:

@@ -12,8 +12,8 @@ from more_itertools import first_true
 
 from crosslens_index.catalogue.companions import update_pairs
 from crosslens_index.catalogue.records import ImageItem, Location
-from crosslens_index.catalogue.schema import LACKS_FACTS, bin_entries, fields, images, locations
-from crosslens_index.catalogue.transactions import Condition, IN_LIST, Reader, WriteTransaction
+from crosslens_index.catalogue.schema import bin_entries, fields, images, locations
+from crosslens_index.catalogue.transactions import IN_LIST, Condition, Reader, WriteTransaction
 
 _LOCATIONS = sa.select(*(column for column in locations.c if column.name != "pk"))
 _IS_UPLOAD = locations.c.source_pk.is_(None)
@@ -96,9 +96,11 @@ def of_sizes(reader: Reader, sizes: Sequence[int]) -> list[FolderFile]:
     return sorted(FolderFile(*row) for row in rows if row.source_pk is not None)
 
 
-def without_facts(reader: Reader, changed: Condition) -> list[int]:
+def without_facts(reader: Reader, edition: int, changed: Condition) -> list[int]:
+    """Return the images whose facts are lacking, or are of an earlier edition."""
     has_a_file = sa.exists().where(locations.c.image_pk == images.c.pk)
-    query = sa.select(images.c.pk).where(LACKS_FACTS, changed, has_a_file)
+    is_old = sa.func.coalesce(images.c.facts["edition"].as_integer(), 0) < edition
+    query = sa.select(images.c.pk).where(is_old, changed, has_a_file)
     return list(reader.run(query.order_by(images.c.pk)).scalars())
 
 

@@ -261,9 +261,7 @@ def _named(words: Words, at: int, today: date) -> Iterator[Date]:
 def _can_stand_alone(words: Words, named: Date) -> bool:
     """ "Mar" is also the sea, and another language's month may be any word of this one."""
     if (
-        named.yearly
-        and named.yearly.kind in ("season", "holiday")
-        or named.sureness > Sureness.NOTHING
-    ):
+        named.yearly and named.yearly.kind in ("season", "holiday")
+    ) or named.sureness > Sureness.NOTHING:
         return True
     return words.has(named.start, "short_month") and words.is_capitalised(named.start)

@@ -12,7 +12,7 @@ from crosslens.maintenance.backfill import BackfillReport
 from crosslens.maintenance.upgrade import UpgradeReport
 from crosslens.media.file_metadata import DATE_SOURCES
 from crosslens.notes import Notes
-from crosslens.search.schemas import COMPANIONS, Region
+from crosslens.search.schemas import BOX, COMPANIONS, Region
 from crosslens.validation import ID_PATTERN, RequestModel
 from crosslens_index.catalogue.fields import FIELDS
 from crosslens_index.catalogue.records import TextItem
@@ -118,6 +118,11 @@ class AboutFields(_fields_model("about")):  # type: ignore[misc]
     pass
 
 
+class Face(BaseModel):
+    name: str
+    box: list[float] = Field(description=BOX)
+
+
 class Image(BaseModel):
     id: str
     name: str
@@ -130,8 +135,9 @@ class Image(BaseModel):
     date_source: str | None = Field(None, description=f"One of {', '.join(DATE_SOURCES)}.")
     place: PlaceFields | None = None
     about: AboutFields | None = Field(
-        None, description="What XMP and sidecars say about the image."
+        None, description="What its file and its sidecars say about the image."
     )
+    faces: list[Face] = Field([], description="Where the people of `about.people` are.")
     companions: list[str] = Field([], description=COMPANIONS)
     etag: str | None = Field(None, description=_ETAG)
 

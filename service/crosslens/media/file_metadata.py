@@ -97,8 +97,7 @@ class FileMetadata(BaseModel):
             if date.tzinfo:  # With no position, the best guess is the server's time zone.
                 date = date.astimezone(UTC).astimezone(self.position and zone_at(*self.position))
             fields = {"date": date.isoformat()[:19], "date_source": source.partition(":")[0]}
-        if self.position:
-            fields |= place_facts(*self.position)
+        fields |= place_facts(self.position, self.written_place)
         shown = {"title", "description", "keywords", "people", "rating"}
         fields["about"] = self.model_dump(include=shown, exclude_defaults=True)
         fields["faces"] = [

@@ -5,6 +5,7 @@ and the town are then those of the nearest town in that country.
 """
 
 import math
+from collections.abc import Mapping
 from datetime import tzinfo
 from typing import Any
 
@@ -14,6 +15,7 @@ from dateutil import tz
 
 from crosslens_models.dates_and_places import gazetteer
 from crosslens_models.dates_and_places.gazetteer import Place
+from crosslens_models.dates_and_places.tokens import name_key
 
 _KM_PER_DEGREE, _NEAR_KM, _OFF_SHORE_KM, _INLAND_KM = 111.2, 30, 100, 600
 # A city's radius is estimated from the square root of its population.
@@ -59,9 +61,30 @@ def place_at(north: float, east: float) -> dict[str, Any]:
     return known | {"latitude": north, "longitude": east}
 
 
-def place_facts(north: float, east: float) -> dict[str, Any]:
-    """Return what an item stores of a position. A backfill renames those of another `gazetteer`."""
-    return {"place": place_at(north, east), "gazetteer": gazetteer.edition()}
+def _place_named(written: Mapping[str, str]) -> dict[str, Any]:
+    """Give written names the gazetteer's spelling, and complete them, where that is no guess."""
+    names, around = dict[str, str | None](), list[Place]()
+    for level in filter(written.__contains__, ("country", "region", "city")):
+        places = [
+            place
+            for place in gazetteer.places_named(name_key(written[level]))
+            if place.level == level and (not around or any(a.contains(place) for a in around))
+        ]
+        names[level] = written[level]
+        if places and (around or places[0].is_prominent):
+            (place, *others), around = places, places
+            if not others or place.is_prominent:
+                names |= {"country": place.country, "region": place.region}
+            names[level] = place.name
+    return {level: name for level, name in names.items() if name}
+
+
+def place_facts(position: tuple[float, float] | None, written: Mapping[str, str]) -> dict[str, Any]:
+    """Return what an item stores of its place. A backfill renames those of another `gazetteer`."""
+    place = place_at(*position) if position else _place_named(written)
+    if written:
+        place["written"] = ", ".join(written.values())
+    return {"place": place, "gazetteer": gazetteer.edition()} if place else {}
 
 
 def zone_at(north: float, east: float) -> tzinfo | None:

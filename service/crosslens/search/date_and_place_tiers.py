@@ -18,7 +18,7 @@ from crosslens.search.schemas import SearchOptions
 from crosslens.search.tiers import Tier
 from crosslens_index.catalogue import Reader
 from crosslens_index.catalogue import dates_and_places as taken
-from crosslens_index.catalogue.dates_and_places import DATED_BY_FILE, EVERY_IMAGE, HAS_POSITION
+from crosslens_index.catalogue.dates_and_places import DATED_BY_FILE, EVERY_IMAGE, HAS_PLACE
 from crosslens_index.catalogue.filters import Filter, among, any_of, both, negated
 from crosslens_index.catalogue.keywords import lookup
 from crosslens_index.catalogue.keywords.words import Term, distinct_phrases
@@ -89,7 +89,9 @@ def tiers_of(texts: Sequence[Sequence[Mention]], reader: Reader, options: Search
 
 def _independent_parts(mentions: Sequence[Mention]) -> list[list[Mention]]:
     """Split the dates from the places, unless an "or" ties them together."""
-    dates, places = ([m for m in mentions if bool(m.period) is is_date] for is_date in (True, False))
+    dates, places = (
+        [m for m in mentions if bool(m.period) is is_date] for is_date in (True, False)
+    )
     is_tied = {m.group for m in dates} & {m.group for m in places} or mentions[-1].option
     return [list(mentions)] if is_tied else list(filter(None, (dates, places)))
 
@@ -100,13 +102,18 @@ def _with_bounds_joined(mentions: list[Mention]) -> list[Mention]:
     bounds = [
         (mention, mention.period)
         for mention in mentions
-        if mention.period and mention.period.is_open and mention.is_wanted and sizes[mention.group] == 1
+        if mention.period
+        and mention.period.is_open
+        and mention.is_wanted
+        and sizes[mention.group] == 1
     ]
     if len(bounds) != 2:
         return mentions
     (first, period), (second, other) = bounds
     joined = first._replace(period=period.within(other))
-    return [joined if mention is first else mention for mention in mentions if mention is not second]
+    return [
+        joined if mention is first else mention for mention in mentions if mention is not second
+    ]
 
 
 def _at_least(levels: Levels, least: float) -> Filter:
@@ -137,7 +144,9 @@ class _LevelFinder:
         """Any option will do, all of its groups must hold, and any mention of a group will do."""
         levels = []
         for option in map_reduce(mentions, lambda mention: mention.option).values():
-            groups = map_reduce(_with_bounds_joined(option), lambda m: m.group, self._of_mention).values()
+            groups = map_reduce(
+                _with_bounds_joined(option), lambda m: m.group, self._of_mention
+            ).values()
             levels += _weakest([[level for each in group for level in each] for group in groups])
         return levels
 
@@ -146,7 +155,7 @@ class _LevelFinder:
             matches, unknown = _in_period(self._reader, period), self._dated_by_file
             label = self._labelled(_labels_of_period(period))
         else:
-            matches, unknown = _in_places(mention.places), negated(HAS_POSITION)
+            matches, unknown = _in_places(mention.places), negated(HAS_PLACE)
             label = self._labelled([[_labels_of_places(mention.places, mention.name)]])
         # Only a date can be unknown and match.
         guess = among(matches, unknown) if period and unknown else None
@@ -174,7 +183,11 @@ class _LevelFinder:
 
 
 def _unwanted(
-    matches: Filter, unknown: Filter | None, label: Filter | None, guess: Filter | None, is_bare: bool
+    matches: Filter,
+    unknown: Filter | None,
+    label: Filter | None,
+    guess: Filter | None,
+    is_bare: bool,
 ) -> Levels:
     """Most photos are from another place or time, so one that nothing is known of probably fits."""
     elsewhere = both(negated(unknown) if unknown else None, negated(matches))

@@ -27,7 +27,7 @@ from crosslens.search.variants import find_variants
 from crosslens_index.catalogue import Reader, ocr_text
 from crosslens_index.catalogue.filters import both
 from crosslens_index.catalogue.keywords import lookup
-from crosslens_index.catalogue.keywords.item_texts import texts_of
+from crosslens_index.catalogue.keywords.item_texts import PEOPLE, texts_of
 from crosslens_index.catalogue.keywords.keyword_fields import Only, searched_fields
 from crosslens_index.catalogue.keywords.words import Phrase, Term, occurrences, whole_value
 from crosslens_index.catalogue.records import ITEM_TYPES
@@ -57,6 +57,7 @@ class Evidence(NamedTuple):
     has_quotes: bool = False
     unusual_share: float = 0  # The item has this share of the query's unusual terms.
     mentions: Sequence[Mention] = ()
+    faces: Sequence[Sequence[Sequence[float]]] = ()  # Each thing has the boxes that bear its name.
 
 
 class Labels:
@@ -255,6 +256,7 @@ class Labels:
             has_quotes,
             sum(map(bool, unusual)) / max(1, len(unusual)),
             list(_distinct(mentions))[:_MAX_MENTIONS],
+            faces if any(faces := [_face_boxes(found) for _, found in things]) else (),
         )
 
     def _weigh_thing(
@@ -281,6 +283,11 @@ class Labels:
         phrase = max(strongest(phrases), min(noun, modifiers) if words.modifiers else noun)
         shown = [*phrases, *nouns, *of_modifiers] if words.thing.wanted else []
         return ThingLabel(phrase, noun, modifiers), shown
+
+
+def _face_boxes(mentions: Iterable[Mention]) -> list[Sequence[float]]:
+    sources = (mention.text.source for mention in mentions)
+    return [source.box for source in sources if source.box and source.field == PEOPLE]
 
 
 def _as_key(terms: Sequence[Term]) -> Sequence[Term]:

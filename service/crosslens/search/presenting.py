@@ -17,6 +17,7 @@ from crosslens_errors import TooLargeError
 from crosslens_index.catalogue import Reader, companions, views
 from crosslens_index.catalogue.answer_sizes import count_fitting
 from crosslens_index.catalogue.fields import facts_of
+from crosslens_index.catalogue.keywords.item_texts import PEOPLE
 from crosslens_index.catalogue.records import ITEM_TYPES, ImageItem, Item, TextItem, View
 from crosslens_models.encodings import ImageEncoding
 
@@ -68,6 +69,7 @@ def present(
             item_views = views.of_item(reader, item).values()
             if view := next((view for view in item_views if view.sha256 == candidate.sha256), None):
                 _place_in_whole(hit, view)
+        _put_on_faces(hit)
         if image and image.file:  # Precomputed features have no picture.
             hit.thumbnail = _thumbnail(image, None if candidate.sha256 == image.sha256 else hit.at)
         if fields is None:
@@ -110,6 +112,15 @@ def _image_of(reader: Reader, item: Item) -> ImageItem | None:
         return reader.get(ImageItem, pk=item.image_pk) if item.image_pk else None
     assert isinstance(item, ImageItem)
     return item
+
+
+def _put_on_faces(hit: Hit) -> None:
+    """Give each thing that is a named person the box of that face."""
+    for thing in hit.things or ():
+        named = {word.casefold() for word in thing.text.split()}
+        for match in reversed(hit.matches):
+            if match.field == PEOPLE and match.box and set(match.text.casefold().split()) <= named:
+                thing.box = match.box
 
 
 def _thumbnail(image: ImageItem, at: float | None) -> str:

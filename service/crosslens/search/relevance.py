@@ -5,6 +5,7 @@ also fit as a whole. The calibrated curves are in `crosslens_models.relevance`.
 """
 
 from collections.abc import Callable, Sequence
+from functools import partial
 from itertools import compress
 from typing import NamedTuple, cast
 
@@ -14,6 +15,7 @@ from more_itertools import map_reduce
 from crosslens.inference.engine import Engine
 from crosslens.inference.model_queue import Priority
 from crosslens.search.corpus import Candidate, Corpus
+from crosslens.search.faces import relations_by_faces
 from crosslens.search.keywords import without_things
 from crosslens.search.labels import Evidence, Labels
 from crosslens.search.queries import Comparison, EncodedQuery
@@ -180,6 +182,11 @@ class Rater:
         if labels and labels.has_any:
             found = labels.read(hit.item_pk for hit in hits)
             evidence = [found.get(hit.item_pk, labels.no_evidence) for hit in hits]
+            if text.parsed and text.parsed.relations:
+                seen_boxes = partial(self._seen_boxes, text, [images[row] for row in rows])
+                relations = relations_by_faces(text.parsed, evidence, pairs.relations, seen_boxes)
+                pairs = pairs._replace(relations=relations)
+                seen = join(bundle, text, pairs, shift)
             labelled = join(bundle, text, pairs, shift, evidence)
             if text.parsed and text.parsed.things and not text.is_list:
                 views = [images[row] for row in rows]
@@ -188,6 +195,12 @@ class Rater:
                 )
         chances = labelled.chances.tolist()
         return self._rated(hits, pairs.scores, seen.relevance, labelled.relevance, chances)
+
+    def _seen_boxes(
+        self, text: TextEncoding, images: Sequence[ImageEncoding], row: int
+    ) -> list[Sequence[float]]:
+        attention = self._engine.attention(self._query.bundle, images[row], text)
+        return [box for box, _ in attention.found_things or ()]
 
     def _with_labelled_things(
         self,

@@ -227,7 +227,7 @@ class KeywordMatch(BaseModel):
     text: str
     span: list[int] = Field(description="Its start and end in the field's value, in code points.")
     context: str = Field(description="The text with some of what stands around it.")
-    box: list[float] | None = Field(None, description=f"Of its line in the picture: {BOX}")
+    box: list[float] | None = Field(None, description=f"Of its line or its face: {BOX}")
     text_id: str | None = Field(None, description="Of the caption that it is in.")
 
 

@@ -3,10 +3,13 @@
 import io
 import os
 import unicodedata
+from dataclasses import replace
 
 import pytest
 from PIL import Image
 
+from crosslens.maintenance.facts_backfill import FactsBackfill
+from crosslens_index.catalogue.records import ImageItem
 from tests.support.api import (
     by_name,
     cli,
@@ -20,7 +23,7 @@ from tests.support.api import (
     serving,
     upload,
 )
-from tests.support.library import LISBON, PORTO, dng, exif, keywords, takeout, video, xmp
+from tests.support.library import LISBON, PORTO, dng, exif, faces, keywords, takeout, video, xmp
 from tests.support.photos import blotches, collage, photo, picture, saved
 
 pytestmark = pytest.mark.tiny
@@ -256,3 +259,56 @@ def test_a_faulty_ignore_file_changes_nothing(empty, root, scan):
     write(root, {"trip/.crosslensignore": b"a\\\n", "trip/private.png": blotches(9)})
     assert [failure.path for failure in scan().failures] == ["trip"]
     assert by_name(empty).keys() == {"a.png", "trip/b.png"}
+
+
+@pytest.mark.tiny(False)
+def test_a_named_face_is_a_thing_with_a_box(tmp_path):
+    people = {
+        "ana-tom": faces(Ana=0.1, Tom=0.3),
+        "tom-ana": faces(Ana=0.9, Tom=0.7, Rose=0.1),
+        "no-boxes": keywords("Ana", "Tom"),
+    }
+    with serving(tmp_path / "data") as http:
+        for name, labels in people.items():
+            ok(upload(http, saved(picture("coffee"), xmp=xmp(labels)), id=name))
+        for text, right in {
+            "Ana left of Tom": "ana-tom",
+            "Ana to the right of Tom": "tom-ana",
+            "Tom on the left": "ana-tom",
+            "Ana right of a cup": "tom-ana",
+            "Rose left of Tom": "tom-ana",
+        }.items():
+            assert ids(search(http, text, min_relevance=0.5)) == [right], text
+        hit, *others = search(http, "Ana left of Tom", explain=True)
+        assert ids(others) == ["no-boxes", "tom-ana"]
+        boxes = [[0.05, 0.2, 0.15, 0.4], [0.25, 0.2, 0.35, 0.4]]
+        assert [thing["box"] for thing in hit["things"]] == boxes
+        assert [face["box"] for face in ok(http.get("/v1/images/ana-tom"))["faces"]] == boxes
+        counted = find(http, facets=["about.people"])["facets"]["about.people"]
+        assert {each["value"]: each["count"] for each in counted} == {"Ana": 2, "Tom": 2, "Rose": 1}
+
+
+def test_an_older_image_gains_its_labels_and_keeps_its_vectors(empty, root, scan):
+    written = xmp(faces(Ana=0.5), 'photoshop:City="Lisboa"')
+    mirrored = video([picture("coffee")], 1, mirrored=True)
+    write(root, {"IMG_1.JPG": saved(picture("cat"), xmp=written), "IMG_1_HEVC.MOV": mirrored})
+    write(root, {"b.png.xmp": xmp(keywords("Quux"))})
+    scan()
+    before, collection = by_name(empty), empty.context.reloader.current()
+    assert len(before["IMG_1.JPG"]["companions"]) == 1
+    upside_down = saved(picture("coffee").rotate(180).resize((320, 240)))
+    with collection.write() as writer:
+        for image in writer.find(ImageItem):
+            kept = {"about": {"keywords": ["Quux"]}} if image.name == "b.png" else {}
+            writer.amend(replace(image, facts={"inside": {}, **kept}))
+            if image.is_video:
+                collection.keep_thumbnail(image.sha256, upside_down)
+    write(root, {"b.png.xmp": b"<x:xmpm"})
+    encoded = metric(empty, "crosslens_encoded_total", kind="image")
+    *_, report = FactsBackfill(empty.context.engine).run(collection)
+    after = by_name(empty)
+    assert (report.waiting, after.pop("b.png")["about"]["keywords"]) == (1, ["Quux"])
+    assert after.items() <= before.items()
+    assert after["IMG_1.JPG"]["about"]["people"] == ["Ana"]
+    assert names(search(empty, "in Portugal", min_relevance=0.9)) == ["IMG_1.JPG"]
+    assert metric(empty, "crosslens_encoded_total", kind="image") == encoded + 1  # The video's.

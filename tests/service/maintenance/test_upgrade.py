@@ -13,8 +13,7 @@ from safetensors.numpy import load_file, save_file
 from crosslens.collection import editions, reloader
 from crosslens.collection.storage import Storage
 from crosslens.collection.stored_bundle import REINDEX_LOCK
-from crosslens.maintenance import upgrade
-from crosslens.maintenance import workers
+from crosslens.maintenance import upgrade, workers
 from crosslens.maintenance.upgrade import UpgradeReport, UpgradeWorker
 from crosslens.settings import Settings
 from crosslens_models import bundle_files

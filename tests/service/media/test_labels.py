@@ -146,6 +146,23 @@ def test_a_correction_wins_and_an_echo_does_not(tmp_path, sidecars, date, source
     assert (fields["date"], fields["date_source"]) == (date, source)
 
 
+@pytest.mark.parametrize(
+    ("written", "place"),
+    [
+        ({"City": "Lisboa"}, ("Lisbon", "Portugal")),
+        ({"City": "Köln", "Country": "Deutschland"}, ("Cologne", "Germany")),
+        ({"City": "Paris", "State": "Texas"}, ("Paris", "United States")),
+        ({"City": "Quillmere", "Country": "Irland"}, ("Quillmere", "Ireland")),
+        ({"City": "Newtown"}, ("Newtown", None)),
+    ],
+)
+def test_a_written_place_gets_the_usual_names(tmp_path, written, place):
+    attributes = " ".join(f'photoshop:{level}="{name}"' for level, name in written.items())
+    found = fields_of(tmp_path, {}, xmp=xmp("", attributes))["place"]
+    assert (found["city"], found.get("country")) == place
+    assert found["written"] == ", ".join(written.values())
+
+
 def test_a_void_position_is_none(tmp_path):
     (tags := exif(LISBON)).get_ifd(IFD.GPSInfo)[GPS.GPSStatus] = "V"
     assert fields_of(tmp_path, {}, exif=tags) == {}

@@ -17,12 +17,14 @@ from crosslens_index.catalogue.keywords.words import (
 )
 from crosslens_index.catalogue.records import ImageItem, Item, OcrLine, TextItem
 
+PEOPLE = "about.people"
+
 
 class ItemText(NamedTuple):
     field: str
     text: str
     whole_values: tuple[str, ...]  # A query that equals one of these names the item.
-    box: Sequence[float] | None = None  # Only a line in the picture has one.
+    box: Sequence[float] | None = None  # A line in the picture has one, and so may a person.
     caption_id: str | None = None
 
 
@@ -48,7 +50,10 @@ def texts_of(
         yield ItemText("name", item.name, (item.name, *path.parts, path.stem))
         yield from _texts_of_field("file.source", item.file.get("source"))
         facts = facts_of(item)
-        yield from _texts_of_field("about", facts.get("about"))
+        boxes = {face["name"]: face["box"] for face in facts.get("faces", ())}
+        for text in _texts_of_field("about", facts.get("about")):
+            if text.field != "about.rating":  # The number of stars is no word.
+                yield text._replace(box=boxes.get(text.text)) if text.field == PEOPLE else text
         if isinstance(place := facts.get("place"), dict):
             names = {key: name for key, name in place.items() if isinstance(name, str)}
             yield from _texts_of_field("place", names)

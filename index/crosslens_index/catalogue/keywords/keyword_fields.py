@@ -17,8 +17,11 @@ Only = Sequence[str] | None  # A search's own list of fields, which narrows the 
 
 _NAMES = (
     *("id", "name", "file.source", "picture", "text", "captions", "captions.id"),
-    *(name for name in FIELDS if name.startswith("about.")),
-    *(name for name, field in FIELDS.items() if name.startswith("place.") and field.type is str),
+    *(
+        name
+        for name, field in FIELDS.items()
+        if name.startswith(("about.", "place.")) and field.type in (str, list[str])
+    ),
 )
 _MAX_NAMES, _MAX_LENGTH, _MAX_LEVELS = 64, 200, 3
 

@@ -10,13 +10,13 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from crosslens_models.language.parsed_query import ParsedQuery
+from crosslens_models.language.parsed_query import Direction, ParsedQuery
 
 # Where a direction points, with y downwards.
 _STEPS = {"left": (-1, 0), "right": (1, 0), "above": (0, -1), "below": (0, 1)}
 # In a caption, "on top of a field" and "over the water" are often loosely meant.
 _VERTICAL_WEIGHT = 0.15
-_SHARPNESS, _MIN_PROBABILITY = 20.0, 0.02
+_SHARPNESS, _KNOWN_SHARPNESS, _MIN_PROBABILITY = 20.0, 60.0, 0.02
 
 
 def logic_arrays(parsed_queries: Sequence[ParsedQuery | None]) -> dict[str, np.ndarray]:
@@ -73,6 +73,16 @@ def all_in_place(places: Tensor, centres: Tensor, ends: Tensor, steps: Tensor) -
     holds = (_SHARPNESS * (along[..., :, None] - along[..., None, :])).sigmoid()
     probability = (subject[..., :, None] * holds * other[..., None, :]).sum((-1, -2))
     return ((_MIN_PROBABILITY + (1 - _MIN_PROBABILITY) * probability).log() * steps[..., 2]).sum(-1)
+
+
+def lies_towards(direction: Direction, box: Sequence[float], other: Sequence[float]) -> float:
+    """Return the probability of a relation between two known boxes.
+
+    >>> round(lies_towards("left", (0.1, 0, 0.2, 1), (0.3, 0, 0.4, 1)), 2)
+    1.0
+    """
+    apart = np.subtract(box, other).reshape(2, 2).mean(0) @ _STEPS[direction]
+    return float(1 / (1 + np.exp(-_KNOWN_SHARPNESS * apart)))
 
 
 def binding(attention: Tensor, attributes: Tensor, wanted: Tensor) -> Tensor:

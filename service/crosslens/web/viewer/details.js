@@ -12,13 +12,15 @@ const Facts = ({ id, facts }) => html`
 function factsOf({ file, exif, date, date_source: dateSource, place, about, companions }) {
   return [
     [dateSource === "file" ? "Changed" : "Taken", date && moment(date)],
-    ["Place", [...new Set([place?.city, place?.region, place?.country])].filter(Boolean).join(", ")],
+    ["Place", [...new Set([place?.city, place?.region, place?.country])].filter(Boolean).join(", ") || place?.written],
     ["Path", file.path && `${file.source}/${file.path}`],
     ["Size", file.width && `${file.width} × ${file.height}, ${bytes(file.size)}`],
     ["Length", file.duration && clock(file.duration)],
     ["Camera", exif.model],
     ["Title", about?.title],
     ["Description", about?.description],
+    ["People", about?.people?.join(", ")],
+    ["Rating", about?.rating && (about.rating < 0 ? "Rejected" : plural(about.rating, "star"))],
     ["Keywords", about?.keywords?.join(", ")],
     ["With it", companions.length && `${plural(companions.length, "other file")} of the same shot`],
   ].filter(([, value]) => value);

@@ -6,7 +6,7 @@ import { html } from "../ui.js";
 import { isFiller, percent } from "../words.js";
 
 const FAINT = 0.1, NOTABLE = 0.5;
-const FIELDS = new Map([["picture", "the picture"], ["captions", "a caption"], ["name", "the name"], ["id", "the id"], ["text", "the text"]]);
+const FIELDS = new Map([["picture", "the picture"], ["captions", "a caption"], ["about.people", "the people"], ["name", "the name"], ["id", "the id"], ["text", "the text"]]);
 
 function thingMark({ text, span, role, box, chance: probability }, index) {
   const isUnwanted = role === "unwanted";
