@@ -51,6 +51,21 @@ def keywords(*words):
     return f"<dc:subject><rdf:Bag>{items}</rdf:Bag></dc:subject>"
 
 
+def faces(**centres):
+    """Each name has the centre of its face, from the left."""
+    namespaces = (
+        'xmlns:r="http://www.metadataworkinggroup.com/schemas/regions/" '
+        'xmlns:a="http://ns.adobe.com/xmp/sType/Area#"'
+    )
+    items = "".join(
+        f'<rdf:li><rdf:Description r:Name="{name}" r:Type="Face">'
+        f'<r:Area a:x="{x}" a:y="0.3" a:w="0.1" a:h="0.2"/></rdf:Description></rdf:li>'
+        for name, x in centres.items()
+    )
+    regions = f"<r:RegionList><rdf:Bag>{items}</rdf:Bag></r:RegionList>"
+    return f'<r:Regions {namespaces} rdf:parseType="Resource">{regions}</r:Regions>'
+
+
 def takeout(seconds, position=(0, 0), **more):
     place = dict(zip(("latitude", "longitude"), position, strict=True))
     given = {"title": "a.jpg", "photoTakenTime": {"timestamp": str(seconds)}, "geoData": place}
@@ -131,7 +146,9 @@ def dng(image, preview, orientation=1, date="2015:06:14 10:30:00"):
     return b"II*\0\x08\0\0\0" + _directory(first, 8) + _directory(second, 1008) + jpeg + sensor
 
 
-def video(scenes, seconds=3, kind="mp4", codec="libx264", turned=0, colours=None, **tags):
+def video(
+    scenes, seconds=3, kind="mp4", codec="libx264", turned=0, colours=None, mirrored=False, **tags
+):
     """Each scene is a picture that stands still for so many seconds."""
     file, rate = io.BytesIO(), 25 if "mpeg" in codec else 5
     options = {"movflags": "use_metadata_tags"} if kind == "mov" else {}
@@ -141,8 +158,8 @@ def video(scenes, seconds=3, kind="mp4", codec="libx264", turned=0, colours=None
         stream.width, stream.height, stream.pix_fmt = 320, 240, "yuv420p"
         if colours:
             stream.codec_context.color_primaries, stream.codec_context.color_trc = colours
-        if turned:
-            stream.set_display_rotation(turned)
+        if turned or mirrored:
+            stream.set_display_rotation(turned, hflip=mirrored)
         frames = (
             scene.resize((320, 240)) for scene in scenes for _ in range(round(seconds * rate))
         )

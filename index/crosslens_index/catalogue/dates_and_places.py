@@ -6,7 +6,7 @@ from datetime import date, timedelta
 import sqlalchemy as sa
 
 from crosslens_index.catalogue.fields import field_named
-from crosslens_index.catalogue.filters import Filter, has_row
+from crosslens_index.catalogue.filters import Filter, any_of, has_row
 from crosslens_index.catalogue.schema import field_changes, fields, images
 from crosslens_index.catalogue.transactions import Condition, Reader
 
@@ -22,6 +22,7 @@ def _having(name: str, passes: Condition) -> Filter:
 
 EVERY_IMAGE = Filter("images", sa.true(), sa.true())
 HAS_POSITION = _having("place.latitude", sa.true())
+HAS_PLACE = any_of([HAS_POSITION, _having("place.city", sa.true())])  # A city may be only written.
 NORTH, SOUTH = (_having("place.latitude", c) for c in (fields.c.number >= 0, fields.c.number < 0))
 DATED_BY_FILE = _having("date_source", fields.c.text == "file")
 

@@ -18,7 +18,7 @@ from crosslens.search.schemas import SearchOptions
 from crosslens.search.tiers import Tier
 from crosslens_index.catalogue import Reader
 from crosslens_index.catalogue import dates_and_places as taken
-from crosslens_index.catalogue.dates_and_places import DATED_BY_FILE, EVERY_IMAGE, HAS_POSITION
+from crosslens_index.catalogue.dates_and_places import DATED_BY_FILE, EVERY_IMAGE, HAS_PLACE
 from crosslens_index.catalogue.filters import Filter, among, any_of, both, negated
 from crosslens_index.catalogue.keywords import lookup
 from crosslens_index.catalogue.keywords.words import Term, distinct_phrases
@@ -155,7 +155,7 @@ class _LevelFinder:
             matches, unknown = _in_period(self._reader, period), self._dated_by_file
             label = self._labelled(_labels_of_period(period))
         else:
-            matches, unknown = _in_places(mention.places), negated(HAS_POSITION)
+            matches, unknown = _in_places(mention.places), negated(HAS_PLACE)
             label = self._labelled([[_labels_of_places(mention.places, mention.name)]])
         # Only a date can be unknown and match.
         guess = among(matches, unknown) if period and unknown else None
