@@ -23,6 +23,7 @@ from .embedding import Embedding
 from .embeddings import Embeddings
 from .emptied import Emptied
 from .exif_fields import ExifFields
+from .face import Face
 from .failure import Failure
 from .failure_page import FailurePage
 from .field_info import FieldInfo
@@ -101,6 +102,7 @@ __all__ = (
     "Embeddings",
     "Emptied",
     "ExifFields",
+    "Face",
     "Failure",
     "FailurePage",
     "FieldInfo",

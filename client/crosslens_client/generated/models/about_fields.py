@@ -18,11 +18,15 @@ class AboutFields:
         title (None | str | Unset):
         description (None | str | Unset):
         keywords (list[str] | None | Unset):
+        people (list[str] | None | Unset):
+        rating (int | None | Unset): From 1 to 5 stars, or -1 if it was rejected.
     """
 
     title: None | str | Unset = UNSET
     description: None | str | Unset = UNSET
     keywords: list[str] | None | Unset = UNSET
+    people: list[str] | None | Unset = UNSET
+    rating: int | None | Unset = UNSET
     additional_properties: dict[str, Any] = _attrs_field(init=False, factory=dict)
 
     def to_dict(self) -> dict[str, Any]:
@@ -47,6 +51,21 @@ class AboutFields:
         else:
             keywords = self.keywords
 
+        people: list[str] | None | Unset
+        if isinstance(self.people, Unset):
+            people = UNSET
+        elif isinstance(self.people, list):
+            people = self.people
+
+        else:
+            people = self.people
+
+        rating: int | None | Unset
+        if isinstance(self.rating, Unset):
+            rating = UNSET
+        else:
+            rating = self.rating
+
         field_dict: dict[str, Any] = {}
         field_dict.update(self.additional_properties)
         field_dict.update({})
@@ -56,6 +75,10 @@ class AboutFields:
             field_dict["description"] = description
         if keywords is not UNSET:
             field_dict["keywords"] = keywords
+        if people is not UNSET:
+            field_dict["people"] = people
+        if rating is not UNSET:
+            field_dict["rating"] = rating
 
         return field_dict
 
@@ -98,10 +121,38 @@ class AboutFields:
 
         keywords = _parse_keywords(d.pop("keywords", UNSET))
 
+        def _parse_people(data: object) -> list[str] | None | Unset:
+            if data is None:
+                return data
+            if isinstance(data, Unset):
+                return data
+            try:
+                if not isinstance(data, list):
+                    raise TypeError()
+                people_type_0 = cast(list[str], data)
+
+                return people_type_0
+            except (TypeError, ValueError, AttributeError, KeyError):
+                pass
+            return cast(list[str] | None | Unset, data)
+
+        people = _parse_people(d.pop("people", UNSET))
+
+        def _parse_rating(data: object) -> int | None | Unset:
+            if data is None:
+                return data
+            if isinstance(data, Unset):
+                return data
+            return cast(int | None | Unset, data)
+
+        rating = _parse_rating(d.pop("rating", UNSET))
+
         about_fields = cls(
             title=title,
             description=description,
             keywords=keywords,
+            people=people,
+            rating=rating,
         )
 
         about_fields.additional_properties = d

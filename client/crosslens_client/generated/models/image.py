@@ -11,6 +11,7 @@ from ..types import UNSET, Unset
 if TYPE_CHECKING:
     from ..models.about_fields import AboutFields
     from ..models.exif_fields import ExifFields
+    from ..models.face import Face
     from ..models.file_fields import FileFields
     from ..models.place_fields import PlaceFields
     from ..models.text import Text
@@ -31,10 +32,11 @@ class Image:
         file (FileFields):
         exif (ExifFields):
         date (None | str | Unset): When it was taken, in local time.
-        date_source (None | str | Unset): One of exif_original, exif_digitized, xmp_sidecar, xmp, video, takeout,
+        date_source (None | str | Unset): One of xmp_sidecar, takeout, exif_original, xmp, iptc, exif_digitized, video,
             exif_modified, name, file.
         place (None | PlaceFields | Unset):
-        about (AboutFields | None | Unset): What XMP and sidecars say about the image.
+        about (AboutFields | None | Unset): What its file and its sidecars say about the image.
+        faces (list[Face] | Unset): Where the people of `about.people` are.
         companions (list[str] | Unset): The ids of its RAW, and of its Live Photo's video.
         etag (None | str | Unset): Send this as `If-Match`, to write only if the item hasn't changed since.
     """
@@ -50,6 +52,7 @@ class Image:
     date_source: None | str | Unset = UNSET
     place: None | PlaceFields | Unset = UNSET
     about: AboutFields | None | Unset = UNSET
+    faces: list[Face] | Unset = UNSET
     companions: list[str] | Unset = UNSET
     etag: None | str | Unset = UNSET
     additional_properties: dict[str, Any] = _attrs_field(init=False, factory=dict)
@@ -103,6 +106,13 @@ class Image:
         else:
             about = self.about
 
+        faces: list[dict[str, Any]] | Unset = UNSET
+        if not isinstance(self.faces, Unset):
+            faces = []
+            for faces_item_data in self.faces:
+                faces_item = faces_item_data.to_dict()
+                faces.append(faces_item)
+
         companions: list[str] | Unset = UNSET
         if not isinstance(self.companions, Unset):
             companions = self.companions
@@ -134,6 +144,8 @@ class Image:
             field_dict["place"] = place
         if about is not UNSET:
             field_dict["about"] = about
+        if faces is not UNSET:
+            field_dict["faces"] = faces
         if companions is not UNSET:
             field_dict["companions"] = companions
         if etag is not UNSET:
@@ -145,6 +157,7 @@ class Image:
     def from_dict(cls: type[T], src_dict: Mapping[str, Any]) -> T:
         from ..models.about_fields import AboutFields  # noqa: PLC0415
         from ..models.exif_fields import ExifFields  # noqa: PLC0415
+        from ..models.face import Face  # noqa: PLC0415
         from ..models.file_fields import FileFields  # noqa: PLC0415
         from ..models.place_fields import PlaceFields  # noqa: PLC0415
         from ..models.text import Text  # noqa: PLC0415
@@ -221,6 +234,15 @@ class Image:
 
         about = _parse_about(d.pop("about", UNSET))
 
+        _faces = d.pop("faces", UNSET)
+        faces: list[Face] | Unset = UNSET
+        if _faces is not UNSET:
+            faces = []
+            for faces_item_data in _faces:
+                faces_item = Face.from_dict(faces_item_data)
+
+                faces.append(faces_item)
+
         companions = cast(list[str], d.pop("companions", UNSET))
 
         def _parse_etag(data: object) -> None | str | Unset:
@@ -244,6 +266,7 @@ class Image:
             date_source=date_source,
             place=place,
             about=about,
+            faces=faces,
             companions=companions,
             etag=etag,
         )

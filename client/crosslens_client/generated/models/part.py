@@ -17,12 +17,13 @@ class Part:
     Attributes:
         text (str):
         span (list[int]): Its start and end in the text, in code points.
-        role (str): `wanted` or `unwanted` for a thing, and `left`, `right`, `above` or `below` for a relation, `date`
-            and `place`. Later releases may add roles.
+        role (str): `wanted` or `unwanted` for a thing, and `left`, `right`, `above` or `below` for a relation, `date`,
+            `place`, `unwanted_date` and `unwanted_place`. Later releases may add roles.
         term (int | None | Unset): Which of several terms it is in. Terms count from 0: the request's own image, its
             `query`, and then its `terms`.
         phrase (None | str | Unset): Of a thing or a place: what is looked for.
-        group (int | None | Unset): Of a wanted thing. Things of one group are alternatives.
+        group (int | None | Unset): Wanted things of one group are alternatives. So are dates and places, whose groups
+            are numbered apart from those of things.
         visible (bool | None | Unset): Of a thing. False for a name, which only a label can show.
         unchecked (list[str] | None | Unset): Of a thing: the modifiers that the model can't judge, such as a count.
         note (None | str | Unset): Says either of those in a sentence for users.
@@ -31,6 +32,9 @@ class Part:
         first_day (None | str | Unset): Of a date.
         last_day (None | str | Unset): Of a date. It is included.
         month (int | None | Unset): Of a date that names a month of any year.
+        every_year (list[str] | None | Unset): Of a date that names days of any year: the first and the last.
+        required (bool | None | Unset): Of a date or a place. If false, it is evidence, and removes nothing.
+        clause (list[int] | None | Unset): Of a date or a place: the span of its whole list, with any negation.
     """
 
     text: str
@@ -47,6 +51,9 @@ class Part:
     first_day: None | str | Unset = UNSET
     last_day: None | str | Unset = UNSET
     month: int | None | Unset = UNSET
+    every_year: list[str] | None | Unset = UNSET
+    required: bool | None | Unset = UNSET
+    clause: list[int] | None | Unset = UNSET
     additional_properties: dict[str, Any] = _attrs_field(init=False, factory=dict)
 
     def to_dict(self) -> dict[str, Any]:
@@ -125,6 +132,30 @@ class Part:
         else:
             month = self.month
 
+        every_year: list[str] | None | Unset
+        if isinstance(self.every_year, Unset):
+            every_year = UNSET
+        elif isinstance(self.every_year, list):
+            every_year = self.every_year
+
+        else:
+            every_year = self.every_year
+
+        required: bool | None | Unset
+        if isinstance(self.required, Unset):
+            required = UNSET
+        else:
+            required = self.required
+
+        clause: list[int] | None | Unset
+        if isinstance(self.clause, Unset):
+            clause = UNSET
+        elif isinstance(self.clause, list):
+            clause = self.clause
+
+        else:
+            clause = self.clause
+
         field_dict: dict[str, Any] = {}
         field_dict.update(self.additional_properties)
         field_dict.update(
@@ -156,6 +187,12 @@ class Part:
             field_dict["last_day"] = last_day
         if month is not UNSET:
             field_dict["month"] = month
+        if every_year is not UNSET:
+            field_dict["every_year"] = every_year
+        if required is not UNSET:
+            field_dict["required"] = required
+        if clause is not UNSET:
+            field_dict["clause"] = clause
 
         return field_dict
 
@@ -275,6 +312,49 @@ class Part:
 
         month = _parse_month(d.pop("month", UNSET))
 
+        def _parse_every_year(data: object) -> list[str] | None | Unset:
+            if data is None:
+                return data
+            if isinstance(data, Unset):
+                return data
+            try:
+                if not isinstance(data, list):
+                    raise TypeError()
+                every_year_type_0 = cast(list[str], data)
+
+                return every_year_type_0
+            except (TypeError, ValueError, AttributeError, KeyError):
+                pass
+            return cast(list[str] | None | Unset, data)
+
+        every_year = _parse_every_year(d.pop("every_year", UNSET))
+
+        def _parse_required(data: object) -> bool | None | Unset:
+            if data is None:
+                return data
+            if isinstance(data, Unset):
+                return data
+            return cast(bool | None | Unset, data)
+
+        required = _parse_required(d.pop("required", UNSET))
+
+        def _parse_clause(data: object) -> list[int] | None | Unset:
+            if data is None:
+                return data
+            if isinstance(data, Unset):
+                return data
+            try:
+                if not isinstance(data, list):
+                    raise TypeError()
+                clause_type_0 = cast(list[int], data)
+
+                return clause_type_0
+            except (TypeError, ValueError, AttributeError, KeyError):
+                pass
+            return cast(list[int] | None | Unset, data)
+
+        clause = _parse_clause(d.pop("clause", UNSET))
+
         part = cls(
             text=text,
             span=span,
@@ -290,6 +370,9 @@ class Part:
             first_day=first_day,
             last_day=last_day,
             month=month,
+            every_year=every_year,
+            required=required,
+            clause=clause,
         )
 
         part.additional_properties = d

@@ -18,6 +18,7 @@ class PlaceFields:
         city (None | str | Unset):
         region (None | str | Unset):
         country (None | str | Unset): In English.
+        written (None | str | Unset): The place as its owner wrote it into the file.
         latitude (float | None | Unset):
         longitude (float | None | Unset):
     """
@@ -25,6 +26,7 @@ class PlaceFields:
     city: None | str | Unset = UNSET
     region: None | str | Unset = UNSET
     country: None | str | Unset = UNSET
+    written: None | str | Unset = UNSET
     latitude: float | None | Unset = UNSET
     longitude: float | None | Unset = UNSET
     additional_properties: dict[str, Any] = _attrs_field(init=False, factory=dict)
@@ -48,6 +50,12 @@ class PlaceFields:
         else:
             country = self.country
 
+        written: None | str | Unset
+        if isinstance(self.written, Unset):
+            written = UNSET
+        else:
+            written = self.written
+
         latitude: float | None | Unset
         if isinstance(self.latitude, Unset):
             latitude = UNSET
@@ -69,6 +77,8 @@ class PlaceFields:
             field_dict["region"] = region
         if country is not UNSET:
             field_dict["country"] = country
+        if written is not UNSET:
+            field_dict["written"] = written
         if latitude is not UNSET:
             field_dict["latitude"] = latitude
         if longitude is not UNSET:
@@ -107,6 +117,15 @@ class PlaceFields:
 
         country = _parse_country(d.pop("country", UNSET))
 
+        def _parse_written(data: object) -> None | str | Unset:
+            if data is None:
+                return data
+            if isinstance(data, Unset):
+                return data
+            return cast(None | str | Unset, data)
+
+        written = _parse_written(d.pop("written", UNSET))
+
         def _parse_latitude(data: object) -> float | None | Unset:
             if data is None:
                 return data
@@ -129,6 +148,7 @@ class PlaceFields:
             city=city,
             region=region,
             country=country,
+            written=written,
             latitude=latitude,
             longitude=longitude,
         )
