@@ -20,6 +20,7 @@ from crosslens_models.dates_and_places.tokens import name_key
 _KM_PER_DEGREE, _NEAR_KM, _OFF_SHORE_KM, _INLAND_KM = 111.2, 30, 100, 600
 # A city's radius is estimated from the square root of its population.
 _RADIUS_KM_FACTOR, _MAX_RADIUS_KM = 0.011, 25
+_METROPOLIS = 300_000  # A smaller city's other names are often old ones, which other towns have.
 
 
 def _towns_within(
@@ -65,10 +66,13 @@ def _place_named(written: Mapping[str, str]) -> dict[str, Any]:
     """Give written names the gazetteer's spelling, and complete them, where that is no guess."""
     names, around = dict[str, str | None](), list[Place]()
     for level in filter(written.__contains__, ("country", "region", "city")):
+        key = name_key(written[level])
         places = [
             place
-            for place in gazetteer.places_named(name_key(written[level]))
-            if place.level == level and (not around or any(a.contains(place) for a in around))
+            for place in gazetteer.places_named(key)
+            if place.level == level
+            and (level != "city" or place.population > _METROPOLIS or name_key(place.name) == key)
+            and (not around or any(area.contains(place) for area in around))
         ]
         names[level] = written[level]
         if places and (around or places[0].is_prominent):

@@ -150,7 +150,7 @@ def test_a_correction_wins_and_an_echo_does_not(tmp_path, sidecars, date, source
     ("written", "place"),
     [
         ({"City": "Lisboa"}, ("Lisbon", "Portugal")),
-        ({"City": "Köln", "Country": "Deutschland"}, ("Cologne", "Germany")),
+        ({"City": "München", "Country": "Deutschland"}, ("Munich", "Germany")),
         ({"City": "Paris", "State": "Texas"}, ("Paris", "United States")),
         ({"City": "Quillmere", "Country": "Irland"}, ("Quillmere", "Ireland")),
         ({"City": "Newtown"}, ("Newtown", None)),
