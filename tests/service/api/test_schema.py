@@ -19,13 +19,26 @@ def test_the_committed_schema_is_the_servers():
     assert json.loads((ROOT / "openapi.json").read_text()) == create_routes().openapi()
 
 
+def schema_to_fuzz(schema):
+    """Leave out two parts, which have tests of their own and would use up this one's requests."""
+    # Covering every field with every operator at every depth takes over 10,000 requests a route.
+    schema["components"]["schemas"]["Filter"] = {"type": "object"}
+    # With a random collection, nearly every answer would be a 404.
+    for operation in (each for path in schema["paths"].values() for each in path.values()):
+        parameters = operation.get("parameters", [])
+        operation["parameters"] = [each for each in parameters if each["name"] != "collection"]
+    return json.dumps(schema)
+
+
 def test_schemathesis_finds_no_server_error_and_no_answer_outside_the_schema(library, tmp_path):
     kinds = ("status_code", "content_type", "response_schema")
     checks = ",".join(["not_a_server_error", *(f"{kind}_conformance" for kind in kinds)])
     # Without a key of its own, the first key that it issued would lock it out.
     with Service(data_dir=library, api_keys="key") as service:
         schemathesis = Path(sys.executable).with_name("schemathesis")
-        command = [schemathesis, "run", f"{service.url}/openapi.json"]
+        schema = schema_to_fuzz(service.http.get("/openapi.json").json())
+        (tmp_path / "openapi.json").write_text(schema)
+        command = [schemathesis, "run", "openapi.json", "--url", service.url]
         command += ["--header", "Authorization: Bearer key"]
         options = [f"--checks={checks}", "--max-examples=15", "--seed=0", "--request-timeout=60"]
         options += ["--suppress-health-check=all", "--phases=examples,coverage,fuzzing"]

@@ -5,12 +5,14 @@ import base64
 import json
 import os
 import sys
+from contextlib import ExitStack
 
 import pytest
 from mcp import Client, StdioServerParameters
 
-from crosslens.cli.connection import connect
+from crosslens.cli.connection import Connection
 from crosslens.cli.mcp_tools import create_server
+from crosslens.settings import Settings
 from tests.support.api import ids, ok, upload
 from tests.support.photos import photo
 from tests.support.processes import Service
@@ -106,5 +108,5 @@ def test_without_a_server_the_tools_open_the_data(library, tmp_path):
             assert "nothing" in await refusal(client, "list_fields")
 
     for folder, use in ((library, use_tools), (tmp_path / "nothing", name_the_cause)):
-        with connect({"url": None, "api_key": None, "data_dir": folder}) as connection:
-            asyncio.run(use(connection))
+        with ExitStack() as opened:
+            asyncio.run(use(Connection(Settings(data_dir=folder), None, None, False, opened)))
