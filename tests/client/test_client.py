@@ -117,7 +117,8 @@ def test_collections_and_keys(service, client):
     until = datetime(2099, 1, 31, tzinfo=UTC)
     key = client.create_key("Acme", role="write", collections="acme", expires=until)
     assert (key.collections, key.expires) == (["acme"], until)
-    assert [listed.id for listed in client.keys()] == [key.id]
+    (listed,) = client.keys()
+    assert listed.id == key.id
 
     async def list_ids():
         async with AsyncClient(service.url, api_key="key", collection="acme") as named:
