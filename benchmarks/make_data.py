@@ -196,16 +196,24 @@ def open_photos(folder: Path, out: Path) -> None:
 @click.argument("captions", type=FILE)
 @click.argument("conceptual", type=FILE)
 @click.option("--tags", type=FILE, help="Recognize Anything's ram_tag_list.txt.")
+@click.option("--chinese-tags", type=FILE, help="Its ram_tag_list_chinese.txt, to go with --tags.")
 @out_option
 def training_texts(
-    factual: Path, captions: Path, conceptual: Path, tags: Path | None, out: Path
+    factual: Path,
+    captions: Path,
+    conceptual: Path,
+    tags: Path | None,
+    chinese_tags: Path | None,
+    out: Path,
 ) -> None:
     """Make the texts from factual_sg.csv, captions_train2017.json and Conceptual Captions' TSV."""
     out.mkdir(parents=True, exist_ok=True)
     graphs = [(row["caption"], row["scene_graph"]) for row in _csv_rows(factual)]
     _write_table(out / "scene-graphs.tsv", ("phrase", "graph"), graphs)
     if tags:
-        _write_table(out / "tags.tsv", ("english",), zip(read_text(tags).splitlines()))
+        files = {"english": tags} | ({"chinese": chinese_tags} if chinese_tags else {})
+        columns = (read_text(file).splitlines() for file in files.values())
+        _write_table(out / "tags.tsv", tuple(files), zip(*columns, strict=True))
     for name, lines in (
         ("coco.txt", [caption.text for caption in read_captions(captions)[:_COCO_TEXTS]]),
         ("conceptual.txt", [line.split("\t")[0] for line in read_text(conceptual).splitlines()]),

@@ -82,6 +82,7 @@ def _write_bundle(folder, backbone):
     config.image_encoder |= sizes | {"feature_width": WIDTH}
     config.text_encoder |= sizes | {"tower": backbone, "hidden": 4, "adapter_rank": 1}
     config.text_encoder |= {"table": "thing", "names": "", "lexicon_size": 0, "rival_words": 1}
+    config.text_encoder |= {"languages": [], "foreign_words": 0}
     config.scorer |= {"width": sizes["width"], "rival_words": 1}
     runtime = choose_runtime("cpu")
     parts = {role: build_part(role, getattr(config, role), runtime) for role in PARTS}

@@ -30,8 +30,15 @@ class Usage(IntFlag):
 _INHERITED = Usage.ENGLISH | Usage.COMMON | Usage.THING | Usage.IDIOM
 
 
-def _key(entry: str) -> int:
+def key_of(entry: str) -> int:
     return zlib.crc32(entry.encode()) - 2**31
+
+
+def find_keys(keys: Tensor, entries: Iterable[str]) -> tuple[Tensor, Tensor]:
+    """Return the entries' rows among the sorted keys, and whether each is there."""
+    sought = keys.new_tensor(list(map(key_of, entries)))
+    rows = torch.searchsorted(keys, sought).clamp_max(len(keys) - 1)
+    return rows, keys[rows] == sought
 
 
 class Lexicon(nn.Module):
@@ -47,14 +54,16 @@ class Lexicon(nn.Module):
         self.hidden, self.out = nn.Linear(tower_width, _HIDDEN), nn.Linear(_HIDDEN, 1)
 
     def fill(self, entries: Mapping[str, Usage]) -> None:
-        keys, usages = zip(*sorted((_key(e), int(u)) for e, u in entries.items()), strict=True)
+        keys, usages = zip(*sorted((key_of(e), int(u)) for e, u in entries.items()), strict=True)
         self.keys.copy_(torch.tensor(keys))
         self.usages.copy_(torch.tensor(usages))
 
     def _look_up(self, entries: Iterable[str]) -> list[Usage]:
-        keys = self.keys.new_tensor(list(map(_key, entries)))
-        rows = torch.searchsorted(self.keys, keys).clamp_max(len(self.keys) - 1)
-        return list(map(Usage, (self.usages[rows] * (self.keys[rows] == keys)).tolist()))
+        rows, is_found = find_keys(self.keys, entries)
+        return list(map(Usage, (self.usages[rows] * is_found).tolist()))
+
+    def own_usage(self, word: str) -> Usage:
+        return self._look_up([word])[0]
 
     def usage(self, word: str) -> Usage:
         """Return what is known of a word or phrase, or else of its stem or of all its parts."""

@@ -20,7 +20,7 @@ _SHORT = 6  # In a longer text, an odd word is more often a brand or a slip than
 _BAR_FOR_SURNAMES, _BAR_FOR_NAMES, _BAR_FOR_OTHERS = -6.0, 0.0, 1.5
 
 
-def _may_be_name(word: str, usage: Usage) -> bool:
+def may_be_name(word: str, usage: Usage) -> bool:
     if Usage.GIVEN_NAME in usage:
         return Usage.THING not in usage
     is_known = usage & (Usage.ENGLISH | Usage.FOREIGN)
@@ -29,7 +29,7 @@ def _may_be_name(word: str, usage: Usage) -> bool:
 
 def _candidates(words: Sequence[str], usages: Sequence[Usage]) -> Iterator[range]:
     """Yield each run of possible names. After a given name, "Baker" is one too."""
-    possible, start = [*map(_may_be_name, words, usages), False], 0
+    possible, start = [*map(may_be_name, words, usages), False], 0
     while start < len(words):
         is_given, end = Usage.GIVEN_NAME in usages[start], start + 1
         if possible[start] or (is_given and possible[end] and Usage.ENGLISH not in usages[end]):
@@ -115,11 +115,11 @@ def find_names(
         return []
     logits = lexicon(encode([" ".join(words[at] for at in run) for run in suspects])).tolist()
     return [
-        run for run, logit in zip(suspects, logits, strict=True) if logit > _bar(usages[run.start])
+        run for run, logit in zip(suspects, logits, strict=True) if logit > bar_for(usages[run.start])
     ]
 
 
-def _bar(usage: Usage) -> float:
+def bar_for(usage: Usage) -> float:
     if Usage.ENGLISH in usage or Usage.NAME not in usage:
         return _BAR_FOR_OTHERS
     return _BAR_FOR_SURNAMES if Usage.SURNAME in usage else _BAR_FOR_NAMES

@@ -13,6 +13,16 @@ DIRECTIONS: tuple[Direction, ...] = get_args(Direction)
 
 
 @dataclass(frozen=True)
+class Twin:
+    """A foreign phrase in English, as far as the glossary has its words."""
+
+    noun: str
+    modifiers: tuple[str, ...] = ()
+    is_listed: bool = True  # If it isn't, the noun is still the foreign one.
+    head: str | None = None  # An unlisted noun may hold this one, as "Seepferd" does "horse".
+
+
+@dataclass(frozen=True)
 class Thing:
     phrase: str  # It has the thing's attributes, and no article.
     span: Span
@@ -21,6 +31,7 @@ class Thing:
     is_visible: bool = True  # A name such as "Hannah" isn't, so only a label can show it.
     noun: str | None = None  # The phrase without its modifiers, if it has any.
     unchecked: tuple[str, ...] = ()  # The model can't judge these modifiers, such as a count.
+    twin: Twin | None = None
 
 
 @dataclass(frozen=True)
@@ -39,6 +50,11 @@ class ParsedQuery:
     things: tuple[Thing, ...] = ()
     relations: tuple[Relation, ...] = ()
     is_list: bool = False  # Its things and relations are all that it says.
+    language: str = "english"
+
+    @property
+    def is_english(self) -> bool:
+        return self.language == "english"
 
     @property
     def denies(self) -> bool:

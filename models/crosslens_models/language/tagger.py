@@ -1,4 +1,4 @@
-"""A small network that tags each word of an English sentence with its role."""
+"""A small network that tags each word of a sentence with its role."""
 
 from collections.abc import Callable, Sequence
 
@@ -19,27 +19,40 @@ LEARNED_WORDS = 1500  # The first so many English words also have a learned embe
 MAX_WORDS = 64  # The tower reads no further.
 
 
-class Tagger(nn.Module):
+class TagNetwork(nn.Module):
     """Its input is the text tower's token embeddings, so it also tags words that it never saw."""
 
-    def __init__(self, english: Sequence[str], embedding_width: int, hidden: int) -> None:
+    def __init__(self, learned_rows: int, embedding_width: int, hidden: int) -> None:
         super().__init__()
-        self._rows = {word: min(row, LEARNED_WORDS) for row, word in enumerate(english)}
         self.dropout = nn.Dropout(0.1)
         self.project = nn.Linear(embedding_width, hidden)
         # Stored bundles fix the name of this embedding.
-        self.own = nn.Embedding(LEARNED_WORDS + 1, hidden, padding_idx=LEARNED_WORDS)
+        self.own = nn.Embedding(learned_rows + 1, hidden, padding_idx=learned_rows)
         self.rnn = nn.LSTM(hidden, hidden, 2, batch_first=True, bidirectional=True)
         self.out = nn.Linear(3 * hidden, len(TAGS))
-
-    def rows(self, words: Sequence[str]) -> list[int]:
-        return [self._rows.get(word, LEARNED_WORDS) for word in words]
 
     def forward(self, embeddings: Tensor, rows: Tensor) -> Tensor:
         """Sentences of one length (batch, words, width) -> logits (batch, words, tags)."""
         projected = self.project(F.layer_norm(embeddings, embeddings.shape[-1:]))
         words = self.dropout(F.layer_norm(projected, projected.shape[-1:]) + self.own(rows))
         return self.out(self.dropout(torch.cat([self.rnn(words)[0], words], -1)))
+
+    def tag(self, embeddings: Tensor, rows: Sequence[int]) -> tuple[list[str], Tensor]:
+        """Return one sentence's likeliest tags, and the probabilities (words, tags)."""
+        device = self.out.weight.device
+        logits = self(embeddings[None].to(device), torch.tensor([rows], device=device))[0].cpu()
+        return [TAGS[tag] for tag in logits.argmax(-1).tolist()], logits.softmax(-1)
+
+
+class Tagger(TagNetwork):
+    """Parses English."""
+
+    def __init__(self, english: Sequence[str], embedding_width: int, hidden: int) -> None:
+        super().__init__(LEARNED_WORDS, embedding_width, hidden)
+        self._rows = {word: min(row, LEARNED_WORDS) for row, word in enumerate(english)}
+
+    def rows(self, words: Sequence[str]) -> list[int]:
+        return [self._rows.get(word, LEARNED_WORDS) for word in words]
 
     def is_english(self, words: Sequence[str]) -> bool:
         """Short words don't count, since "no", "a" and "in" belong to many languages."""
@@ -63,10 +76,7 @@ class Tagger(nn.Module):
         spellings = [word.text for word in words]
         if len(words) > MAX_WORDS:
             return ParsedQuery(text)
-        device = self.out.weight.device
-        rows = torch.tensor([self.rows(spellings)], device=device)
-        probabilities = self(embed(spellings)[None].to(device), rows)[0].softmax(-1).cpu()
-        tags = [TAGS[tag] for tag in probabilities.argmax(-1).tolist()]
+        tags, probabilities = self.tag(embed(spellings), self.rows(spellings))
 
         names: list[range] = []
         if lexicon:

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from crosslens_models.language.parsed_query import DIRECTIONS, ParsedQuery, Relation, Thing
 from crosslens_models.language.words import Word, joined
 
-_MAX_NAME_WORDS = 3  # A longer phrase, such as a product's title, is a description.
+MAX_NAME_WORDS = 3  # A longer phrase, such as a product's title, is a description.
 # Where a relation's subject and its other thing stand, counted in things from its words.
 _ARGUMENTS: dict[str, tuple[int, int | None]] = {
     "between": (-1, 0),  # a cup left of a laptop
@@ -20,7 +20,7 @@ _ARGUMENTS: dict[str, tuple[int, int | None]] = {
     "last": (-1, None),  # a cup on the left
     "next": (0, None),  # on the left is a cup
 }
-_RELATIONS = {f"{way}-{form}": (way, _ARGUMENTS[form]) for way in DIRECTIONS for form in _ARGUMENTS}
+RELATIONS = {f"{way}-{form}": (way, _ARGUMENTS[form]) for way in DIRECTIONS for form in _ARGUMENTS}
 # A stored tagger's outputs are in this order. A tag with a plus continues the word before it.
 TAGS = (
     "plain",
@@ -28,7 +28,7 @@ TAGS = (
     "or",
     *("thing", "thing+", "not", "not+"),
     *("is", "is-not"),  # An attribute that follows its thing.
-    *_RELATIONS,
+    *RELATIONS,
 )
 DENIED = frozenset(["not", "not+", "is-not"])
 NAMING = frozenset(["thing", "thing+", "not", "not+"])
@@ -93,7 +93,7 @@ def _things(runs: Sequence[_Run]) -> list[Thing]:
                 things[last] = replace(things[last], phrase=phrase)
             else:
                 things.append(Thing(phrase, run.span, False, len(things)))
-        elif not {word.text for word in run.words} <= {",", "a", "an", "the"}:
+        elif not {word.english for word in run.words} <= {",", "a", "an", "the"}:
             listed = 0
     return things
 
@@ -101,8 +101,8 @@ def _things(runs: Sequence[_Run]) -> list[Thing]:
 def _relations(runs: Sequence[_Run], things: Sequence[Thing]) -> Iterator[Relation]:
     placed = {index for index, thing in enumerate(things) if thing.wanted and thing.is_visible}
     for run in runs:
-        if run.tag in _RELATIONS:
-            direction, offsets = _RELATIONS[run.tag]
+        if run.tag in RELATIONS:
+            direction, offsets = RELATIONS[run.tag]
             here = sum(thing.span < run.span for thing in things)
             subject, other = (None if offset is None else here + offset for offset in offsets)
             named = [index for index in (subject, other) if index is not None]
@@ -118,16 +118,16 @@ def _description(words: Sequence[Word], tags: Sequence[str], names: Collection[i
             if at - step in dropped and names and _ties(words[at], tags[at], step):
                 dropped.add(at)
     kept = [word for at, word in enumerate(words) if at not in dropped]
-    if names and all(word.text in LINKING for word in kept):
+    if names and all(word.english in LINKING for word in kept):
         return ""
     kept = list(dropwhile(lambda word: not word.text[0].isalnum(), kept))
-    return joined(kept).rstrip(",;:- ")
+    return joined(kept).rstrip(",、;:- ")
 
 
 def _ties(word: Word, tag: str, step: int) -> bool:
     """Whether the word dangles once the one before it (1), or after it (-1), is dropped."""
     ties = {"'s", ",", "&", "and", "or", "with", "is", "are"} if step == 1 else LINKING
-    return tag in _RELATIONS or (tag not in NAMING and word.text in ties)
+    return tag in RELATIONS or (tag not in NAMING and word.english in ties)
 
 
 def parse_tags(
@@ -135,7 +135,8 @@ def parse_tags(
 ) -> ParsedQuery:
     """`names` has the positions of the words that pictures can't show."""
     # With no negating word, a "not" tag is a mistake.
-    if "aside" not in tags and joined(list(words)) not in ("nobody", "noone", "no-one"):
+    is_nobody = joined(words) in ("nobody", "noone", "no-one")
+    if "aside" not in tags and not (is_nobody or any(word.gloss == "nobody" for word in words)):
         tags = [tag.replace("is-not", "is").replace("not", "thing") for tag in tags]
     tags = [
         "plain" if tag == "thing" and word.text in _MARKS else tag
@@ -150,12 +151,13 @@ def parse_tags(
     read = {relation.span for relation in relations}
     joining = _JOINING | {"'s"} if names else _JOINING
     says_more = any(
-        word.text not in joining
-        if run.tag == "plain" or (run.tag in _RELATIONS and run.span not in read)
-        else run.tag == "aside" and not denies and NEGATOR.fullmatch(word.text)
+        word.english not in joining
+        if run.tag == "plain" or (run.tag in RELATIONS and run.span not in read)
+        else run.tag == "aside" and not denies and NEGATOR.fullmatch(word.english)
         for run in runs
         for word in run.words
     )
-    says_more |= any(len(set(t.phrase.split()) - _JOINING) > _MAX_NAME_WORDS for t in things)
+    if words[0].gloss is None:  # A foreign phrase is measured once it is translated.
+        says_more |= any(len(set(t.phrase.split()) - _JOINING) > MAX_NAME_WORDS for t in things)
     is_list = bool(things) and not (says_more and description)
     return ParsedQuery(description, tuple(things), relations, is_list)

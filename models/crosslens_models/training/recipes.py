@@ -139,9 +139,20 @@ class FinetuneRecipe(CaptionRecipe):
     text_bank: PositiveInt = 3500  # The hubness bank of texts gains at most so many rows.
 
 
+class LanguagesRecipe(Recipe):
+    """Teaches the base to parse other languages than English. It needs no photos."""
+
+    model: Literal["languages"]
+    folder: Path = Path(__file__).with_name("languages")  # It has the grammars and the glossaries.
+    sentences: PositiveInt = 40_000  # The tagger trains on so many in each language.
+    listed_words: NonNegativeInt = 35_000  # So many frequent words of each language are stored.
+    copy_from: str | None = None  # Take this bundle's languages, and train nothing.
+
+
 RECIPES: dict[str, type[Recipe]] = {
     "default": FinetuneRecipe,
     "things": ThingsRecipe,
+    "languages": LanguagesRecipe,
     "detector": DetectorRecipe,
     "scan": ScanRecipe,
     "mmca": MmcaRecipe,

@@ -16,6 +16,7 @@ from crosslens_models.hub import SIGLIP
 from crosslens_models.loading import save_bundle
 from crosslens_models.training import loop, recipes
 from crosslens_models.training.finetune import finetune
+from crosslens_models.training.foreign import teach_languages
 from crosslens_models.training.matcher import MatcherTask
 from crosslens_models.training.mmca import MmcaTask
 from crosslens_models.training.scan import ScanTask
@@ -66,6 +67,14 @@ def run(
         raise InputError(f"{out} already holds a bundle. Add --resume, or use a new --out.")
     if (out / loop.CHECKPOINT).exists() and not isinstance(recipe, recipes.MatcherRecipe):
         raise InputError(f"{out} holds the training of another kind of model. Use a new --out.")
+    if isinstance(recipe, recipes.LanguagesRecipe):
+        if datasets or dev or any(labels._replace(vocabulary=None)):
+            raise InputError("Languages are learned from no photos, and only from --vocabulary.")
+        bundle, report = teach_languages(recipe, labels.vocabulary, base, cache)
+        save_bundle(bundle, out)
+        return report
+    if not datasets:
+        raise InputError("Give at least one folder of captioned photos to train on.")
     if any(labels) and not isinstance(recipe, recipes.FinetuneRecipe | recipes.ThingsRecipe):
         raise InputError(
             "This model can't learn from --objects, --scene-graphs, --texts, --vocabulary or "

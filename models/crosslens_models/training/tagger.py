@@ -2,7 +2,7 @@
 
 import random
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import torch
 import torch.nn.functional as F
@@ -11,7 +11,7 @@ from torch import Tensor
 
 from crosslens_models.data.feature_cache import FeatureCache
 from crosslens_models.data.sequences import with_progress
-from crosslens_models.language.tagger import LEARNED_WORDS, MAX_WORDS, Embed, Tagger
+from crosslens_models.language.tagger import LEARNED_WORDS, MAX_WORDS, Embed, Tagger, TagNetwork
 from crosslens_models.language.tags import TAGS
 from crosslens_models.language.words import split
 from crosslens_models.training import wordings
@@ -32,15 +32,21 @@ def english_words(sentences: Sequence[str]) -> list[str]:
     return list(dict.fromkeys([*wordings.grammar_words(), *common]))
 
 
-class _Batches:
+class Batches:
     """Sentences in batches of one length, which need no padding."""
 
-    def __init__(self, sentences: Sequence[list[str]], tagger: Tagger, embed: Embed) -> None:
+    def __init__(
+        self,
+        sentences: Sequence[list[str]],
+        rows_of: Callable[[Sequence[str]], list[int]],
+        embed: Embed,
+        device: torch.device,
+    ) -> None:
         words = sorted({word for sentence in sentences for word in sentence})
         self._sentences, self._word_ids = sentences, {word: row for row, word in enumerate(words)}
-        self._device = tagger.out.weight.device
+        self._device = device
         self._embeddings = embed(words).to(self._device)
-        self._tagger_rows = torch.tensor(tagger.rows(words), device=self._device)
+        self._tagger_rows = torch.tensor(rows_of(words), device=self._device)
         by_length = defaultdict(list)
         for row, sentence in enumerate(sentences):
             if 0 < len(sentence) <= MAX_WORDS:
@@ -63,7 +69,20 @@ def fit_tagger(
 ) -> None:
     """Train on `count` sentences, which the grammar builds around the labelled scenes."""
     words, tags = zip(*map(wordings.parse, wordings.generate(scenes, count, rng)), strict=True)
-    batches = _Batches(words, tagger, embed)
+    device = tagger.out.weight.device
+    unknown_rows = torch.full([LEARNED_WORDS + 1], LEARNED_WORDS, device=device)
+    fit(tagger, Batches(words, tagger.rows, embed, device), tags, unknown_rows, rng, learning_rate)
+
+
+def fit(
+    tagger: TagNetwork,
+    batches: Batches,
+    tags: Sequence[Sequence[str]],
+    unknown_rows: Tensor,
+    rng: random.Random,
+    learning_rate: float,
+) -> None:
+    """Train for one pass. `unknown_rows` has the row that each row's word would get if unknown."""
     shuffled = rng.sample(batches.rows, len(batches.rows))
     optimiser = torch.optim.AdamW(tagger.train().parameters(), weight_decay=0.02, fused=True)
     schedule = torch.optim.lr_scheduler.OneCycleLR(
@@ -73,7 +92,7 @@ def fit_tagger(
         embeddings, rows = batches.inputs(batch)
         # The tagger must also learn to go by the tower's embedding alone, as for a rare word.
         dropped = torch.rand(rows.shape, device=rows.device) < _WORD_DROPOUT
-        logits = tagger(embeddings, rows.masked_fill(dropped, LEARNED_WORDS))
+        logits = tagger(embeddings, unknown_rows[rows].where(dropped, rows))
         targets = rows.new_tensor([list(map(TAGS.index, tags[row])) for row in batch])
         # With a sum, a small batch of some rare length counts for little.
         loss = F.cross_entropy(logits.mT, targets, reduction="sum") / (10 * _BATCH)
@@ -91,7 +110,7 @@ def label_captions(tagger: Tagger, captions: Sequence[str], embed: Embed) -> lis
     words = [split(text) for text in captions if not UNLABELLED.search(text)]
     if not words:
         return []
-    batches, labelled = _Batches(words, tagger, embed), list[str]()
+    batches, labelled = Batches(words, tagger.rows, embed, tagger.out.weight.device), list[str]()
     barred = torch.tensor([tag not in _CAPTION_TAGS for tag in TAGS])
     for batch in batches.rows:
         best = tagger(*batches.inputs(batch)).cpu().masked_fill(barred, -torch.inf).argmax(-1)

@@ -6,18 +6,19 @@ A labelled sentence is a string such as `a {thing street} {aside with no} {not c
 import random
 import re
 import tomllib
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
 from itertools import groupby
 from pathlib import Path
 
 from crosslens_models.language.words import split
 
 GRAMMAR = Path(__file__).with_name("wordings.toml")
+Rules = dict[str, list[str]]  # Each rule's wordings.
 _CHOICE, _RULE = re.compile(r"\(([^()]*)\)"), re.compile(r"\$(\w+)")
 _OPPOSITES = {"left": "right", "right": "left", "above": "below", "below": "above"}
 
 
-def parse(marked: str) -> tuple[list[str], list[str]]:
+def parse(marked: str, split: Callable[[str], list[str]] = split) -> tuple[list[str], list[str]]:
     """Return a labelled sentence's words and their tags. The innermost braces count.
 
     >>> parse("a {thing red bus} {aside with no {not cars} near}")[1]
@@ -58,30 +59,43 @@ def thing_phrases(marked: Sequence[str]) -> list[str]:
     return re.findall(r"\{thing ([^{}]+)\}", " ".join(marked))
 
 
-def _read_grammar() -> dict[str, list[str]]:
-    rules = tomllib.loads(GRAMMAR.read_text("utf-8"))
-    return {name: lines.strip().splitlines() for name, lines in rules.items()}
+def as_rules(grammar: Mapping[str, str]) -> Rules:
+    return {name: lines.strip().splitlines() for name, lines in grammar.items()}
+
+
+def _read_grammar() -> Rules:
+    return as_rules(tomllib.loads(GRAMMAR.read_text("utf-8")))
+
+
+def literal_text(rules: Rules) -> str:
+    """Return the rules' words, without their markup."""
+    text = " ".join(line for lines in rules.values() for line in lines)
+    return re.sub(r"[{$]\S+?(?=[\s|)}]|$)|[(|)}]", " ", text)
 
 
 def grammar_words() -> list[str]:
-    text = " ".join(line for lines in _read_grammar().values() for line in lines)
-    return sorted(set(split(re.sub(r"[{$]\S+?(?=[\s|)}]|$)|[(|)}]", " ", text))))
+    return sorted(set(split(literal_text(_read_grammar()))))
 
 
 def generate(scenes: Sequence[str], count: int, rng: random.Random) -> list[str]:
     """Return labelled sentences, which the grammar builds around real, labelled scenes."""
     rules, phrases = _read_grammar(), thing_phrases(scenes)
     rules |= {
-        "place": [
-            line.replace("WAY", way).replace("OPPOSITE", opposite)
-            for line in rules["place"]
-            for way, opposite in _OPPOSITES.items()
-        ],
         "labelled": list(scenes),
         "scene": [scene.removesuffix(" .") for scene in scenes],
         "common_phrase": phrases,
         "rare_phrase": sorted(set(phrases)),  # Each comes once, so that rare words get their turn.
     }
+    return sentences_of(rules, count, rng)
+
+
+def sentences_of(rules: Rules, count: int, rng: random.Random) -> list[str]:
+    places = [
+        line.replace("WAY", way).replace("OPPOSITE", opposite)
+        for line in rules["place"]
+        for way, opposite in _OPPOSITES.items()
+    ]
+    rules = rules | {"place": places}
 
     def expand(text: str) -> str:
         while choice := _CHOICE.search(text):

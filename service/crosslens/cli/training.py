@@ -29,12 +29,13 @@ from crosslens_errors import MissingSplitError
 
 
 @click.command()
-@click.argument("folders", nargs=-1, required=True, type=EXISTING)
+@click.argument("folders", nargs=-1, type=EXISTING)
 @option(
     "--config",
     required=True,
-    help="default goes on training the base. things, things-fine, detector, scan, mmca, a paper's "
-    "setting such as scan-flickr30k, or a TOML file train from scratch.",
+    help="default goes on training the base, and languages teaches it other languages. things, "
+    "things-fine, detector, scan, mmca, a paper's setting such as scan-flickr30k, or a TOML file "
+    "train from scratch.",
 )
 @option("--set", "overrides", multiple=True, help="Change one key of the config, as in epochs=5.")
 @option("--out", type=NEW_FOLDER, required=True, help="The bundle's folder.")
@@ -53,7 +54,11 @@ from crosslens_errors import MissingSplitError
 @option("--objects", type=FILE, multiple=True, help="A TSV of boxes, to train names and boxes.")
 @option("--scene-graphs", type=FILE, help="A TSV with phrase and graph, to train the tagger.")
 @option("--texts", type=FILE, multiple=True, help="Captions without photos, one on each line.")
-@option("--vocabulary", type=FILE, help="A TSV with the column english: more nouns to know.")
+@option(
+    "--vocabulary",
+    type=FILE,
+    help="A TSV of more nouns to know, with the column english, and any such as chinese.",
+)
 @option("--wordnet", type=FOLDER, help="WordNet's database, which says how words are related.")
 @detector_options
 @option("--resume", is_flag=True, help="Go on from the last finished epoch in --out.")

@@ -114,7 +114,8 @@ class ThingScorer(Scorer):
 
     def text_batch(self, texts: Sequence[TextEncoding]) -> Batch:
         arrays = logic.logic_arrays([text.parsed for text in texts])
-        arrays["parsed_words"] = np.array([len(text.spans) if text.parsed else 0 for text in texts])
+        is_english = [bool(text.parsed and text.parsed.is_english) for text in texts]
+        arrays["english_words"] = np.array([len(text.spans) for text in texts]) * is_english
         tensors = {name: to_device(torch.from_numpy(a), self.device) for name, a in arrays.items()}
         return collate(texts, self.device) | tensors
 
@@ -196,7 +197,7 @@ class ThingScorer(Scorer):
         present = logic.all_present(match.logits, texts["members"])
         constraints = logic.all_absent(match.logits, texts["unwanted"]) + log_relations
         # The bank holds English sentences. To a bare noun, nearness to them is what it asks for.
-        config, length = self.config, texts["parsed_words"]
+        config, length = self.config, texts["english_words"]
         is_sentence = ((length - 1) / (_SENTENCE_WORDS - 1)).clamp(0, 1)
         has_attributes = texts["members"].any(-2) & (texts["biases"][..., 1] > 0)
         bound = logic.binding(match.attention, match.attributes, has_attributes)

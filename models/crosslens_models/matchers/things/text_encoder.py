@@ -7,6 +7,7 @@ from functools import cached_property
 from typing import Any, Literal
 
 import numpy as np
+import regex
 import torch
 from torch import Tensor, nn
 
@@ -16,6 +17,8 @@ from crosslens_models.backbones.runtime import Runtime
 from crosslens_models.backbones.siglip_config import text_shape
 from crosslens_models.encodings import TextEncoding
 from crosslens_models.hub import SIGLIP, HubModel
+from crosslens_models.language.foreign import ForeignParser
+from crosslens_models.language.languages import LanguageConfig
 from crosslens_models.language.lexicon import Lexicon, Usage
 from crosslens_models.language.parsed_query import ParsedQuery, Thing
 from crosslens_models.language.tagger import Tagger
@@ -29,6 +32,7 @@ from crosslens_models.parts import Config, Tokens
 from crosslens_models.text import normalise
 
 _MAX_NAME_TOKENS = 3  # A text so short is looked for as one thing, in any language.
+_LONG_WORD = regex.compile(r"[\p{Latin}\p{Cyrillic}]{1,30}")  # So is one word, of however many.
 _ARTICLE = re.compile(r"(?:a|an|the) (?=\S)")
 _EVERYDAY_WORDS = 4000  # `english` starts with the words that are most frequent in captions.
 
@@ -50,6 +54,8 @@ class ThingTextEncoderConfig(Config, frozen=True):
     english: str = ""
     table: str = ""
     names: str = ""
+    languages: tuple[LanguageConfig, ...] = ()  # It parses these besides English.
+    foreign_words: int = 0  # The size of their word lists.
 
 
 def _split_list(entries: str) -> list[str]:
@@ -74,6 +80,10 @@ class ThingTextEncoder(SiglipTextEncoder):
         wider = config.rival_words, config.attributes
         self.phrases = Vocabulary(*table, *wider) if config.rival_words else Phrases(*table)
         self.lexicon = Lexicon(config.lexicon_size, tower_width) if config.lexicon_size else None
+        self.foreign = None
+        if config.languages:
+            sizes = config.foreign_words, tower_width, config.hidden
+            self.foreign = ForeignParser(config.languages, *sizes)
         # The adapter's output is added to an English sentence's vector, to tell similar ones apart.
         self.adapter_in = nn.Linear(tower_width, config.adapter_rank)
         self.adapter_out = nn.Linear(config.adapter_rank, tower_width, bias=False)
@@ -103,9 +113,14 @@ class ThingTextEncoder(SiglipTextEncoder):
 
     def parse(self, text: str, encode: Encode | None = None) -> ParsedQuery:
         """Parse a text. Names are looked for only if `encode` gives the tower's vectors."""
-        parsed = self.tagger.parse(text, self.tower.embed_words, self.lexicon, encode)
+        embed, parsed = self.tower.embed_words, None
+        if self.foreign and self.lexicon:
+            parsed = self.foreign.parse(text, embed, self.lexicon, encode)
+        parsed = parsed or self.tagger.parse(text, embed, self.lexicon, encode)
         normal = normalise(text)
-        if parsed.things or len(self.tower.tokenize(normal.text).ids) > _MAX_NAME_TOKENS:
+        is_foreign_word = bool(self.foreign and self.lexicon) and _LONG_WORD.fullmatch(normal.text)
+        is_short = is_foreign_word or len(self.tower.tokenize(normal.text).ids) <= _MAX_NAME_TOKENS
+        if parsed.things or not is_short:
             return parsed
         start = article.end() if (article := _ARTICLE.match(normal.text)) else 0
         whole = Thing(normal.text[start:], normal.original_span(start, len(normal.text)))
@@ -130,7 +145,7 @@ class ThingTextEncoder(SiglipTextEncoder):
             )
             text = parsed.description
             description = vectors([normalise(text).text])[0] if text else None
-            is_sentence = bool(parsed.things) and not parsed.is_list
+            is_sentence = bool(parsed.things) and not parsed.is_list and parsed.is_english
             encoding = self._with_description(encoding, description, is_sentence)
             if parsed.things:
                 sought = self._sought(parsed, lambda new: self.project(vectors(new)))
@@ -144,6 +159,10 @@ class ThingTextEncoder(SiglipTextEncoder):
             return parsed, self.phrases.things([thing.phrase for thing in parsed.things], encode)
         things, splits = [], []
         for thing in parsed.things:
+            if thing.twin:  # Its noun and its count stay as they were typed.
+                things.append(thing)
+                splits.append(self.phrases.split_twin(thing.twin, self.lexicon, encode))
+                continue
             split = Split(thing.phrase)
             if thing.is_visible:
                 split = self.phrases.split(thing.phrase, self.lexicon, encode)

@@ -9,6 +9,7 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from crosslens_models.language.lexicon import Lexicon
+from crosslens_models.language.parsed_query import Twin
 from crosslens_models.matchers.things.modifiers import Split, split_phrase
 from crosslens_models.matchers.things.phrases import Phrases, Sought, quantise_rows
 from crosslens_models.matchers.things.rivals import RIVALS, AttributeTable
@@ -92,14 +93,15 @@ class Vocabulary(Phrases):
     def is_person(self, noun: str) -> bool:
         return (row := self._head_row(noun)) is not None and bool(self.people[row])
 
-    def _known_as(self, noun: str, plain: Tensor, lexicon: Lexicon | None) -> tuple[str, Tensor]:
+    def _known_as(self, split: Split, plain: Tensor, lexicon: Lexicon | None) -> tuple[str, Tensor]:
         """Return the word whose row says most about a noun, and the noun's rivals."""
+        noun = split.twin or self.listed(split.noun)
         if noun in self and (rivals := self.rivals[self.row(noun)]).any():
             return noun, rivals
-        cosines, head = self.rival_directions @ directions(plain), self._head_row(noun)
-        rivals = nearest_rivals(cosines)
+        cosines = self.rival_directions @ directions(plain)
+        rivals, head = nearest_rivals(cosines), self._head_row(split.head or noun)
         if head is not None:
-            if " " in noun and head < self.rival_words:
+            if (split.head or " " in noun) and head < self.rival_words:
                 rivals[-1] = head  # A horse is what a sea horse must beat.
         elif lexicon and cosines.max() > _TWIN_COSINE and not lexicon.is_english([noun]):
             twin = int(cosines.argmax())  # It is a translation of this word, or a typo.
@@ -117,14 +119,32 @@ class Vocabulary(Phrases):
             return Split(phrase)
         return split_phrase(phrase, self.attributes, lexicon, is_literal)
 
+    def split_twin(self, twin: Twin, lexicon: Lexicon | None, encode: Encode) -> Split:
+        """Split a foreign phrase. For a noun that no glossary has, the tower finds the twin."""
+        if twin.is_listed:
+            return self.split(" ".join([*twin.modifiers, twin.noun]), lexicon, encode)
+        split = split_phrase(" ".join([*twin.modifiers, "object"]), self.attributes, lexicon)
+        split = split._replace(noun=twin.noun)
+        direction = directions(self.vectors([twin.noun], encode)[0])
+        cosine, row = (self.rival_directions @ direction).max(0)
+        head, nearest = self.listed(twin.head or ""), self.phrase(int(row))
+        if cosine > _TWIN_COSINE and self.listed(nearest) != head:
+            return split._replace(twin=nearest)
+        if head and directions(self.vectors([head], encode)[0]) @ direction > _LITERAL_COSINE:
+            return split._replace(noun=head, adjectives=(*split.adjectives, twin.noun))
+        return split._replace(head=head)
+
     def nouns(self, nouns: Sequence[str], lexicon: Lexicon | None, encode: Encode) -> Nouns:
-        listed = list(map(self.listed, nouns))
+        return self._nouns(list(map(Split, nouns)), lexicon, encode)
+
+    def _nouns(self, splits: Sequence[Split], lexicon: Lexicon | None, encode: Encode) -> Nouns:
+        listed = [self.listed(split.noun) for split in splits]
         plain = self.vectors(listed, encode)
         steps, corrections = plain.new_zeros(2, *plain.shape)
         biases, is_taught = plain.new_zeros(2, len(listed))
         rivals = self.rivals.new_zeros(len(listed), RIVALS)
         for index, form in enumerate(listed):
-            noun, rivals[index] = self._known_as(form, plain[index], lexicon)
+            noun, rivals[index] = self._known_as(splits[index], plain[index], lexicon)
             if noun in self:
                 row = self.row(noun)
                 if noun != form:
@@ -142,11 +162,12 @@ class Vocabulary(Phrases):
 
     def sought(self, splits: Sequence[Split], lexicon: Lexicon | None, encode: Encode) -> Sought:
         """Return each thing's rows, with the vectors of its phrase, noun and adjectives."""
-        nouns = self.nouns([split.noun for split in splits], lexicon, encode)
+        nouns = self._nouns(splits, lexicon, encode)
         words = torch.stack([nouns.vectors, nouns.vectors, 0 * nouns.vectors], 1)
         roles = []
         for index, split in enumerate(splits):
-            known, others = self.attributes.suited(split.attributes, self.is_person(split.noun))
+            is_person = self.is_person(split.twin or split.noun)
+            known, others = self.attributes.suited(split.attributes, is_person)
             roles.append(self.attributes.roles(known))
             if adjectives := [*split.adjectives, *others]:
                 phrase = " ".join([*adjectives, split.noun])
