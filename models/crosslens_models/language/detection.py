@@ -12,7 +12,7 @@ from crosslens_models.language.words import split
 
 IsListed = Callable[[Language, str], bool]  # Whether the language's word list has the word.
 UsageOf = Callable[[str], Usage]
-_LETTER = regex.compile(r"\p{L}")
+_LETTER, _LATIN = regex.compile(r"\p{L}"), regex.compile(r"\p{Latin}")
 _KNOWN, _LISTED, _RARE, _SLIGHT = 1.0, 0.8, 0.5, 0.1  # What a word counts for its language.
 _MIN_KNOWN_SHARE = 0.6  # With less, the text may be of a related language.
 _NEGATOR_WEIGHT = 3  # Such a word says much of the language, and most is lost if it isn't read.
@@ -68,11 +68,12 @@ def _score_spaced(language: Language, text: str, usage_of: UsageOf, is_listed: I
         if not (language.could_spell(word) or Usage.NAME in usage):
             return 0
         is_known |= not is_alone and english < _KNOWN and language.has_in_a_phrase(word)
-        is_word = is_known or is_listed(language, word)
+        has_own_script = is_alone and not _LATIN.search(word)
+        is_word = is_known or has_own_script or is_listed(language, word)
         score += _KNOWN if is_known else is_word * (english / 2 or _LISTED)
         is_negator = language.gloss(word) == "not" and english < _KNOWN
-        has_content |= is_negator or (not language.gloss(word) and (is_known or not english))
-        has_content |= bool(language.noun(word))
+        is_content = len(word) > 2 and not language.gloss(word) and (is_known or not english)
+        has_content |= is_negator or is_content or bool(language.noun(word))
         weight = _NEGATOR_WEIGHT if is_negator else 1
         covered += weight * is_word
         counted += weight * (is_word or Usage.NAME not in usage)
@@ -83,7 +84,10 @@ def _score_spaced(language: Language, text: str, usage_of: UsageOf, is_listed: I
 def detect(
     text: str, languages: Sequence[Language], lexicon: Lexicon, is_listed: IsListed
 ) -> Language | None:
-    """Return the language of a normalised text, or None for English and for any other."""
+    """Return the language of a normalised text, or None for English and for any other.
+
+    Of languages that are equally likely, the first wins.
+    """
 
     @cache
     def usage_of(word: str) -> Usage:

@@ -24,14 +24,20 @@ _MAX_LENGTH = 20 * MAX_WORDS
 _MIN_DENIAL, _MIN_RELATION = 0.6, 0.8  # The tagger must be so sure of these.
 _SHORT = 6  # In a longer text, only a given name counts as a name.
 _BAR_FOR_WORDS = 5.0  # The classifier's logit must pass this, for a word of a language's list.
-_LETTERS_A_WORD = 3  # For the length of a phrase that has no spaces.
+_LETTERS_A_WORD, _LONGEST_WORD = 3, 5  # These measure a text that has no spaces.
 
 
 class ForeignParser(nn.Module):
     words: Tensor  # The hashes of each language's frequent words, which tell the languages apart.
+    shifts: Tensor  # Each language's mean step from a noun's vector to that of its English twin.
 
     def __init__(
-        self, configs: Sequence[LanguageConfig], words: int, embedding_width: int, hidden: int
+        self,
+        configs: Sequence[LanguageConfig],
+        words: int,
+        embedding_width: int,
+        hidden: int,
+        width: int,
     ) -> None:
         super().__init__()
         self.languages = list(map(Language, configs))
@@ -39,6 +45,11 @@ class ForeignParser(nn.Module):
         self.first_rows = dict(zip(self.languages, accumulate([0, *sizes]), strict=False))
         self.tagger = TagNetwork(sum(sizes), embedding_width, hidden)
         self.register_buffer("words", torch.zeros(words, dtype=torch.int32))
+        self.register_buffer("shifts", torch.zeros(len(configs), width))
+
+    def shift(self, name: str) -> Tensor | None:
+        names = [language.name for language in self.languages]
+        return self.shifts[names.index(name)] if name in names else None
 
     def row(self, language: Language, word: str) -> int:
         """Return the row of the word's learned embedding, which is its own or its class's."""
@@ -70,10 +81,10 @@ class ForeignParser(nn.Module):
         rows = [self.row(language, word) for word in spellings]
         tags, probabilities = self.tagger.tag(embed(spellings), rows)
         tags = _join_listed(language, words, _with_sure_relations(language, words, tags, probabilities))
-        if _has_false_denial(words, tags, probabilities):
-            return whole
         if _is_one_word(language, words, tags):
             tags = ["thing", *["thing+"] * (len(words) - 1)]
+        if _has_false_denial(language, words, tags, probabilities):
+            return whole
         if not language.has_spaces:
             words = _with_copulas(words, tags)
         names = self._names(language, words, tags, lexicon, encode) if encode else []
@@ -166,8 +177,16 @@ def _is_one_word(language: Language, words: Sequence[Word], tags: Sequence[str])
     """Without spaces, a word such as 上海 falls apart, and one of its pieces may seem a thing."""
     if len(words) == 1:
         return not words[0].gloss
-    is_short = not language.has_spaces and len(joined(words)) <= _LETTERS_A_WORD
-    return is_short and set(tags) <= {"plain", "thing", "thing+"} and tags.count("thing") < 2
+    text = joined(words)
+    if language.has_spaces or " " in text or len(text) > _LONGEST_WORD:
+        return False
+    if any(len(word.text) > 1 and language.is_grammar(word.text) for word in words):
+        return False
+    if all(language.knows(word.text) for word in words):
+        return len(text) == 2 and sorted(tags) == ["plain", "thing"]
+    joints = [word.gloss for word in words[1:-1]]
+    is_joined = "or" in tags or bool({"and", "of", ","} & {*joints})
+    return not (is_joined and any(language.noun(word.text) for word in words))
 
 
 def _with_sure_relations(
@@ -192,11 +211,17 @@ def _with_copulas(words: Sequence[Word], tags: Sequence[str]) -> list[Word]:
     return [word._replace(gloss="is") if at in copulas else word for at, word in enumerate(words)]
 
 
-def _has_false_denial(words: Sequence[Word], tags: Sequence[str], probabilities: Tensor) -> bool:
+def _has_false_denial(
+    language: Language, words: Sequence[Word], tags: Sequence[str], probabilities: Tensor
+) -> bool:
     """Whether the tags deny something with no negating word, or without being sure of it."""
     starts = [at for at, tag in enumerate(tags) if tag in ("not", "is-not")]
     if not starts:
         return False
+    for before, word in ((words[at - 1], words[at]) for at in starts if at):
+        is_prefix = not language.has_spaces and len(before.text) == 1 and before.gloss == "not"
+        if is_prefix and not language.knows(word.text):  # 不倒翁 is a toy, and denies nothing.
+            return True
     sureness = probabilities[:, torch.tensor([tag in DENIED for tag in TAGS])].sum(-1)
     has_negator = any(word.gloss in ("not", "nobody", "\N{MINUS SIGN}") for word in words)
     return not has_negator or bool(sureness[starts].max() < _MIN_DENIAL)

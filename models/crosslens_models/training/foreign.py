@@ -22,6 +22,8 @@ from crosslens_models.text import normalise
 from crosslens_models.training import tagger, wordings
 from crosslens_models.training.language_files import LanguageFile, read_languages
 from crosslens_models.training.recipes import LanguagesRecipe
+from crosslens_models.training.things import evenly_spaced, tower_vectors
+from crosslens_models.training.vocabulary import table_only
 
 _LEARNING_RATE = 6e-3
 _OTHER_WORDS = 4000  # So many words that the glossary lacks stand in for any noun, verb or modifier.
@@ -143,7 +145,8 @@ def _copied(words: ThingTextEncoder, source: ThingTextEncoder) -> ThingTextEncod
         )
     config = source.config
     copy = _with_languages(words, languages=config.languages, foreign_words=config.foreign_words)
-    copy.foreign = source.foreign
+    assert copy.foreign
+    copy.foreign.tagger, copy.foreign.words = source.foreign.tagger, source.foreign.words
     return copy
 
 
@@ -174,6 +177,19 @@ def _trained(
     return words
 
 
+@torch.no_grad()
+def _fit_shifts(words: ThingTextEncoder, count: int, cache: FeatureCache) -> None:
+    assert words.foreign
+    table = words.vocabulary
+    for row, language in enumerate(words.foreign.languages):
+        twins = read_entries(language.config.nouns)
+        nouns = [noun for noun in twins if noun not in table and twins[noun] in table]
+        if nouns := evenly_spaced([noun for noun in nouns if " " not in noun], count):
+            english = table.vectors([twins[noun] for noun in nouns], table_only)
+            foreign = words.project(tower_vectors(nouns, words, cache))
+            words.foreign.shifts[row] = (english - foreign).mean(0)
+
+
 def teach_languages(
     recipe: LanguagesRecipe, vocabulary: Path | None, base: Bundle, cache: FeatureCache
 ) -> tuple[Bundle, dict[str, Any]]:
@@ -184,6 +200,7 @@ def teach_languages(
         words = _copied(words, _text_encoder(load_bundle(recipe.copy_from, base.runtime)))
     else:
         words = _trained(words, recipe, vocabulary, cache)
+    _fit_shifts(words, recipe.shift_nouns, cache)
     parts = base.detector, base.image_encoder, words, base.scorer
     nouns = {config.name: len(read_entries(config.nouns)) for config in words.config.languages}
     return Bundle(recipe.name, *parts, base.relevance), {"nouns": nouns}

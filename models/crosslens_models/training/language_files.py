@@ -19,6 +19,7 @@ class LanguageFile(NamedTuple):
     code: str  # The file's name, such as "de".
     config: LanguageConfig
     rules: Rules
+    speakers: float
 
 
 def _read_toml(path: Path) -> dict[str, Any]:
@@ -59,7 +60,7 @@ def _more_nouns(vocabulary: Path | None, name: str) -> list[tuple[str, str]]:
 
 def _read_language(path: Path, common: Rules, vocabulary: Path | None) -> LanguageFile:
     settings = _read_toml(path)
-    function_words = settings.pop("function_words", {})
+    function_words, speakers = settings.pop("function_words", {}), settings.pop("speakers", 0)
     rules = common | {name: _words(words) for name, words in function_words.items()}
     rules |= as_rules(settings.pop("grammar", {}))
     try:
@@ -75,13 +76,14 @@ def _read_language(path: Path, common: Rules, vocabulary: Path | None) -> Langua
         "nouns": _entries(nouns, language),
         "modifiers": _entries(_read_column(path.with_name("modifiers.tsv"), name), language),
     }
-    return LanguageFile(path.stem, config.model_copy(update=lists), rules)
+    return LanguageFile(path.stem, config.model_copy(update=lists), rules, speakers)
 
 
 def read_languages(folder: Path, vocabulary: Path | None = None) -> list[LanguageFile]:
-    """`vocabulary` is a TSV of more nouns, with the column english and any others."""
+    """Return the languages, the most spoken first. `vocabulary` is a TSV of more nouns."""
     paths = [path for path in sorted(folder.glob("*.toml")) if path.stem != _COMMON]
     if not paths:
         raise InputError(f"{folder} has no language. Each is a TOML file, such as de.toml.")
     common = as_rules(_read_toml(folder / f"{_COMMON}.toml"))
-    return [_read_language(path, common, vocabulary) for path in paths]
+    files = (_read_language(path, common, vocabulary) for path in paths)
+    return sorted(files, key=lambda file: -file.speakers)

@@ -144,9 +144,10 @@ class LanguagesRecipe(Recipe):
 
     model: Literal["languages"]
     folder: Path = Path(__file__).with_name("languages")  # It has the grammars and the glossaries.
-    sentences: PositiveInt = 40_000  # The tagger trains on so many in each language.
+    sentences: PositiveInt = 30_000  # The tagger trains on so many in each language.
     listed_words: NonNegativeInt = 35_000  # So many frequent words of each language are stored.
-    copy_from: str | None = None  # Take this bundle's languages, and train nothing.
+    shift_nouns: PositiveInt = 120  # So many nouns of each language show where its vectors lie.
+    copy_from: str | None = None  # Take this bundle's languages, and fit only their shifts.
 
 
 RECIPES: dict[str, type[Recipe]] = {

@@ -28,8 +28,9 @@ class Split(NamedTuple):
     attributes: tuple[str, ...] = ()  # Each of these has known rivals.
     adjectives: tuple[str, ...] = ()  # These can only be judged against the bare noun.
     number: str = ""  # This is a count or an amount, which the model can't judge.
-    twin: str = ""  # A foreign noun borrows what is known of this English one.
-    head: str = ""  # A foreign compound must beat this noun, as a sea horse must beat a horse.
+    is_foreign: bool = False  # The noun is one that no glossary has.
+    twin: str = ""  # Such a noun borrows what is known of this English one.
+    head: str = ""  # Or else it must beat this noun, as a sea horse must beat a horse.
 
     def texts(self) -> list[str]:
         """Return the texts whose vectors it needs."""

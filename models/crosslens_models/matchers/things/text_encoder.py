@@ -82,7 +82,7 @@ class ThingTextEncoder(SiglipTextEncoder):
         self.lexicon = Lexicon(config.lexicon_size, tower_width) if config.lexicon_size else None
         self.foreign = None
         if config.languages:
-            sizes = config.foreign_words, tower_width, config.hidden
+            sizes = config.foreign_words, tower_width, config.hidden, config.width
             self.foreign = ForeignParser(config.languages, *sizes)
         # The adapter's output is added to an English sentence's vector, to tell similar ones apart.
         self.adapter_in = nn.Linear(tower_width, config.adapter_rank)
@@ -158,10 +158,11 @@ class ThingTextEncoder(SiglipTextEncoder):
         if not isinstance(self.phrases, Vocabulary):
             return parsed, self.phrases.things([thing.phrase for thing in parsed.things], encode)
         things, splits = [], []
+        shift = self.foreign.shift(parsed.language) if self.foreign else None
         for thing in parsed.things:
-            if thing.twin:  # Its noun and its count stay as they were typed.
+            if thing.twin and shift is not None:  # Its noun and its count stay as they were typed.
                 things.append(thing)
-                splits.append(self.phrases.split_twin(thing.twin, self.lexicon, encode))
+                splits.append(self.phrases.split_twin(thing.twin, self.lexicon, encode, shift))
                 continue
             split = Split(thing.phrase)
             if thing.is_visible:
@@ -171,7 +172,7 @@ class ThingTextEncoder(SiglipTextEncoder):
                 replace(thing, noun=noun, unchecked=(split.number,) if split.number else ())
             )
             splits.append(split)
-        sought = self.phrases.sought(splits, self.lexicon, encode)
+        sought = self.phrases.sought(splits, self.lexicon, encode, shift)
         wanted = (thing.phrase.split() for thing in things if thing.wanted)
         describes = any(len(words) > 1 and PICTURES.fullmatch(words[-1]) for words in wanted)
         is_list = parsed.is_list and not describes

@@ -19,6 +19,9 @@ NOUN_LENGTH = 0.4  # Every noun's vector gets this length, so that one slope sui
 SYNONYM_COSINE = 0.7  # Words that are nearer than this are no rivals, whatever WordNet says.
 _LITERAL_COSINE = 0.8  # A phrase so near to its noun plus its attribute means just that.
 _TWIN_COSINE = 0.62  # A foreign word so near to an English one is taken for its translation.
+# Where the language is known, the word's vector is shifted first, and comes nearer to all words.
+_SHIFTED_TWIN_COSINE, _HEAD_COSINE = 0.75, 0.85
+_FREQUENT_TWIN = 0.03  # A noun's bias counts so much in choosing it as a twin.
 # A rare word's bias is no lower than this. That it is asked for suggests that it may be there.
 _LEAST_BIAS = 1.0
 _LEAST_LENGTH = 0.75  # A word that means little has a short vector, and mustn't match everything.
@@ -103,9 +106,10 @@ class Vocabulary(Phrases):
         if head is not None:
             if (split.head or " " in noun) and head < self.rival_words:
                 rivals[-1] = head  # A horse is what a sea horse must beat.
-        elif lexicon and cosines.max() > _TWIN_COSINE and not lexicon.is_english([noun]):
-            twin = int(cosines.argmax())  # It is a translation of this word, or a typo.
-            return self.phrase(twin), self.rivals[twin]
+        elif lexicon and cosines.max() > _TWIN_COSINE and not split.is_foreign:
+            if not lexicon.is_english([noun]):
+                twin = int(cosines.argmax())  # It is a translation of this word, or a typo.
+                return self.phrase(twin), self.rivals[twin]
         return noun, rivals
 
     def split(self, phrase: str, lexicon: Lexicon | None, encode: Encode) -> Split:
@@ -119,27 +123,37 @@ class Vocabulary(Phrases):
             return Split(phrase)
         return split_phrase(phrase, self.attributes, lexicon, is_literal)
 
-    def split_twin(self, twin: Twin, lexicon: Lexicon | None, encode: Encode) -> Split:
+    def _plain(self, splits: Sequence[Split], encode: Encode, shift: Tensor | None) -> Tensor:
+        """Return the nouns' vectors. The `shift` takes a foreign noun's to where English's lie."""
+        listed = [self.listed(split.noun) for split in splits]
+        plain = self.vectors(listed, encode)
+        for index, split in enumerate(splits):
+            if split.is_foreign and shift is not None and listed[index] not in self:
+                plain[index] += shift
+        return plain
+
+    def split_twin(
+        self, twin: Twin, lexicon: Lexicon | None, encode: Encode, shift: Tensor
+    ) -> Split:
         """Split a foreign phrase. For a noun that no glossary has, the tower finds the twin."""
         if twin.is_listed:
             return self.split(" ".join([*twin.modifiers, twin.noun]), lexicon, encode)
         split = split_phrase(" ".join([*twin.modifiers, "object"]), self.attributes, lexicon)
-        split = split._replace(noun=twin.noun)
-        direction = directions(self.vectors([twin.noun], encode)[0])
-        cosine, row = (self.rival_directions @ direction).max(0)
-        head, nearest = self.listed(twin.head or ""), self.phrase(int(row))
-        if cosine > _TWIN_COSINE and self.listed(nearest) != head:
+        split = split._replace(noun=twin.noun, is_foreign=True)
+        cosines = self.rival_directions @ directions(self._plain([split], encode, shift)[0])
+        row = int((cosines + _FREQUENT_TWIN * self.biases[: self.rival_words]).argmax())
+        nearest, head = self.phrase(row), self.listed(twin.head or "")
+        # A compound lies near its own head, whether or not it is a kind of that.
+        if cosines[row] > (_HEAD_COSINE if nearest == head else _SHIFTED_TWIN_COSINE):
             return split._replace(twin=nearest)
-        if head and directions(self.vectors([head], encode)[0]) @ direction > _LITERAL_COSINE:
-            return split._replace(noun=head, adjectives=(*split.adjectives, twin.noun))
         return split._replace(head=head)
 
     def nouns(self, nouns: Sequence[str], lexicon: Lexicon | None, encode: Encode) -> Nouns:
-        return self._nouns(list(map(Split, nouns)), lexicon, encode)
+        splits = list(map(Split, nouns))
+        return self._nouns(splits, self._plain(splits, encode, None), lexicon)
 
-    def _nouns(self, splits: Sequence[Split], lexicon: Lexicon | None, encode: Encode) -> Nouns:
+    def _nouns(self, splits: Sequence[Split], plain: Tensor, lexicon: Lexicon | None) -> Nouns:
         listed = [self.listed(split.noun) for split in splits]
-        plain = self.vectors(listed, encode)
         steps, corrections = plain.new_zeros(2, *plain.shape)
         biases, is_taught = plain.new_zeros(2, len(listed))
         rivals = self.rivals.new_zeros(len(listed), RIVALS)
@@ -160,9 +174,15 @@ class Vocabulary(Phrases):
         biases = biases.where(is_taught > 0, biases.clamp_min(_LEAST_BIAS))
         return Nouns(vectors + corrections, biases, rivals, is_taught)
 
-    def sought(self, splits: Sequence[Split], lexicon: Lexicon | None, encode: Encode) -> Sought:
+    def sought(
+        self,
+        splits: Sequence[Split],
+        lexicon: Lexicon | None,
+        encode: Encode,
+        shift: Tensor | None = None,
+    ) -> Sought:
         """Return each thing's rows, with the vectors of its phrase, noun and adjectives."""
-        nouns = self._nouns(splits, lexicon, encode)
+        nouns = self._nouns(splits, self._plain(splits, encode, shift), lexicon)
         words = torch.stack([nouns.vectors, nouns.vectors, 0 * nouns.vectors], 1)
         roles = []
         for index, split in enumerate(splits):
