@@ -13,16 +13,24 @@ from crosslens_models.language.lexicon import Lexicon, Usage, find_keys
 from crosslens_models.language.names import Encode, bar_for, may_be_name, set_apart
 from crosslens_models.language.parsed_query import ParsedQuery, Thing
 from crosslens_models.language.tagger import MAX_WORDS, Embed, TagNetwork
-from crosslens_models.language.tags import DENIED, MAX_NAME_WORDS, NAMING, RELATIONS, TAGS, parse_tags
+from crosslens_models.language.tags import (
+    DENIED,
+    MAX_NAME_WORDS,
+    NAMING,
+    RELATIONS,
+    TAGS,
+    parse_tags,
+)
 from crosslens_models.language.twins import with_twin
 from crosslens_models.language.words import Word, joined
 from crosslens_models.text import normalise
 
 # A language's first rows are for words that are unknown, nouns, modifiers, or both of those.
 WORD_CLASSES = 4
-_MAX_LENGTH = 20 * MAX_WORDS
+_MAX_LENGTH = 12 * MAX_WORDS  # In characters.
 _MIN_DENIAL, _MIN_RELATION = 0.6, 0.8  # The tagger must be so sure of these.
 _SHORT = 6  # In a longer text, only a given name counts as a name.
+_LONG = 10  # A text of more words is seldom a list.
 _BAR_FOR_WORDS = 5.0  # The classifier's logit must pass this, for a word of a language's list.
 _LETTERS_A_WORD, _LONGEST_WORD = 3, 5  # These measure a text that has no spaces.
 
@@ -69,7 +77,7 @@ class ForeignParser(nn.Module):
     ) -> ParsedQuery | None:
         """Parse a text, or return None if it is in none of these languages."""
         normal = normalise(text)
-        if len(normal.text) > _MAX_LENGTH:
+        if len(normal.text) > _MAX_LENGTH or normal.text.count(" ") >= MAX_WORDS:
             return None
         if not (language := detect(normal.text, self.languages, lexicon, self.is_listed)):
             return None
@@ -80,7 +88,8 @@ class ForeignParser(nn.Module):
         spellings = [language.standard(word.text) for word in words]
         rows = [self.row(language, word) for word in spellings]
         tags, probabilities = self.tagger.tag(embed(spellings), rows)
-        tags = _join_listed(language, words, _with_sure_relations(language, words, tags, probabilities))
+        tags = _with_sure_relations(language, words, tags, probabilities)
+        tags = _join_listed(language, words, tags)
         if _is_one_word(language, words, tags):
             tags = ["thing", *["thing+"] * (len(words) - 1)]
         if _has_false_denial(language, words, tags, probabilities):
@@ -153,7 +162,7 @@ def _unknown_runs(
 
 
 def _join_listed(language: Language, words: Sequence[Word], tags: Sequence[str]) -> list[str]:
-    """Make one thing of a glossary's phrase, and two of nouns that a needless space parts."""
+    """Make one thing of a glossary's phrase. Where spaces are unusual, one parts two things."""
     tags, spellings = list(tags), [word.text for word in words]
     for start in range(len(words)):
         for end in range(min(len(words), start + MAX_ENTRY_WORDS), start + 1, -1):
@@ -258,10 +267,10 @@ def _is_long(language: Language, thing: Thing) -> bool:
 
 
 def _may_hold_a_verb(words: Sequence[Word], tags: Sequence[str], things: Sequence[Thing]) -> bool:
-    """Whether an unlisted thing stands right beside another, where it may well be a verb."""
+    """Whether an unlisted thing is in a long text or right beside another, as a verb would be."""
     starts = {word.span[0]: at for at, word in enumerate(words)}
     return any(
-        tags[starts[second.span[0]] - 1] in NAMING
+        (len(words) > _LONG or tags[starts[second.span[0]] - 1] in NAMING)
         and any(thing.twin and not thing.twin.is_listed for thing in (first, second))
         for first, second in pairwise(things)
     )

@@ -115,7 +115,9 @@ def find_names(
         return []
     logits = lexicon(encode([" ".join(words[at] for at in run) for run in suspects])).tolist()
     return [
-        run for run, logit in zip(suspects, logits, strict=True) if logit > bar_for(usages[run.start])
+        run
+        for run, logit in zip(suspects, logits, strict=True)
+        if logit > bar_for(usages[run.start])
     ]
 
 

@@ -1,6 +1,6 @@
-"""Splits a foreign thing's phrase into its noun and its modifiers, and finds their English twins."""
+"""Splits a foreign thing's phrase into its noun and modifiers, and finds their English twins."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import combinations
 
@@ -8,6 +8,7 @@ from crosslens_models.language.languages import MAX_ENTRY_WORDS, Language
 from crosslens_models.language.parsed_query import Thing, Twin
 from crosslens_models.text import Span
 
+_MAX_WORDS = 10  # A longer phrase is a description, and stays whole.
 _GLUE = frozenset(["a", "and", "of", "very", "count", ",", "-", "&", "/"])
 
 
@@ -39,13 +40,14 @@ def _head(language: Language, words: Sequence[str]) -> str | None:
     return head or language.head_of_compound(words[-1])
 
 
-def with_twin(thing: Thing, language: Language) -> Thing:
-    """Return the thing with its twin, and with its noun and its count as they were typed."""
-    spans, words = language.spans(thing.phrase), language.split(thing.phrase)
-    readings: list[tuple[tuple[int, ...], Span, Twin]] = []
-    for start, end in combinations(range(len(words) + 1), 2):
-        before, after = _modifiers(language, words[:start]), _modifiers(language, words[end:])
-        if before is None or after is None:
+def _readings(language: Language, phrase: str) -> Iterator[tuple[tuple[int, ...], Span, Twin]]:
+    """Yield each way to read the phrase as a noun among modifiers, after a key that ranks it."""
+    spans, words = language.spans(phrase), language.split(phrase)
+    cuts = range(len(words) + 1 if len(words) <= _MAX_WORDS else 0)
+    befores = [_modifiers(language, words[:cut]) for cut in cuts]
+    afters = [_modifiers(language, words[cut:]) for cut in cuts]
+    for start, end in combinations(cuts, 2):
+        if (before := befores[start]) is None or (after := afters[end]) is None:
             continue
         inner, modifiers = words[start:end], tuple(sorted([*before, *after], key=_is_no_shade))
         span = spans[start][0], spans[end - 1][1]
@@ -53,22 +55,21 @@ def with_twin(thing: Thing, language: Language) -> Thing:
         place = -start if language.config.head_first else end
         as_modifier = language.modifier(*inner)
         if noun := language.noun(*inner):
-            rank = 1 if as_modifier else 3
-            readings.append(((rank, len(inner), place), span, Twin(noun, modifiers)))
+            yield (1 if as_modifier else 3, len(inner), place), span, Twin(noun, modifiers)
         elif as_modifier:
-            readings.append(((0, len(inner), place), span, Twin(as_modifier, modifiers)))
+            yield (0, len(inner), place), span, Twin(as_modifier, modifiers)
         elif _modifiers(language, inner) is None:
-            twin = Twin(thing.phrase[slice(*span)], modifiers, False, _head(language, inner))
-            readings.append(((2, -len(inner), place), span, twin))
-    if not readings:
+            twin = Twin(phrase[slice(*span)], modifiers, False, _head(language, inner))
+            yield (2, -len(inner), place), span, twin
+
+
+def with_twin(thing: Thing, language: Language) -> Thing:
+    """Return the thing with its twin, and with its noun and its count as they were typed."""
+    best = max(_readings(language, thing.phrase), key=lambda reading: reading[0], default=None)
+    if best is None:
         return replace(thing, twin=Twin(thing.phrase, is_listed=False))
-    _, (start, end), twin = max(readings, key=lambda reading: reading[0])
-    counts = (
-        word
-        for word, span in zip(words, spans, strict=True)
-        if language.gloss(word) == "count" and not start <= span[0] < end
-    )
+    _, (start, end), twin = best
+    others = language.split(f"{thing.phrase[:start]} {thing.phrase[end:]}")
+    counts = tuple(word for word in others if language.gloss(word) == "count")
     noun = thing.phrase[start:end]
-    return replace(
-        thing, twin=twin, noun=None if noun == thing.phrase else noun, unchecked=tuple(counts)
-    )
+    return replace(thing, twin=twin, noun=None if noun == thing.phrase else noun, unchecked=counts)

@@ -26,7 +26,9 @@ from crosslens_models.training.things import evenly_spaced, tower_vectors
 from crosslens_models.training.vocabulary import table_only
 
 _LEARNING_RATE = 6e-3
-_OTHER_WORDS = 4000  # So many words that the glossary lacks stand in for any noun, verb or modifier.
+_OTHER_WORDS = (
+    4000  # So many words that the glossary lacks stand in for any noun, verb or modifier.
+)
 _UNLISTED_NOUNS, _UNLISTED_MODIFIERS = 0.2, 0.1  # Their shares of the nouns and the modifiers.
 _MORE_NOUNS = 900  # Past so many, a glossary's nouns count as rare.
 _SCRIPT = regex.compile(r"\p{Han}+|[\p{Katakana}ー]+|\p{Hiragana}+")

@@ -59,7 +59,7 @@ def test_real_things_stay_visible(parse_query, text):
         ),
         ("Tom left of Anna", ["TOM", "ANNA"], "", True),
         ("Liam is happy", ["LIAM"], "happy", False),
-        ("Emma am Strand", ["EMMA"], "am strand", False),
+        ("Emma am Strand", ["EMMA", "strand"], "am strand", False),
     ],
 )
 def test_a_name_is_a_thing_of_its_own(parse_query, text, things, description, is_list):

@@ -44,8 +44,8 @@ def parse_query(default_bundle):
         ("a suitcase left on a bench", ["suitcase", "bench"]),
         ("a dog right next to a cat", ["dog", "cat"]),
         ("not only apples but also pears", ["apples", "pears"]),
-        ("una calle donde no hay coches", []),
-        ("一条没有汽车的街道", []),
+        ("una calle donde no hay coches", ["calle", "-coches"]),
+        ("一条没有汽车的街道", ["-汽车", "街道"]),
         ("cat " * 100, []),
     ],
 )

@@ -1,4 +1,5 @@
 import json
+import shutil
 import subprocess
 import sys
 from itertools import permutations
@@ -324,6 +325,35 @@ def test_things_can_keep_the_bases_regions(
     assert trained.fingerprints["image"] == shipped["image"]
     assert trained.fingerprints["text"] != shipped["text"]
     assert not trained.encode_texts(["Hannah"])[0].parsed.things[0].is_visible
+
+
+def test_a_language_is_learned_from_its_files(tmp_path, runtime, feature_cache):
+    folder = shutil.copytree(load_recipe("languages").folder, tmp_path / "languages")
+    for path in set(folder.glob("??.toml")) - {folder / "de.toml"}:
+        path.unlink()
+    (tmp_path / "more.tsv").write_text("english\tgerman\nrocket\tZorbel\n")
+
+    def train(out, *options, status=0):
+        settings = overrides(f"folder={folder}", "sentences=5000", "shift_nouns=3")
+        places = "--out", tmp_path / out, "--cache-dir", feature_cache
+        return cli("train", "--config", "languages", *settings, *places, *options, status=status)
+
+    train("bundle", "--vocabulary", tmp_path / "more.tsv")
+    assert changed_parts(tmp_path / "bundle") == {"text_encoder.foreign"}
+    parse = load_bundle(tmp_path / "bundle", runtime).text_encoder.parse
+    things = [(thing.twin.noun, thing.wanted) for thing in parse("ein Zorbel ohne Katzen").things]
+    assert things == [("rocket", True), ("cat", False)]
+    assert not parse("una calle donde no hay coches").things
+
+    train("copy", *overrides("copy_from=default"), "--base", tmp_path / "bundle")
+    assert load_bundle(tmp_path / "copy", runtime).text_encoder.parse("calle sin coches").denies
+    assert "no lexicon" in train("bad", "--base", "scan", status=1).output
+    assert "from no photos" in train("bad", "--texts", tmp_path / "more.tsv", status=1).output
+    (folder / "de.toml").write_text('name = "german"\nletters = "a-z"\n')
+    assert "de.toml lacks the rule" in train("bad", status=1).output
+    assert (
+        "one folder" in cli("train", "--config=default", "--out", tmp_path / "bad", status=1).output
+    )
 
 
 def test_the_detector_learns_its_teachers_boxes(train_on_photos, tmp_path, runtime):

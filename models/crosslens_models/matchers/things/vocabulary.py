@@ -103,13 +103,13 @@ class Vocabulary(Phrases):
             return noun, rivals
         cosines = self.rival_directions @ directions(plain)
         rivals, head = nearest_rivals(cosines), self._head_row(split.head or noun)
+        may_borrow = cosines.max() > _TWIN_COSINE and not split.is_foreign
         if head is not None:
             if (split.head or " " in noun) and head < self.rival_words:
                 rivals[-1] = head  # A horse is what a sea horse must beat.
-        elif lexicon and cosines.max() > _TWIN_COSINE and not split.is_foreign:
-            if not lexicon.is_english([noun]):
-                twin = int(cosines.argmax())  # It is a translation of this word, or a typo.
-                return self.phrase(twin), self.rivals[twin]
+        elif may_borrow and lexicon and not lexicon.is_english([noun]):
+            twin = int(cosines.argmax())  # It is a translation of this word, or a typo.
+            return self.phrase(twin), self.rivals[twin]
         return noun, rivals
 
     def split(self, phrase: str, lexicon: Lexicon | None, encode: Encode) -> Split:
