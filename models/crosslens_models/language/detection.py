@@ -47,7 +47,8 @@ def _tells(language: Language, word: str, usage: Usage, is_alone: bool) -> bool:
     """Whether the word is a sign of the language, as "Hund" is, and "Boot" and "tv" aren't."""
     if is_alone:
         return Usage.ENGLISH not in usage
-    is_unusual = _as_english(word, usage) < _KNOWN and not _is_name(usage)
+    is_name = _is_name(usage) and not language.is_grammar(word)  # "Una" is one too.
+    is_unusual = _as_english(word, usage) < _KNOWN and not is_name
     return is_unusual and language.knows(word) and language.noun(word) != word
 
 

@@ -121,11 +121,12 @@ class ForeignParser(nn.Module):
         for run in _unknown_runs(language, words, tags, lexicon):
             first = words[run.start].text if language.has_spaces else _text(words, run)
             usage = lexicon.usage(first)
-            follows_an_article = run.start > 0 and words[run.start - 1].gloss == "a"
+            before = words[run.start - 1].gloss if run.start else ""
             is_whole = tags[run.start] in ("thing", "not") and not any(
                 tag.endswith("+") for tag in tags[run.stop : run.stop + 1]
             )
-            is_placed = len(words) <= _SHORT and is_whole and not follows_an_article
+            is_owner = before == "of" and Usage.NAME in usage  # As in "le chien de Marisol".
+            is_placed = len(words) <= _SHORT and (is_whole or is_owner) and before != "a"
             if may_be_name(first, usage) and (is_placed or Usage.GIVEN_NAME in usage):
                 is_word = Usage.NAME not in usage and self.is_listed(language, first)
                 suspects.append((run, _BAR_FOR_WORDS if is_word else bar_for(usage)))

@@ -99,7 +99,7 @@ def test_a_listed_word_is_looked_for_exactly_as_its_twin(default_bundle, foreign
 
 
 def test_the_tower_finds_the_twin_of_a_word_that_no_glossary_has(default_bundle):
-    *foreign, english = default_bundle.encode_texts(["un phonographe", "фонограф", "phonograph"])
+    *foreign, english = default_bundle.encode_texts(["ein Staubsauger", "掃除機", "vacuum"])
     for text in foreign:
         assert not text.parsed.things[0].twin.is_listed
         np.testing.assert_array_equal(text.rivals[1], english.rivals[1])
@@ -124,6 +124,7 @@ def test_english_stays_english(parse_query, text):
         ("ein Boot", ["boat"]),
         ("Hut und Boot", ["boat", "hat"]),
         ("un chat", ["cat"]),
+        ("una pizza", ["pizza"]),
         ("pain et fromage", ["bread", "cheese"]),
         ("die Katze", ["cat"]),
     ],
@@ -147,7 +148,7 @@ def test_any_other_language_stays_a_whole_sentence(parse_query, text):
         ("le chien de Marisol", ["MARISOL", "dog"]),
         ("Fotos von asdfgh", ["ASDFGH"]),
         ("Müller", ["MÜLLER"]),
-        ("Krone", ["crown"]),
+        ("Luna", ["moon"]),
         ("cara", ["face"]),
     ],
 )
