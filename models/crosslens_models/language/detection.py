@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from functools import cache
+from itertools import pairwise
 
 import regex
 
@@ -46,7 +47,7 @@ def _score_unspaced(language: Language, text: str) -> float:
 def _tells(language: Language, word: str, usage: Usage, is_alone: bool) -> bool:
     """Whether the word is a sign of the language, as "Hund" is, and "Boot" and "tv" aren't."""
     if is_alone:
-        return Usage.ENGLISH not in usage
+        return Usage.ENGLISH not in usage or (_is_name(usage) and language.has_as_it_stands(word))
     is_name = _is_name(usage) and not language.is_grammar(word)  # "Una" is one too.
     is_unusual = _as_english(word, usage) < _KNOWN and not is_name
     return is_unusual and language.knows(word) and language.noun(word) != word
@@ -63,7 +64,7 @@ def _score_spaced(language: Language, text: str, usage_of: UsageOf, is_listed: I
     score, covered, counted, has_content = 0.0, 0, 0, False
     for word, usage in pairs:
         english, is_known = _as_english(word, usage), language.knows(word)
-        if _is_name(usage) and not language.is_grammar(word):
+        if _is_name(usage) and not (language.is_grammar(word) or (is_alone and is_known)):
             score, has_content = score + _SLIGHT * is_known, True
             continue
         if not (language.could_spell(word) or Usage.NAME in usage):
@@ -72,6 +73,8 @@ def _score_spaced(language: Language, text: str, usage_of: UsageOf, is_listed: I
         has_own_script = is_alone and not _LATIN.search(word)
         is_word = is_known or has_own_script or is_listed(language, word)
         score += _KNOWN if is_known else is_word * (english / 2 or _LISTED)
+        # Italian's "treno" is a train, and only without its accent a Portuguese sled.
+        score -= _SLIGHT * (is_alone and is_known and not language.has_as_it_stands(word))
         is_negator = language.gloss(word) == "not" and english < _KNOWN
         is_content = len(word) > 2 and not language.gloss(word) and (is_known or not english)
         has_content |= is_negator or is_content or bool(language.noun(word))
@@ -96,7 +99,13 @@ def detect(
         is_stemmed = len(word) > 3 and not (word.endswith("d") and not word.endswith("ed"))
         return lexicon.usage(word) if is_stemmed else lexicon.own_usage(word)
 
-    weights = [_as_english(word, usage_of(word)) for word in split(text) if _LETTER.search(word)]
+    words = [word for word in split(text) if _LETTER.search(word)]
+    weights = [
+        _as_english(word, usage_of(word))
+        for before, word in pairwise(["a", *words])
+        # Only an English word or a name takes an English "'s". Dutch has "foto's".
+        if word != "'s" or usage_of(before) & (Usage.ENGLISH | Usage.NAME)
+    ]
     is_fixed_phrase = " " in text and Usage.ENGLISH in lexicon.usage(text)  # "Chili con carne".
     if sum(weights) == len(weights) or is_fixed_phrase:
         return None

@@ -127,7 +127,10 @@ class ForeignParser(nn.Module):
             )
             is_owner = before == "of" and Usage.NAME in usage  # As in "le chien de Marisol".
             is_placed = len(words) <= _SHORT and (is_whole or is_owner) and before != "a"
-            if may_be_name(first, usage) and (is_placed or Usage.GIVEN_NAME in usage):
+            # A name heads no compound, as "cinta" does in "cinta de correr".
+            is_head = any(word.gloss == "of" for word in words[run.stop :][:1]) and not is_whole
+            is_given = Usage.GIVEN_NAME in usage and not is_head
+            if may_be_name(first, usage) and (is_placed or is_given):
                 is_word = Usage.NAME not in usage and self.is_listed(language, first)
                 suspects.append((run, _BAR_FOR_WORDS if is_word else bar_for(usage)))
         if not suspects:

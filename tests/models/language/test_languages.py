@@ -62,6 +62,7 @@ def test_each_language_has_negation_attributes_alternatives_and_relations(parse_
         ("nicht schwarz", ["-black"]),
         ("Tisch aus Holz", ["wooden table"]),
         ("Bäume", ["tree"]),
+        ("treno", ["train"]),
         ("arbol sin hojas", ["-leaf", "tree"]),
         ("bolso naranja", ["orange handbag"]),
         ("orange Tasse", ["orange cup"]),
@@ -149,6 +150,9 @@ def test_any_other_language_stays_a_whole_sentence(parse_query, text):
         ("Fotos von asdfgh", ["ASDFGH"]),
         ("Müller", ["MÜLLER"]),
         ("Luna", ["moon"]),
+        ("pia", ["sink"]),
+        ("cinta de pelo", ["cinta de pelo"]),
+        ("foto's van Marisol", ["MARISOL"]),
         ("cara", ["face"]),
     ],
 )
