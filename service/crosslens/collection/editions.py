@@ -16,8 +16,8 @@ EDITIONS = {
     "cb434e1251c096f0": "scan",
     "fc08c86a764658b1": "mmca",
     # These are the current editions of `default` and `fine`.
-    "c5acec166532b73f": "default",
-    "4fbf2cf52cffdb04": "fine",
+    "32edaba9c901f4a5": "default",
+    "6e2fffaea6b37700": "fine",
 }
 
 
