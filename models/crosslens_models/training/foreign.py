@@ -1,6 +1,7 @@
 """Teaches a bundle other languages: their glossaries, their word lists, and one tagger for all."""
 
 import random
+from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -41,7 +42,7 @@ def _frequent_words(code: str, count: int, lexicon: Lexicon) -> list[str]:
 
     if not count or code not in SpellChecker.languages():
         return []
-    counts = SpellChecker(language=code).word_frequency.dictionary
+    counts = Counter(SpellChecker(language=code).word_frequency.dictionary)
     words = (normalise(word).text for word, _ in counts.most_common(count) if word.isalpha())
     return [word for word in words if word not in LINKING and Usage.NAME not in lexicon.usage(word)]
 

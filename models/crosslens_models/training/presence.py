@@ -177,7 +177,7 @@ def fit_attributes(
     given = defaultdict[str, dict[int, set[str]]](lambda: defaultdict(set))
     splits = set[Split]()
     for photo, captions in enumerate(mentions):
-        for noun, attributes, adjectives, _ in (thing for things in captions for thing in things):
+        for noun, attributes, adjectives, *_ in (thing for things in captions for thing in things):
             if noun in vocabulary and not vocabulary.is_person(noun) and attributes:
                 splits.update(
                     Split(noun, (a,)) for a in vocabulary.attributes.suited(attributes, False)[0]
@@ -190,7 +190,7 @@ def fit_attributes(
     if things := sorted(splits):
         seen = _evidence(scorer, vocabulary, images, things)
         of_things = seen.adjectives + (seen.attributes * seen.has_attributes).sum(-1)
-        for (noun, attributes, adjectives, _), column in zip(things, of_things.T, strict=True):
+        for (noun, attributes, adjectives, *_), column in zip(things, of_things.T, strict=True):
             roles = zip(
                 vocabulary.attributes.words, vocabulary.attributes.roles(attributes), strict=True
             )
