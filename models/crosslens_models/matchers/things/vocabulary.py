@@ -9,6 +9,7 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from crosslens_models.language.lexicon import Lexicon
+from crosslens_models.language.parsed_query import Twin
 from crosslens_models.matchers.things.modifiers import Split, split_phrase
 from crosslens_models.matchers.things.phrases import Phrases, Sought, quantise_rows
 from crosslens_models.matchers.things.rivals import RIVALS, AttributeTable
@@ -18,6 +19,9 @@ NOUN_LENGTH = 0.4  # Every noun's vector gets this length, so that one slope sui
 SYNONYM_COSINE = 0.7  # Words that are nearer than this are no rivals, whatever WordNet says.
 _LITERAL_COSINE = 0.8  # A phrase so near to its noun plus its attribute means just that.
 _TWIN_COSINE = 0.62  # A foreign word so near to an English one is taken for its translation.
+# Where the language is known, the word's vector is shifted first, and comes nearer to all words.
+_SHIFTED_TWIN_COSINE, _HEAD_COSINE = 0.75, 0.85
+_FREQUENT_TWIN = 0.03  # A noun's bias counts so much in choosing it as a twin.
 # A rare word's bias is no lower than this. That it is asked for suggests that it may be there.
 _LEAST_BIAS = 1.0
 _LEAST_LENGTH = 0.75  # A word that means little has a short vector, and mustn't match everything.
@@ -92,16 +96,18 @@ class Vocabulary(Phrases):
     def is_person(self, noun: str) -> bool:
         return (row := self._head_row(noun)) is not None and bool(self.people[row])
 
-    def _known_as(self, noun: str, plain: Tensor, lexicon: Lexicon | None) -> tuple[str, Tensor]:
+    def _known_as(self, split: Split, plain: Tensor, lexicon: Lexicon | None) -> tuple[str, Tensor]:
         """Return the word whose row says most about a noun, and the noun's rivals."""
+        noun = split.twin or self.listed(split.noun)
         if noun in self and (rivals := self.rivals[self.row(noun)]).any():
             return noun, rivals
-        cosines, head = self.rival_directions @ directions(plain), self._head_row(noun)
-        rivals = nearest_rivals(cosines)
+        cosines = self.rival_directions @ directions(plain)
+        rivals, head = nearest_rivals(cosines), self._head_row(split.head or noun)
+        may_borrow = cosines.max() > _TWIN_COSINE and not split.is_foreign
         if head is not None:
-            if " " in noun and head < self.rival_words:
+            if (split.head or " " in noun) and head < self.rival_words:
                 rivals[-1] = head  # A horse is what a sea horse must beat.
-        elif lexicon and cosines.max() > _TWIN_COSINE and not lexicon.is_english([noun]):
+        elif may_borrow and lexicon and not lexicon.is_english([noun]):
             twin = int(cosines.argmax())  # It is a translation of this word, or a typo.
             return self.phrase(twin), self.rivals[twin]
         return noun, rivals
@@ -117,14 +123,42 @@ class Vocabulary(Phrases):
             return Split(phrase)
         return split_phrase(phrase, self.attributes, lexicon, is_literal)
 
-    def nouns(self, nouns: Sequence[str], lexicon: Lexicon | None, encode: Encode) -> Nouns:
-        listed = list(map(self.listed, nouns))
+    def _plain(self, splits: Sequence[Split], encode: Encode, shift: Tensor | None) -> Tensor:
+        """Return the nouns' vectors. The `shift` takes a foreign noun's to where English's lie."""
+        listed = [self.listed(split.noun) for split in splits]
         plain = self.vectors(listed, encode)
+        for index, split in enumerate(splits):
+            if split.is_foreign and shift is not None and listed[index] not in self:
+                plain[index] += shift
+        return plain
+
+    def split_twin(
+        self, twin: Twin, lexicon: Lexicon | None, encode: Encode, shift: Tensor
+    ) -> Split:
+        """Split a foreign phrase. For a noun that no glossary has, the tower finds the twin."""
+        if twin.is_listed:
+            return self.split(" ".join([*twin.modifiers, twin.noun]), lexicon, encode)
+        split = split_phrase(" ".join([*twin.modifiers, "object"]), self.attributes, lexicon)
+        split = split._replace(noun=twin.noun, is_foreign=True)
+        cosines = self.rival_directions @ directions(self._plain([split], encode, shift)[0])
+        row = int((cosines + _FREQUENT_TWIN * self.biases[: self.rival_words]).argmax())
+        nearest, head = self.phrase(row), self.listed(twin.head or "")
+        # A compound lies near its own head, whether or not it is a kind of that.
+        if cosines[row] > (_HEAD_COSINE if nearest == head else _SHIFTED_TWIN_COSINE):
+            return split._replace(twin=nearest)
+        return split._replace(head=head)
+
+    def nouns(self, nouns: Sequence[str], lexicon: Lexicon | None, encode: Encode) -> Nouns:
+        splits = list(map(Split, nouns))
+        return self._nouns(splits, self._plain(splits, encode, None), lexicon)
+
+    def _nouns(self, splits: Sequence[Split], plain: Tensor, lexicon: Lexicon | None) -> Nouns:
+        listed = [self.listed(split.noun) for split in splits]
         steps, corrections = plain.new_zeros(2, *plain.shape)
         biases, is_taught = plain.new_zeros(2, len(listed))
         rivals = self.rivals.new_zeros(len(listed), RIVALS)
         for index, form in enumerate(listed):
-            noun, rivals[index] = self._known_as(form, plain[index], lexicon)
+            noun, rivals[index] = self._known_as(splits[index], plain[index], lexicon)
             if noun in self:
                 row = self.row(noun)
                 if noun != form:
@@ -140,13 +174,20 @@ class Vocabulary(Phrases):
         biases = biases.where(is_taught > 0, biases.clamp_min(_LEAST_BIAS))
         return Nouns(vectors + corrections, biases, rivals, is_taught)
 
-    def sought(self, splits: Sequence[Split], lexicon: Lexicon | None, encode: Encode) -> Sought:
+    def sought(
+        self,
+        splits: Sequence[Split],
+        lexicon: Lexicon | None,
+        encode: Encode,
+        shift: Tensor | None = None,
+    ) -> Sought:
         """Return each thing's rows, with the vectors of its phrase, noun and adjectives."""
-        nouns = self.nouns([split.noun for split in splits], lexicon, encode)
+        nouns = self._nouns(splits, self._plain(splits, encode, shift), lexicon)
         words = torch.stack([nouns.vectors, nouns.vectors, 0 * nouns.vectors], 1)
         roles = []
         for index, split in enumerate(splits):
-            known, others = self.attributes.suited(split.attributes, self.is_person(split.noun))
+            is_person = self.is_person(split.twin or split.noun)
+            known, others = self.attributes.suited(split.attributes, is_person)
             roles.append(self.attributes.roles(known))
             if adjectives := [*split.adjectives, *others]:
                 phrase = " ".join([*adjectives, split.noun])
