@@ -9,7 +9,7 @@ import json
 import random
 import subprocess
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -56,7 +56,7 @@ def _tags(suffix: str, chance: random.Random, keywords: set[str]) -> Iterator[st
     def name() -> str:
         return chance.choice(_NAMES)
 
-    ways = [
+    ways: list[Callable[[], list[str]]] = [
         lambda: [f"-XMP-dc:Subject={word}" for word in words()],
         lambda: [f"-XMP-lr:HierarchicalSubject={'|'.join(words())}"],
         lambda: [f"-XMP-digiKam:TagsList={'/'.join(words())}"],

@@ -27,4 +27,4 @@ class _StrictParser(MultiPartParser):
 
 
 def read_forms_strictly() -> None:
-    starlette.requests.MultiPartParser = _StrictParser  # type: ignore[attr-defined,misc]
+    starlette.requests.MultiPartParser = _StrictParser  # type: ignore[attr-defined]

@@ -16,7 +16,7 @@ _HEADERS = (
     ["id", "name", "score", "relevance"],
 )
 _DERIVED = re.compile(
-    r"id|name|sha256|error|date|date_source|companions|vector|score|relevance|source|path"
+    r"id|name|sha256|error|date|date_source|companions|faces|vector|score|relevance|source|path"
     r"|(file|exif|place|about)(\..*)?"
 )
 _KEY = re.compile(r"\.((?:\\.|[^.])*)", re.DOTALL)

@@ -15,7 +15,7 @@ from crosslens.inference.content import Content, stamp_of
 from crosslens.inference.engine import Engine
 from crosslens.inference.model_queue import Priority
 from crosslens.ingest.items import new_id, touch_image
-from crosslens.ingest.prepare import Represented, prepare_texts, prepare_views
+from crosslens.ingest.prepare import prepare_texts, prepare_views
 from crosslens.validation import printable
 from crosslens_errors import ConflictError, InputError, NotFoundError, StorageError
 from crosslens_index.catalogue import (
@@ -34,6 +34,7 @@ from crosslens_index.catalogue.records import (
     ImageItem,
     Location,
     Reason,
+    Represented,
     Source,
     TextItem,
     Tombstone,

@@ -109,7 +109,7 @@ class FileMetadata(BaseModel):
 def _best_source(dates: Mapping[str, datetime]) -> str | None:
     """A correction wins, unless it only repeats the camera's moment, whose local time is better."""
     best = next((source for source in _RECORDS if source in dates), None)
-    recorded = [dates[key] for key in (best, *_OF_DEVICES) if key in dates and key != "file"]
+    recorded = [dates[key] for key in (best or "", *_OF_DEVICES) if key in dates and key != "file"]
     for source in filter(dates.__contains__, _CORRECTIONS):
         date = dates[source]
         comparable = (record for record in recorded if date.tzinfo or not record.tzinfo)
