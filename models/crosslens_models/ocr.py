@@ -2,16 +2,21 @@
 
 Finding lines takes time in proportion to the pixels, and most photos hold a few large words or
 none. So every picture gets a quick pass, and only one that shows much text gets a full pass.
+Lines that may be in a script which RapidOCR's model lacks go on to `ocr_scripts`.
 """
 
 import math
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from importlib.metadata import version
+from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
+import regex
 from PIL import Image
+
+from crosslens_models.ocr_scripts import Cutout, read_scripts
 
 Box = tuple[float, float, float, float]
 
@@ -23,6 +28,11 @@ _DARKEST_PAPER, _PARAGRAPH_SIDE, _INK_SHARE = 90, 64, 0.08
 _PRINT_SIDE, _FLAT_SHARE, _MANY_LINES, _MAX_LINES = 600, 0.5, 6, 500
 _MIN_CONFIDENCE, _STRIDE, _LINE_HEIGHT, _MAX_LINE_WIDTH = 0.7, 32, 48, 4000
 _KEPT_SHARE = 0.75  # A full pass must find this share of the quick pass's lines to replace them.
+# The model gives a letter or a blank for every 8 pixels of a line, and blanks for unknown letters.
+_COLUMN, _LETTER_COLUMNS, _WIDEST_GAP, _SURE_LETTER = 8, 3, 8, 0.8
+# In a photo, a shorter line is seldom text. These are widths, as multiples of the height.
+_SHORTEST_LINE, _SHORTEST_PHOTO_LINE = 1.3, 2
+_TELLTALE = regex.compile(r"[\p{Greek}ăđơưĩũĂĐƠƯĨŨ]")  # It lacks other letters of their alphabets.
 _SETTINGS = {
     "Global.log_level": "critical",
     "Global.use_preprocess_img": False,
@@ -38,6 +48,12 @@ _SETTINGS = {
 class Line(NamedTuple):
     text: str
     box: Box
+
+
+class Reading(NamedTuple):
+    lines: list[Line]
+    scripts: list[str]  # These extra scripts were looked for.
+    has_doubts: bool  # Without any, no other script would add to the lines.
 
 
 def _is_flat(image: Image.Image) -> bool:
@@ -74,7 +90,8 @@ def _straightened(image: Image.Image, corners: np.ndarray) -> Image.Image:
 class OcrReader:
     """Only one thread may use a reader."""
 
-    def __init__(self) -> None:
+    def __init__(self, scripts: Sequence[str] = ()) -> None:
+        self._scripts = list(scripts)
         # ONNX Runtime would report to Microsoft as it is imported, before a call could stop it.
         os.environ["ORT_DISABLE_TELEMETRY"] = "1"
         from rapidocr import RapidOCR  # Slow to import.
@@ -88,23 +105,42 @@ class OcrReader:
         boxes = self._ocr(image.resize(size), use_det=True, use_cls=False, use_rec=False).boxes
         return np.empty((0, 4, 2)) if boxes is None else boxes / np.array(size)
 
-    def read(self, decode: Callable[[int], Image.Image]) -> list[Line]:
-        """Return the lines. `decode(n)` gives the picture with sides of at least n, if it can."""
+    def _recognise(self, line: Image.Image, shortest: float) -> tuple[Cutout, float]:
+        """Return what the model reads in a line, and its confidence."""
+        result = self._ocr(line, use_det=False, use_cls=False, use_rec=True, return_word_box=True)
+        if not result.txts:
+            return Cutout(line, "", 0), 0
+        text, letters = result.txts[0].strip(), result.word_results[0]
+        gaps = np.diff([0, *chain(*letters.word_cols), line.width / _COLUMN])
+        doubt = gaps[gaps > _WIDEST_GAP].sum() / _LETTER_COLUMNS + len(_TELLTALE.findall(text))
+        confidences = zip(result.txts[0], letters.confs, strict=False)
+        doubt += sum(value < _SURE_LETTER for letter, value in confidences if letter.isalnum())
+        doubt = max(doubt, not text) if line.width >= shortest * line.height else 0
+        return Cutout(line, text, float(doubt)), result.scores[0]
+
+    def read(self, decode: Callable[[int], Image.Image]) -> Reading:
+        """Read a picture. `decode(n)` gives it with sides of at least n, if it can."""
         is_document = _is_flat(small := decode(_QUICK_SIDE)) or _shows_print(small)
         pixels = _DOCUMENT_PIXELS if is_document else _QUICK_PIXELS
         if not len(outlines := self._find_lines(small, pixels)):
-            return []
+            return Reading([], self._scripts, has_doubts=False)
         image = small if min(small.size) < _QUICK_SIDE else decode(_FULL_SIDE)
         was_shrunk = image.width * image.height > pixels
         if (is_document or len(outlines) >= _MANY_LINES) and was_shrunk:
             detailed = self._find_lines(image, _FULL_PIXELS)
             # A dim photo's grain, which the quick pass averaged out, can hide the lines.
             outlines = detailed if len(detailed) >= _KEPT_SHARE * len(outlines) else outlines
+        outlines = outlines[:_MAX_LINES]
+        shortest = _SHORTEST_LINE if is_document else _SHORTEST_PHOTO_LINE
+        results = [self._recognise(_straightened(image, corners), shortest) for corners in outlines]
+        others, scripts = read_scripts([cutout for cutout, _ in results], self._scripts)
         lines = []
-        for corners in outlines[:_MAX_LINES]:
-            line = _straightened(image, corners)
-            result = self._ocr(line, use_det=False, use_cls=False, use_rec=True)
-            if result.txts and result.txts[0].strip() and result.scores[0] >= _MIN_CONFIDENCE:
-                x1, y1, x2, y2 = np.r_[corners.min(0), corners.max(0)].clip(0, 1).round(4).tolist()
-                lines.append(Line(result.txts[0].strip(), (x1, y1, x2, y2)))
-        return lines
+        for corners, (cutout, confidence), texts in zip(outlines, results, others, strict=True):
+            # This reading stays if it adds a word, since it is the better one for Latin letters.
+            new = set(cutout.text.split()).difference(*map(str.split, texts))
+            adds_a_word = not texts or any(not _TELLTALE.search(word) for word in new)
+            if cutout.text and confidence >= _MIN_CONFIDENCE and adds_a_word:
+                texts.append(cutout.text)
+            x1, y1, x2, y2 = np.r_[corners.min(0), corners.max(0)].clip(0, 1).round(4).tolist()
+            lines += [Line(text, (x1, y1, x2, y2)) for text in texts]
+        return Reading(lines, scripts, any(cutout.doubt for cutout, _ in results))

@@ -36,7 +36,7 @@ def test_a_receipt_that_lies_in_a_photo_is_read(light):
     grain = np.random.default_rng(0).normal(128, 40, scene.size[::-1]).clip(0, 255)
     scene = Image.blend(scene, Image.fromarray(grain.astype(np.uint8)).convert("RGB"), 0.1)
     scene = scene.point(lambda value: value * light)
-    assert "Order 48213" in [line.text for line in OcrReader().read(lambda _: scene)]
+    assert "Order 48213" in [line.text for line in OcrReader().read(lambda _: scene).lines]
 
 
 def test_onnx_runtime_makes_no_id_to_report_under(tmp_path):
