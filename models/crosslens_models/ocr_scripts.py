@@ -37,7 +37,16 @@ _SCRIPTS = {
     "vietnamese": _Script("vie", "tesseract-ocr-vie", _VIETNAMESE, 1),
 }
 _ACCENTED = regex.compile(r"[\p{Latin}--\p{ASCII}]", regex.VERSION1)
-_SURE, _LIKELY, _TRIED_LINES = 0.85, 0.4, 16
+# A word such as MOCKBA looks the same in Latin letters, so models take it for Latin.
+_LOOKALIKES = {
+    "cyrillic": dict(zip("ABCEHKMOPTXYaceopxy", "АВСЕНКМОРТХУасеорху", strict=True)),
+    "greek": dict(zip("ABEHIKMNOPTXYZ", "ΑΒΕΗΙΚΜΝΟΡΤΧΥΖ", strict=True)),
+}
+# The Cyrillic model may read "you" as three of its own letters, and be sure of them.
+_AS_LATIN = str.maketrans("гикптьһѕіјҮ", "ruknmbhsijY") | str.maketrans(
+    {letter: latin for latin, letter in _LOOKALIKES["cyrillic"].items()}
+)
+_SURE, _LIKELY, _TRIED_LINES = 0.85, 0.25, 16
 
 
 class Cutout(NamedTuple):
@@ -57,7 +66,10 @@ def _models() -> dict[str, str]:
     except (OSError, subprocess.SubprocessError) as error:
         logger.warning("Tesseract doesn't run, so its scripts aren't read: %s", error)
         return {}
-    return {name: names[script.model] for name, script in _SCRIPTS.items() if script.model in names}
+    models = {name: names[one.model] for name, one in _SCRIPTS.items() if one.model in names}
+    if "cyrillic" in models and "eng" in names:
+        models["cyrillic"] += "+eng"  # It alone has no Latin letters, and takes them for its own.
+    return models
 
 
 def extra_scripts(wanted: Sequence[str] = ()) -> list[str]:
@@ -82,6 +94,16 @@ def has_script(text: str, scripts: Collection[str]) -> bool:
     return any(script.letter.search(text) for name, script in _SCRIPTS.items() if name in scripts)
 
 
+def _respelt(text: str, script: str) -> str:
+    """Return the text with the script's letters in each word that looks the same in them."""
+    letters = _LOOKALIKES.get(script, {})
+
+    def respell(word: regex.Match[str]) -> str:
+        return "".join(map(letters.__getitem__, word[0])) if {*word[0]} <= {*letters} else word[0]
+
+    return regex.sub(r"\w+", respell, text)
+
+
 class _Attempt(NamedTuple):
     """What one script's model read in one line."""
 
@@ -101,9 +123,12 @@ class _Attempt(NamedTuple):
 
     def is_sure(self, line: Cutout) -> bool:
         """Return whether it is sure of enough letters, in words that RapidOCR didn't read."""
+        if not self.words:
+            return False
         script = _SCRIPTS[self.script]
-        sure = (text for text, value in self.words if value >= _SURE and text not in line.text)
-        return len(script.letter.findall("".join(sure))) >= script.enough
+        sure = (text for text, value in self.words if value >= _SURE)
+        new = (text for text in sure if text.translate(_AS_LATIN) not in line.text)
+        return len(script.letter.findall("".join(new))) >= script.enough
 
 
 class _Search:
@@ -132,11 +157,17 @@ class _Search:
 
     def best(self, n: int, scripts: Collection[str]) -> _Attempt:
         attempts = (one for one in self._attempts[n].values() if one.script in scripts)
-        return max(attempts, key=lambda one: one.confidence, default=_Attempt("", []))
+        # Sure words come first, since a model's confidence suffers from a line's other scripts.
+        return max(
+            attempts,
+            key=lambda one: (one.is_sure(self.lines[n]), one.confidence),
+            default=_Attempt("", []),
+        )
 
     def find_scripts(self) -> None:
         lines = self.lines
-        left = sorted((n for n, line in enumerate(lines) if line.doubt), key=lambda n: -lines[n].doubt)
+        left = [n for n, line in enumerate(lines) if line.doubt]
+        left.sort(key=lambda n: -lines[n].doubt)
         # RapidOCR reads some of Vietnamese's accented letters, so it would have shown one.
         has_accents = any(_ACCENTED.search(line.text) for line in lines)
         likely = [script for script in self.working if has_accents or script != "vietnamese"]
@@ -152,12 +183,14 @@ class _Search:
             left = [n for n in left[_TRIED_LINES:] if self.best(n, self.found).confidence < _SURE]
 
     def kept(self, n: int) -> list[_Attempt]:
-        """Return the line's best attempt, and any that is sure of words in a second script."""
+        """Return the line's attempts that are sure of some words, or else its best one."""
         line, best = self.lines[n], self.best(n, self.found)
-        if best.confidence < (_LIKELY if line.doubt else _SURE):
-            return []
-        others = (self.best(n, [script]) for script in self.found if script != best.script)
-        return [best, *(one for one in others if line.doubt and one.is_sure(line))]
+        if not line.doubt:
+            is_same = best.text.translate(_AS_LATIN) == line.text
+            return [best] if best.confidence >= _SURE and not is_same else []
+        attempts = (self.best(n, [script]) for script in self.found)
+        sure = [one for one in attempts if one.is_sure(line)]
+        return sure or ([best] if best.confidence >= _LIKELY else [])
 
 
 def read_scripts(
@@ -177,4 +210,9 @@ def read_scripts(
         for n, second in search.read(script, unsure, raw=False).items():
             if second.confidence >= _LIKELY:
                 kept[n].append(second)
-    return [list(dict.fromkeys(one.text for one in line)) for line in kept], search.working
+    texts = [[_respelt(one.text, one.script) for one in attempts] for attempts in kept]
+    for line, of_line in zip(lines, texts, strict=True):
+        if not of_line:
+            respelt = {_respelt(line.text, script) for script in search.found} - {line.text}
+            of_line += sorted(text for text in respelt if not regex.search(r"\p{Latin}", text))
+    return [list(dict.fromkeys(of_line)) for of_line in texts], search.working
