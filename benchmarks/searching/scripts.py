@@ -1,7 +1,7 @@
 """Measure how often a rare word finds its screenshot in each script, and what that costs.
 
-FOLDER holds photos. The baseline is OCR with only its built-in scripts. The vectors come from the
-tests' tiny model, so only the text can find a screenshot.
+FOLDER holds photos. The baseline is OCR with only its built-in scripts. `--tiny` saves most of the
+time, but its random scores outrank some matches, so it shows only which words are `unmatched`.
 """
 
 import io
@@ -36,24 +36,29 @@ def _png(image: Image.Image) -> bytes:
     return file.getvalue()
 
 
-def _found_first(scripts: Iterable[str], count: int, half: int) -> dict[str, object]:
+def _found_first(scripts: Iterable[str], count: int, half: int, model: str) -> dict[str, object]:
     shots = {script: list(islice(screenshots(script, half), count)) for script in scripts}
-    model, results = str(tiny.built_in_bundles() / "default"), dict[str, object]()
+    results: dict[str, object] = {"screenshots_in_each": count}
     with tempfile.TemporaryDirectory() as data, serving(Path(data), model=model) as http:
         for script, drawn in shots.items():
             for n, shot in enumerate(drawn):
                 ok(upload(http, _png(shot.image), id=f"{script}-{n}"))
         consume(OcrBackfill(http.context.settings).run(http.context.reloader.current()))
         for script, drawn in shots.items():
-            misses = [
-                f"{shot.word} ({shot.font})"
-                for n, shot in enumerate(drawn)
-                if not any(
-                    hit["id"] == f"{script}-{n}" and any(match["box"] for match in hit["matches"])
-                    for hit in search(http, shot.word, k=1)
+            unmatched, outranked = [], []
+            for n, shot in enumerate(drawn):
+                hits = search(http, shot.word, k=count * len(shots))
+                ranks = (
+                    rank
+                    for rank, hit in enumerate(hits, 1)
+                    if hit["id"] == f"{script}-{n}" and any(one["box"] for one in hit["matches"])
                 )
-            ]
-            results[script] = {"first": count - len(misses), "of": count, "misses": misses}
+                if (found := next(ranks, None)) is None:
+                    unmatched.append(f"{shot.word} ({shot.font})")
+                elif found > 1:
+                    outranked.append(f"{shot.word} (rank {found})")
+            first = count - len(unmatched) - len(outranked)
+            results[script] = {"first": first, "unmatched": unmatched, "outranked": outranked}
     return results
 
 
@@ -89,13 +94,21 @@ def _compared(files: Iterable[bytes]) -> dict[str, object]:
 @click.option("--photos", default=200, show_default=True, help="To count false text in.")
 @click.option("--camera-photos", default=60, show_default=True, help="Enlarged to 12 megapixels.")
 @click.option("--half", type=click.Choice(["even", "odd"]), default="odd", show_default=True)
+@click.option("--tiny", "is_tiny", is_flag=True, help="Use the tests' model with random weights.")
 def main(
-    folder: Path, count: int, scripts: list[str], photos: int, camera_photos: int, half: str
+    folder: Path,
+    count: int,
+    scripts: list[str],
+    photos: int,
+    camera_photos: int,
+    half: str,
+    is_tiny: bool,
 ) -> None:
     dataset, odd = load_dataset(folder).half(half), int(half == "odd")
     report: dict[str, object] = {"hardware": hardware()}
     if count:
-        report["rare_words"] = _found_first(scripts, count, odd)
+        model = str(tiny.built_in_bundles() / "default") if is_tiny else "default"
+        report["rare_words"] = _found_first(scripts, count, odd, model)
     if photos:
         built_in = (shot for script in BUILT_IN for shot in islice(screenshots(script, odd), 6))
         report["built_in_scripts"] = _compared(_png(shot.image) for shot in built_in)
