@@ -30,8 +30,8 @@ _MIN_CONFIDENCE, _STRIDE, _LINE_HEIGHT, _MAX_LINE_WIDTH = 0.7, 32, 48, 4000
 _KEPT_SHARE = 0.75  # A full pass must find this share of the quick pass's lines to replace them.
 # The model gives a letter or a blank for every 8 pixels of a line, and blanks for unknown letters.
 _COLUMN, _LETTER_COLUMNS, _WIDEST_GAP, _SURE_LETTER = 8, 3, 8, 0.8
-# In a photo, a shorter line is seldom text. These are widths, as multiples of the height.
-_SHORTEST_LINE, _SHORTEST_PHOTO_LINE = 1.3, 2
+# A shorter line is seldom text. These are widths, as multiples of the height.
+_SHORTEST_LINE, _SHORTEST_PHOTO_LINE = 1.3, 2.5
 _TELLTALE = regex.compile(r"[\p{Greek}ăđơưĩũĂĐƠƯĨŨ]")  # It lacks other letters of their alphabets.
 _SETTINGS = {
     "Global.log_level": "critical",
@@ -105,7 +105,7 @@ class OcrReader:
         boxes = self._ocr(image.resize(size), use_det=True, use_cls=False, use_rec=False).boxes
         return np.empty((0, 4, 2)) if boxes is None else boxes / np.array(size)
 
-    def _recognise(self, line: Image.Image, shortest: float) -> tuple[Cutout, float]:
+    def _recognise(self, line: Image.Image, is_screenshot: bool) -> tuple[Cutout, float]:
         """Return what the model reads in a line, and its confidence."""
         result = self._ocr(line, use_det=False, use_cls=False, use_rec=True, return_word_box=True)
         if not result.txts:
@@ -113,14 +113,17 @@ class OcrReader:
         text, letters = result.txts[0].strip(), result.word_results[0]
         gaps = np.diff([0, *chain(*letters.word_cols), line.width / _COLUMN])
         doubt = gaps[gaps > _WIDEST_GAP].sum() / _LETTER_COLUMNS + len(_TELLTALE.findall(text))
-        confidences = zip(result.txts[0], letters.confs, strict=False)
-        doubt += sum(value < _SURE_LETTER for letter, value in confidences if letter.isalnum())
+        if is_screenshot:  # In a photo, blur makes letters of any script unsure.
+            confidences = zip(result.txts[0], letters.confs, strict=False)
+            doubt += sum(value < _SURE_LETTER for letter, value in confidences if letter.isalnum())
+        shortest = _SHORTEST_LINE if is_screenshot else _SHORTEST_PHOTO_LINE
         doubt = max(doubt, not text) if line.width >= shortest * line.height else 0
         return Cutout(line, text, float(doubt)), result.scores[0]
 
     def read(self, decode: Callable[[int], Image.Image]) -> Reading:
         """Read a picture. `decode(n)` gives it with sides of at least n, if it can."""
-        is_document = _is_flat(small := decode(_QUICK_SIDE)) or _shows_print(small)
+        is_flat = _is_flat(small := decode(_QUICK_SIDE))
+        is_document = is_flat or _shows_print(small)
         pixels = _DOCUMENT_PIXELS if is_document else _QUICK_PIXELS
         if not len(outlines := self._find_lines(small, pixels)):
             return Reading([], self._scripts, has_doubts=False)
@@ -131,8 +134,7 @@ class OcrReader:
             # A dim photo's grain, which the quick pass averaged out, can hide the lines.
             outlines = detailed if len(detailed) >= _KEPT_SHARE * len(outlines) else outlines
         outlines = outlines[:_MAX_LINES]
-        shortest = _SHORTEST_LINE if is_document else _SHORTEST_PHOTO_LINE
-        results = [self._recognise(_straightened(image, corners), shortest) for corners in outlines]
+        results = [self._recognise(_straightened(image, corners), is_flat) for corners in outlines]
         others, scripts = read_scripts([cutout for cutout, _ in results], self._scripts)
         lines = []
         for corners, (cutout, confidence), texts in zip(outlines, results, others, strict=True):
