@@ -11,6 +11,7 @@ from pydantic import (
     NonNegativeFloat,
     PositiveFloat,
     PositiveInt,
+    ValidationInfo,
 )
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
@@ -33,6 +34,14 @@ def _base_path(value: str) -> str:
     if re.match(r"/(v1|web|healthz|readyz|metrics|openapi\.json)(/|$)", path):
         raise ValueError("a route of Crosslens has that name")
     return path
+
+
+def _ocr_scripts(names: list[str], info: ValidationInfo) -> list[str]:
+    if names and info.data.get("ocr"):
+        from crosslens_models.ocr_scripts import extra_scripts  # Slow to import.
+
+        extra_scripts(names)
+    return names
 
 
 CommaList = Annotated[list[str], NoDecode, BeforeValidator(_split)]
@@ -62,6 +71,7 @@ class Settings(BaseSettings):
     upgrade_backup: bool = True
     upgrade_backup_dir: Path | None = None
     ocr: bool = True
+    ocr_scripts: Annotated[CommaList, AfterValidator(_ocr_scripts)] = []
     encoding: Annotated[str, AfterValidator(check_encoding)] = "utf-8"
     decimal: Literal["point", "comma"] | None = None
 

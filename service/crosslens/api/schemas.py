@@ -249,6 +249,9 @@ class Info(BaseModel):
     ocr: BackfillReport | None = Field(
         None, description="The progress of reading the text in pictures, unless OCR is off."
     )
+    ocr_scripts: list[str] = Field(
+        [], description="The scripts that this server reads in pictures. It is empty without OCR."
+    )
     catching_up: BackfillReport | None = Field(
         None, description="The progress of reading any older images' dates, places and hashes."
     )

@@ -10,6 +10,7 @@ from crosslens.api.context import CollectionDep, ContextDep, EngineDep, MetricsD
 from crosslens.api.redaction import scan_report_for, upgrade_report_for
 from crosslens.api.schemas import CacheInfo, Counts, Devices, Health, Info, ModelInfo
 from crosslens.api.shared import errors
+from crosslens.maintenance.ocr_backfill import scripts_read
 from crosslens.server_file import INSTANCE_HEADER
 from crosslens_index.catalogue.filters import count_videos
 from crosslens_index.catalogue.schema import KINDS
@@ -59,6 +60,7 @@ def get_info(
         indexing=scan_report_for(caller, indexing),
         repair=backfills.get("repair"),
         ocr=backfills.get("ocr"),
+        ocr_scripts=scripts_read(context.settings),
         catching_up=backfills.get("catching_up"),
         duplicates=backfills.get("duplicates"),
         upgrade=upgrade_report_for(caller, context.upgrade.report if context.upgrade else None),

@@ -20,8 +20,15 @@ _WORD = regex.compile(
     rf"|[[\p{{L}}\p{{Nl}}\p{{No}}]--{_UNSPACED}][[\p{{L}}\p{{M}}\xad]--{_UNSPACED}]*",
     regex.VERSION1,
 )
-# Accents and Hebrew and Arabic vowel points are ignored. Other scripts' marks tell words apart.
-_IGNORED = regex.compile(r"[\u0300-\u036f\u05b0-\u05c7\u064b-\u0652]|[^\p{L}\p{M}\p{N}.,]")
+# Accents, Hebrew and Arabic vowel points, the hamza on a letter and the tatweel are ignored. Other
+# scripts' marks tell words apart.
+_IGNORED = regex.compile(
+    r"[\u0300-\u036f\u05b0-\u05c7\u0640\u064b-\u065f\u0670]|[^\p{L}\p{M}\p{N}.,]"
+)
+# Arabic and Persian keyboards differ in these letters and digits, and writers mix them up.
+_ARABIC = str.maketrans("\u0671\u0649\u06cc\u06a9\u0629", "\u0627\u064a\u064a\u0643\u0647") | {
+    zero + digit: ord("0") + digit for zero in (0x660, 0x6F0) for digit in range(10)
+}
 _STROKED = str.maketrans({"ø": "o", "ł": "l", "đ": "d", "\u0131": "i", "æ": "ae", "œ": "oe"})
 # Those who lack these letters spell them out, as in "Mueller".
 UMLAUTS = {"ä": "ae", "ö": "oe", "ü": "ue", "ø": "oe", "å": "aa"}
@@ -40,6 +47,7 @@ def fold(word: str) -> str:
     if word.isascii():
         return word.lower()
     decomposed = unicodedata.normalize("NFKD", unicodedata.normalize("NFKC", word).casefold())
+    decomposed = decomposed.translate(_ARABIC)
     return unicodedata.normalize("NFC", _IGNORED.sub("", decomposed)).translate(_STROKED)
 
 
