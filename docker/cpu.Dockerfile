@@ -3,6 +3,8 @@ FROM ${BASE}
 
 RUN apt-get update \
  && apt-get install -y --no-install-recommends ca-certificates python3-venv \
+      tesseract-ocr tesseract-ocr-script-arab tesseract-ocr-script-cyrl \
+      tesseract-ocr-script-grek tesseract-ocr-script-hang tesseract-ocr-vie \
  && rm -rf /var/lib/apt/lists/* \
  && python3 -m venv /opt/venv
 ENV PATH=/opt/venv/bin:$PATH PIP_NO_CACHE_DIR=1

@@ -3,6 +3,12 @@ ARG BASE=mambaorg/micromamba:2-debian12-slim
 FROM ${BASE}
 USER root
 
+RUN apt-get update \
+ && apt-get install -y --no-install-recommends \
+      tesseract-ocr tesseract-ocr-script-arab tesseract-ocr-script-cyrl \
+      tesseract-ocr-script-grek tesseract-ocr-script-hang tesseract-ocr-vie \
+ && rm -rf /var/lib/apt/lists/*
+
 # detectron2 brings the torch that it was compiled for. Empty leaves it out, and takes PyPI's torch.
 ARG DETECTRON2=detectron2=0.6=cuda*
 # No GPU is visible during a build, so the solver is told which CUDA to expect.
