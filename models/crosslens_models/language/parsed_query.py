@@ -43,6 +43,10 @@ class Relation:
     subject: int  # An index into the things.
     other: int | None
 
+    @property
+    def ends(self) -> tuple[int, ...]:
+        return (self.subject,) if self.other is None else (self.subject, self.other)
+
 
 @dataclass(frozen=True)
 class ParsedQuery:

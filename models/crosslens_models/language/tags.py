@@ -99,14 +99,18 @@ def _things(runs: Sequence[_Run]) -> list[Thing]:
 
 
 def _relations(runs: Sequence[_Run], things: Sequence[Thing]) -> Iterator[Relation]:
-    placed = {index for index, thing in enumerate(things) if thing.wanted and thing.is_visible}
+    placed = {index for index, thing in enumerate(things) if thing.wanted}
     for run in runs:
         if run.tag in RELATIONS:
             direction, offsets = RELATIONS[run.tag]
             here = sum(thing.span < run.span for thing in things)
             subject, other = (None if offset is None else here + offset for offset in offsets)
             named = [index for index in (subject, other) if index is not None]
-            if all(index in placed for index in named):
+            if not all(index in placed for index in named):
+                continue
+            # A name's box is a face's, which says nothing of "Tom under a tree".
+            is_mixed = len({things[index].is_visible for index in named}) > 1
+            if direction in ("left", "right") or not is_mixed:
                 yield Relation(direction, run.span, named[0], other)
 
 

@@ -38,7 +38,8 @@ _VECTORS_PER_REQUEST = 100
 
 
 def _all_items(server: Connection, target: str, where: str) -> Iterator[Row]:
-    return server.iterate(f"/v1/{target}", filter=where, limit=500, videos=True)
+    videos = {"videos": True} if target == "images" else {}
+    return server.iterate(f"/v1/{target}", filter=where, limit=500, **videos)
 
 
 @click.command()

@@ -24,7 +24,7 @@ def relations_by_faces(
 
     The regions can't place a name. `seen_boxes(row)` gives the box of each thing that they can.
     """
-    ends = {end for each in parsed.relations for end in (each.subject, each.other)} - {None}
+    ends = {end for each in parsed.relations for end in each.ends}
     related = [(n, thing) for n, thing in enumerate(parsed.things) if n in ends]
     probabilities = by_regions.copy()
     for row, found in enumerate(evidence):

@@ -65,16 +65,15 @@ def understand(
     if parts and not (terms or sort or options.boost):
         sort = ["-date"]
 
-    encoded, min_relevance, keywords = None, None, list[Keywords | None]()
+    min_relevance, keywords = None, list[Keywords | None]()
     # The one text that is left is searched as it would be alone.
     lone = next((term for term in dated if term.rest), None) if len(terms) == 1 else None
-    if terms:
-        encode = partial(encode_query, collection=collection, engine=engine, settings=settings)
-        sample = partial(collection.sample_vectors, options.target)
-        with timed("encode"):
-            encoded = TermEncoder(collection.bundle, options, cache(encode), cache(sample)).query(
-                terms
-            )
+    encode = partial(encode_query, collection=collection, engine=engine, settings=settings)
+    sample = partial(collection.sample_vectors, options.target)
+    encoder = TermEncoder(collection.bundle, options, cache(encode), cache(sample))
+    with timed("encode"):
+        encoded = encoder.query(terms) if terms else None
+    if encoded:
         min_relevance = choose_cut_off(encoded, options, bool(sort))
         if options.keywords and options.rerank:
             keywords = _keywords(encoded, lone)

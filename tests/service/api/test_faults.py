@@ -177,13 +177,13 @@ def test_logs_carry_request_ids_and_no_keys(library, redis_server):
     url = redis_server.url.replace("//", "//:secret-redis@")
     with Service(data_dir=library, api_keys="secret-key", redis_url=url) as service:
         good = service.http.post(
-            "/v1/match?key=secret-url",
+            "/v1/match",
             files={"file": blotches(0)},
             data={"text": "a"},
             headers={"Authorization": "Bearer secret-key"},
         )
         service.http.get(
-            "/v1/images/a%0Aforged",
+            "/v1/images/a%0Aforged?key=secret-url",
             headers={"Authorization": "Bearer secret-wrong", "X-Request-Id": "mine-1"},
         )
         service.stop()

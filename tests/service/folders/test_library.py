@@ -292,22 +292,22 @@ def test_an_older_image_gains_its_labels_and_keeps_its_vectors(empty, root, scan
     written = xmp(faces(Ana=0.5), 'photoshop:City="Lisboa"')
     mirrored = video([picture("coffee")], 1, mirrored=True)
     write(root, {"IMG_1.JPG": saved(picture("cat"), xmp=written), "IMG_1_HEVC.MOV": mirrored})
-    write(root, {"b.png.xmp": xmp(keywords("Quux"))})
+    write(root, {"a.png.xmp": xmp(keywords("Quux"))})
     scan()
     before, collection = by_name(empty), empty.context.reloader.current()
     assert len(before["IMG_1.JPG"]["companions"]) == 1
     upside_down = saved(picture("coffee").rotate(180).resize((320, 240)))
     with collection.write() as writer:
         for image in writer.find(ImageItem):
-            kept = {"about": {"keywords": ["Quux"]}} if image.name == "b.png" else {}
+            kept = {"about": {"keywords": ["Quux"]}} if image.name == "a.png" else {}
             writer.amend(replace(image, facts={"inside": {}, **kept}))
             if image.is_video:
                 collection.keep_thumbnail(image.sha256, upside_down)
-    write(root, {"b.png.xmp": b"<x:xmpm"})
+    write(root, {"a.png.xmp": b"<x:xmpm"})
     encoded = metric(empty, "crosslens_encoded_total", kind="image")
     *_, report = FactsBackfill(empty.context.engine).run(collection)
     after = by_name(empty)
-    assert (report.waiting, after.pop("b.png")["about"]["keywords"]) == (1, ["Quux"])
+    assert (report.waiting, after.pop("a.png")["about"]["keywords"]) == (1, ["Quux"])
     assert after.items() <= before.items()
     assert after["IMG_1.JPG"]["about"]["people"] == ["Ana"]
     assert names(search(empty, "in Portugal", min_relevance=0.9)) == ["IMG_1.JPG"]

@@ -35,6 +35,7 @@ class Info:
         videos (int | Unset): The number of videos. Default: 0.
         repair (BackfillReport | None | Unset): The progress of encoding again any vectors of unknown precision.
         ocr (BackfillReport | None | Unset): The progress of reading the text in pictures, unless OCR is off.
+        ocr_scripts (list[str] | Unset): The scripts that this server reads in pictures. It is empty without OCR.
         catching_up (BackfillReport | None | Unset): The progress of reading any older images' dates, places and hashes.
         duplicates (BackfillReport | None | Unset): The progress of comparing the pictures that look alike.
         upgrade (None | Unset | UpgradeReport): The progress of moving up to the model's current edition, if one is due.
@@ -53,6 +54,7 @@ class Info:
     videos: int | Unset = 0
     repair: BackfillReport | None | Unset = UNSET
     ocr: BackfillReport | None | Unset = UNSET
+    ocr_scripts: list[str] | Unset = UNSET
     catching_up: BackfillReport | None | Unset = UNSET
     duplicates: BackfillReport | None | Unset = UNSET
     upgrade: None | Unset | UpgradeReport = UNSET
@@ -100,6 +102,10 @@ class Info:
             ocr = self.ocr.to_dict()
         else:
             ocr = self.ocr
+
+        ocr_scripts: list[str] | Unset = UNSET
+        if not isinstance(self.ocr_scripts, Unset):
+            ocr_scripts = self.ocr_scripts
 
         catching_up: dict[str, Any] | None | Unset
         if isinstance(self.catching_up, Unset):
@@ -152,6 +158,8 @@ class Info:
             field_dict["repair"] = repair
         if ocr is not UNSET:
             field_dict["ocr"] = ocr
+        if ocr_scripts is not UNSET:
+            field_dict["ocr_scripts"] = ocr_scripts
         if catching_up is not UNSET:
             field_dict["catching_up"] = catching_up
         if duplicates is not UNSET:
@@ -239,6 +247,8 @@ class Info:
 
         ocr = _parse_ocr(d.pop("ocr", UNSET))
 
+        ocr_scripts = cast(list[str], d.pop("ocr_scripts", UNSET))
+
         def _parse_catching_up(data: object) -> BackfillReport | None | Unset:
             if data is None:
                 return data
@@ -312,6 +322,7 @@ class Info:
             videos=videos,
             repair=repair,
             ocr=ocr,
+            ocr_scripts=ocr_scripts,
             catching_up=catching_up,
             duplicates=duplicates,
             upgrade=upgrade,

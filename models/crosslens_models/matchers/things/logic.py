@@ -35,7 +35,9 @@ def logic_arrays(parsed_queries: Sequence[ParsedQuery | None]) -> dict[str, np.n
             ends[text, n, 0, 1 + relation.subject] = 1
             ends[text, n, 1, 0 if relation.other is None else 1 + relation.other] = 1
             is_strict = parsed.is_list or relation.direction in ("left", "right")
-            steps[text, n] = *_STEPS[relation.direction], 1 if is_strict else _VERTICAL_WEIGHT
+            related = (parsed.things[end] for end in relation.ends)
+            if all(thing.is_visible for thing in related):  # No region is known to show a name.
+                steps[text, n] = *_STEPS[relation.direction], 1 if is_strict else _VERTICAL_WEIGHT
     arrays = {"members": members, "unwanted": unwanted, "ends": ends, "steps": steps}
     return {**arrays, "is_list": np.array([parsed.is_list for parsed in queries])}
 
