@@ -58,6 +58,7 @@ def test_real_things_stay_visible(parse_query, text):
             False,
         ),
         ("Tom left of Anna", ["TOM", "ANNA"], "", True),
+        ("Tom under a tree", ["TOM", "tree"], "a tree", False),
         ("Liam is happy", ["LIAM"], "happy", False),
         ("Emma am Strand", ["EMMA", "strand"], "am strand", False),
     ],
@@ -65,7 +66,7 @@ def test_real_things_stay_visible(parse_query, text):
 def test_a_name_is_a_thing_of_its_own(parse_query, text, things, description, is_list):
     parsed = parse_query(text)
     assert (summary(parsed), parsed.description, parsed.is_list) == (things, description, is_list)
-    assert not parsed.relations
+    assert [relation.ends for relation in parsed.relations] == [(0, 1)] * ("left of" in text)
 
 
 @pytest.mark.parametrize(
