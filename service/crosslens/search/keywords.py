@@ -60,6 +60,7 @@ class Keywords(NamedTuple):
     is_plain_list: bool = False  # Its things, all of usual words, are all that the query says.
     is_truncated: bool = False  # Some words outside the quotes aren't looked for.
     words: Sequence[TypedWord] = ()  # These stand outside quotes and codes, so their form may vary.
+    is_unread: bool = False  # It is foreign, and neither the tower nor a glossary knows its words.
 
 
 def choose_keywords(text: str, query: EncodedQuery, ignored: Sequence[Span]) -> Keywords:
@@ -86,6 +87,8 @@ def choose_keywords(text: str, query: EncodedQuery, ignored: Sequence[Span]) -> 
     # Mr Williams is not several Williams.
     fixed = set(phrase_of(text)) - {word.folded for word in words if not word.is_name}
 
+    is_listed = any(thing.twin and thing.twin.is_listed for thing in things)
+
     def forms_of(phrase: Phrase) -> Term:
         return [phrase] if phrase[-1] in fixed else english_forms(phrase)
 
@@ -104,6 +107,7 @@ def choose_keywords(text: str, query: EncodedQuery, ignored: Sequence[Span]) -> 
         bool(things and parsed and parsed.is_list and not unusual),
         len(unquoted) > _MAX_TERMS,
         words,
+        bool(unusual) and unusual == terms and not (text.isascii() or is_listed),
     )
 
 

@@ -96,8 +96,13 @@ class Labels:
         self.requires_quotes = bool(keywords.quoted) and all(
             self._exists([phrase]) for phrase in keywords.quoted
         )
-        telling = None if keywords.has_conditions else self._listing(keywords.telling)
-        self._is_telling = 0 < len(telling or ()) <= max(_MIN_FEW, _FEW * size)
+
+        def is_rare(terms: Sequence[Term]) -> bool:
+            items = None if keywords.has_conditions else self._listing(terms)
+            return 0 < len(items or ()) <= max(_MIN_FEW, _FEW * size)
+
+        self._is_telling = is_rare(keywords.telling)
+        self._is_rare_and_unread = keywords.is_unread and is_rare([keywords.whole])
         self.selections = list(self._selections())
         self.has_any = bool(self.selections) or any(self.has_thing)
 
@@ -228,6 +233,9 @@ class Labels:
             in_a_row = [mention for mention in in_a_row if mention.strength > CODE]
         # Each of these is a reason for the whole query to match, with its strength.
         reasons = [(max(strongest(in_a_row), is_id), in_a_row)]
+        if self._is_rare_and_unread and in_a_row:
+            # The model takes such a word for any writing in its script, so it counts as a code.
+            reasons.append((CODE * max(map(find.fidelity, in_a_row)), in_a_row))
         quoted = [find.literal(phrase, texts) for phrase in keywords.quoted]
         if has_quotes := bool(quoted) and all(quoted):
             reasons.append((_PART_OF_QUERY if keywords.terms else WORD, list(chain(*quoted))))

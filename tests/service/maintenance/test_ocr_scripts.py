@@ -67,6 +67,14 @@ def test_each_script_is_found_by_itself_and_its_words_have_a_box(mixed, row, scr
         assert 400 * (match["box"][1] + match["box"][3]) / 2 == pytest.approx(45 + 60 * row, abs=10)
 
 
+def test_a_rare_word_that_the_model_cannot_read_is_as_sure_as_a_code(mixed):
+    assert (
+        search(mixed, "Ναύπακτος")[0]["relevance"]
+        > 0.999
+        > search(mixed, "Okonkwo")[0]["relevance"]
+    )
+
+
 def test_a_latin_line_among_other_scripts_is_stored_once(mixed):
     assert [match["context"] for match in picture_matches(mixed, "48213")] == [
         "Okonkwo Bakery 48213"
