@@ -34,7 +34,7 @@ def _cpu_seconds(work: Callable[[], object]) -> float:
     return time.process_time() - start
 
 
-def _index(data_dir: Path, name: str, files: dict[str, bytes]) -> dict[str, float]:
+def index_files(data_dir: Path, name: str, files: dict[str, bytes]) -> dict[str, float]:
     """Index the files, and return the CPU seconds per file. A resumed run understates them."""
     (folder := data_dir.with_name(name)).mkdir(parents=True, exist_ok=True)
     for file, data in files.items():
@@ -94,9 +94,9 @@ def main(folder: Path, count: int, camera_photos: int, work_dir: Path) -> None:
     jpegs = synthetic.twelve_megapixel_jpegs(dataset, camera_photos)
     large = {f"{n}.jpg": jpeg for n, jpeg in enumerate(jpegs)}
     seconds = {
-        "photos": _index(data_dir, "photos", photos),
-        "documents": _index(data_dir, "documents", pages),
-        "camera": _index(work_dir / "large", "camera", large),
+        "photos": index_files(data_dir, "photos", photos),
+        "documents": index_files(data_dir, "documents", pages),
+        "camera": index_files(work_dir / "large", "camera", large),
     }
     click.echo(json.dumps(seconds), err=True)
     searches = _searched(data_dir, dataset, documents)

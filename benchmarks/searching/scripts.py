@@ -1,7 +1,6 @@
 """Measure how often a rare word finds its screenshot in each script, and what that costs.
 
-FOLDER holds photos. The baseline is OCR with only its built-in scripts. `--tiny` saves most of the
-time, but its random scores outrank some matches, so it shows only which words are `unmatched`.
+FOLDER holds photos. The baseline is OCR with only its built-in scripts.
 """
 
 import io
@@ -12,21 +11,18 @@ from itertools import islice
 from pathlib import Path
 
 import click
-from more_itertools import consume
 from PIL import Image
 
 from benchmarks import synthetic
+from benchmarks.searching.pictures import index_files
 from benchmarks.searching.screenshots import SCRIPTS, screenshots
-from benchmarks.shared import hardware
+from benchmarks.shared import hardware, started
 from crosslens.cli.output import print_json
 from crosslens.cli.shared import FOLDER
 from crosslens.folders.datasets import load_dataset
-from crosslens.maintenance.ocr_backfill import OcrBackfill
 from crosslens.media.images import decode_image
 from crosslens_models.ocr import OcrReader
 from crosslens_models.ocr_scripts import BUILT_IN, extra_scripts
-from tests.support import tiny
-from tests.support.api import ok, search, serving, upload
 
 EXTRA = [script for script in SCRIPTS if script not in BUILT_IN]
 
@@ -36,29 +32,24 @@ def _png(image: Image.Image) -> bytes:
     return file.getvalue()
 
 
-def _found_first(scripts: Iterable[str], count: int, half: int, model: str) -> dict[str, object]:
+def _found_first(scripts: Iterable[str], count: int, half: int) -> dict[str, object]:
     shots = {script: list(islice(screenshots(script, half), count)) for script in scripts}
+    files = {f"{name}-{n}.png": _png(shots[name][n].image) for name in shots for n in range(count)}
     results: dict[str, object] = {"screenshots_in_each": count}
-    with tempfile.TemporaryDirectory() as data, serving(Path(data), model=model) as http:
-        for script, drawn in shots.items():
-            for n, shot in enumerate(drawn):
-                ok(upload(http, _png(shot.image), id=f"{script}-{n}"))
-        consume(OcrBackfill(http.context.settings).run(http.context.reloader.current()))
-        for script, drawn in shots.items():
-            unmatched, outranked = [], []
-            for n, shot in enumerate(drawn):
-                hits = search(http, shot.word, k=count * len(shots))
-                ranks = (
-                    rank
-                    for rank, hit in enumerate(hits, 1)
-                    if hit["id"] == f"{script}-{n}" and any(one["box"] for one in hit["matches"])
-                )
-                if (found := next(ranks, None)) is None:
-                    unmatched.append(f"{shot.word} ({shot.font})")
-                elif found > 1:
-                    outranked.append(f"{shot.word} (rank {found})")
-            first = count - len(unmatched) - len(outranked)
-            results[script] = {"first": first, "unmatched": unmatched, "outranked": outranked}
+    with tempfile.TemporaryDirectory() as folder:
+        index_files(data := Path(folder, "data"), "screenshots", files)
+        with started("crosslens", "serve", "--data-dir", data) as server:
+            for script, drawn in shots.items():
+                unmatched, outranked = [], []
+                for n, shot in enumerate(drawn):
+                    hits = server.search(shot.word, k=len(files))["results"]
+                    rank = [hit["name"] for hit in hits].index(f"{script}-{n}.png")
+                    if not any(match["box"] for match in hits[rank]["matches"]):
+                        unmatched.append(f"{shot.word} ({shot.font})")
+                    elif rank:
+                        outranked.append(f"{shot.word} (rank {rank + 1})")
+                first = count - len(unmatched) - len(outranked)
+                results[script] = {"first": first, "unmatched": unmatched, "outranked": outranked}
     return results
 
 
@@ -94,7 +85,6 @@ def _compared(files: Iterable[bytes]) -> dict[str, object]:
 @click.option("--photos", default=200, show_default=True, help="To count false text in.")
 @click.option("--camera-photos", default=60, show_default=True, help="Enlarged to 12 megapixels.")
 @click.option("--half", type=click.Choice(["even", "odd"]), default="odd", show_default=True)
-@click.option("--tiny", "is_tiny", is_flag=True, help="Use the tests' model with random weights.")
 def main(
     folder: Path,
     count: int,
@@ -102,13 +92,11 @@ def main(
     photos: int,
     camera_photos: int,
     half: str,
-    is_tiny: bool,
 ) -> None:
     dataset, odd = load_dataset(folder).half(half), int(half == "odd")
     report: dict[str, object] = {"hardware": hardware()}
     if count:
-        model = str(tiny.built_in_bundles() / "default") if is_tiny else "default"
-        report["rare_words"] = _found_first(scripts, count, odd, model)
+        report["rare_words"] = _found_first(scripts, count, odd)
     if photos:
         built_in = (shot for script in BUILT_IN for shot in islice(screenshots(script, odd), 6))
         report["built_in_scripts"] = _compared(_png(shot.image) for shot in built_in)

@@ -130,7 +130,7 @@ def _encode_lacking(
         lacking = {
             e: kept for e, kept in every.items() if not representations.of_views(reader, *kept[:2])
         }
-    bundle, encoded = collection.bundle, {}
+    bundle, encoded = collection.bundle, dict[int, Represented]()
     for entry, kept in lacking.items():
         if isinstance(kept.item, TextItem):
             texts = prepare_texts(engine, bundle, [kept.item.text], Priority.WRITE)
