@@ -1,6 +1,7 @@
 """A server's background work reaches the collections that are closed."""
 
 import threading
+from dataclasses import replace
 
 import pytest
 
@@ -9,6 +10,7 @@ from crosslens.folders import events, shared_watch
 from crosslens.folders.sources import open_source
 from crosslens.maintenance import background, workers
 from crosslens.settings import Settings
+from crosslens_index.catalogue.records import ImageItem
 from crosslens_index.catalogue.schema import bin_entries, images, representations
 from tests.support.api import ok, serving, upload, within
 from tests.support.photos import blotches
@@ -76,7 +78,7 @@ def test_backfills_and_the_bins_expiry_reach_a_closed_collection(http):
     side.delete("/v1/images/1", params={"collection": "a", "bin": True}).raise_for_status()
     wait_until_closed(http)
     with elsewhere(http, "a") as storage, storage.write() as writer:
-        writer.run(images.update().values(facts=None))
+        writer.amend(replace(writer.require(ImageItem, "0"), facts=None))
         writer.run(bin_entries.update().values(deleted=0))
     wait_until(lambda: not count(http, "a", images, images.c.facts.is_(None)), pause=0.2)
     wait_until(lambda: count(http, "a", representations) == 1, pause=0.2)

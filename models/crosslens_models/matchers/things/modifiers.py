@@ -47,8 +47,8 @@ def split_phrase(
 
     A dictionary has "black cat" as well as "red panda". `is_literal` tells the two apart.
 
-    >>> split_phrase("two red and white sea horses", {"red", "white"}, None)
-    Split(noun='sea horses', attributes=('red', 'white'), adjectives=(), number='two')
+    >>> split_phrase("two red and white sea horses", {"red", "white"}, None)[:4]
+    ('sea horses', ('red', 'white'), (), 'two')
     """
 
     def usage(text: str) -> Usage:
