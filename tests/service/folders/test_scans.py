@@ -55,8 +55,14 @@ def test_an_interrupted_scan_resumes_and_prunes_nothing(empty, scan, root):
     (root / "a.png").unlink()
     for seed in range(10, 16):
         (root / f"{seed}.png").write_bytes(blotches(seed))
-    stop = threading.Event()
-    scan(stop=stop, on_progress=lambda report: report.added and stop.set())
+
+    class AfterTheFirstPhoto(threading.Event):
+        """A stop that waited for a progress report could come after the last photo."""
+
+        def is_set(self):
+            return len(by_name(empty)) > 2
+
+    scan(stop=AfterTheFirstPhoto())
     assert "a.png" in by_name(empty)
     assert 0 < scan().added < 6
     assert (len(by_name(empty)), metric(empty, "crosslens_encoded_total")) == (7, 8)
