@@ -1,7 +1,6 @@
 """Decodes a TIFF of floating-point samples through OpenCV. Pillow reads only some grey ones."""
 
 from contextlib import suppress
-from typing import IO
 
 import numpy as np
 from PIL import Image
@@ -14,14 +13,10 @@ from crosslens_errors import InputError
 _FLOAT, _BYTES_PER_SAMPLE = 3, 20
 
 
-def float_tiff_tags(stream: IO[bytes], head: bytes) -> Image.Exif | None:
-    with suppress(Exception):
-        if head.startswith((b"II", b"MM")):
-            stream.seek(0)
-            (tags := Image.Exif()).load_from_fp(stream)
-            is_float = _FLOAT in np.ravel(tags[Base.SampleFormat])
-            return tags if is_float and tags[Base.BitsPerSample] != 32 else None
-    return None
+def is_float_tiff(tags: Image.Exif) -> bool:
+    with suppress(Exception):  # Pillow parses a tag only when it is asked for.
+        return _FLOAT in np.ravel(tags[Base.SampleFormat]) and tags[Base.BitsPerSample] != 32
+    return False
 
 
 def open_float_tiff(data: bytes, tags: Image.Exif, limits: Limits) -> OpenedImage:

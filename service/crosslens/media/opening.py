@@ -1,5 +1,6 @@
 """Chooses the decoder by a file's first bytes, and loads the pixels."""
 
+from contextlib import suppress
 from typing import IO, Any
 
 import numpy as np
@@ -7,7 +8,7 @@ import pillow_heif
 from PIL import Image, PngImagePlugin
 
 from crosslens.media.avif import is_avif, open_avif
-from crosslens.media.float_tiff import float_tiff_tags, open_float_tiff
+from crosslens.media.float_tiff import is_float_tiff, open_float_tiff
 from crosslens.media.formats import PILLOW_FORMATS
 from crosslens.media.jpeg_xl import is_jpeg_xl, open_jpeg_xl
 from crosslens.media.limits import Limits
@@ -32,14 +33,25 @@ def open_image(stream: IO[bytes], size: int, min_side: int | None, limits: Limit
         return open_jpeg_xl(read_all(), limits)
     if is_avif(head):
         return open_avif(read_all())
-    if may_be_raw(stream, head) and (raw := open_raw(read_all(), min_side, limits)):
+    tags = _tiff_tags(stream, head)
+    if may_be_raw(head, tags) and (raw := open_raw(read_all(), min_side, limits)):
         return raw
-    if tags := float_tiff_tags(stream, head):
+    if is_float_tiff(tags):
         return open_float_tiff(read_all(), tags, limits)
     stream.seek(0)
     file = Image.open(stream, formats=PILLOW_FORMATS)
     subtype = "jpeg" if file.format == "MPO" else str(file.format).lower()
     return OpenedImage(file, f"image/{subtype}", colours=_colours(file, head))
+
+
+def _tiff_tags(stream: IO[bytes], head: bytes) -> Image.Exif:
+    """Return a TIFF's first directory. Any other file has no tags."""
+    tags = Image.Exif()
+    if head.startswith((b"II", b"MM")):
+        stream.seek(0)
+        with suppress(Exception):
+            tags.load_from_fp(stream)
+    return tags
 
 
 def _colours(file: Image.Image, head: bytes) -> Colours | None:

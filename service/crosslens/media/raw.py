@@ -3,7 +3,7 @@
 import io
 import struct
 from contextlib import suppress
-from typing import IO, Any
+from typing import Any
 
 from PIL import Image
 from PIL.ExifTags import IFD, Base
@@ -20,17 +20,14 @@ _CANON_BOXES = {b"CMT1": None, b"CMT2": IFD.Exif, b"CMT4": IFD.GPSInfo}
 _SENSOR_LAYOUTS = 32803, 34892
 
 
-def may_be_raw(stream: IO[bytes], head: bytes) -> bool:
+def may_be_raw(head: bytes, tags: Image.Exif) -> bool:
     """Tell a RAW from a TIFF. Most RAWs are TIFFs, in which Pillow finds only a small preview."""
     if head.startswith(_RAW_HEADS) or head[8:12] in (b"crx ", b"CR\2\0"):
         return True
-    with suppress(Exception):
-        if head[:4] in _TIFF_HEADS.values():
-            stream.seek(0)
-            (tags := Image.Exif()).load_from_fp(stream)
-            is_sensor = tags.get(Base.PhotometricInterpretation) in _SENSOR_LAYOUTS
-            has_other_images = Base.SubIFDs in tags or Base.ImageWidth not in tags
-            return is_sensor or Base.DNGVersion in tags or (Base.Make in tags and has_other_images)
+    with suppress(Exception):  # Pillow parses a tag only when it is asked for.
+        is_sensor = tags.get(Base.PhotometricInterpretation) in _SENSOR_LAYOUTS
+        has_other_images = Base.SubIFDs in tags or Base.ImageWidth not in tags
+        return is_sensor or Base.DNGVersion in tags or (Base.Make in tags and has_other_images)
     return False
 
 
