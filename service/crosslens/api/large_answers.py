@@ -14,10 +14,11 @@ from crosslens.inference.turns import give_way
 def in_pieces(answer: BaseModel) -> Response:
     """The answer has `results`, and its route declares its type as the `response_model`."""
     results: Sequence[BaseModel] = vars(answer)["results"]
-    pieces = []
-    for result in results:
+    pieces = [b'{"results":[']
+    for number, result in enumerate(results):
         give_way()
-        pieces.append(result.model_dump_json())
+        pieces += b"," if number else b"", result.model_dump_json().encode()
     rest = answer.model_dump_json(exclude={"results"}).removeprefix("{")
-    parts = '{"results":[', ",".join(pieces), "]" if rest == "}" else "],", rest
-    return Response("".join(parts), media_type="application/json")
+    pieces += b"]" if rest == "}" else b"],", rest.encode()
+    # Python lets other threads run while it joins many bytes, but not while it joins strings.
+    return Response(b"".join(pieces), media_type="application/json")

@@ -80,6 +80,18 @@ class Turn:
 current_turn: ContextVar[Turn | None] = ContextVar("current_turn", default=None)
 
 
+@contextmanager
+def behind_searches() -> Iterator[None]:
+    """Make background work give way as a long request does."""
+    turn = Turn(LONG_SECONDS)
+    turn.begin(is_search=False)
+    token = current_turn.set(turn)
+    try:
+        yield
+    finally:
+        current_turn.reset(token)
+
+
 def give_way() -> None:
     """Call this often in a request's long loops, where it holds no lock that a search needs."""
     if turn := current_turn.get():

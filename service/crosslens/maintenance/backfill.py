@@ -13,6 +13,7 @@ from tqdm import tqdm
 
 from crosslens.collection.collection import Collection
 from crosslens.collection.reloader import CollectionReloader
+from crosslens.inference.turns import behind_searches
 from crosslens_errors import InputError, NotFoundError
 
 Key = TypeVar("Key")
@@ -55,7 +56,8 @@ class Backfill(ABC, Generic[Key]):
         due, done, tried = due or self.due(collection), 0, 0
         yield BackfillReport(due.total)
         for batch in due.batches:
-            with suppress(InputError, NotFoundError):  # The file is away, changed or damaged.
+            # These errors mean that the file is away, changed or damaged.
+            with behind_searches(), suppress(InputError, NotFoundError):
                 done += self.do(collection, batch)
             tried += len(batch)
             yield BackfillReport(due.total, done, tried - done)

@@ -18,6 +18,7 @@ from crosslens.collection.reloader import CollectionReloader
 from crosslens.collection.stored_bundle import REINDEX_LOCK
 from crosslens.inference.engine import Engine
 from crosslens.inference.model_queue import client_left
+from crosslens.inference.turns import behind_searches
 from crosslens.maintenance.reindex import Reindex, drop_old_encodings
 from crosslens.settings import MEGABYTE, Settings
 from crosslens_errors import CrosslensError, ModelChangedError, StorageFullError
@@ -130,7 +131,8 @@ class UpgradeWorker:
                 rest = _REST_PER_SECOND_COUNTING * (time.monotonic() - began)
                 self._retry_at = time.monotonic() + max(rest, _MIN_REST_SECONDS)
                 return
-            self._encode(reindex, name, stop)
+            with behind_searches():
+                self._encode(reindex, name, stop)
             if stop.is_set() or self._waits_for_files(reindex, name) or not reindex.has_caught_up:
                 return
             with collection.write() as writer:

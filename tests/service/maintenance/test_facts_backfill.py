@@ -1,9 +1,13 @@
 import io
+import threading
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
 import numpy as np
+import pytest
 from PIL import Image, PngImagePlugin
 
+from crosslens.inference import turns
 from crosslens.maintenance.facts_backfill import FactsBackfill
 from crosslens_index.catalogue.records import ImageItem
 from tests.support.api import cli, metric, ok, search_image, upload
@@ -36,3 +40,28 @@ def test_a_long_picture_gains_tiles_and_a_misread_one_its_colours(empty, monkeyp
     small = Image.open(io.BytesIO(empty.get("/v1/images/hdr/thumbnail").content))
     assert np.abs(np.asarray(small, float) - coffee.resize(small.size)).mean() < 6
     cli("check", "--dry-run", "--data-dir", context.settings.data_dir)
+
+
+@pytest.mark.tiny
+def test_a_backfill_keeps_still_during_a_search(empty, monkeypatch):
+    ok(upload(empty, photo("cat"), id="cat"))
+    collection, is_awaited = empty.context.reloader.current(), threading.Event()
+    with collection.write() as writer:
+        writer.amend(replace(writer.get(ImageItem, id="cat"), facts=None))
+
+    class Search(turns.Turn):
+        def wait(self, seconds):
+            is_awaited.set()
+            super().wait(seconds)
+
+    monkeypatch.setattr(turns, "_MAX_PAUSE_SECONDS", 100)
+    (search := Search()).begin(is_search=True)
+    search.stop_clock()
+    with ThreadPoolExecutor() as pool:
+        reports = pool.submit(list, FactsBackfill(empty.context.engine).run(collection))
+        try:
+            assert is_awaited.wait(60)
+            assert not reports.done()
+        finally:
+            search.end()
+    assert reports.result()[-1].done == 1
