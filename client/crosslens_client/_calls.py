@@ -363,12 +363,18 @@ def update(
     *,
     metadata: Json | None = None,
     captions: str | Sequence[str] | None = None,
+    caption_edits: Sequence[Json] | None = None,
     if_match: str | None = None,
+    bin: bool = False,
 ) -> Call[models.Image]:
-    """Merge `metadata` into an image's, where None removes a key, and replace its captions."""
-    body = _fields(metadata=metadata, captions=_as_list(captions))
-    read = _parsed(models.Image.from_dict)
-    return Call("PATCH", _path("images", id), read, json=body, headers=_if_match(if_match))
+    """Merge `metadata` into an image's, where None removes a key, and replace or edit its captions.
+
+    With `bin`, a caption that this deletes can be restored.
+    """
+    edits = [dict(edit) for edit in caption_edits] if caption_edits else None
+    body = _fields(metadata=metadata, captions=_as_list(captions), caption_edits=edits)
+    path, read = _path("images", id), _parsed(models.Image.from_dict)
+    return Call("PATCH", path, read, _flags(bin=bin), json=body, headers=_if_match(if_match))
 
 
 def delete(id: str, *, if_match: str | None = None, bin: bool = False) -> Call[None]:

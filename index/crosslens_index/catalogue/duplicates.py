@@ -10,7 +10,13 @@ from typing import Protocol
 import sqlalchemy as sa
 
 from crosslens_index.catalogue.filters import Filter
-from crosslens_index.catalogue.schema import IS_UNCOMPARED, companions, images, perceptual_hashes
+from crosslens_index.catalogue.schema import (
+    IS_UNCOMPARED,
+    companions,
+    images,
+    perceptual_hashes,
+    texts,
+)
 from crosslens_index.catalogue.transactions import IN_LIST, Reader, WriteTransaction
 
 _SHA256, _SINCE = perceptual_hashes.c.sha256, perceptual_hashes.c.uncompared_since
@@ -29,6 +35,11 @@ _GROUPS_OF_IMAGES = (
     sa.select(images.c.pk, sa.func.coalesce(_GROUP, images.c.sha256))
     .outerjoin_from(images, perceptual_hashes, _SAME_CONTENT)
     .where(images.c.pk.in_(IN_LIST))
+)
+_CAPTION_COUNTS = (
+    sa.select(texts.c.image_pk, sa.func.count())
+    .where(texts.c.image_pk.in_(IN_LIST))
+    .group_by(texts.c.image_pk)
 )
 
 
@@ -102,6 +113,11 @@ def form_group(writer: WriteTransaction, hashes: Collection[str]) -> None:
 
 def groups_of(reader: Reader, image_pks: Sequence[int]) -> dict[int, str]:
     return {row[0]: row[1] for row in reader.rows_in(_GROUPS_OF_IMAGES, image_pks)}
+
+
+def count_captions(reader: Reader, image_pks: Sequence[int]) -> dict[int, int]:
+    """An image with no caption is left out."""
+    return {row[0]: row[1] for row in reader.rows_in(_CAPTION_COUNTS, image_pks)}
 
 
 def hash_of(reader: Reader, sha256: str) -> bytes:

@@ -122,8 +122,9 @@ def patch_image(
     settings: SettingsDep,
     response: Response,
     if_match: IfMatch = None,
+    to_bin: ToBin = False,
 ) -> Image:
-    """Change an image's metadata or captions."""
+    """Change an image's metadata and captions. Either all of it is done, or nothing."""
     removed = {name for name in patch.model_fields_set if getattr(patch, name) is None}
     item = update_image(
         collection,
@@ -134,6 +135,8 @@ def patch_image(
         metadata={} if "metadata" in removed else patch.metadata,
         merge="metadata" not in removed,
         if_match=if_match,
+        bin_captions=to_bin,
+        caption_edits=patch.caption_edits,
     )
     return _answer(collection, item, response)
 

@@ -6,6 +6,7 @@ from fastapi import UploadFile
 from pydantic import BaseModel, Field, create_model, field_validator
 
 from crosslens.folders.report import ScanReport
+from crosslens.ingest.captions import MAX_CAPTIONS, CaptionEdit
 from crosslens.ingest.items import etag
 from crosslens.ingest.manifest_lines import Texts
 from crosslens.maintenance.backfill import BackfillReport
@@ -14,6 +15,7 @@ from crosslens.media.file_metadata import DATE_SOURCES
 from crosslens.notes import Notes
 from crosslens.search.schemas import BOX, COMPANIONS, Region
 from crosslens.validation import ID_PATTERN, RequestModel
+from crosslens_index.catalogue.api_keys import Role
 from crosslens_index.catalogue.fields import FIELDS
 from crosslens_index.catalogue.records import TextItem
 
@@ -83,6 +85,12 @@ class ImagePatch(RequestModel):
 
     metadata: dict[str, Any] | None = Field(None, examples=[{"price": 18, "sale": None}])
     captions: Texts | None = Field(None, description="Replaces the image's captions.")
+    caption_edits: list[CaptionEdit] = Field(
+        [],
+        max_length=MAX_CAPTIONS,
+        fail_fast=True,
+        description="Adds, rewords and deletes single captions, and leaves the others.",
+    )
 
 
 def _fields_model(group: str) -> Any:
@@ -233,6 +241,13 @@ class CacheInfo(BaseModel):
     available: bool
 
 
+class CallerInfo(BaseModel):
+    role: Role = Field(description="It is `admin` if the server needs no key.")
+    key_id: str | None = Field(description="Only a key that was issued has an id.")
+    collections: int = Field(description="The number of collections that the key has.")
+    has_all_collections: bool = Field(description="Whether it also has those that come later.")
+
+
 class Info(BaseModel):
     version: str
     model: ModelInfo
@@ -241,7 +256,7 @@ class Info(BaseModel):
     videos: int = Field(0, description="The number of videos.")
     cache: CacheInfo
     indexing: ScanReport | None = Field(
-        description="The progress of indexing all served folders. It is null if there are none."
+        description="The progress of indexing all the folders. It is null if there are none."
     )
     repair: BackfillReport | None = Field(
         None, description="The progress of encoding again any vectors of unknown precision."
@@ -261,6 +276,8 @@ class Info(BaseModel):
     upgrade: UpgradeReport | None = Field(
         None, description="The progress of moving up to the model's current edition, if one is due."
     )
+    collection: str = Field("default", description="The name of the collection.")
+    caller: CallerInfo | None = Field(None, description="What the request's key may do.")
     can_write: bool = Field(description="Whether the caller may change data.")
     revision: int = Field(0, description="It changes with every write to the collection.")
     picture_token: str | None = Field(

@@ -8,10 +8,11 @@ from crosslens import __version__
 from crosslens.api.access import CallerDep, picture_token
 from crosslens.api.context import CollectionDep, ContextDep, EngineDep, MetricsDep
 from crosslens.api.redaction import scan_report_for, upgrade_report_for
-from crosslens.api.schemas import CacheInfo, Counts, Devices, Health, Info, ModelInfo
+from crosslens.api.schemas import CacheInfo, CallerInfo, Counts, Devices, Health, Info, ModelInfo
 from crosslens.api.shared import errors
 from crosslens.maintenance.ocr_backfill import scripts_read
 from crosslens.server_file import INSTANCE_HEADER
+from crosslens_index.catalogue import collections
 from crosslens_index.catalogue.filters import count_videos
 from crosslens_index.catalogue.schema import KINDS
 
@@ -36,6 +37,8 @@ def get_info(
         videos, revision = count_videos(reader), reader.state.sequence
         photos = reader.count("images") - videos
         counts = Counts(images=photos, texts=reader.count("texts"))
+    with context.collections.root.read() as reader:
+        reachable = len(collections.live(reader, caller.collection_ids))
     return Info(
         version=__version__,
         model=ModelInfo(
@@ -64,6 +67,13 @@ def get_info(
         catching_up=backfills.get("catching_up"),
         duplicates=backfills.get("duplicates"),
         upgrade=upgrade_report_for(caller, context.upgrade.report if context.upgrade else None),
+        collection=collection.name,
+        caller=CallerInfo(
+            role=caller.role,
+            key_id=caller.key_id,
+            collections=reachable,
+            has_all_collections=not caller.is_limited,
+        ),
         can_write=caller.can_write,
         revision=revision,
         picture_token=picture_token(request, collection),

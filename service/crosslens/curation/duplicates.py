@@ -23,11 +23,14 @@ class Copy(BaseModel):
     size: int | None = Field(None, description="The file's size in bytes.")
     date: str | None = None
     companions: list[str] = Field([], description="The ids of its RAW file and Live Photo video.")
+    captions: int = Field(0, description="The number of its captions.")
+    fields: int = Field(0, description="The number of fields in its metadata.")
 
 
 class DuplicateGroup(BaseModel):
     best: str = Field(
-        description="The best image's id. Pixels decide, then companions, EXIF and bytes."
+        description="The best image's id. Pixels decide, then companions, EXIF, bytes, captions "
+        "and metadata."
     )
     count: int
     identical: bool = Field(description="Whether the listed images have the same bytes.")
@@ -43,16 +46,15 @@ class DuplicatePage(BaseModel):
     notes: Notes = []
 
 
-def _quality(
-    image: ImageItem, companion_ids: dict[int, list[str]]
-) -> tuple[int, bool, bool, int, int]:
-    file = image.file
-    pixels = file.get("width", 0) * file.get("height", 0)
-    return pixels, image.pk in companion_ids, bool(image.exif), file.get("size", 0), -image.pk
+def _quality(image: ImageItem, copy: Copy) -> tuple[int, ...]:
+    """The file comes first, since the copy that is kept takes over what was typed on the others."""
+    pixels, typed = (copy.width or 0) * (copy.height or 0), (copy.captions, copy.fields)
+    return pixels, bool(copy.companions), bool(image.exif), copy.size or 0, *typed, -image.pk
 
 
-def _copy(image: ImageItem, companion_ids: list[str]) -> Copy:
+def _copy(image: ImageItem, companion_ids: list[str], captions: int) -> Copy:
     fields = {"id": image.id, "name": image.name, "date": facts_of(image).get("date")}
+    fields |= {"captions": captions, "fields": len(image.metadata)}
     return Copy(**image.file | fields, companions=companion_ids)
 
 
@@ -61,12 +63,17 @@ def _group(reader: Reader, pks: list[int]) -> DuplicateGroup:
     listed = listed[: max(2, count_fitting(reader, "images", listed, ANSWER_BYTES))]
     companion_ids = companions.ids_by_main(reader, listed)
     images = list(reader.by_pk(ImageItem, listed).values())
-    images.sort(key=lambda image: _quality(image, companion_ids), reverse=True)
+    captions = duplicates.count_captions(reader, listed)
+    copies = {
+        image.pk: _copy(image, companion_ids.get(image.pk, []), captions.get(image.pk, 0))
+        for image in images
+    }
+    images.sort(key=lambda image: _quality(image, copies[image.pk]), reverse=True)
     return DuplicateGroup(
         best=images[0].id,
         count=len(pks),
         identical=len({image.sha256 for image in images}) == 1,
-        images=[_copy(image, companion_ids.get(image.pk, [])) for image in images],
+        images=[copies[image.pk] for image in images],
     )
 
 

@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
+from pydantic import Field
+
 from crosslens.collection.collection import Collection
 from crosslens.inference.content import content_hash
 from crosslens.inference.engine import Engine
@@ -10,13 +12,18 @@ from crosslens.inference.model_queue import Priority
 from crosslens.ingest.items import delete_items, new_id
 from crosslens.ingest.prepare import Represented, prepare_texts
 from crosslens.settings import Settings
-from crosslens.validation import check_text
-from crosslens_errors import InputError
+from crosslens.validation import ID_PATTERN, RequestModel, check_text
+from crosslens_errors import ConflictError, InputError
 from crosslens_index.catalogue import Writer, bin_entries, missing
 from crosslens_index.catalogue.records import ImageItem, TextItem
 
 Captions = dict[str, Represented]
 MAX_CAPTIONS = 1000
+
+
+class CaptionEdit(RequestModel):
+    id: str | None = Field(None, pattern=ID_PATTERN, description="Left out, the caption is new.")
+    text: str | None = Field(description="Null deletes the caption.")
 
 
 def check_captions(captions: Sequence[str] | None, settings: Settings) -> None:
@@ -81,6 +88,32 @@ def set_captions(
         writer.put(replace(item, image_pk=image.pk), captions[text])
         bin_entries.drop(writer, [entry] if entry else [])
     return writer.touch(image) if gone or new else image
+
+
+def edit_captions(
+    writer: Writer, image: ImageItem, edits: Sequence[CaptionEdit], prepared: Captions, to_bin: bool
+) -> ImageItem:
+    """Add, reword and delete single captions. A reworded one keeps its id and its metadata."""
+    captions = {caption.id: caption for caption in writer.find(TextItem, image_pk=image.pk)}
+    before = dict(captions)
+    for edit in edits:
+        old = captions.get(edit.id or "")
+        if edit.text is None:
+            if old:  # Otherwise it is gone already, as it is in a retry.
+                delete_items(writer, [captions.pop(old.id)], to_bin)
+            continue
+        if edit.id and not old:
+            raise ConflictError(
+                f"The image has no caption with the id {edit.id!r}, so nothing was changed. Leave "
+                "the id out to add the text."
+            )
+        if edit.text in (caption.text for caption in ([old] if old else captions.values())):
+            continue
+        sha256 = content_hash(edit.text)
+        new = old or TextItem(id=new_id(), sha256=sha256, text=edit.text, image_pk=image.pk)
+        new = replace(new, sha256=sha256, text=edit.text, from_file=False)
+        captions[new.id] = writer.put(new, prepared[edit.text])
+    return image if captions == before else writer.touch(image)
 
 
 def _can_return(writer: Writer, entry: bin_entries.Entry) -> bool:

@@ -12,7 +12,9 @@ from crosslens.inference.content import Content
 from crosslens.inference.engine import Engine
 from crosslens.inference.model_queue import Priority
 from crosslens.ingest.captions import (
+    CaptionEdit,
     check_captions,
+    edit_captions,
     prepare_captions,
     prepare_missing_captions,
     set_captions,
@@ -23,7 +25,7 @@ from crosslens.ingest.items import add_tombstone, check_fields, check_version, n
 from crosslens.ingest.prepare import iso_time, prepare_image
 from crosslens.settings import Settings
 from crosslens.validation import check_upload_size, printable
-from crosslens_errors import UnavailableError
+from crosslens_errors import InputError, UnavailableError
 from crosslens_index.catalogue import duplicates, locations, missing
 from crosslens_index.catalogue.records import ImageItem, Location
 
@@ -101,11 +103,21 @@ def update_image(
     merge: bool,
     if_match: str | None = None,
     bin_captions: bool = False,
+    caption_edits: Sequence[CaptionEdit] = (),
 ) -> ImageItem:
+    """Make all of the changes in one write, or none."""
+    if caption_edits:
+        if captions is not None:
+            raise InputError("Give either `captions` or `caption_edits`, and not both.")
+        if any(edit.id is None and edit.text is None for edit in caption_edits):
+            raise InputError("Each of `caption_edits` needs an `id`, a `text`, or both.")
+        captions = [edit.text for edit in caption_edits if edit.text is not None]
     check_fields(None, metadata, settings)
     check_captions(captions, settings)
     prepared = prepare_captions(collection, engine, captions, Priority.WRITE)
     with collection.write() as writer:
         check_version(image := writer.require(ImageItem, image_id), if_match)
         image = writer.put(with_metadata(image, metadata, merge, settings))
+        if caption_edits:
+            return edit_captions(writer, image, caption_edits, prepared or {}, bin_captions)
         return set_captions(writer, image, prepared, to_bin=bin_captions)

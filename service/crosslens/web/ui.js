@@ -21,17 +21,17 @@ export function useDraft(value) {
   return { value: text, onInput: (event) => setText(event.target.value) };
 }
 
-/** Returns what `load` gave for `subject`, and never for an earlier one. It loads again when the library changes. */
+/** Returns what `load` gave for `subject`, and never for an earlier one. It loads again when the library changes, or at `retry`. */
 export function useLoaded(subject, load, ...dependencies) {
-  const [loaded, setLoaded] = useState({});
+  const [loaded, setLoaded] = useState({}), [retries, setRetries] = useState(0);
   useEffect(() => {
     const controller = new AbortController();
     const keep = (outcome) => controller.signal.aborted
       || setLoaded((last) => ({ ...(last.subject === subject && last), subject, ...outcome }));
     if (subject) load(controller.signal).then((value) => keep({ value, error: null }), (error) => keep({ error }));
     return () => controller.abort();
-  }, [subject, state.info.revision, state.reconnections, ...dependencies]);
-  return loaded.subject === subject ? loaded : {};
+  }, [subject, state.info.revision, state.reconnections, retries, ...dependencies]);
+  return { ...(loaded.subject === subject && loaded), retry: () => setRetries((count) => count + 1) };
 }
 
 export function useListener(type, listener) {
@@ -60,6 +60,18 @@ export const Message = ({ title, children, action, onAction }) => html`
     <p>${children}</p>
     ${action && html`<button onClick=${onAction}>${action}</button>`}
   </section>`;
+
+/** Drops the second click of a double click, if the first has brought something else under the pointer, or has sent a form. */
+export function dropStrayClicks() {
+  let first;
+  addEventListener("click", (event) => {
+    const control = event.target.closest("button, a");
+    if (event.detail === 1) first = control;
+    if (event.detail < 2 || (control === first && !control?.matches("form button:not([type=button]), .once"))) return;
+    event.preventDefault();
+    event.stopPropagation();
+  }, { capture: true });
+}
 
 /** When the focused control is removed, moves the focus to the nearest part of the page around it. */
 export function keepFocus(root) {

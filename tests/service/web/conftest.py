@@ -1,7 +1,11 @@
+import uuid
+
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
 from tests.support import pages
+from tests.support.albums import Album
+from tests.support.api import ok, within
 from tests.support.processes import Service
 from tests.support.servers import program
 
@@ -57,3 +61,17 @@ def six(copy_library, tmp_path_factory):
     """Serve the six photos, for tests that only read."""
     with Service(data_dir=copy_library(tmp_path_factory.mktemp("six") / "data")) as started:
         yield started
+
+
+@pytest.fixture(scope="module")
+def _server_of_albums(tmp_path_factory):
+    with Service(data_dir=tmp_path_factory.mktemp("albums")) as started:
+        yield started
+
+
+@pytest.fixture
+def album(_server_of_albums):
+    """Give a test an empty collection of its own, which is quicker to make than a server."""
+    server, name = _server_of_albums, uuid.uuid4().hex
+    ok(server.http.put(f"/v1/collections/{name}"))
+    return Album(within(server.http, name), f"{server.url}/?collection={name}")

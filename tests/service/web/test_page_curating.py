@@ -184,10 +184,22 @@ def test_duplicates_stand_side_by_side_and_the_best_is_kept(page, service):
     expect(tile(page, "astronaut.jpg")).to_be_visible()
 
 
-def test_more_groups_of_duplicates_come_on_request(page, service):
-    for index in range(42):
-        ok(upload(service.http, blotches(index // 2), id=f"n{index}"))
+def test_fifty_groups_of_duplicates_come_on_request_and_stay_open(page, service):
+    for index in range(100):
+        ok(upload(service.http, blotches(index // 2), f"{index}.png", id=f"n{index}"))
     page.goto(f"{service.url}/?view=duplicates")
-    expect(page.locator(".copies")).to_have_count(20)
-    button(page, "Show more").click()
-    expect(page.locator(".copies")).to_have_count(21)
+    groups, heading = page.locator(".copies"), page.locator("#duplicates h2")
+    for count in (20, 40):
+        expect(groups).to_have_count(count)
+        expect(heading).to_have_text(f"Over {count} groups of copies")
+        button(page, "Show more").click()
+    expect(heading).to_have_text("50 groups of copies")
+    assert len(set(groups.locator("strong").all_text_contents())) == 100
+    for count in (49, 48):
+        groups.last.get_by_text("Keep only this").first.click()
+        expect(groups).to_have_count(count)
+    expect(groups.last).to_be_in_viewport()
+    for count in (49, 50):
+        button(page, "Undo").click()
+        expect(groups).to_have_count(count)
+    assert len(listed(service.http)) == 106

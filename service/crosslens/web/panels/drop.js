@@ -1,8 +1,8 @@
 // Takes an image that is pasted or dropped anywhere.
 
-import { showToast } from "../state/curation.js";
 import { searchByFile } from "../state/examples.js";
 import { state } from "../state/store.js";
+import { showToast } from "../state/toasts.js";
 import { addPhotos } from "../state/uploads.js";
 import { html, useListener, useState } from "../ui.js";
 

@@ -6,6 +6,8 @@ import { searchByFile } from "../state/examples.js";
 import { set, state } from "../state/store.js";
 import { RARE_ENDINGS, addPhotos } from "../state/uploads.js";
 import { html, submitted, useDraft, useListener, useRef } from "../ui.js";
+import { isAdmin } from "./admin.js";
+import { Switcher } from "./collections.js";
 
 /** Returns a link's click handler. The page follows the link itself, unless it is to open in another tab. */
 export const followed = (act) => (event) => event.ctrlKey || event.metaKey || event.shiftKey || submitted(act)(event);
@@ -46,12 +48,14 @@ export function Header() {
         ${info?.can_write && html`<${FilePicker} multiple onPick=${addPhotos}>Add photos<//>`}
       </div>
       <nav class="row" aria-label="Views">
+        <${Switcher} />
         <${ViewLink} view="">Photos<//>
         <${ViewLink} view="duplicates">Duplicates<//>
         ${info?.can_write && html`<${ViewLink} view="bin">Bin<//>`}
         <${ViewLink} view="status">Status<//>
-        ${info && key.get() && html`
-          <button class="link" onClick=${() => set({ keyPrompt: "change" })}>${info.can_write ? "Key" : "Read-only key"}</button>`}
+        ${isAdmin() && html`<${ViewLink} view="admin">Admin<//>`}
+        ${(info || state.lost) && key.get() && html`
+          <button class="link" onClick=${() => set({ keyPrompt: "change" })}>${info?.can_write === false ? "Read-only key" : "Key"}</button>`}
       </nav>
     </header>`;
 }

@@ -15,7 +15,7 @@ export function KeyDialog() {
     <dialog id="key-dialog" ref=${dialog} aria-labelledby="key-title" onClose=${close}>
       <form onSubmit=${submitted(use)}>
         <h2 id="key-title">${isOptional ? "Use another key" : "This server needs a key"}</h2>
-        ${isOptional && !info.can_write && html`<p>Your key is read-only. It can search and export, and can't add, change or delete.</p>`}
+        ${isOptional && info?.can_write === false && html`<p>Your key is read-only. It can search and export, and can't add, change or delete.</p>`}
         <p class="quiet">Whoever runs the server can give you one. It is kept in this browser.</p>
         ${error && html`<p role="alert">${error}</p>`}
         <div class="row tight">

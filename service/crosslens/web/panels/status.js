@@ -5,19 +5,19 @@ import { isIndexing } from "../state/server.js";
 import { state } from "../state/store.js";
 import { html, useLoaded, useState } from "../ui.js";
 import { moment, number, plain, plural } from "../words.js";
-import { FileList } from "./notices.js";
+import { FileList, OFFLINE_ADVICE, timeLeft } from "./notices.js";
 
 const PAGE = 200;
 const STATES = {
   online: "Online",
-  partly_offline: "Partly offline. Nothing is lost: plug its disk in again.",
-  offline: "Offline. Nothing is lost: plug its disk in again.",
+  partly_offline: `Partly offline. ${OFFLINE_ADVICE}`,
+  offline: `Offline. ${OFFLINE_ADVICE}`,
 };
 const WORK = { ocr: "Reading the text in pictures", repair: "Repairing older vectors", catching_up: "Reading older photos' dates and places", duplicates: "Comparing pictures that look alike" };
 
-const Progress = ({ title, report: { done, total, waiting } }) => html`
+const Progress = ({ title, report, report: { done, total, waiting } }) => html`
   <div class="notice work">
-    <span>${title}: ${number(done)} of ${number(total)}.${waiting > 0 && ` ${number(waiting)} wait for their files.`}</span>
+    <span>${title}: ${number(done)} of ${number(total)}.${waiting > 0 && ` ${number(waiting)} wait for their files.`} ${timeLeft(report)}</span>
     <progress aria-label=${title} max=${total || 1} value=${total ? done : 1} />
   </div>`;
 

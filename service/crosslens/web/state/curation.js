@@ -1,128 +1,140 @@
-// Tags, exports, deletes and restores photos, and shows the toast that can undo it.
+// Deletes, restores and exports photos. Each message counts what the server says it did.
 
 import { plural } from "../words.js";
 import * as api from "./api.js";
-import { checkServer } from "./server.js";
+import { changePhoto, isSame, merged, preferTheirs } from "./merging.js";
 import { set, state } from "./store.js";
+import { attempt, failureOf, forgetSteps, sentences, showToast } from "./toasts.js";
 
-const READ_AT_ONCE = 25;
+const idsOf = (items) => items.map(({ id }) => id);
 
-/** Shows a toast. Its button runs `undo`, and is named by `action`. The toast of a `photo` also shows in its viewer. */
-export const showToast = (text, options) => set({ toast: { text, action: "Undo", ...options } });
-export const dismiss = () => set({ toast: null });
-
-export function undo() {
-  const { toast } = state;
-  dismiss();
-  toast.undo();
-}
-
-/** Runs a write, and shows the toast that it returns, or its failure. */
-async function attempt(what, write) {
-  const [text, options] = await write().catch((error) => [`${what} failed. ${error.message}`]);
-  await checkServer();
-  showToast(text, options);
-}
-
-/** Restores items of the bin, each of which has an `id` and perhaps an `entry`. One that fails stops no other. */
-export async function restore(items, noun = "photo", newIds = false) {
-  const taken = [], restored = [];
-  let fault = "";
+/** Restores items of the bin, each of which has an `id` and perhaps an `entry`. One that is refused stops no other. */
+export async function restoreAll(items, noun = "photo", newIds = false) {
+  const taken = [], unreached = [], restored = [];
+  let fault;
   for (const [index, item] of items.entries()) {
-    if (index && index % READ_AT_ONCE === 0) showToast(`Restoring ${plural(items.length, noun)}…`);
-    await api.restore(item, newIds).then((answer) => restored.push(answer), (error) => {
-      fault = error.status === 404 ? "It is no longer in the bin." : error.message;
+    if (index && index % api.AT_ONCE === 0) showToast(`Restoring ${index} of ${plural(items.length, noun)}…`);
+    if (fault?.status === 0) unreached.push(item);
+    else await api.restore(item, newIds).then((answer) => restored.push(answer), (error) => {
+      fault = error;
       if (error.detail?.includes("`new_ids`")) taken.push(item);
+      else if (error.status !== 404) unreached.push(item);
     });
   }
-  await checkServer();
   const away = restored.filter(({ missing }) => missing).length, failed = items.length - restored.length;
-  const text = [
+  const cause = taken.length ? "Another item has taken the id." : unreached.length ? fault.message : "The bin no longer has that.";
+  const text = sentences(
     restored.length && `Restored ${plural(restored.length, noun)}.`,
     away && `${plural(away, "photo")} will show once the file is back in its folder.`,
-    failed && `${plural(failed, noun)} couldn't be restored. ${taken.length ? "Another item has taken the id." : fault}`,
-  ].filter(Boolean).join(" ");
-  showToast(text, taken.length && { action: "Restore with a new id", undo: () => restore(taken, noun, true) });
+    failed && `${plural(failed, noun)} couldn't be restored. ${cause}`,
+  );
+  if (taken.length) return { text, failed, action: "Restore with a new id", undo: () => restoreAll([...taken, ...unreached], noun, true) };
+  return { text, failed, action: "Try again", undo: unreached.length ? () => restoreAll(unreached, noun, newIds) : null };
 }
 
+export const restore = (item, noun) =>
+  attempt({ what: "Restoring", doing: "Restoring…", key: `restore ${item.entry}` }, () => restoreAll([item], noun));
+
+/** The bin lists the last deleted first, so a photo is back before a caption that was taken off it. */
+export const restoreBin = () => attempt({ what: "Restoring", doing: "Restoring…", key: "restore" },
+  async () => restoreAll((await api.firstOf(Infinity, api.bin)).items, "item"));
+
+export const emptyBin = () => attempt({ what: "Emptying the bin", doing: "Emptying the bin…", key: "empty" }, async () => {
+  const { deleted } = await api.emptyBin();
+  forgetSteps();
+  return { text: `Deleted ${plural(deleted, "item")} for good.` };
+});
+
+async function moveToBin(items) {
+  const moved = [];
+  let absent = 0, fault;
+  for (const chunk of api.chunksOf(items)) {
+    const results = await api.batch(idsOf(chunk).map((id) => ({ op: "delete", id, bin: true }))).catch((error) => void (fault = error));
+    if (!results) break;
+    for (const [index, { status, error }] of results.entries()) {
+      if (error) fault = api.failure(status, error.detail);
+      else if (status === 204) moved.push(chunk[index]);
+      else absent++;
+      if (!error) state.selected?.delete(chunk[index].id);
+    }
+    if (chunk.at(-1) !== items.at(-1)) showToast(`Deleting ${moved.length} of ${plural(items.length, "photo")}…`);
+  }
+  if (!state.selected?.size) set({ selected: null });
+  const text = sentences(
+    moved.length && `Moved ${plural(moved.length, "photo")} to the bin.`,
+    moved.some(({ path }) => path) && "Files in your folders stay where they are.",
+    absent && `${plural(absent, "photo was", "photos were")} gone already.`,
+    fault && failureOf(`Deleting ${plural(items.length - moved.length - absent, "photo")}`, fault),
+  );
+  return { text, undo: moved.length ? () => restoreAll(moved) : null, takesFocus: true };
+}
+
+/** Among the duplicates, a photo is deleted as one of several copies, and so never as the last. */
 export function remove(items) {
-  const files = items.some(({ path }) => path) ? " Files in your folders stay where they are." : "";
-  set({ selected: null });
-  return attempt("The deletion", async () => {
-    await api.binImages(items.flatMap(({ id, companions }) => [id, ...(companions ?? [])]));
-    return [`Moved ${plural(items.length, "photo")} to the bin.${files}`, { undo: () => restore(items), takesFocus: true }];
+  const group = state.address.view === "duplicates" && state.duplicates.find(({ images }) => idsOf(images).includes(items[0].id));
+  if (group) return removeCopy(items[0], group.images.filter(({ id }) => id !== items[0].id));
+  return attempt({ what: "The deletion", doing: "Deleting…", key: `delete ${idsOf(items)}` }, () => moveToBin(items));
+}
+
+/** Brings the copies back, and takes from the kept one what it gained, unless that has been changed since. */
+async function undoKeeping(kept) {
+  const outcome = await restoreAll(kept.binned.map((id) => ({ id })));
+  if (outcome.failed) return outcome; // Then the kept one may be all that has their captions.
+  // What one write makes has one ETag, so a caption with another has been edited.
+  const isAsGained = ({ id, etag }) => kept.added_captions.includes(id) && etag === kept.etag;
+  const fault = await changePhoto(kept.id, ({ metadata, captions }) => ({
+    metadata: merged(kept.metadata, kept.old_metadata, metadata, preferTheirs),
+    captionEdits: captions.filter(isAsGained).map(({ id }) => ({ id, text: null })),
+    isFinal: true,
+  })).then(() => "", (error) => error.status !== 404 && `The copy that was kept may still have their captions and tags. ${error.message}`);
+  return { text: sentences(outcome.text, fault) };
+}
+
+function toastOfKeeping(kept, name) {
+  if (!kept.binned.length) return { text: "Nothing was deleted, since that had been done already." };
+  const hasGained = kept.added_captions.length || !isSame(kept.metadata, kept.old_metadata);
+  const text = sentences(
+    `Moved ${plural(kept.binned.length, "copy", "copies")} of ${name} to the bin.`,
+    hasGained && "The kept one now has all the captions and tags.",
+    kept.conflicts.length && `It keeps its own ${kept.conflicts.join(", ")}.`,
+  );
+  return { text, undo: () => undoKeeping(kept), takesFocus: true };
+}
+
+/** Moves copies to the bin, in favour of the first of the `candidates` that is still there and can be read. */
+function keepOneOf(candidates, leaving) {
+  const key = `copies ${idsOf([...candidates, ...leaving]).sort()}`;
+  return attempt({ what: "The deletion", doing: "Deleting…", key }, async () => {
+    let refusal;
+    for (const { id, name } of candidates) {
+      try {
+        return toastOfKeeping(await api.keep(id, idsOf(leaving)), name);
+      } catch (error) {
+        if (![404, 409].includes(error.status)) throw error;
+        refusal = error.status === 404 ? "Nothing was deleted, since the copy that was to stay is no longer there." : error.message;
+      }
+    }
+    return { text: refusal };
   });
 }
 
-/** Brings the copies back, and takes from the kept one what it gained, unless it has been changed since. */
-async function undoKeeping({ id, etag, binned, old_metadata: metadata, added_captions: captions }) {
-  await restore(binned.map((id) => ({ id })));
+export const keepOnly = (copy, others) => keepOneOf([copy], others);
+const removeCopy = (copy, others) => keepOneOf(others, [copy]);
+
+/** A ZIP with no comment ends in a record of 22 bytes, which has the number of its files at byte 10. */
+const countFiles = async (zip) => new DataView(await zip.slice(-22).arrayBuffer()).getUint16(10, true);
+
+export async function exportPhotos(items) {
+  showToast(`Packing ${plural(items.length, "photo")}…`);
   try {
-    if ((await api.images(binned)).length < binned.length) return; // Then the kept one may be all that has their captions.
-    const { failed } = await api.batch([{ id, metadata, if_match: etag }]);
-    if (!failed && captions.length) await api.batch(captions.map((id) => ({ op: "delete", type: "text", id })));
-    checkServer();
-  } catch (error) {
-    showToast(`The undoing wasn't finished. ${error.message}`);
-  }
-}
-
-export const keepOnly = (copy, others) => attempt("Keeping this copy", async () => {
-  const kept = await api.keep(copy.id, others.map(({ id }) => id));
-  const hasGained = kept.added_captions.length || JSON.stringify(kept.metadata) !== JSON.stringify(kept.old_metadata);
-  const text = [
-    `Moved ${plural(kept.binned.length, "copy", "copies")} to the bin.`,
-    hasGained && "The kept one now has all the captions and tags.",
-    kept.conflicts.length && `It keeps its own ${kept.conflicts.join(", ")}.`,
-  ].filter(Boolean).join(" ");
-  return [text, { undo: kept.binned.length ? () => undoKeeping(kept) : null, takesFocus: true }];
-});
-
-export const emptyBin = () => attempt("Emptying the bin", async () => [`Deleted ${plural((await api.emptyBin()).deleted, "item")} for good.`]);
-
-/** Sets each image's tags to `change(image)`, unless that is undefined. Returns the old tags of the changed images. */
-async function changeTags(ids, change) {
-  const before = new Map();
-  let error;
-  try {
-    for (let start = 0; start < ids.length; start += READ_AT_ONCE) {
-      const images = (await api.images(ids.slice(start, start + READ_AT_ONCE))).filter((image) => change(image) !== undefined);
-      const lines = images.map((image) => ({ op: "patch", id: image.id, metadata: { tags: change(image) }, if_match: image.etag }));
-      for (const [index, result] of (lines.length ? (await api.batch(lines)).results : []).entries()) {
-        if (result.error) error = api.failure(result.status, result.error.detail);
-        else before.set(result.id, images[index].metadata.tags ?? null);
-      }
-    }
-  } catch (thrown) {
-    error = thrown;
-  }
-  checkServer();
-  return { before, fault: error ? ` The rest failed. ${error.message}` : "" };
-}
-
-export async function tag(ids, name) {
-  const tagsOf = (image) => [image.metadata.tags ?? []].flat();
-  showToast(`Tagging ${plural(ids.length, "photo")}…`);
-  const { before, fault } = await changeTags(ids, (image) => (tagsOf(image).includes(name) ? undefined : [...tagsOf(image), name]));
-  function untagged(image) {
-    const rest = tagsOf(image).filter((other) => other !== name), old = before.get(image.id);
-    return JSON.stringify(rest) === JSON.stringify([old ?? []].flat()) ? old : rest;
-  }
-  async function untag() {
-    const undone = await changeTags([...before.keys()], untagged);
-    showToast(`Took “${name}” off ${plural(undone.before.size, "photo")}.${undone.fault}`);
-  }
-  if (before.size || fault) showToast(`Tagged ${plural(before.size, "photo")} with “${name}”.${fault}`, { undo: before.size ? untag : null });
-  else showToast(`Each of them has “${name}” already.`);
-}
-
-export async function exportPhotos(ids) {
-  showToast(`Packing ${plural(ids.length, "photo")}…`);
-  try {
-    const href = URL.createObjectURL(await api.archive(ids));
+    const zip = await api.archive(idsOf(items)), packed = await countFiles(zip) - 1; // One file is the table.
+    const wanted = items.length + items.flatMap(({ companions }) => companions ?? []).length;
+    if (!packed) return showToast("Nothing was exported, since no file could be read. They were deleted, or their folder is offline.");
+    const href = URL.createObjectURL(zip);
     Object.assign(document.createElement("a"), { href, download: "photos.zip" }).click();
     setTimeout(() => URL.revokeObjectURL(href), 60_000);
-    showToast(`Exported ${plural(ids.length, "photo")} as photos.zip. Its table names any file that couldn't be read.`);
+    showToast(packed >= wanted ? `Exported ${plural(items.length, "photo")} as photos.zip.`
+      : `Exported only ${packed} of ${plural(wanted, wanted > items.length ? "file" : "photo")} as photos.zip. Its table names any file that couldn't be read.`);
   } catch (error) {
     showToast(`The export failed. ${error.message}`);
   }

@@ -1,23 +1,23 @@
-// Keeps and saves drafts of a photo's captions and metadata. Only changes are sent, so other people's edits stay.
+// Keeps drafts of a photo's captions and metadata. A draft is saved whole or not at all, and other people's edits stay.
 
 import { plural, shown } from "../words.js";
-import * as api from "./api.js";
-import { dismiss, restore, showToast } from "./curation.js";
+import { restoreAll } from "./curation.js";
+import { fieldText, fieldValue } from "./fields.js";
+import { changePhoto, isSame, merged, preferTheirs } from "./merging.js";
 import { checkServer } from "./server.js";
 import { set, state } from "./store.js";
+import { dismiss, sentences, showToast } from "./toasts.js";
 
-const isObject = (value) => value?.constructor === Object;
-const isWordList = (value) => Array.isArray(value) && value.length > 0 && value.every((word) => typeof word === "string" && !word.includes(","));
-export const fieldText = (value) => (isWordList(value) ? value.join(", ") : shown(value));
+const LONGEST_QUOTE = 200;
 
 addEventListener("beforeunload", (event) => [...state.drafts.values()].some(({ isChanged }) => isChanged) && event.preventDefault());
 
 export function startDraft({ id, captions, metadata }) {
   state.drafts.set(id, {
     metadata,
-    removed: { captions: [], fields: {} },
+    conflicts: [], // The user has been told of these, so the next save overrules them.
     captions: captions.map(({ id, text }) => ({ id, text, saved: text })),
-    fields: Object.entries(metadata).map(([name, value]) => ({ name, text: fieldText(value), saved: value })),
+    fields: Object.entries(metadata).map(([name, value]) => ({ name, text: fieldText(name, value), savedName: name, saved: value })),
   });
   set();
 }
@@ -27,57 +27,47 @@ export function dropDraft(id) {
   set();
 }
 
-/** Parses a field's text. A saved value keeps its type, and a new one is read as JSON if it can be. */
-function valueOf({ text, saved }) {
-  if (saved !== undefined && text === fieldText(saved)) return saved;
-  if (typeof saved === "string") return text;
-  if (isWordList(saved)) return text.split(",").map((word) => word.trim()).filter(Boolean);
-  try {
-    return api.parse(text) ?? text;
-  } catch {
-    return text;
-  }
-}
-
-function mergePatch(old, now) {
-  if (!isObject(old) || !isObject(now)) return now;
-  const names = [...new Set([...Object.keys(old), ...Object.keys(now)])];
-  const valueIn = (object, name) => (Object.hasOwn(object, name) ? object[name] : undefined);
-  const changed = names.filter((name) => JSON.stringify(valueIn(old, name)) !== JSON.stringify(valueIn(now, name)));
-  return Object.fromEntries(changed.map((name) => [name, mergePatch(valueIn(old, name), valueIn(now, name) ?? null)]));
-}
-
 function metadataOf(fields) {
-  const filled = fields.filter(({ name, text }) => name || text), names = filled.map(({ name }) => name);
-  if (filled.some(({ name, saved }) => !name && saved === undefined)) throw new Error("Give each value a name.");
-  const repeated = names.find((name, index) => names.indexOf(name) < index);
-  if (repeated) throw new Error(`Two fields are named “${repeated}”. Rename one.`);
-  return Object.fromEntries(filled.map((field) => [field.name, valueOf(field)]));
+  const filled = fields.map((field) => (field.name === field.savedName ? field : { ...field, name: field.name.trim() }))
+    .filter(({ name, text, savedName }) => name || text || name === savedName);
+  if (filled.some(({ name, savedName }) => !name && name !== savedName)) throw new Error("Give each value a name.");
+  const repeated = filled.find(({ name }, index) => filled.findIndex((other) => other.name === name) < index);
+  if (repeated) throw new Error(`Two fields are named “${repeated.name}”. Rename one.`);
+  return Object.fromEntries(filled.map((field) => [field.name, fieldValue(field)]));
 }
 
-// The draft records each step, so that saving again after a failure repeats none.
-async function saveCaption(imageId, caption, removed) {
-  const { id, text, saved } = caption;
-  if (!text.trim()) {
-    if (id) await api.binCaption(id).then(() => removed.captions.push({ id }));
-    caption.id = null;
-  } else if (!id) caption.id = (await api.addCaption(imageId, text)).id;
-  else if (text !== saved) await api.changeCaption(id, text);
-  caption.saved = text;
+function captionEditsOf(draft, photo, choose) {
+  return draft.captions.flatMap(({ id, text, saved }) => {
+    const theirs = photo.captions.find((caption) => caption.id === id)?.text;
+    const wanted = merged(saved, text.trim() ? text : undefined, theirs, (_, ...sides) => choose(`The caption “${saved}”`, ...sides));
+    return wanted === theirs ? [] : [{ id: theirs === undefined ? null : id, text: wanted ?? null }];
+  });
 }
 
-function offerUndo(photo, { captions, fields }) {
-  const count = Object.keys(fields).length;
-  const what = [captions.length && plural(captions.length, "caption"), count && plural(count, "field")].filter(Boolean).join(" and ");
+function changeOf(draft, photo) {
+  const conflicts = [];
+  function choose(subject, mine, theirs) {
+    conflicts.push([subject, theirs]);
+    return mine;
+  }
+  const metadata = merged(draft.metadata, metadataOf(draft.fields), photo.metadata, (path, ...sides) => choose(`The field “${path}”`, ...sides));
+  const captionEdits = captionEditsOf(draft, photo, choose);
+  if (conflicts.every((conflict) => draft.conflicts.some((known) => isSame(known, conflict)))) return { metadata, captionEdits };
+  draft.conflicts = conflicts;
+  const news = conflicts.map(([subject, theirs]) =>
+    `${subject} was ${theirs === undefined ? "removed" : `changed to “${shown(theirs).slice(0, LONGEST_QUOTE)}”`} while you were editing.`);
+  throw new Error(sentences(...news, "Nothing was saved. Save again to use yours instead."));
+}
+
+function offerUndo(photo, { before, after }) {
+  const captions = before.captions.filter(({ id }) => !after.captions.some((caption) => caption.id === id));
+  const fields = Object.entries(before.metadata).filter(([name]) => !Object.hasOwn(after.metadata, name));
+  const what = [captions.length && plural(captions.length, "caption"), fields.length && plural(fields.length, "field")].filter(Boolean).join(" and ");
   async function undo() {
-    try {
-      if (count) await api.patchImage(photo, { metadata: fields });
-      if (captions.length) await restore(captions, "caption");
-      else await checkServer();
-      set({ toast: state.toast && { ...state.toast, photo } });
-    } catch (error) {
-      showToast(`That failed. ${error.message}`, { undo, photo });
-    }
+    const taken = [], choose = (path, ...sides) => taken.push(`“${path}” keeps the value that it has got since.`) && preferTheirs(path, ...sides);
+    if (fields.length) await changePhoto(photo, ({ metadata }) => ({ metadata: merged({}, Object.fromEntries(fields), metadata, choose) }));
+    const outcome = await restoreAll(captions, "caption"), count = Math.max(0, fields.length - new Set(taken).size);
+    return { ...outcome, text: sentences(count && `Restored ${plural(count, "field")}.`, ...new Set(taken), outcome.text) };
   }
   if (what) showToast(`Removed ${what}.`, { undo, photo });
   else if (state.toast?.photo === photo) dismiss();
@@ -89,16 +79,12 @@ export async function saveDraft(id) {
   Object.assign(draft, { isSaving: true, error: null });
   set();
   try {
-    const metadata = metadataOf(draft.fields), patch = mergePatch(draft.metadata, metadata);
-    if (Object.keys(patch).length) await api.patchImage(id, { metadata: patch });
-    for (const name of Object.keys(patch)) if (patch[name] === null) draft.removed.fields[name] = draft.metadata[name];
-    draft.metadata = metadata;
-    for (const caption of draft.captions) await saveCaption(id, caption, draft.removed);
+    const versions = await changePhoto(id, (photo) => changeOf(draft, photo));
     await checkServer();
     dropDraft(id);
-    offerUndo(id, draft.removed);
+    offerUndo(id, versions);
   } catch (error) {
-    Object.assign(draft, { isSaving: false, error: error.message });
+    Object.assign(draft, { isSaving: false, error: sentences(error.status > 0 && error.status < 500 && "Nothing was saved.", error.message) });
     set();
   }
 }

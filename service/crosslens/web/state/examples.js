@@ -1,7 +1,7 @@
 // Stores the files that the user searches by. A file can't be in a URL, so the URL has its id in the browser's database.
 
 import { searchFor } from "./address.js";
-import { showToast } from "./curation.js";
+import { showToast } from "./toasts.js";
 
 const KEPT = 20;
 const done = (request) => new Promise((resolve, reject) =>

@@ -9,11 +9,22 @@ let timer, latest;
 
 export const isIndexing = (report) => ["listing", "indexing"].includes(report?.state);
 
+async function fetchCollection(signal) {
+  try {
+    const info = await api.info({ signal });
+    // In another key's collection, the same ids mean other photos.
+    if (state.info && info.collection !== state.info.collection) return { lost: "This key is for another collection.", collections: await api.collectionNames(signal) };
+    return { info, lost: null, collections: info.caller.collections > 1 ? await api.collectionNames(signal) : [info.collection] };
+  } catch (error) {
+    if (!error.isOfCollection) throw error;
+    return { lost: error.message, collections: await api.collectionNames(signal) };
+  }
+}
+
 async function fetchState() {
   try {
-    const info = await api.info({ signal: AbortSignal.timeout(TIMEOUT) });
-    const keyPrompt = state.keyPrompt === "change" ? "change" : null;
-    return { info, keyPrompt, trouble: null, reconnections: state.reconnections + Boolean(state.trouble) };
+    const found = await fetchCollection(AbortSignal.timeout(TIMEOUT)), keyPrompt = state.keyPrompt === "change" ? "change" : null;
+    return { ...found, keyPrompt, trouble: null, reconnections: state.reconnections + Boolean(state.trouble || state.lost) };
   } catch (error) {
     if (error.status !== 401) return { trouble: error.status == null ? HUNG : error.message };
     return { keyPrompt: api.key.get() ? "refused" : "needed", trouble: "This server needs a key." };
@@ -31,7 +42,7 @@ export async function checkServer() {
 
 /** Stores a key, but only after the server has accepted it. */
 export async function tryKey(apiKey) {
-  await api.info({ apiKey });
+  await api.info({ apiKey }).catch((error) => error.isOfCollection || Promise.reject(error));
   api.key.set(apiKey);
   set({ keyPrompt: null });
   await checkServer();
