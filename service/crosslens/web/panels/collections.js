@@ -72,7 +72,7 @@ function Collection({ name }) {
   const [isOpen, setOpen] = useState(false), [isAsking, setAsking] = useState(false);
   const { value, error, retry } = useLoaded(isOpen && name, (signal) => api.collection(name, signal), isAsking);
   return html`
-    <li class="card" aria-label=${name}>
+    <li class="card">
       <div class="row">
         <strong>${name}</strong>
         ${name === state.info.collection ? html`<span class="quiet">You are here</span>` : html`<a href=${linkToCollection(name)} aria-label="Open ${name}">Open</a>`}

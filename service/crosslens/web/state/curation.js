@@ -80,14 +80,19 @@ export function remove(items) {
 async function undoKeeping(kept) {
   const outcome = await restoreAll(kept.binned.map((id) => ({ id })));
   if (outcome.failed) return outcome; // Then the kept one may be all that has their captions.
-  // What one write makes has one ETag, so a caption with another has been edited.
-  const isAsGained = ({ id, etag }) => kept.added_captions.includes(id) && etag === kept.etag;
-  const fault = await changePhoto(kept.id, ({ metadata, captions }) => ({
-    metadata: merged(kept.metadata, kept.old_metadata, metadata, preferTheirs),
-    captionEdits: captions.filter(isAsGained).map(({ id }) => ({ id, text: null })),
-    isFinal: true,
-  })).then(() => "", (error) => error.status !== 404 && `The copy that was kept may still have their captions and tags. ${error.message}`);
-  return { text: sentences(outcome.text, fault) };
+  try {
+    const originals = (await api.images(kept.binned)).flatMap(({ captions }) => captions);
+    const isSpare = ({ id, text, metadata }) =>
+      kept.added_captions.includes(id) && originals.some((original) => original.text === text && isSame(original.metadata, metadata));
+    await changePhoto(kept.id, ({ metadata, captions }) => ({
+      metadata: merged(kept.metadata, kept.old_metadata, metadata, preferTheirs),
+      captionEdits: captions.filter(isSpare).map(({ id }) => ({ id, text: null })),
+      isFinal: true,
+    }));
+  } catch (error) {
+    if (error.status !== 404) outcome.text += ` The copy that was kept may still have their captions and tags. ${error.message}`;
+  }
+  return outcome;
 }
 
 function toastOfKeeping(kept, name) {

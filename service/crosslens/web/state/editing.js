@@ -64,10 +64,11 @@ function offerUndo(photo, { before, after }) {
   const fields = Object.entries(before.metadata).filter(([name]) => !Object.hasOwn(after.metadata, name));
   const what = [captions.length && plural(captions.length, "caption"), fields.length && plural(fields.length, "field")].filter(Boolean).join(" and ");
   async function undo() {
-    const taken = [], choose = (path, ...sides) => taken.push(`“${path}” keeps the value that it has got since.`) && preferTheirs(path, ...sides);
-    if (fields.length) await changePhoto(photo, ({ metadata }) => ({ metadata: merged({}, Object.fromEntries(fields), metadata, choose) }));
-    const outcome = await restoreAll(captions, "caption"), count = Math.max(0, fields.length - new Set(taken).size);
-    return { ...outcome, text: sentences(count && `Restored ${plural(count, "field")}.`, ...new Set(taken), outcome.text) };
+    const putBack = ({ metadata }) => ({ metadata: merged({}, Object.fromEntries(fields), metadata, preferTheirs) });
+    const now = fields.length && (await changePhoto(photo, putBack)).before.metadata;
+    const taken = fields.filter(([name]) => Object.hasOwn(now, name)).map(([name]) => `“${name}” has been set since, and keeps what it got.`);
+    const outcome = await restoreAll(captions, "caption"), count = fields.length - taken.length;
+    return { ...outcome, text: sentences(count && `Restored ${plural(count, "field")}.`, ...taken, outcome.text) };
   }
   if (what) showToast(`Removed ${what}.`, { undo, photo });
   else if (state.toast?.photo === photo) dismiss();

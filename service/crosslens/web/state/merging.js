@@ -39,7 +39,8 @@ function mergePatch(old, now) {
 
 /**
  * Reads a photo, and makes one write of the `metadata` and the `captionEdits` that `change` returns for it. If the photo
- * changes in between, it starts again. Returns the photo as it was before and after.
+ * changes in between, it starts again. A deleted caption goes to the bin, unless the change `isFinal`.
+ * Returns the photo as it was before and after.
  */
 export async function changePhoto(id, change) {
   for (let tries = TRIES; ; tries--) {
