@@ -33,6 +33,7 @@ from crosslens_client.generated.models import (
     RerankResult,
     Restored,
     SourceInfo,
+    Suggestion,
     Text,
     TextPage,
 )
@@ -69,6 +70,7 @@ __all__ = [
     "Restored",
     "SearchOptions",
     "SourceInfo",
+    "Suggestion",
     "Text",
     "TextPage",
     "TransportError",

@@ -585,6 +585,12 @@ def fields(*, limit: int = 200, cursor: str | None = None) -> Call[models.FieldP
     return Call("GET", "/v1/fields", _parsed(models.FieldPage.from_dict), params)
 
 
+def suggest(query: str, *, limit: int = 8) -> Call[list[models.Suggestion]]:
+    """Return the collection's people, places and tags that complete a query's last words."""
+    parse = _parsed(lambda answer: models.Suggestions.from_dict(answer).items)
+    return Call("GET", "/v1/suggestions", parse, _fields(query=query, limit=limit))
+
+
 def collections(*, limit: int = 100, cursor: str | None = None) -> Call[models.CollectionPage]:
     """Return one page of the collections that the key may see."""
     params = _fields(limit=limit, cursor=cursor)

@@ -50,7 +50,7 @@ def client(service):
 def test_the_public_names():
     errors = "ApiError BusyError CrosslensError NotFoundError PreconditionError TransportError"
     results = "BatchResults Hit Image ImagePage Info Job Match Region SourceInfo Text TextPage"
-    results += " Embeddings Hits Outcome BinItem BinPage Kept Restored"
+    results += " Embeddings Hits Outcome BinItem BinPage Kept Restored Suggestion"
     results += " CollectionInfo CollectionPage FieldInfo FieldPage IssuedKey KeyInfo RerankResult"
     assert set(crosslens_client.__all__) == {
         "AsyncClient",
@@ -62,7 +62,7 @@ def test_the_public_names():
         regions search search_image submit texts update sources forget_source browse embed
         search_terms iter_images iter_texts update_text update_where delete_where preview failures
         duplicates export keep bin restore empty_bin iter_hits rerank fields collections
-        put_collection get_collection delete_collection create_key keys revoke_key"""
+        put_collection get_collection delete_collection create_key keys revoke_key suggest"""
     for kind, closing in ((Client, "close"), (AsyncClient, "aclose")):
         assert {name for name in vars(kind) if name[0] != "_"} == {closing, *methods.split()}
 

@@ -40,7 +40,8 @@ def _query(c):
 
 
 def _metadata(c):
-    return {"price": c.random.randrange(4), "note": f"{c.word} {c.random.choice(WORDS)}", c.word: 1}
+    note = f"{c.word} {c.random.choice(WORDS)}"
+    return {"price": c.random.randrange(4), "note": note, "tags": [c.word], c.word: 1}
 
 
 def _filter(c):
@@ -220,6 +221,11 @@ def _(operation, c):
         c.learn("search cursor", page["next_cursor"])
         search(cursor=page["next_cursor"])
     search(cursor=c.theirs("search cursor"))
+
+
+@plays("list_suggestions")
+def _(operation, c):
+    c.send(operation, params={"query": c.either("word")[:-1]})
 
 
 @plays("rerank", "rerank_for_cohere")

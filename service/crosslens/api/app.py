@@ -26,6 +26,7 @@ from crosslens.api import (
     rerank,
     searches,
     sources,
+    suggestions,
     system,
     texts,
 )
@@ -44,7 +45,7 @@ from crosslens_errors import CrosslensError
 _THREADS_FOR_READS = 16
 # The reference lists the routes in this order.
 _ROUTE_MODULES = (
-    *(searches, rerank, embed, fields),
+    *(searches, rerank, embed, fields, suggestions),
     *(images, files, curation, texts, batch, bin, sources),
     *(collections, keys, system),
 )

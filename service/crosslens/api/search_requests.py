@@ -2,6 +2,7 @@
 
 import base64
 import io
+from dataclasses import replace
 from typing import Annotated, Any, Self
 
 from pydantic import BeforeValidator, Field, FiniteFloat, field_validator, model_validator
@@ -34,6 +35,9 @@ class Term(RequestModel):
     image: str | None = Field(None, description="An image's file, in base64 or as a `data:` URL.")
     vector: list[FiniteFloat] | None = Field(None, min_length=1, max_length=16_384)
     box: _Box | None = Field(None, description=f"Search by this part of the image: {BOX}")
+    at: float | None = Field(
+        None, ge=0, le=1e7, description="Search by this moment of a stored video, in seconds."
+    )
     weight: Weight = Field(1, description="A negative weight avoids the term.")
 
     @model_validator(mode="after")
@@ -42,6 +46,8 @@ class Term(RequestModel):
             raise ValueError("give exactly one of `text`, `image_id`, `image` and `vector`")
         if self.box and self.image_id is None and self.image is None:
             raise ValueError("a `box` is a part of an image, so it needs `image_id` or `image`")
+        if self.at is not None and self.image_id is None:
+            raise ValueError("`at` is a moment in a stored video, so it needs `image_id`")
         return self
 
     def as_query(self) -> TextQuery | ImageQuery | VectorQuery:
@@ -50,7 +56,7 @@ class Term(RequestModel):
         if self.vector:
             return VectorQuery(self.vector)
         file = None if self.image is None else decode_image(self.image)
-        return ImageQuery(file, self.image_id, _as_box(self.box))
+        return ImageQuery(file, self.image_id, _as_box(self.box), self.at)
 
 
 def decode_image(text: str) -> io.BytesIO:
@@ -104,7 +110,7 @@ class Search(SearchOptions):
                     "each term its own `box`."
                 )
             at, image = images[0]
-            given[at] = ImageQuery(image.file, image.image_id, _as_box(self.box)), given[at][1]
+            given[at] = replace(image, box=_as_box(self.box)), given[at][1]
         if given and not any(weight for _, weight in given):
             raise InputError("Every term has the weight 0. To browse, give no terms.")
         return Request(Terms(given), self, self.filter, self.facets)

@@ -1,13 +1,14 @@
 """Shows why an image and a text matched: what was understood, and where it was found."""
 
 from collections.abc import Iterable, Sequence
-from itertools import zip_longest
+from itertools import repeat, zip_longest
 from typing import Any, TypeVar
 
 import numpy as np
 
 from crosslens.inference.engine import Engine
 from crosslens.search.corpus import Candidate
+from crosslens.search.labels import ThingLabel
 from crosslens.search.queries import Comparison, EncodedQuery, Factor
 from crosslens.search.schemas import (
     Alignment,
@@ -65,6 +66,7 @@ def interpretation(
             phrase=thing.phrase,
             group=thing.group if thing.wanted else None,
             visible=thing.is_visible,
+            has_label=None if thing.is_visible else has_label,
             unchecked=list(thing.unchecked) or None,
             note=_note(thing, text, has_label),
         )
@@ -119,20 +121,45 @@ def _note(thing: Thing, text: str, has_label: bool | None) -> str | None:
 
 
 def explain_hit(
-    query: EncodedQuery, hit: Encoding, original: str, chances: Sequence[float], engine: Engine
+    query: EncodedQuery,
+    hit: Encoding,
+    original: str,
+    chances: Sequence[float],
+    engine: Engine,
+    labels: Sequence[ThingLabel] = (),
 ) -> Explained:
     """Explain a hit of the other modality. `original` is the text of whichever is one."""
     image, text = (hit, query.encoding) if query.target == "images" else (query.encoding, hit)
     assert isinstance(image, ImageEncoding) and isinstance(text, TextEncoding)
     text = text if query.interpret else query.bundle.literal(text)
     explained = explain(engine, query.bundle, image, text, original)
-    for thing, chance in zip(explained.things or (), chances, strict=False):
-        thing.chance = round(chance, 4)  # This one made the relevance, and includes the labels.
+    _add_evidence(explained.things or (), chances, labels)
     return explained
 
 
+def _add_evidence(
+    things: Sequence[FoundThing], chances: Sequence[float], labels: Sequence[ThingLabel]
+) -> None:
+    """Give the things the chances that made the relevance, which include the labels."""
+    for thing, chance in zip(things, chances, strict=False):
+        thing.chance = round(chance, 4)
+        thing.seen = min(thing.seen, thing.chance)  # A large collection lowers what is seen.
+    for thing, label in zip(things, labels, strict=False):
+        thing.labelled = round(label.phrase, 4)
+
+
+def _found(part: Part, box: Sequence[float], seen: float) -> FoundThing:
+    box, seen = [round(side, 4) for side in box], round(seen, 4) if part.visible else 0
+    return FoundThing(**dict(part) | {"note": None}, box=box, chance=seen, seen=seen)
+
+
 def explain_factors(
-    query: EncodedQuery, hit: Candidate, encoding: Encoding, stored_text: str, engine: Engine
+    query: EncodedQuery,
+    hit: Candidate,
+    encoding: Encoding,
+    stored_text: str,
+    engine: Engine,
+    labels: Sequence[Sequence[ThingLabel]],
 ) -> Explained:
     """Explain a hit of a joint query. Of several images, the first explains a stored text."""
     fits = list(zip(query.factors, hit.fits, strict=False))
@@ -140,24 +167,27 @@ def explain_factors(
         TermChance(terms=list(factor.terms), chance=round(fit.probability, 4))
         for factor, fit in fits
     ]
-    crossing = [pair for pair in fits if pair[0].query.comparison is Comparison.CROSS_MODAL]
     if query.target == "texts":
+        crossing = [pair for pair in fits if pair[0].query.comparison is Comparison.CROSS_MODAL]
         for factor, fit in sorted(crossing, key=lambda pair: pair[0].weight < 0)[:1]:
             explained = explain_hit(factor.query, encoding, stored_text, fit.chances, engine)
             return explained.model_copy(update={"chances": chances})
         return Explained(chances=chances)
     things, alignments, by_regions = list[FoundThing](), list[Alignment](), list[RegionAlignment]()
     earlier: list[Part] = []
-    for factor, fit in crossing:
+    for (factor, fit), of_factor in zip(fits, labels or repeat(()), strict=False):
+        if factor.query.comparison is not Comparison.CROSS_MODAL:
+            continue
         parts = interpretation(factor.query.parsed, factor.text)
-        if (subject := factor.query.subject) and isinstance(encoding, ImageEncoding):
-            box = [round(side, 4) for side in subject.box(encoding)]
-            found = [
-                FoundThing(**dict(part) | {"note": None}, box=box, chance=round(chance, 4))
-                for part, chance in zip(parts, fit.chances, strict=True)
-            ]
+        subject, parsed = factor.query.subject, factor.query.parsed
+        if subject and parsed and isinstance(encoding, ImageEncoding):
+            box, seen = subject.box(encoding), subject.scores([encoding], parsed.things).attributes
+            found = [_found(part, box, p) for part, p in zip(parts, seen[0].tolist(), strict=True)]
+            _add_evidence(found, fit.chances, of_factor)
         else:
-            explained = explain_hit(factor.query, encoding, factor.text, fit.chances, engine)
+            explained = explain_hit(
+                factor.query, encoding, factor.text, fit.chances, engine, of_factor
+            )
             found = explained.things or []
             alignments += of_term(explained.alignments or (), factor.terms[0])
             by_regions += [
@@ -205,11 +235,8 @@ def explain(
         for word in shown
     ]
     if attention.found_things is not None:
-        parts, things = interpretation(text.parsed, original), []
-        for (box, probability), part in zip(attention.found_things, parts, strict=False):
-            box = [round(side, 4) for side in box]
-            chance = round(probability, 4) if part.visible else 0
-            things.append(FoundThing(**dict(part) | {"note": None}, box=box, chance=chance))
+        pairs = zip(interpretation(text.parsed, original), attention.found_things, strict=False)
+        things = [_found(part, box, probability) for part, (box, probability) in pairs]
         return Explained(things=things, alignments=alignments)
     if attention.region_to_words is None:
         return Explained(alignments=alignments)

@@ -63,7 +63,11 @@ def present(
             matches=list(_keyword_matches(evidence.get(item.pk))),
             companions=companion_ids.get(item.pk, []),
             **_item_fields(item, image),
-            **(_region_fields(query, candidate, item, corpus, text, explain) if query else {}),
+            **(
+                _region_fields(query, candidate, item, corpus, labels, text, explain)
+                if query
+                else {}
+            ),
         )
         if isinstance(item, ImageItem) and (item.is_video or candidate.sha256 != item.sha256):
             item_views = views.of_item(reader, item).values()
@@ -156,7 +160,13 @@ def _keyword_matches(evidence: Evidence | None) -> Iterator[KeywordMatch]:
 
 
 def _region_fields(
-    query: EncodedQuery, hit: Candidate, item: Item, corpus: StoredCorpus, text: str, explain: bool
+    query: EncodedQuery,
+    hit: Candidate,
+    item: Item,
+    corpus: StoredCorpus,
+    labels: QueryLabels | None,
+    text: str,
+    explain: bool,
 ) -> dict[str, Any]:
     """Return the best region of a search by box, and the explanation if one is asked for."""
     if not (explain or query.part):
@@ -167,9 +177,13 @@ def _region_fields(
     if not explain:
         return fields
     typed = item.text if isinstance(item, TextItem) else text
+    labelled = [
+        of_factor.read([item.pk]).get(item.pk, of_factor.no_evidence).things if of_factor else ()
+        for of_factor in (labels.of_factors if labels else ())
+    ]
     if query.factors:
-        return fields | dict(explain_factors(query, hit, encoding, typed, corpus.engine))
-    return dict(explain_hit(query, encoding, typed, hit.chances, corpus.engine))
+        return fields | dict(explain_factors(query, hit, encoding, typed, corpus.engine, labelled))
+    return dict(explain_hit(query, encoding, typed, hit.chances, corpus.engine, *labelled))
 
 
 def _place_in_whole(hit: Hit, view: View) -> None:

@@ -31,6 +31,7 @@ class ImageQuery:
     file: IO[bytes] | None = None
     image_id: str | None = None
     box: Box | None = None
+    at: float | None = None  # It is a moment in a stored video, in seconds.
 
 
 @dataclass(frozen=True)

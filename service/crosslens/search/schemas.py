@@ -211,10 +211,14 @@ class Part(Word):
     visible: bool | None = Field(
         None, description="Of a thing. False for a name, which only a label can show."
     )
+    has_label: bool | None = Field(
+        None,
+        description="Of a name: whether any item is labelled with it, if labels were searched.",
+    )
     unchecked: list[str] | None = Field(
         None, description="Of a thing: the modifiers that the model can't judge, such as a count."
     )
-    note: str | None = Field(None, description="Says either of those in a sentence for users.")
+    note: str | None = Field(None, description="Says any of those in a sentence for users.")
     subject: int | None = Field(None, description="Of a relation: a thing's place in this list.")
     other: int | None = Field(
         None,
@@ -242,7 +246,7 @@ class KeywordMatch(BaseModel):
     )
     text: str
     span: list[int] = Field(description="Its start and end in the field's value, in code points.")
-    context: str = Field(description="The text with some of what stands around it.")
+    context: str = Field(description="The text, with up to 60 code points on each side.")
     box: list[float] | None = Field(None, description=f"Of its line or its face: {BOX}")
     text_id: str | None = Field(None, description="Of the caption that it is in.")
 
@@ -250,6 +254,10 @@ class KeywordMatch(BaseModel):
 class FoundThing(Part):
     box: list[float] = Field(description=f"Where it most likely is, if it is there: {BOX}")
     chance: float = Field(description="That it is seen or labelled, from 0 to 1.")
+    seen: float = Field(description="The same, by the picture alone.")
+    labelled: float = Field(
+        0, description="The same, by the labels alone. It is 0 if they name only a part of it."
+    )
 
 
 class TermChance(BaseModel):

@@ -1,22 +1,22 @@
 // Shows the timeline or a search's results, with the filters, or says why there is nothing to show.
 
+import { Cause } from "../search/causes.js";
 import { Chips } from "../search/chips.js";
 import { Facets } from "../search/facets.js";
 import { MoreFilters, RankingOptions, clearFilters } from "../search/options.js";
-import { clausesOf } from "../search/parts.js";
-import { leastRelevance, sentenceOf, targetOf } from "../search/request.js";
-import { FILTERS, hasAny } from "../state/address.js";
+import { leastRelevance, targetOf, wordsOf } from "../search/request.js";
+import { FILTERS, go, hasAny } from "../state/address.js";
 import { retry } from "../state/lists.js";
 import { isIndexing } from "../state/server.js";
 import { set, state } from "../state/store.js";
 import { Message, html, useState } from "../ui.js";
-import { plural } from "../words.js";
+import { plain, plural } from "../words.js";
 import { Gallery } from "./gallery.js";
 
 function summaryOf(list) {
   if (!list.isReady) return list.error ? "" : list.isTimeline ? "Loading…" : "Searching…";
   if (list.isTimeline) return plural(list.length, "photo");
-  const { first, counts } = list, isCounted = first.min_relevance && leastRelevance(list.address) && !list.address.file;
+  const { first, counts } = list, isCounted = first.min_relevance && leastRelevance(list.address);
   const total = (first.min_relevance ? list.matching : null) ?? (isCounted ? counts?.total : null);
   return [
     total == null ? "" : `${counts?.counted_all === false ? "Over " : ""}${plural(total, "match", "matches")}.`,
@@ -36,16 +36,34 @@ function EmptyMessage({ list }) {
   if (!info.counts.texts && targetOf(address) === "texts") {
     return html`<${Message} title="There are no texts yet">Open a photo and give it a caption, or put a captions.tsv in the photo folder.<//>`;
   }
-  if (hasAny(address, [...FILTERS, "relevant"])) {
-    return html`<${Message} title="Nothing matches" action="Clear filters" onAction=${clearFilters}>No result passes the filters.<//>`;
+  return html`
+    <section class="message" role="status">
+      <h2>Nothing matches</h2>
+      <${Cause} list=${list} />
+      ${hasAny(address, [...FILTERS, "relevant"]) && html`<button onClick=${clearFilters}>Clear filters</button>`}
+    </section>`;
+}
+
+function Failure({ list }) {
+  if (list.error.detail?.includes("not reranked")) {
+    return html`
+      <${Message} title="This search needs Rerank" action="Turn Rerank on" onAction=${() => go({ rerank: "" })}>
+        With Rerank off, a word such as “not” or “without” can't be read beside an example.
+      <//>`;
   }
-  const dateAndPlace = clausesOf(sentenceOf(address), list.first?.interpretation ?? []).map((text) => `“${text}”`);
-  return html`<${Message} title="Nothing matches">${dateAndPlace?.length ? `No photo fits ${dateAndPlace.join(" and ")}.` : "No photo is left to show."}<//>`;
+  return html`<${Message} title="That didn't work" action="Try again" onAction=${() => retry(list)}>${list.error.message}<//>`;
+}
+
+/** Returns what may surprise about a list, besides what its chips say. */
+function notesOf({ address, first }) {
+  if (!first) return [];
+  const isWhole = address.rerank === "off" && wordsOf(address) && "With Rerank off, words are compared as a whole, so no thing, negation or label is checked.";
+  return [...first.interpretation.map(({ note }) => note), ...first.notes.map(plain), isWhole].filter(Boolean);
 }
 
 export function Results({ list }) {
   const [showsFilters, setShowsFilters] = useState(false), isEmpty = !list.length && (list.isTimeline ? list.isReady : list.isComplete);
-  const notes = (list.first?.interpretation ?? []).map(({ note }) => note).filter(Boolean);
+  const notes = notesOf(list);
   return html`
     <div id="results" class=${state.selected ? "selecting" : ""}>
       <div id="bar" tabindex="-1">
@@ -63,8 +81,11 @@ export function Results({ list }) {
       <div id="found" tabindex="-1">
         ${notes.length > 0 && html`<p id="notes" class="quiet" role="status">${notes.join(" ")}</p>`}
         ${list.matching === 0 && list.length > 0 && html`
-          <p id="no-match" class="card" role="status"><strong>Nothing matches.</strong> These come nearest, and are probably something else.</p>`}
-        ${list.error && html`<${Message} title="That didn't work" action="Try again" onAction=${() => retry(list)}>${list.error.message}<//>`}
+          <section id="no-match" class="card" role="status">
+            <p><strong>Nothing matches.</strong> Those below come nearest, and are probably something else.</p>
+            <${Cause} list=${list} />
+          </section>`}
+        ${list.error && html`<${Failure} list=${list} />`}
         ${isEmpty && html`<${EmptyMessage} list=${list} />`}
         ${list.length > 0 && html`<div id="rows"><${Gallery} key=${list.key} list=${list} /></div>`}
       </div>

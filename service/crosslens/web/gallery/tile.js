@@ -6,6 +6,7 @@ import { pictureUrl } from "../state/api.js";
 import { state } from "../state/store.js";
 import { html, useState } from "../ui.js";
 import { clock, percent } from "../words.js";
+import { FileName, Marked } from "./names.js";
 import { toggle } from "./selection.js";
 
 /** Returns the address's fields that open a hit in the viewer. */
@@ -26,7 +27,9 @@ export function Tile({ list, hit, position, style, isActive, onFocus }) {
     <div class=${classes.filter(([, isOn]) => isOn).map(([name]) => name).join(" ")} style=${style} onFocusIn=${() => onFocus(position)}>
       <button tabindex=${tabindex} title=${label} onClick=${open}>
         ${hasPicture && html`<img alt="" src=${source()} decoding="async" draggable=${false} onError=${() => setFailedAt(state.reconnections)} />`}
-        <span class="name" dir="auto">${label}</span>
+        <span class="name" dir="auto">
+          ${isText ? html`<${Marked} text=${label} spans=${hit.matches.filter(({ field }) => field === "text").map(({ span }) => span)} />` : html`<${FileName} name=${label} />`}
+        </span>
         <span class="badges">
           ${hit.duration != null && html`<span>▶ ${list.isTimeline ? clock(hit.duration) : `at ${clock(hit.at ?? 0)}`}</span>`}
           ${!list.isTimeline && hit.relevance != null && html`

@@ -1,11 +1,12 @@
 // Shows the search box, and the links to the other views.
 
-import { go, goHome, homeLink, linkTo, searchFor } from "../state/address.js";
+import { SearchBox } from "../search/box.js";
+import { go, goHome, homeLink, linkTo } from "../state/address.js";
 import { key } from "../state/api.js";
 import { searchByFile } from "../state/examples.js";
 import { set, state } from "../state/store.js";
 import { RARE_ENDINGS, addPhotos } from "../state/uploads.js";
-import { html, submitted, useDraft, useListener, useRef } from "../ui.js";
+import { html, submitted, useRef } from "../ui.js";
 
 /** Returns a link's click handler. The page follows the link itself, unless it is to open in another tab. */
 export const followed = (act) => (event) => event.ctrlKey || event.metaKey || event.shiftKey || submitted(act)(event);
@@ -26,21 +27,11 @@ function FilePicker({ multiple, onPick, children }) {
 }
 
 export function Header() {
-  const { address, info } = state, query = useDraft(address.q), box = useRef();
-  useListener("keydown", (event) => {
-    if (event.key !== "/" || event.target.matches("input, textarea") || document.querySelector("dialog[open]")) return;
-    event.preventDefault();
-    box.current.focus();
-    box.current.select();
-  });
+  const { info } = state;
   return html`
     <header>
       <h1><a id="home" href=${homeLink()} onClick=${followed(goHome)}><img src="web/icon.svg" alt="" width="28" height="28" /><span>Crosslens</span></a></h1>
-      <form id="search" role="search" onSubmit=${submitted(() => searchFor({ q: query.value.trim() }))}>
-        <input id="query" ref=${box} type="search" dir="auto" autocomplete="off" enterkeyhint="search" aria-label="Describe a photo"
-          placeholder="Describe a photo, or drop or paste one" ...${query} />
-        <button class="primary">Search</button>
-      </form>
+      <${SearchBox} />
       <div id="pickers" class="row">
         <${FilePicker} onPick=${([file]) => searchByFile(file)}>By image<//>
         ${info?.can_write && html`<${FilePicker} multiple onPick=${addPhotos}>Add photos<//>`}

@@ -1,56 +1,23 @@
 // Shows the query's parts, the examples and the filters as chips, each of which can be removed.
 
-import { go } from "../state/address.js";
-import * as api from "../state/api.js";
+import { go, hasExamples } from "../state/address.js";
+import { pictureUrl } from "../state/api.js";
 import { exampleFile } from "../state/examples.js";
+import { retryIfFailed } from "../state/lists.js";
 import { state } from "../state/store.js";
 import { html, submitted, useDraft, useEffect, useState } from "../ui.js";
-import { day } from "../words.js";
-import { choiceName, kindName, periodName } from "./facets.js";
-import { COLOURS, isThing, partsOf, withoutPart } from "./parts.js";
-import { sentenceOf, wordsOf } from "./request.js";
+import { changesWithout, conditionsOf } from "./conditions.js";
+import { wordsOf } from "./request.js";
 
-const ROLES = {
-  wanted: "", unwanted: "without", date: "date", place: "place", unwanted_date: "not", unwanted_place: "not", words: "words",
-};
-const FILTER_NAMES = {
-  when: periodName,
-  country: String,
-  city: String,
-  source: String,
-  folder: (value) => `Folder: ${value}`,
-  kind: kindName,
-  from: (value) => `From ${day(value)}`,
-  until: (value) => `Until ${day(value)}`,
-  width: (value) => `At least ${value} pixels wide`,
-  where: String,
-};
-
-export const colourOf = (index) => `colour-${index % COLOURS}`;
-
-const Chip = ({ kind, label, text, title, onRemove, children }) => html`
+const Chip = ({ kind, label, text, title, caveat, onRemove, children }) => html`
   <li class="chip ${kind}" title=${title}>
     ${children}
-    <span dir="auto">${label && html`<small>${label}</small> `}${text}</span>
+    <span>${label && html`<small>${label}</small> `}<bdi>${text}</bdi></span>
+    ${caveat && html`<em>${caveat}</em>`}
     <button aria-label=${["Remove", label, text].filter(Boolean).join(" ")} onClick=${onRemove}>×</button>
   </li>`;
 
-function titleOf({ role, first_day: first, last_day: last, phrase, clause }) {
-  const days = first && last ? `${day(first)} to ${day(last)}` : first ? `From ${day(first)}` : last && `Until ${day(last)}`;
-  const title = clause && (days || phrase);
-  return title && role.startsWith("unwanted") ? `Left out: ${title}` : title;
-}
-
-function Parts({ list, query }) {
-  const parts = partsOf(query, list.first.interpretation, list.first.results);
-  return parts.map((part) => html`
-    <${Chip} key=${`${part.role} ${part.span}`} kind="part ${part.role} ${isThing(part) ? colourOf(part.index) : ""}"
-      label=${part.required === false ? "preferably" : ROLES[part.role] ?? "position"} text=${part.text}
-      title=${titleOf(part)}
-      onRemove=${() => go({ q: withoutPart(query, parts, part), with: "" })} />`);
-}
-
-function FileChip({ id }) {
+function FileChip({ file: id, ...chip }) {
   const [file, setFile] = useState({});
   useEffect(() => {
     const shown = exampleFile(id).then((stored) => ({ name: stored.name, url: URL.createObjectURL(stored) }), () => ({}));
@@ -58,25 +25,22 @@ function FileChip({ id }) {
     return () => shown.then(({ url }) => URL.revokeObjectURL(url));
   }, [id]);
   return html`
-    <${Chip} kind="example" label="like" text=${file.name ?? "an image"} onRemove=${() => go({ file: "" })}>
+    <${Chip} ...${chip} text=${file.name ?? "an image"}>
       ${file.url && html`<img alt="" src=${file.url} onError=${() => setFile({ name: file.name })} />`}
     <//>`;
 }
 
-function Examples({ address }) {
-  const { like, box, file } = address, words = useDraft(wordsOf(address));
-  const chips = (name) => address[name].map((id) => {
-    const isPart = box && name === "like" && id === like[0];
-    return html`
-      <${Chip} key=${name + id} kind="example" label=${name === "like" ? "like" : "less like"} text=${isPart ? "this part" : "this"}
-        onRemove=${() => go({ [name]: address[name].filter((other) => other !== id), box: isPart ? "" : box })}>
-        <img alt="" src=${isPart ? api.pictureUrl(id, "preview", { box, size: 96 }) : api.pictureUrl(id, "thumbnail")} />
-      <//>`;
-  });
+const pictureOf = ({ id, box, at }) => (box || at ? pictureUrl(id, "preview", { box, at, size: 96 }) : pictureUrl(id, "thumbnail"));
+
+function WordsToAdd({ address }) {
+  const words = useDraft(wordsOf(address));
+  function add() {
+    go({ q: "", with: words.value.trim() });
+    retryIfFailed();
+  }
   return html`
-    ${file && html`<${FileChip} key=${file} id=${file} />`}${chips("like")}${chips("unlike")}
-    <li key="words">
-      <form class="row" onSubmit=${submitted(() => go({ q: "", with: words.value.trim() }))}>
+    <li>
+      <form class="row tight" onSubmit=${submitted(add)}>
         <input dir="auto" aria-label="Words to add" placeholder="Add words, such as “blue”" ...${words} />
         <button>Add</button>
       </form>
@@ -84,16 +48,16 @@ function Examples({ address }) {
 }
 
 export function Chips({ list }) {
-  const { address } = state, query = sentenceOf(address);
-  const filters = Object.entries(FILTER_NAMES).filter(([name]) => address[name]);
+  const { address } = state, conditions = conditionsOf(address, list.first);
+  function chipOf(condition) {
+    const { file, example } = condition, onRemove = () => go(changesWithout(address, conditions, [condition]));
+    return html`
+      <${file ? FileChip : Chip} ...${condition} onRemove=${onRemove}>${example && html`<img alt="" src=${pictureOf(example)} />`}<//>`;
+  }
+  const chipsOf = (kind) => conditions.filter((condition) => condition.kind.startsWith(kind)).map(chipOf);
   return html`
     <ul id="chips" class="row" aria-label="What is searched for">
-      ${query && list.first && html`<${Parts} list=${list} query=${query} />`}
-      ${(address.file || address.like.length + address.unlike.length > 0) && html`<${Examples} address=${address} />`}
-      ${filters.map(([name, nameOf]) => html`
-        <${Chip} key=${name} kind="filter" text=${nameOf(address[name])} onRemove=${() => go({ [name]: "" })} />`)}
-      ${address.is.map((choice) => html`
-        <${Chip} key=${choice} kind="filter" text=${choiceName(choice)}
-          onRemove=${() => go({ is: address.is.filter((other) => other !== choice) })} />`)}
+      ${chipsOf("example")}${chipsOf("part")}${chipsOf("filter")}
+      ${hasExamples(address) && html`<${WordsToAdd} address=${address} />`}
     </ul>`;
 }

@@ -4,8 +4,11 @@ import { set } from "../state/store.js";
 import { fieldName } from "./filters.js";
 import { leastRelevance } from "./request.js";
 
-export const MOST_FOLDERS = 1000;
-const GUESSED = 6, CHOSEN = 8, FEW_VALUES = 8;
+export const MOST_VALUES = 1000;
+/** These are counted however varied they are, and even if none of the first hits has them. */
+export const LABELS = new Map([["about.people", "People"], ["metadata.tags", "tags"], ["about.keywords", "Keywords"]]);
+const GUESSED = 6, FEW_VALUES = 8, LONGEST_WORD = 60;
+const MOST_FIELDS = 14; // A search takes 20 facets, and six of them are always the same.
 
 export function metadataOf(list) {
   const fields = new Map();
@@ -19,6 +22,7 @@ export function metadataOf(list) {
 }
 
 const areNumbers = (values) => values.every((value) => typeof value === "number");
+const areWords = (values) => values.every((value) => String(value).length <= LONGEST_WORD && !String(value).includes("://"));
 const areRepeated = (values) => new Set(values).size <= Math.max(FEW_VALUES, values.length / 2);
 
 function rangesOf(values = []) {
@@ -32,17 +36,19 @@ export async function countFacets(list, chosen) {
   const subject = JSON.stringify(chosen), { signal } = list.controller;
   if (list.counting?.subject === subject && (list.counting.isDone || !list.counting.signal.aborted)) return;
   const counting = (list.counting = { subject, signal }), known = metadataOf(list);
-  const isWorthIt = ([name, values]) => !name.startsWith("_") && (areNumbers(values) || areRepeated(values));
-  const guessed = [...known].filter(isWorthIt).map(([name]) => name);
-  const fields = new Map([...chosen.slice(-CHOSEN), ...guessed.slice(0, GUESSED)].map((name) => [fieldName(name), known.get(name)]));
+  const isList = (name) => [...list.hits.values()].some(({ metadata }) => Array.isArray(metadata[name]));
+  const isWorthIt = ([name, values]) => !name.startsWith("_") && (areNumbers(values) || areRepeated(values) || (areWords(values) && isList(name)));
+  const guessed = [...known].filter(isWorthIt).map(([name]) => name).filter((name) => !LABELS.has(fieldName(name))).slice(0, GUESSED);
+  const named = [...chosen.slice(LABELS.size - MOST_FIELDS), ...guessed].map((name) => [fieldName(name), known.get(name)]);
+  const fields = new Map([...[...LABELS.keys()].map((field) => [field]), ...named].slice(0, MOST_FIELDS));
   const facets = [
     { field: "date", by: "month", name: "months" },
     ...Object.entries({ countries: "place.country", cities: "place.city", sources: "file.source", kinds: "file.type" })
       .map(([name, field]) => ({ name, field, limit: 200 })),
-    { field: "file.folder", name: "folders", limit: MOST_FOLDERS },
+    { field: "file.folder", name: "folders", limit: MOST_VALUES },
     ...[...fields].map(([field, values]) => {
       const ranges = rangesOf(values);
-      return ranges ? { field, ranges } : { field, limit: 100 };
+      return ranges ? { field, ranges } : { field, limit: MOST_VALUES };
     }),
   ];
   const least = leastRelevance(list.address);

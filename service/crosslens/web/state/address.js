@@ -2,8 +2,8 @@
 
 import { set, state } from "./store.js";
 
-const LISTS = ["like", "unlike", "is", "by"];
-export const QUERY = ["q", "like", "unlike", "box", "file", "with"];
+const LISTS = ["like", "unlike", "box", "at", "is", "by"];
+export const QUERY = ["q", "like", "unlike", "box", "at", "file", "with"];
 export const FILTERS = ["when", "country", "city", "source", "folder", "kind", "is", "from", "until", "width", "where"];
 export const OPTIONS = ["group", "sort", "relevant", "rerank", "target"];
 const PLACE = ["view", "month", "photo", "caption"];
@@ -13,7 +13,11 @@ export const COLLECTION = new URLSearchParams(location.search).get("collection")
 
 export const without = (names) => Object.fromEntries(names.map((name) => [name, ""]));
 export const hasAny = (address, names) => names.some((name) => address[name].length);
-export const isSearch = (address) => hasAny(address, QUERY);
+export const hasExamples = (address) => hasAny(address, ["like", "unlike", "file"]);
+export const isSearch = (address) => hasExamples(address) || hasAny(address, ["q", "with"]);
+
+/** Words stand in `with` only beside an example. Without one, they are the query, and show in the search box. */
+export const settled = (address) => (hasExamples(address) ? address : { ...address, q: address.q || address.with, with: "", box: [], at: [] });
 
 export function queryString(address, names = FIELDS) {
   const pairs = names.flatMap((name) => [address[name]].flat().filter(Boolean).map((value) => [name, value]));
@@ -23,11 +27,11 @@ export function queryString(address, names = FIELDS) {
 function read() {
   const params = new URLSearchParams(location.search);
   const valueOf = (name) => (LISTS.includes(name) ? params.getAll(name).filter(Boolean) : params.get(name) ?? "");
-  set({ address: Object.fromEntries(FIELDS.map((name) => [name, valueOf(name)])) });
+  set({ address: settled(Object.fromEntries(FIELDS.map((name) => [name, valueOf(name)]))) });
 }
 
 export const linkTo = (changes) =>
-  `./?${queryString({ ...state.address, ...changes, collection: COLLECTION }, ["collection", ...FIELDS])}`.replace(/\?$/, "");
+  `./?${queryString(settled({ ...state.address, ...changes, collection: COLLECTION }), ["collection", ...FIELDS])}`.replace(/\?$/, "");
 
 /** Changes the address without adding an entry to the history. */
 export function amend(changes) {

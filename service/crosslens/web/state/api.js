@@ -72,6 +72,7 @@ export const pictureUrl = (id, which, fields) =>
 
 export const info = (options) => call("v1/info", options);
 export const search = (json, signal) => call("v1/search", { json, signal });
+export const suggestions = async (query, signal) => (await call(withQuery("v1/suggestions", { query }), { signal })).items;
 export const searchByImage = (fields, signal) => call("v1/search/image", { body: form(fields), signal });
 export const image = (id, signal) => call(imagePath(id), { signal });
 export const images = async (ids) =>

@@ -1,9 +1,24 @@
-// Stores the files that the user searches by. A file can't be in a URL, so the URL has its id in the browser's database.
+// Keeps the images that the user searches by. A file can't be in a URL, so the URL has its id in the browser's database.
 
 import { searchFor } from "./address.js";
 import { showToast } from "./curation.js";
 
 const KEPT = 20;
+const WHOLE = "-"; // The lists `box` and `at` run beside the ids, and have this for an example that lacks one.
+
+/** Returns the stored photos that are searched by. Each may have a `box`, or a video's moment as `at`. */
+export function examplesOf({ like, unlike, box, at }) {
+  const given = (value) => (value && value !== WHOLE ? value : null);
+  return [...like, ...unlike].map((id, index) => ({ id, isLiked: index < like.length, box: given(box[index]), at: given(at[index]) }));
+}
+
+/** Returns the address's fields for these examples. */
+export function exampleFields(examples) {
+  const liked = examples.filter(({ isLiked }) => isLiked), unliked = examples.filter(({ isLiked }) => !isLiked), all = [...liked, ...unliked];
+  const listOf = (name) => all.slice(0, all.findLastIndex((example) => example[name]) + 1).map((example) => example[name] ?? WHOLE);
+  return { like: liked.map(({ id }) => id), unlike: unliked.map(({ id }) => id), box: listOf("box"), at: listOf("at") };
+}
+
 const done = (request) => new Promise((resolve, reject) =>
   Object.assign(request, { onsuccess: () => resolve(request.result), onerror: () => reject(request.error) }));
 let database;

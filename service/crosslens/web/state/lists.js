@@ -69,6 +69,11 @@ class Ranking extends List {
     return this.isComplete || last < this.length;
   }
 
+  /** Loads hits until this one is among them. Nothing tells where it is in a ranking. */
+  async seek({ id }, signal) {
+    while (!this.positions.has(id) && !this.isComplete && !this.error && !signal.aborted) await this.load(0, 2 * this.length + PAGE);
+  }
+
   async fetchMore(first, last, signal) {
     const { address, offset } = this, isNearest = this.matching != null;
     const k = Math.min(LARGEST_PAGE, MOST_RESULTS - offset, PAGE * Math.ceil((last + 1 - offset) / PAGE));
@@ -114,12 +119,30 @@ class Timeline extends List {
     if (answer.total > this.length) this.addSection("none", "No date", answer.total - this.length);
   }
 
+  /** Loads the block that has this photo, by a binary search of its month. */
+  async seek({ id, date }, signal) {
+    const { start, count } = this.sections.find(({ month }) => date?.startsWith(month)) ?? this.sections.at(-1) ?? { start: 0, count: 0 };
+    const isOver = () => this.positions.has(id) || this.error || signal.aborted;
+    const dateAt = async (position) => {
+      await this.load(position, position);
+      return this.hits.get(position)?.date;
+    };
+    let low = start, high = start + count;
+    while (low < high && !isOver()) {
+      const middle = Math.floor((low + high) / 2);
+      if (await dateAt(middle) > date) low = middle + 1;
+      else high = middle;
+    }
+    while (low < start + count && !isOver() && await dateAt(low) === date) low++; // Many photos may have one date.
+  }
+
   addSection(month, title, count) {
     this.sections.push({ month, title, count, start: this.length });
     this.length += count;
   }
 }
 
+const keyNow = () => queryString(state.address, [...QUERY, ...FILTERS, ...OPTIONS]);
 const versionNow = () => `${state.info.revision} ${state.reconnections}`;
 const newList = (key) => new (isSearch(state.address) ? Ranking : Timeline)(key, state.address, versionNow());
 
@@ -142,7 +165,7 @@ async function renew(old) {
 }
 
 export function followList() {
-  const key = queryString(state.address, [...QUERY, ...FILTERS, ...OPTIONS]);
+  const key = keyNow();
   if (state.list?.key !== key) show(kept.get(key)?.isReady ? kept.get(key) : newList(key));
   const { list } = state;
   if (!list.isReady && !list.error) list.load(0, 0);
@@ -155,4 +178,12 @@ export function retry(list) {
   list.error = null;
   list.load(...list.range);
   set();
+}
+
+/** Asking for the same list again is a wish to try again, whether its hits or its counts failed. */
+export function retryIfFailed() {
+  const { list } = state;
+  if (list?.key !== keyNow()) return;
+  if (list.counts?.error) list.counting = null;
+  if (list.error) retry(list);
 }

@@ -1,23 +1,39 @@
 // Shows why a photo matched: the query with its things, their boxes, and the keywords that were found.
 
-import { colourOf } from "../search/chips.js";
+import { Marked } from "../gallery/names.js";
+import { colourOf } from "../search/parts.js";
 import { RELEVANT } from "../search/request.js";
 import { html } from "../ui.js";
 import { isFiller, percent } from "../words.js";
 
 const FAINT = 0.1, NOTABLE = 0.5;
-const FIELDS = new Map([["picture", "the picture"], ["captions", "a caption"], ["about.people", "the people"], ["name", "the name"], ["id", "the id"], ["text", "the text"]]);
+const CONTEXT = 60; // A match's context has up to so many code points on each side.
+const FIELDS = new Map(Object.entries({
+  picture: "the picture", captions: "a caption", name: "the name", id: "the id", text: "the text", "file.source": "the folder",
+  "about.people": "the people", "about.keywords": "the keywords", "about.title": "the title", "about.description": "the description",
+}));
 
-function thingMark({ text, span, role, box, chance: probability }, index) {
-  const isUnwanted = role === "unwanted";
+/** Says whether a thing was seen, labelled or both. */
+function evidenceOf({ role, visible, seen, labelled, chance }) {
+  const label = labelled > 0 ? "labelled" : chance - seen >= FAINT ? "partly labelled" : null;
+  if (visible === false) return label ?? "not labelled";
+  const isFaint = seen < (role === "unwanted" ? RELEVANT : FAINT);
+  const sight = isFaint ? "not seen" : `${seen < RELEVANT ? "maybe seen" : "seen"} ${percent(seen)}`;
+  return [sight, label].filter(Boolean).join(", ");
+}
+
+function thingMark(thing, index, matches) {
+  const { text, span, role, box, seen } = thing;
+  const isFace = matches.some((match) => match.field === "about.people" && String(match.box) === String(box));
+  // Every thing has a box, but it means something only if the thing was seen there, or if it is a named face.
+  const isDrawn = isFace || seen >= (role === "unwanted" ? RELEVANT : FAINT);
   return {
     span,
-    boxes: [box],
-    label: `${text} ${percent(probability)}`,
-    kind: `${colourOf(index)} ${probability < RELEVANT ? "unsure" : ""}`,
-    probability,
-    isUnwanted,
-    isDrawn: probability >= (isUnwanted ? RELEVANT : FAINT), // An absent thing has a box too.
+    boxes: isDrawn ? [box] : [],
+    label: isFace ? text : `${text} ${percent(seen)}`,
+    kind: `${colourOf(index)} ${isFace || seen >= RELEVANT ? "" : "unsure"}`,
+    evidence: evidenceOf(thing),
+    isDrawn,
   };
 }
 
@@ -28,13 +44,13 @@ function wordMark({ text, span, regions }) {
 
 /** Returns what to mark in a photo: its things, or else the words that name something. */
 export function marksOf(hit) {
-  if (hit?.things?.length) return hit.things.map(thingMark);
+  if (hit?.things?.length) return hit.things.map((thing, index) => thingMark(thing, index, hit.matches));
   return (hit?.alignments ?? []).filter(({ text }) => !isFiller(text)).map(wordMark).filter(({ boxes }) => boxes.length);
 }
 
 /** Returns the index of the mark with the smallest box under a point, since large boxes hold the others. */
 export function markAt(marks, [x, y]) {
-  const under = marks.flatMap(({ boxes, isDrawn, isWord }, index) => (isDrawn || isWord ? boxes : [])
+  const under = marks.flatMap(({ boxes }, index) => boxes
     .filter(([x1, y1, x2, y2]) => x1 <= x && x <= x2 && y1 <= y && y <= y2)
     .map(([x1, y1, x2, y2]) => ({ index, area: (x2 - x1) * (y2 - y1) })));
   return under.sort((a, b) => a.area - b.area)[0]?.index ?? null;
@@ -51,20 +67,33 @@ function Sentence({ text, marks, lit, onLight }) {
       <button class="word ${mark.isWord ? "" : mark.kind} ${index === lit ? "lit" : ""}" onFocus=${light} onClick=${light}
         onPointerEnter=${ifMouse(light)} onPointerLeave=${ifMouse(() => onLight(null))} onBlur=${() => onLight((current) => (current === index ? null : current))}>
         ${characters.slice(start, end).join("")}
-        ${!mark.isWord && html` <small>${mark.isUnwanted && !mark.isDrawn ? "not seen" : percent(mark.probability)}</small>`}
+        ${mark.evidence && html` <small>${mark.evidence}</small>`}
       </button>`);
     position = end;
   }
   return html`<p id="sentence" dir="auto">${nodes}${characters.slice(position).join("")}</p>`;
 }
 
-function Match({ field, text, context }) {
-  const start = Math.max(0, context.indexOf(text)), place = FIELDS.get(field) ?? field.replace(/^\w+\./, "");
+function Match({ field, span: [start, end], context }) {
+  const before = Math.min(start, CONTEXT), place = FIELDS.get(field) ?? (field.startsWith("place.") ? "the place" : field.replace(/^\w+\./, ""));
   return html`
-    <li><span class="quiet">In ${place}: </span><bdi>${context.slice(0, start)}<mark>${text}</mark>${context.slice(start + text.length)}</bdi></li>`;
+    <li>
+      <span class="quiet">In ${place}: </span>
+      <bdi>${start > before && "…"}<${Marked} text=${context} spans=${[[before, before + end - start]]} /></bdi>
+    </li>`;
 }
 
-export const Explanation = ({ text, relevance, matches, marks, lit, onLight }) => html`
+/** Says which of the query's dates and places the photo's own fields couldn't settle. */
+export function guessesOf(image, interpretation) {
+  const lacks = { date: image.date_source === "file" && "date of its own", place: !image.place?.country && "position" };
+  return Object.entries(lacks).flatMap(([role, what]) => {
+    const texts = interpretation.filter((part) => part.required && part.role.endsWith(role)).map(({ text }) => `“${text}”`);
+    return what && texts.length ? [`The photo has no ${what}, so ${texts.join(" or ")} is only a guess.`] : [];
+  });
+}
+
+export const Explanation = ({ text, relevance, matches, guesses, marks, lit, onLight }) => html`
   ${text && html`<${Sentence} ...${{ text, marks, lit, onLight }} />`}
   ${relevance != null && html`<p id="relevance"><strong>${percent(relevance)}</strong> relevant</p>`}
-  ${matches.length > 0 && html`<ul id="matches">${matches.slice(0, 8).map((match) => html`<${Match} ...${match} />`)}</ul>`}`;
+  ${guesses.length > 0 && html`<p id="guesses">${guesses.join(" ")}</p>`}
+  ${matches.length > 0 && html`<ul id="matches">${matches.map((match) => html`<${Match} ...${match} />`)}</ul>`}`;

@@ -22,7 +22,7 @@ export function Picture({ image: { id, name, file }, isZoomed, onTrouble }) {
     ${source && html`<img id="photo" alt=${name} src=${source} draggable=${false} onLoad=${() => setLoaded(true)} onError=${onError} />`}`;
 }
 
-export function Video({ image: { id, name, file }, at, onTrouble, onMoment }) {
+export function Video({ image: { id, name, file }, at, player, onTrouble, onMoment }) {
   const [fails, setFails] = useState(false), [hasFrame, setHasFrame] = useState(true), frame = pictureUrl(id, "preview", { at });
   function fail() {
     setFails(true);
@@ -37,6 +37,6 @@ export function Video({ image: { id, name, file }, at, onTrouble, onMoment }) {
   if (fails) return html`<img id="photo" alt=${name} src=${hasFrame ? frame : pictureUrl(id, "thumbnail")} onError=${onNoFrame} />`;
   // If the browser can decode only the sound, the video loads but has no size.
   return html`
-    <video id="photo" key=${at} controls playsinline preload="auto" aria-label=${name} src=${`${pictureUrl(id, "file")}#t=${at}`}
+    <video id="photo" ref=${player} key=${at} controls playsinline preload="auto" aria-label=${name} src=${`${pictureUrl(id, "file")}#t=${at}`}
       onError=${fail} onLoadedMetadata=${({ target }) => target.videoWidth || fail()} onPlay=${noteMoment} onSeeked=${noteMoment} />`;
 }

@@ -1,6 +1,7 @@
 // Shows the photo with its boxes. Pointing highlights a thing, dragging selects a part, and a swipe goes to the next photo.
 
 import { html, useLayoutEffect, useRef, useState } from "../ui.js";
+import { Boxes, styleOf } from "./boxes.js";
 import { markAt } from "./explanation.js";
 import { Picture, Video } from "./media.js";
 
@@ -9,11 +10,6 @@ const MIN_SIDE = 0.02, STEP = 0.05, LONG = 2.5, SWIPE = 60;
 
 export const isVideo = ({ file }) => Boolean(file.type?.startsWith("video/"));
 const clamped = (value, low = 0, high = 1) => Math.min(high, Math.max(low, value));
-
-function styleOf([x1, y1, x2, y2]) {
-  const [left, top, width, height] = [x1, y1, x2 - x1, y2 - y1].map((side) => `${100 * side}%`);
-  return { left, top, width, height };
-}
 
 function nudged(box, axis, by, isResizing) {
   const next = [...box], low = box[axis], high = box[axis + 2];
@@ -47,19 +43,13 @@ const Shade = ({ boxes }) => html`
     <rect width="1" height="1" opacity=".6" mask="url(#holes)" />
   </svg>`;
 
-/** Draws the boxes. If several start at about the same point, their labels stand under each other. */
-function Boxes({ marks, lit }) {
-  const drawn = marks.filter((mark, index) => mark.isDrawn || index === lit);
-  return drawn.map((mark, order) => {
-    const [box] = mark.boxes, isClose = ({ boxes: [[x, y]] }) => Math.abs(x - box[0]) < 0.2 && Math.abs(y - box[1]) < 0.05;
-    return html`
-      <div class="box ${mark.kind} ${mark === marks[lit] ? "lit" : ""}" style=${styleOf(box)}>
-        <span dir="auto" class=${box[0] > 0.6 ? "from-right" : ""} style=${{ top: `${1.5 * drawn.slice(0, order).filter(isClose).length}em` }}>${mark.label}</span>
-      </div>`;
-  });
+function boxesOf(marks, lit, hit) {
+  const drawn = marks.flatMap(({ boxes: [box], label, kind, isDrawn }, index) =>
+    (box && (isDrawn || index === lit) ? [{ box, label, kind: `${kind} ${index === lit ? "lit" : ""}` }] : []));
+  return hit?.box ? [...drawn, { box: hit.box, label: "best match", kind: "best" }] : drawn;
 }
 
-export function Stage({ image, hit, marks, lit, part, isZoomed, on }) {
+export function Stage({ image, hit, marks, lit, part, isZoomed, player, on }) {
   const stage = useRef(), frame = useRef(), press = useRef(), [isAtMoment, setAtMoment] = useState(true);
   const { width = 4, height = 3 } = image.file, isLong = height / width >= LONG, plays = isVideo(image);
   const lines = (hit?.matches ?? []).filter(({ box }) => box), thing = marks.find(({ isDrawn }) => isDrawn);
@@ -69,6 +59,11 @@ export function Stage({ image, hit, marks, lit, part, isZoomed, on }) {
     const { offsetWidth, offsetHeight } = frame.current, { clientWidth, clientHeight } = stage.current, [x1, y1, x2, y2] = focus ?? [0, 0, 0, 0];
     stage.current.scrollTo(((x1 + x2) * offsetWidth - clientWidth) / 2, ((y1 + y2) * offsetHeight - clientHeight) / 2);
   }, [String(focus), isZoomed]);
+
+  // A part that is given up in the middle of a drag mustn't come back with the next move.
+  useLayoutEffect(() => {
+    if (!part) press.current = null;
+  }, [Boolean(part)]);
 
   function pointOf({ clientX, clientY }) {
     const { left, top, width, height } = frame.current.getBoundingClientRect();
@@ -108,14 +103,13 @@ export function Stage({ image, hit, marks, lit, part, isZoomed, on }) {
       onPointerLeave=${(event) => event.pointerType === "touch" || on.light(null)}>
       <div id="frame" class=${part ? "drawing" : ""} ref=${frame} style=${{ "--aspect": width / height, "--width": `${width}px` }}>
         ${plays
-          ? html`<${Video} image=${image} at=${hit?.at ?? 0} onTrouble=${on.trouble} onMoment=${setAtMoment} />`
+          ? html`<${Video} image=${image} at=${hit?.at ?? 0} player=${player} onTrouble=${on.trouble} onMoment=${setAtMoment} />`
           : html`<${Picture} image=${image} isZoomed=${isZoomed} onTrouble=${on.trouble} />`}
         ${isAtMoment && !part && html`
-          ${marks[lit] && html`<${Shade} boxes=${marks[lit].boxes} />`}
+          ${marks[lit]?.boxes.length > 0 && html`<${Shade} boxes=${marks[lit].boxes} />`}
           ${lines.map(({ box, context }) => html`<mark class="line" title=${context} style=${styleOf(box)} />`)}
-          <${Boxes} marks=${marks} lit=${lit} />
-          ${hit?.box && html`<div class="box colour-0" style=${styleOf(hit.box)}><span>best match</span></div>`}`}
-        ${part && html`<${Part} box=${part} onChange=${on.select} onSearch=${on.searchPart} />`}
+          <${Boxes} boxes=${boxesOf(marks, lit, hit)} />`}
+        ${part && html`<${Part} box=${part} onChange=${on.select} onSearch=${on.search} />`}
       </div>
     </div>`;
 }

@@ -1,0 +1,60 @@
+// Says which part of a search made nothing match. It finds out by running the search without each part, and offers those that match.
+
+import { FILTERS, go, hasAny, isSearch, settled } from "../state/address.js";
+import { html, useLoaded } from "../ui.js";
+import { changesWithout, conditionsOf } from "./conditions.js";
+import { restOf } from "./parts.js";
+import { leastRelevance, searcherFor, wordsOf } from "./request.js";
+
+const MOST_TRIES = 12;
+const KIND_OF_NAME = { unwanted: "no ", unwanted_date: "not ", unwanted_place: "not " };
+
+const nameOf = ({ kind, label, text, part }) => (kind === "example" ? `“${label} ${text ?? "this image"}”` : `“${KIND_OF_NAME[part?.role] ?? ""}${text}”`);
+const namesOf = (conditions, type) => new Intl.ListFormat("en-GB", { type }).format(conditions.map(nameOf));
+
+/** Returns the conditions that may be at fault. Words that are in no chip count as one more. */
+function suspectsOf({ address, first }) {
+  const conditions = conditionsOf(address, first), parts = conditions.map(({ part }) => part).filter(Boolean);
+  const rest = restOf(wordsOf(address), parts);
+  return rest ? [...conditions, { kind: "part", text: rest.text, part: rest }] : conditions;
+}
+
+async function hasMatches(address, signal) {
+  const answer = await searcherFor(address)({ k: 1, fields: [], min_relevance: leastRelevance(address) }, signal);
+  return answer.results.length > 0;
+}
+
+/** Leaves out each suspect, and each pair of them if that isn't enough. Returns the searches that then match. */
+async function findOffers({ address }, suspects, signal) {
+  const singles = suspects.map((suspect) => [suspect]);
+  const pairs = suspects.flatMap((first, index) => suspects.slice(index + 1).map((second) => [first, second]));
+  const offers = [];
+  for (const removed of [...singles, ...pairs].slice(0, MOST_TRIES)) {
+    if (offers.length && removed.length > offers[0].removed.length) break;
+    const changes = changesWithout(address, suspects, removed), rest = settled({ ...address, ...changes });
+    if ((isSearch(rest) || hasAny(rest, FILTERS)) && await hasMatches(rest, signal)) offers.push({ removed, changes });
+  }
+  return offers;
+}
+
+function causeOf(suspects, offers) {
+  if (offers.length === 1) {
+    const [{ removed }] = offers;
+    return `${namesOf(removed)} ${removed.length > 1 ? "are the parts that fail" : "is the part that fails"}.`;
+  }
+  if (offers.length) return `Nothing fits ${namesOf([...new Set(offers.flatMap(({ removed }) => removed))])} at once.`;
+  if (suspects.length <= 3) return `Nothing fits ${namesOf(suspects, "disjunction")}${suspects.length > 1 ? ", even alone" : ""}.`;
+  return "More than one part fails.";
+}
+
+export function Cause({ list }) {
+  const suspects = suspectsOf(list);
+  const { value: offers, error } = useLoaded(list.key || null, (signal) => findOffers(list, suspects, signal));
+  if (!suspects.length) return null;
+  if (!offers) return html`<p id="cause" class="quiet">${error ? `The part that fails couldn't be found. ${error.message}` : "Looking for the part that fails…"}</p>`;
+  return html`
+    <p id="cause">${causeOf(suspects, offers)}</p>
+    <div id="offers" class="row">
+      ${offers.map(({ removed, changes }) => html`<button onClick=${() => go(changes)}>Search without ${namesOf(removed)}</button>`)}
+    </div>`;
+}
