@@ -1,7 +1,7 @@
 // Keeps the images that the user searches by. A file can't be in a URL, so the URL has its id in the browser's database.
 
 import { searchFor } from "./address.js";
-import { showToast } from "./curation.js";
+import { showToast } from "./toasts.js";
 
 const KEPT = 20;
 const WHOLE = "-"; // The lists `box` and `at` run beside the ids, and have this for an example that lacks one.
