@@ -32,14 +32,14 @@ export function Header() {
   const { info } = state;
   return html`
     <header>
-      <h1><a id="home" href=${homeLink()} onClick=${followed(goHome)}><img src="web/icon.svg" alt="" width="28" height="28" /><span>Crosslens</span></a></h1>
+      <h1><a id="home" aria-label="Crosslens" href=${homeLink()} onClick=${followed(goHome)}><img src="web/icon.svg" alt="" width="28" height="28" /><span>Crosslens</span></a></h1>
+      <${Switcher} />
       <${SearchBox} />
       <div id="pickers" class="row">
         <${FilePicker} onPick=${([file]) => searchByFile(file)}>By image<//>
         ${info?.can_write && html`<${FilePicker} multiple onPick=${addPhotos}>Add photos<//>`}
       </div>
       <nav class="row" aria-label="Views">
-        <${Switcher} />
         <${ViewLink} view="">Photos<//>
         <${ViewLink} view="duplicates">Duplicates<//>
         ${info?.can_write && html`<${ViewLink} view="bin">Bin<//>`}

@@ -37,6 +37,9 @@ function Editor({ id, draft }) {
     if (nextFocus.current) form.current.querySelector(nextFocus.current).focus();
     nextFocus.current = null;
   });
+  useLayoutEffect(() => {
+    if (draft.error) form.current.lastElementChild.scrollIntoView({ block: "nearest" });
+  }, [draft.error]);
   function change(object, changes, focus) {
     if (draft.isSaving) return;
     Object.assign(object, changes);
