@@ -114,6 +114,23 @@ def test_the_keyboard_walks_and_selects_and_a_change_keeps_the_place(page, years
     expect(page.locator("#selection-bar")).to_have_count(0)
 
 
+def test_a_selection_stops_at_its_limit_and_says_so(page, years):
+    page.goto(years.url)
+    bar, toast = page.locator("#selection-bar"), page.locator("#toast")
+    field(page, "Select IMG_20191220_120000.jpg").check()
+    field(page, "Go to a month").select_option(label="January 2015")
+    tile(page, "20150120").click(modifiers=["Shift"])
+    expect(bar).to_contain_text("1,000 selected")
+    expect(toast).to_contain_text("Up to 1,000 photos can be selected at once.")
+    button(page, "Dismiss this message").click()
+    field(page, "Select IMG_20150120_120000.jpg").click()
+    expect(toast).to_contain_text("Up to 1,000 photos")
+    expect(page.locator(".tile input:checked")).to_have_count(0)
+    with page.expect_download():
+        button(page, "Export").click()
+    expect(toast).to_contain_text("Exported 1,000 photos")
+
+
 def test_a_phone_has_the_filters_behind_a_button_and_never_scrolls_sideways(phone, years):
     phone.goto(years.url)
     button(phone, "Filters").tap()
