@@ -34,6 +34,6 @@ function parsed(text) {
 export function fieldValue({ name, text, savedName, saved }) {
   const isNowTags = isTagsField(name) && name !== savedName, value = parsed(text);
   if (saved !== undefined && !isNowTags && text === fieldText(savedName, saved)) return saved;
-  if (isTagsField(name) || isTextList(saved)) return Array.isArray(value) ? value : splitWords(text);
+  if (isTagsField(name) || isTextList(saved)) return [Array, Object].includes(value.constructor) ? value : splitWords(text);
   return typeof saved === "string" ? text : value;
 }
