@@ -54,6 +54,7 @@ def test_what_is_absent_matches_nothing_and_the_nearest_are_offered(page, six):
     page.goto(f"{six.url}/?q=a+penguin+on+an+iceberg")
     expect(page.locator("#no-match")).to_contain_text("Nothing matches")
     expect(page.locator(".heading")).to_have_text("The nearest")
+    expect(page.locator("#cause")).to_have_text("Nothing fits “penguin” or “iceberg”, even alone.")
     expect(names(page)).to_have_count(6)
     page.get_by_text("More filters").click()
     page.get_by_role("switch", name="Only relevant").check()
@@ -79,10 +80,45 @@ def test_removing_a_chip_leaves_a_sentence_with_the_other_parts(page, six):
         ("a dog on the left", "position", "a dog"),
         ('🙂 a cup and "red saucer"', "words", "🙂 a cup"),
         ("a cat", "cat", ""),
+        ("a dog and e-bikes", "dog", "e-bikes"),
+        ("Strand ohne Menschen", "without Menschen", "Strand"),
+        ("un chat et l'oiseau", "oiseau", "un chat"),
+        ("un perro sin collar ni correa", "without collar", "un perro sin correa"),
+        ("чашка слева от книги", "position", "чашка, книги"),
+        ("没有人的海滩", "without 人", "海滩"),
+        ("人のいないビーチ", "without 人", "ビーチ"),
+        ("赤いバスと犬", "犬", "赤いバス"),
     ):
         search(page, query)
         page.get_by_role("button", name=f"Remove {chip}").click()
         expect(page.locator("#query")).to_have_value(rest)
+
+
+def test_a_chip_says_what_was_not_checked(page, six):
+    page.goto(six.url)
+    for query, text, caveat in (
+        ("three cats and a sofa", "three cats", "“three” not checked"),
+        ("a cat and Hannah", "Hannah", "no label has it"),
+        ('a cup and "blue saucer"', "blue saucer", "not found"),
+    ):
+        search(page, query)
+        expect(page.locator(".chip", has_text=text).locator("em")).to_have_text(caveat)
+        expect(page.locator(".chip em")).to_have_count(1)
+
+
+def test_a_sorted_search_by_example_matches_only_what_is_like_it(page, six):
+    page.goto(f"{six.url}/?like=cat")
+    field(page, "Order").select_option(label="Newest first")
+    expect(page.locator("#summary")).to_contain_text("1 match.")
+    expect(names(page).first).to_have_text("cat.jpg")
+    expect(facet(page, "Kind")).to_have_text("JPEG 1")
+
+
+def test_a_negation_beside_an_example_asks_for_rerank(page, six):
+    page.may_fail = "422"
+    page.goto(f"{six.url}/?like=motorcycle&with=not+red&rerank=off")
+    button(page, "Turn Rerank on").click()
+    expect(chips(page)).to_have_text(["like this", "without red"])
 
 
 def test_many_chips_never_make_a_phone_scroll_sideways(phone, six):
@@ -161,7 +197,7 @@ def test_more_like_this_takes_words_and_other_photos(page, six):
         button(page, action).click()
     shows(page, "astronaut", "coffee", "motorcycle")
     page.reload()
-    expect(chips(page)).to_have_text(["like this", "like this", "less like this"])
+    expect(chips(page)).to_have_text(["like this", "like this", "less like this", "motorcycle"])
     expect(field(page, "Words to add")).to_have_value("a motorcycle")
     button(page, "Remove less like this").click()
     shows(page, "astronaut", "coffee", "motorcycle", "coins")

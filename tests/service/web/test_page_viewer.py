@@ -1,16 +1,27 @@
 """Tests the viewer: a photo's boxes, its parts, its neighbours, and every kind of item."""
 
+import math
 import re
 from pathlib import Path
 
+import pytest
 from playwright.sync_api import expect
 
-from tests.support.pages import button, field, names, point_in, tile, touch, view
+from tests.support.api import ok, upload
+from tests.support.pages import button, chips, field, names, point_in, tile, touch, view
 from tests.support.photos import photo
 
 
 def style(locator, name):
     return locator.evaluate("(node, name) => getComputedStyle(node)[name]", name)
+
+
+def shared(first, second):
+    """Return the area in which two boxes overlap."""
+    return math.prod(
+        max(0, min(a[at] + a[size] for a in (first, second)) - max(first[at], second[at]))
+        for at, size in (("x", "width"), ("y", "height"))
+    )
 
 
 def test_a_thing_has_its_chips_colour_and_its_probability_and_filler_never_lights(page, six):
@@ -127,6 +138,81 @@ def test_a_phone_taps_swipes_and_drags_a_part(phone, six):
     touch(phone, *(point_in(frame, share, share) for share in (0.15, 0.4, 0.65)))
     button(phone, "Search this part").click()
     expect(phone).to_have_url(re.compile(r"box=0\.1\d+%2C0\.1\d+%2C0\.6"))
+
+
+def test_escape_gives_up_the_part_and_only_then_closes(page, six):
+    page.goto(six.url)
+    view(page, "cat.jpg")
+    for _ in range(2):
+        button(page, "Select a part").click()
+        expect(page.locator("#part")).to_be_focused()
+        page.keyboard.press("Escape")
+        expect(page.locator("#part")).to_have_count(0)
+        expect(button(page, "More like this")).to_be_visible()
+    page.keyboard.press("Escape")
+    expect(page.locator("#viewer")).to_have_count(0)
+
+
+def test_each_example_keeps_its_own_part(page, six):
+    page.goto(f"{six.url}/?like=coffee&box=0.2,0,0.8,0.7")
+    view(page, "cat.jpg")
+    button(page, "More of this").click()
+    view(page, "rocket.jpg")
+    button(page, "Select a part").click()
+    button(page, "Less of this").click()
+    expect(chips(page)).to_have_text(["like this part", "like this", "less like this part"])
+    with page.expect_request(lambda sent: "rocket" in (sent.post_data or "")) as request:
+        button(page, "Remove like this part").click()
+    terms = [(term["image_id"], term["box"]) for term in request.value.post_data_json["terms"]]
+    assert terms[-1] == ("rocket", "0.300,0.300,0.700,0.700")
+    expect(page).to_have_url(re.compile(r"\?like=cat&unlike=rocket&box=-&box=0\.300[^&]+$"))
+
+
+def test_a_thing_is_seen_or_labelled_and_the_right_word_is_marked(page, service):
+    caption = f"🙂 A catalogue {'of things ' * 8}and dogma, with a dog"
+    ok(service.http.patch("/v1/images/coffee", json={"captions": [caption]}))
+    page.goto(f"{service.url}/?q=a+cup+and+a+dog&photo=coffee")
+    expect(page.locator(".word")).to_have_text(
+        [re.compile(r"cup seen \d+%$"), "dog not seen, labelled"]
+    )
+    expect(page.locator(".box")).to_have_text(re.compile("cup"))
+    line = page.locator("#matches bdi")
+    assert line.inner_html().endswith("and dogma, with a <mark>dog</mark>")
+    page.goto(f"{service.url}/?like=cat&with=in+red&photo=motorcycle")
+    expect(page.locator(".word")).to_have_text(re.compile(r"^red seen \d+%"))
+
+
+def test_a_name_never_wraps_in_its_ending(phone, service):
+    ok(upload(service.http, photo("cat"), f"{'W' * 12}.jpeg", id="long"))
+    phone.goto(f"{service.url}/?photo=long")
+    expect(phone.locator("#facts")).to_be_attached()
+    # At some of these widths, the line ends inside the ending.
+    tops = phone.locator("#viewer-name").evaluate(
+        """(heading) => Array.from({ length: 30 }, (_, step) => {
+        heading.style.width = `${100 + 5 * step}px`;
+        const walker = document.createTreeWalker(heading, NodeFilter.SHOW_TEXT);
+        const range = new Range();
+        while (walker.nextNode() && !walker.currentNode.data.endsWith(".jpeg"));
+        range.selectNodeContents(walker.currentNode);
+        range.setStart(walker.currentNode, walker.currentNode.length - "W.jpeg".length);
+        return new Set([...range.getClientRects()].map(({ top }) => top)).size;
+    })"""
+    )
+    assert set(tops) == {1}
+
+
+def test_on_a_phone_no_label_covers_a_small_thing_or_another_label(phone, six):
+    phone.goto(f"{six.url}/?q=a+flag,+a+woman,+a+helmet+and+a+badge&photo=astronaut")
+    expect(phone.locator(".box").nth(2)).to_be_attached()
+    frame = phone.locator("#frame").bounding_box()
+    labels, boxes = (
+        [node.bounding_box() for node in phone.locator(each).all()]
+        for each in (".box span", ".box")
+    )
+    for label in labels:
+        assert shared(label, frame) == pytest.approx(shared(label, label), rel=0.01)
+        assert all(shared(label, box) < 0.1 * shared(box, box) for box in boxes)
+        assert all(shared(label, other) < 1 for other in labels if other is not label)
 
 
 def test_the_original_is_downloaded(page, six):

@@ -51,10 +51,10 @@ export function Cause({ list }) {
   const suspects = suspectsOf(list);
   const { value: offers, error } = useLoaded(list.key || null, (signal) => findOffers(list, suspects, signal));
   if (!suspects.length) return null;
-  if (!offers) return html`<p id="cause" class="quiet">${error ? `The part that fails couldn't be found. ${error.message}` : "Looking for the part that fails…"}</p>`;
+  const waiting = error ? `The part that fails couldn't be found. ${error.message}` : "Looking for the part that fails…";
   return html`
-    <p id="cause">${causeOf(suspects, offers)}</p>
     <div id="offers" class="row">
-      ${offers.map(({ removed, changes }) => html`<button onClick=${() => go(changes)}>Search without ${namesOf(removed)}</button>`)}
+      <p id="cause" class=${offers ? "" : "quiet"}>${offers ? causeOf(suspects, offers) : waiting}</p>
+      ${offers?.map(({ removed, changes }) => html`<button onClick=${() => go(changes)}>Search without ${namesOf(removed)}</button>`)}
     </div>`;
 }

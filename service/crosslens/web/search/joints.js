@@ -12,7 +12,7 @@ const JOINING = `and or but with plus just also  und oder aber mit sowie  en of 
   и или а но с со  和 与 跟 及 以及 还有 或 或者 的 在 と や または の に が`;
 const LEADING = `a an the some any to on in at from that which is are taken
   ein eine einen einem einer eines der die das den dem des von vom im auf am ist  een de het van op  un une le la les l' du d' dans sur à au
-  una unos unas el los las del al sobre  uno un' il lo i gli di della nel nella su sul sulla  um uma os as do da em na num numa
+  una unos unas el los las del al sobre  uno un' il lo i gli di della nel nella su sul sulla  um uma os as do da em no na num numa
   в на у от  有 带 一个 一只 一条 一辆 一张 一把 一位 一件 一台 一些 で を は`;
 const DENYING = `no not without nor neither never except excluding lacking minus \\w+n't
   ohne kein keine keinen keinem keiner nicht weder ausser außer  zonder geen niet behalve  sans pas ni aucun aucune sauf
@@ -26,7 +26,7 @@ const pattern = (source) => new RegExp(source, "isu");
 export const GLUE_BEFORE = pattern(`(?:${MARKS}|${anyOf(`${JOINING} ${LEADING}`)})*$`);
 export const JOINING_AT_START = pattern(`^(?:${MARKS}|${anyOf(`${JOINING} on that is`)})*`);
 export const DENIAL_BEFORE = pattern(`(?:${anyOf(DENYING)}|(?<=\\s)-(?=$)).*$`);
-export const DENIAL_AFTER = pattern(`^[のがは]?${anyOf(DENYING_AFTER)}`);
+export const DENIAL_AFTER = pattern(`^(?:[のがは]?${anyOf(DENYING_AFTER)}|\\s+${anyOf("ist sind")}$)`);
 export const ALSO_DENIED = pattern(`^${MARKS}*${anyOf("or nor and und oder noch en of et ou ni y o e né nem и или ни 和 或 と や も")}?\\s*${anyOf(LEADING)}?\\s*$`);
 export const AFTER_POSITION = pattern(`^(?:\\s+${anyOf("of side it them von vom van de du d' del di della do da от")})*`);
 

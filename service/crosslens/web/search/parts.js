@@ -77,7 +77,7 @@ export function withoutParts(query, all, removed) {
     const [start, end] = stretchOf(part);
     kept.fill("", start, end);
     const joinsTwo = isRelation(part) && !isGone(part.subject) && parts.some(({ index, span }) => index === part.other && !isGone(index) && span[0] >= end);
-    if (joinsTwo) kept[start] = IN_ENGLISH.test(part.text) ? " and" : ",";
+    if (joinsTwo) kept[start] = IN_ENGLISH.test(part.text) ? " and" : ", ";
   }
   for (const [start, end] of removed.flatMap(({ spans }) => spans ?? [])) {
     kept.fill("", start, end);

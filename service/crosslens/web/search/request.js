@@ -1,6 +1,6 @@
 // Turns the address into the API's searches.
 
-import { isSearch } from "../state/address.js";
+import { hasExamples, isSearch } from "../state/address.js";
 import * as api from "../state/api.js";
 import { exampleFile, examplesOf } from "../state/examples.js";
 import { state } from "../state/store.js";
@@ -18,8 +18,11 @@ export const hasRelevance = (address) => state.info.model.calibrated && countTer
 
 /** Returns the relevance from which a hit is a match. A list in another order needs one, or it would hold the whole library. */
 export function leastRelevance(address) {
-  const isWanted = address.relevant || address.sort || (wordsOf(address) && targetOf(address) === "images");
-  return isWanted && hasRelevance(address) ? RELEVANT : null;
+  const hasWords = wordsOf(address) && targetOf(address) === "images";
+  if (!hasRelevance(address) || !(address.relevant || address.sort || hasWords)) return null;
+  // Beside an example, the relevance is a product, and each of its two factors may only just hold.
+  const isProduct = hasWords && hasExamples(address) && address.rerank !== "off";
+  return isProduct && !address.relevant ? RELEVANT ** 2 : RELEVANT;
 }
 
 const termsOf = (address) => [

@@ -4,7 +4,7 @@ import { Marked } from "../gallery/names.js";
 import { colourOf } from "../search/parts.js";
 import { RELEVANT } from "../search/request.js";
 import { html } from "../ui.js";
-import { isFiller, percent } from "../words.js";
+import { folded, isFiller, percent, plural } from "../words.js";
 
 const FAINT = 0.1, NOTABLE = 0.5;
 const CONTEXT = 60; // A match's context has up to so many code points on each side.
@@ -74,13 +74,35 @@ function Sentence({ text, marks, lit, onLight }) {
   return html`<p id="sentence" dir="auto">${nodes}${characters.slice(position).join("")}</p>`;
 }
 
-function Match({ field, span: [start, end], context }) {
-  const before = Math.min(start, CONTEXT), place = FIELDS.get(field) ?? (field.startsWith("place.") ? "the place" : field.replace(/^\w+\./, ""));
+/** Joins the matches that stand in one another's context into lines. A line `isRepeat` if earlier ones have all its words. */
+function linesOf(matches) {
+  const lines = [], shown = new Set();
+  for (const { field, text, text_id: textId, span: [start, end], context } of matches) {
+    const has = (line) => line.field === field && line.textId === textId && start >= line.start
+      && [...line.context].slice(start - line.start, end - line.start).join("") === text;
+    const line = lines.find(has) ?? { field, textId, context, start: Math.max(0, start - CONTEXT), spans: [], isRepeat: true };
+    if (!line.spans.length) lines.push(line);
+    line.spans.push([start - line.start, end - line.start]);
+    line.isRepeat &&= shown.has(`${field} ${folded(text)}`);
+    shown.add(`${field} ${folded(text)}`);
+  }
+  return lines;
+}
+
+function Line({ field, context, start, spans }) {
+  const place = FIELDS.get(field) ?? (field.startsWith("place.") ? "the place" : field.replace(/^\w+\./, ""));
+  const isCut = [...context].length >= spans[0][1] + CONTEXT;
+  return html`<li><span class="quiet">In ${place}: </span><bdi>${start > 0 && "…"}<${Marked} text=${context} spans=${spans} />${isCut && "…"}</bdi></li>`;
+}
+
+function Matches({ matches }) {
+  const lines = linesOf(matches), repeats = lines.filter(({ isRepeat }) => isRepeat);
+  const listOf = (some) => html`<ul>${some.map((line) => html`<${Line} ...${line} />`)}</ul>`;
   return html`
-    <li>
-      <span class="quiet">In ${place}: </span>
-      <bdi>${start > before && "…"}<${Marked} text=${context} spans=${[[before, before + end - start]]} /></bdi>
-    </li>`;
+    <div id="matches">
+      ${listOf(lines.filter(({ isRepeat }) => !isRepeat))}
+      ${repeats.length > 0 && html`<details><summary class="quiet">${plural(repeats.length, "more mention")}</summary>${listOf(repeats)}</details>`}
+    </div>`;
 }
 
 /** Says which of the query's dates and places the photo's own fields couldn't settle. */
@@ -96,4 +118,4 @@ export const Explanation = ({ text, relevance, matches, guesses, marks, lit, onL
   ${text && html`<${Sentence} ...${{ text, marks, lit, onLight }} />`}
   ${relevance != null && html`<p id="relevance"><strong>${percent(relevance)}</strong> relevant</p>`}
   ${guesses.length > 0 && html`<p id="guesses">${guesses.join(" ")}</p>`}
-  ${matches.length > 0 && html`<ul id="matches">${matches.map((match) => html`<${Match} ...${match} />`)}</ul>`}`;
+  ${matches.length > 0 && html`<${Matches} matches=${matches} />`}`;
