@@ -63,13 +63,14 @@ def test_the_best_copy_has_the_caption_and_a_deleted_copy_leaves_its_own(page, a
     expect(page.locator(".copies li")).to_contain_text(
         [re.compile("captioned.*Best.*1 caption"), re.compile("tagged.*1 field"), "bare"]
     )
-    for name, count in (("captioned", 2), ("tagged", 0)):
+    for name, kept, count in (("captioned", "tagged", 2), ("tagged", "bare", 0)):
         button(page, f"Delete {name}.png").click()
+        expect(page.locator("#toast")).to_contain_text(f"and kept {kept}.png")
         expect(page.locator(".copies li")).to_have_count(count)
     assert album.captions("bare") == ["At dawn."]
     album.patch("bare", tags=["sea", "later"])
     button(page, "Undo").click()
-    expect(page.locator("#toast")).to_contain_text("Before that: Moved 1 copy of tagged.png")
+    expect(page.locator("#toast")).to_contain_text(re.compile("Before that: .* kept tagged.png"))
     button(page, "Undo").click()
     expect(page.locator("#toast span")).to_have_text("Restored 1 photo.")
     assert [album.captions(name) for name in album.ids()] == [[], ["At dawn."], []]
@@ -144,13 +145,14 @@ def test_a_selection_holds_only_photos_of_the_list_that_is_shown(page, album):
 
 
 def test_many_photos_go_to_the_bin_and_all_come_back_from_it(page, album):
-    for index in range(27):
-        album.add(f"n{index}", caption=["One."] * (index == 0))
-    caption = album.get("n0")["captions"][0]["id"]
+    first, *others = (f"IMG_202001{day:02}_120000" for day in range(1, 28))
+    caption = album.add(first, caption=["One."])["captions"][0]["id"]
+    for name in others:
+        album.add(name)
     album.http.request("DELETE", f"/v1/texts/{caption}", params={"bin": True})
     page.goto(album.url)
     button(page, "Select").click()
-    page.get_by_text("Select all").click()
+    button(page, "Select all of January 2020").click()
     expect(page.locator("#selection-bar")).to_contain_text("27 selected")
     button(page, "Delete").click()
     expect(page.locator("#toast")).to_contain_text("Moved 27 photos to the bin.")
@@ -158,4 +160,4 @@ def test_many_photos_go_to_the_bin_and_all_come_back_from_it(page, album):
     page.goto(f"{album.url}&view=bin")
     button(page, "Restore all").click()
     expect(page.locator("#toast")).to_contain_text("Restored 28 items.")
-    assert (len(album.ids()), album.captions("n0")) == (27, ["One."])
+    assert (len(album.ids()), album.captions(first)) == (27, ["One."])

@@ -99,8 +99,8 @@ function toastOfKeeping(kept, name) {
   if (!kept.binned.length) return { text: "Nothing was deleted, since that had been done already." };
   const hasGained = kept.added_captions.length || !isSame(kept.metadata, kept.old_metadata);
   const text = sentences(
-    `Moved ${plural(kept.binned.length, "copy", "copies")} of ${name} to the bin.`,
-    hasGained && "The kept one now has all the captions and tags.",
+    `Moved ${plural(kept.binned.length, "copy", "copies")} to the bin, and kept ${name}.`,
+    hasGained && "It now has all the captions and tags.",
     kept.conflicts.length && `It keeps its own ${kept.conflicts.join(", ")}.`,
   );
   return { text, undo: () => undoKeeping(kept), takesFocus: true };
