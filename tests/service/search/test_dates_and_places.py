@@ -113,6 +113,12 @@ def test_a_subject_is_ranked_with_its_place(http):
     assert "labelled" not in names(ask(http, "a cat in Lisbon", keywords=False, min_relevance=0.5))
 
 
+def test_dates_and_places_hold_without_the_reranker(http):
+    found = names(ask(http, "a cat in Lisbon in 2019", rerank=False))
+    assert found[0] == "lisbon19" and not {"lisbon20", "tokyo20", "sydney19"} & set(found)
+    assert len(names(ask(http, "a cat in Lisbon in 2019", rerank=False, interpret=False))) == 11
+
+
 def test_a_bare_year_is_evidence_and_removes_nothing(http):
     cats, of_2023 = (names(ask(http, text, min_relevance=0.5)) for text in ("cat", "cat 2023"))
     assert (of_2023[0], sorted(of_2023), len(cats)) == ("cologne23", sorted(cats), 9)

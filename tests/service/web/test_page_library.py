@@ -191,7 +191,7 @@ def test_rerank_off_keeps_the_date_and_the_place_and_says_what_it_skips(page, fa
         ("q=a+penguin+in+Lisbon", "“penguin” is the part that fails.", "in Lisbon"),
         ("q=a+cat+with+Zoltan", "“Zoltan” is the part that fails.", "a cat"),
         ("q=eine+Katze+und+ein+Zebra", "“Zebra” is the part that fails.", "eine Katze"),
-        ("q=a+cat&city=Porto", "Nothing fits “cat” and “Porto” at once.", ""),
+        ("q=a+cat&city=Porto", "Nothing fits all the parts at once.", ""),
         ("q=a+zebra,+a+cat+and+a+bus", "“zebra” and “bus” are the parts that fail.", "a cat"),
     ],
 )

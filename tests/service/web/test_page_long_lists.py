@@ -7,7 +7,8 @@ import pytest
 from playwright.sync_api import expect
 
 from crosslens.collection.encodings import as_representation, read_image_encoding
-from crosslens_index.catalogue.records import ImageItem, View
+from crosslens_index.catalogue import locations
+from crosslens_index.catalogue.records import ImageItem, Location, View
 from tests.support.api import ids, ok, serving, upload
 from tests.support.pages import button, facet, field, names, tile, view
 from tests.support.photos import blotches
@@ -39,7 +40,9 @@ def many(tmp_path_factory):
                 item, name = uploads[number % 3], f"p{number:04}"
                 facts = item.facts | {"date": date, "date_source": "exif"}
                 item = replace(item, id=name, name=name, facts=facts, pk=item.pk * (number < 3))
-                writer.put(item, {View(item.sha256): encodings[number % 3]})
+                item = writer.put(item, {View(item.sha256): encodings[number % 3]})
+                if number >= 3:
+                    locations.put(writer, Location(item.pk))
     with Service(data_dir=folder) as started:
         yield started
 
@@ -90,7 +93,7 @@ def test_a_photo_far_down_a_ranking_has_neighbours_after_a_reload(page, many):
 
 def test_paging_past_the_candidates_skips_and_repeats_nothing(new_page, many):
     page, hits = new_page, ask(many.http, query="a cat is chasing a ball", k=500)["results"]
-    assert hits[0]["reranked"] and not hits[300]["reranked"]
+    assert sum(not hit["reranked"] for hit in hits[:300]) >= 100
     page.set_viewport_size({"width": 3000, "height": 6500})
     page.goto(f"{many.url}/?q=a+cat+is+chasing+a+ball")
     expect(names(page).nth(300)).to_be_attached()

@@ -100,6 +100,7 @@ def test_a_chip_says_what_was_not_checked(page, six):
         ("three cats and a sofa", "three cats", "“three” not checked"),
         ("a cat and Hannah", "Hannah", "no label has it"),
         ('a cup and "blue saucer"', "blue saucer", "not found"),
+        ("kissa ja koira sohvalla", "kissa ja koira", "not checked part by part"),
     ):
         search(page, query)
         expect(page.locator(".chip", has_text=text).locator("em")).to_have_text(caveat)
@@ -112,6 +113,13 @@ def test_a_sorted_search_by_example_matches_only_what_is_like_it(page, six):
     expect(page.locator("#summary")).to_contain_text("1 match.")
     expect(names(page).first).to_have_text("cat.jpg")
     expect(facet(page, "Kind")).to_have_text("JPEG 1")
+
+
+def test_a_filter_that_fails_is_named_with_its_likely_cause(page, six):
+    page.goto(f"{six.url}/?where=prise+<+3&kind=image/jpeg")
+    expect(page.locator("#notes")).to_contain_text("metadata.price")
+    button(page, "Search without “prise < 3”").click()
+    expect(names(page)).to_have_count(6)
 
 
 def test_a_negation_beside_an_example_asks_for_rerank(page, six):

@@ -4,7 +4,7 @@ import { Cause } from "../search/causes.js";
 import { Chips } from "../search/chips.js";
 import { Facets } from "../search/facets.js";
 import { MoreFilters, RankingOptions, clearFilters } from "../search/options.js";
-import { leastRelevance, targetOf, wordsOf } from "../search/request.js";
+import { targetOf, wordsOf } from "../search/request.js";
 import { FILTERS, go, hasAny } from "../state/address.js";
 import { retry } from "../state/lists.js";
 import { isIndexing } from "../state/server.js";
@@ -16,8 +16,7 @@ import { Gallery } from "./gallery.js";
 function summaryOf(list) {
   if (!list.isReady) return list.error ? "" : list.isTimeline ? "Loading…" : "Searching…";
   if (list.isTimeline) return plural(list.length, "photo");
-  const { first, counts } = list, isCounted = first.min_relevance && leastRelevance(list.address);
-  const total = (first.min_relevance ? list.matching : null) ?? (isCounted ? counts?.total : null);
+  const { first, counts } = list, total = first.min_relevance ? list.matching ?? counts?.total : null;
   return [
     total == null ? "" : `${counts?.counted_all === false ? "Over " : ""}${plural(total, "match", "matches")}.`,
     `Searched in ${Math.round(first.timings_ms.total)} ms.`,
@@ -58,7 +57,7 @@ function Failure({ list }) {
 function notesOf({ address, first }) {
   if (!first) return [];
   const isWhole = address.rerank === "off" && wordsOf(address) && "With Rerank off, words are compared as a whole, so no thing, negation or label is checked.";
-  return [...first.interpretation.map(({ note }) => note), ...first.notes.map(plain), isWhole].filter(Boolean);
+  return [...first.interpretation.map(({ note }) => note), ...(address.where || address.group ? first.notes.map(plain) : []), isWhole].filter(Boolean);
 }
 
 export function Results({ list }) {

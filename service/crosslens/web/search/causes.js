@@ -4,23 +4,27 @@ import { FILTERS, go, hasAny, isSearch, settled } from "../state/address.js";
 import { html, useLoaded } from "../ui.js";
 import { changesWithout, conditionsOf } from "./conditions.js";
 import { restOf } from "./parts.js";
-import { leastRelevance, searcherFor, wordsOf } from "./request.js";
+import { cutOffsOf, searcherFor, wordsOf } from "./request.js";
 
 const MOST_TRIES = 12;
-const KIND_OF_NAME = { unwanted: "no ", unwanted_date: "not ", unwanted_place: "not " };
+const DENIALS = { unwanted: "no ", unwanted_date: "not ", unwanted_place: "not " };
 
-const nameOf = ({ kind, label, text, part }) => (kind === "example" ? `“${label} ${text ?? "this image"}”` : `“${KIND_OF_NAME[part?.role] ?? ""}${text}”`);
+function nameOf({ kind, label, text, part }) {
+  if (kind === "example") return `“${label} ${text ?? "this image"}”`;
+  return `“${DENIALS[part?.role] ?? ""}${text.replace(/^["“](.*)["”]$/s, "$1")}”`;
+}
+
 const namesOf = (conditions, type) => new Intl.ListFormat("en-GB", { type }).format(conditions.map(nameOf));
 
 /** Returns the conditions that may be at fault. Words that are in no chip count as one more. */
 function suspectsOf({ address, first }) {
   const conditions = conditionsOf(address, first), parts = conditions.map(({ part }) => part).filter(Boolean);
-  const rest = restOf(wordsOf(address), parts);
+  const rest = parts.every(({ span }) => span) && restOf(wordsOf(address), parts);
   return rest ? [...conditions, { kind: "part", text: rest.text, part: rest }] : conditions;
 }
 
 async function hasMatches(address, signal) {
-  const answer = await searcherFor(address)({ k: 1, fields: [], min_relevance: leastRelevance(address) }, signal);
+  const answer = await searcherFor(address)({ k: 1, fields: [], min_relevance: cutOffsOf(address).at(-1) }, signal);
   return answer.results.length > 0;
 }
 
@@ -42,7 +46,7 @@ function causeOf(suspects, offers) {
     const [{ removed }] = offers;
     return `${namesOf(removed)} ${removed.length > 1 ? "are the parts that fail" : "is the part that fails"}.`;
   }
-  if (offers.length) return `Nothing fits ${namesOf([...new Set(offers.flatMap(({ removed }) => removed))])} at once.`;
+  if (offers.length) return "Nothing fits all the parts at once.";
   if (suspects.length <= 3) return `Nothing fits ${namesOf(suspects, "disjunction")}${suspects.length > 1 ? ", even alone" : ""}.`;
   return "More than one part fails.";
 }

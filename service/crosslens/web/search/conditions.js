@@ -3,11 +3,11 @@
 import { exampleFields, examplesOf } from "../state/examples.js";
 import { clock, day } from "../words.js";
 import { choiceName, kindName, periodName } from "./facets.js";
-import { colourOf, isThing, partsOf, withoutParts } from "./parts.js";
-import { withWords, wordsOf } from "./request.js";
+import { colourOf, isThing, partsOf, restOf, withoutParts } from "./parts.js";
+import { targetOf, withWords, wordsOf } from "./request.js";
 
 const ROLES = {
-  wanted: "", unwanted: "without", date: "date", place: "place", unwanted_date: "not", unwanted_place: "not", words: "words",
+  wanted: "", unwanted: "without", date: "date", place: "place", unwanted_date: "not", unwanted_place: "not", words: "words", rest: "",
 };
 const FILTER_NAMES = {
   when: periodName,
@@ -29,7 +29,8 @@ function titleOf({ role, first_day: first, last_day: last, phrase, clause, note 
 }
 
 /** Says what the search couldn't check of a part. */
-function caveatOf({ visible, has_label: hasLabel, unchecked, isUnmet }) {
+function caveatOf({ role, visible, has_label: hasLabel, unchecked, isUnmet }) {
+  if (role === "rest") return "not checked part by part";
   if (visible === false) return hasLabel ? "by labels only" : hasLabel === false ? "no label has it" : "not checked";
   if (unchecked) return `${unchecked.map((word) => `“${word}”`).join(", ")} not checked`;
   return isUnmet ? "not found" : null;
@@ -57,9 +58,16 @@ function ofExample(example) {
   };
 }
 
-/** Returns the conditions in the order of their chips. `answer` is the list's first, or null while that is awaited. */
+/** Several words that the model couldn't read are one part. */
+function partsOfWords(address, { interpretation, results }) {
+  const words = wordsOf(address), parts = partsOf(words, interpretation, results);
+  const isUnread = !parts.length && address.rerank !== "off" && targetOf(address) === "images" && /\s/.test(words);
+  return isUnread ? [restOf(words, parts)] : parts;
+}
+
+/** `answer` is the list's first, and is missing while that is awaited. */
 export const conditionsOf = (address, answer) => [
-  ...(answer && wordsOf(address) ? partsOf(wordsOf(address), answer.interpretation, answer.results).map(ofPart) : []),
+  ...(answer && wordsOf(address) ? partsOfWords(address, answer).map(ofPart) : []),
   ...(address.file ? [{ key: address.file, kind: "example", label: "like", file: address.file, leave: () => ({ file: "" }) }] : []),
   ...examplesOf(address).map(ofExample),
   ...Object.entries(FILTER_NAMES).filter(([name]) => address[name])

@@ -2,7 +2,6 @@
 
 import { set } from "../state/store.js";
 import { fieldName } from "./filters.js";
-import { leastRelevance } from "./request.js";
 
 export const MOST_VALUES = 1000;
 /** These are counted however varied they are, and even if none of the first hits has them. */
@@ -51,8 +50,7 @@ export async function countFacets(list, chosen) {
       return ranges ? { field, ranges } : { field, limit: MOST_VALUES };
     }),
   ];
-  const least = leastRelevance(list.address);
-  const counts = await list.search({ k: 1, facets, min_relevance: least }, signal).catch((error) => ({ error }));
+  const counts = await list.search({ k: 1, facets, min_relevance: list.first.min_relevance }, signal).catch((error) => ({ error }));
   if (list.counting !== counting || signal.aborted) return;
   counting.isDone = true;
   list.counts = { ...counts, fields: [...fields.keys()] };

@@ -22,8 +22,9 @@ function wordsIn(query) {
 /** Returns the query's words that matched as keywords, and whatever is in quotes. */
 function keywordsIn(query, hits) {
   const tokens = (text) => folded(text).match(/[\p{L}\p{N}]+/gu) ?? [];
-  const matched = new Set(hits.flatMap(({ matches }) => matches.flatMap(({ text }) => tokens(text))));
-  const isMatched = ({ text }) => tokens(text).every((token) => matched.has(token));
+  const matched = hits.flatMap(({ matches }) => matches.map(({ text }) => tokens(text).join(" ")));
+  const has = (phrase) => matched.some((each) => ` ${each} `.includes(` ${phrase} `));
+  const isMatched = (word) => (isQuoted(word) ? has(tokens(word.text).join(" ")) : tokens(word.text).every(has));
   return wordsIn(query).filter((word) => isQuoted(word) || (!isFiller(word.text) && isMatched(word)))
     .map((word) => ({ ...word, isUnmet: hits.length > 0 && !isMatched(word) }));
 }

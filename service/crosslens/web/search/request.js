@@ -16,13 +16,13 @@ const countTerms = (address) => [wordsOf(address), address.file, ...address.like
 
 export const hasRelevance = (address) => state.info.model.calibrated && countTerms(address) > 0;
 
-/** Returns the relevance from which a hit is a match. A list in another order needs one, or it would hold the whole library. */
-export function leastRelevance(address) {
+/** Returns the relevances from which a hit is a match. The first that any hit reaches counts. With none, every hit is listed alike. */
+export function cutOffsOf(address) {
   const hasWords = wordsOf(address) && targetOf(address) === "images";
-  if (!hasRelevance(address) || !(address.relevant || address.sort || hasWords)) return null;
+  if (!hasRelevance(address) || !(address.relevant || address.sort || hasWords)) return [];
   // Beside an example, the relevance is a product, and each of its two factors may only just hold.
   const isProduct = hasWords && hasExamples(address) && address.rerank !== "off";
-  return isProduct && !address.relevant ? RELEVANT ** 2 : RELEVANT;
+  return isProduct && !address.relevant ? [RELEVANT, RELEVANT ** 2] : [RELEVANT];
 }
 
 const termsOf = (address) => [

@@ -1,7 +1,7 @@
 // Loads the list of hits that the address asks for. Each list has its own requests, so a slow answer can't land in another.
 
 import { countFacets } from "../search/counting.js";
-import { leastRelevance, searcherFor } from "../search/request.js";
+import { cutOffsOf, searcherFor } from "../search/request.js";
 import { monthName } from "../words.js";
 import { FILTERS, OPTIONS, QUERY, isSearch, queryString } from "./address.js";
 import { checkServer } from "./server.js";
@@ -62,6 +62,7 @@ class List {
 /** Holds a search's results: those that match, and then the nearest of the rest. */
 class Ranking extends List {
   offset = 0;
+  cutOffs = cutOffsOf(this.address);
   matching = null; // It counts the matching hits, once the last of them is loaded.
   isComplete = false;
 
@@ -77,9 +78,14 @@ class Ranking extends List {
   async fetchMore(first, last, signal) {
     const { address, offset } = this, isNearest = this.matching != null;
     const k = Math.min(LARGEST_PAGE, MOST_RESULTS - offset, PAGE * Math.ceil((last + 1 - offset) / PAGE));
-    const order = isNearest ? {} : { sort: address.sort || null, min_relevance: leastRelevance(address) };
+    const order = isNearest ? {} : { sort: address.sort || null, min_relevance: this.cutOffs[0] };
     const answer = await this.search({ ...order, offset, k }, signal);
+    if (!this.first && !answer.results.length && this.cutOffs.length > 1) {
+      this.cutOffs.shift();
+      return this.fetchMore(first, last, signal);
+    }
     this.first ??= answer;
+    if (!this.length) this.first.results = answer.results; // With no matches, the nearest show which words are in any label.
     for (const hit of answer.results) if (!this.positions.has(hit.id)) this.put(this.length++, hit);
     this.offset += k;
     if (answer.results.length < k || this.offset >= MOST_RESULTS) {
@@ -115,6 +121,7 @@ class Timeline extends List {
     this.blocks.add(offset);
     answer.results.forEach((hit, index) => this.put(offset + index, hit));
     if (!facets) return;
+    this.first = answer;
     for (const { value, count } of answer.facets.date.toReversed()) this.addSection(value, monthName(value), count);
     if (answer.total > this.length) this.addSection("none", "No date", answer.total - this.length);
   }
