@@ -47,8 +47,10 @@ function causeOf(suspects, offers) {
     return `${namesOf(removed)} ${removed.length > 1 ? "are the parts that fail" : "is the part that fails"}.`;
   }
   if (offers.length) return "Nothing fits all the parts at once.";
-  if (suspects.length <= 3) return `Nothing fits ${namesOf(suspects, "disjunction")}${suspects.length > 1 ? ", even alone" : ""}.`;
-  return "More than one part fails.";
+  if (suspects.length > 3) return "More than one part fails.";
+  // Leaving out two of three has tried each by itself, except a position, which needs its things.
+  const tried = suspects.filter(({ part }) => part?.subject == null);
+  return `Nothing fits ${namesOf(tried, "disjunction")}${suspects.length > 1 ? ", even alone" : ""}.`;
 }
 
 export function Cause({ list }) {
