@@ -244,6 +244,8 @@ def test_every_method_for_items(client, tmp_path):
     assert [result.status for result in client.batch(lines).results] == [201, 204]
     assert client.submit([{"id": "c", "file": path}]).succeeded == 1
     assert [group.count for group in client.duplicates().items] == [2]
+    client.update("b", metadata={"tags": ["Spotted"]})
+    assert [(each.text, each.span) for each in client.suggest("a spo")] == [("Spotted", [2, 5])]
     client.delete("b")
     client.delete("c")
     assert client.info().counts.images == 6
