@@ -1,11 +1,14 @@
 // Shows the search box, and the links to the other views.
 
-import { go, goHome, homeLink, linkTo, searchFor } from "../state/address.js";
+import { SearchBox } from "../search/box.js";
+import { go, goHome, homeLink, linkTo } from "../state/address.js";
 import { key } from "../state/api.js";
 import { searchByFile } from "../state/examples.js";
 import { set, state } from "../state/store.js";
 import { RARE_ENDINGS, addPhotos } from "../state/uploads.js";
-import { html, submitted, useDraft, useListener, useRef } from "../ui.js";
+import { html, submitted, useRef } from "../ui.js";
+import { isAdmin } from "./admin.js";
+import { Switcher } from "./collections.js";
 
 /** Returns a link's click handler. The page follows the link itself, unless it is to open in another tab. */
 export const followed = (act) => (event) => event.ctrlKey || event.metaKey || event.shiftKey || submitted(act)(event);
@@ -26,21 +29,12 @@ function FilePicker({ multiple, onPick, children }) {
 }
 
 export function Header() {
-  const { address, info } = state, query = useDraft(address.q), box = useRef();
-  useListener("keydown", (event) => {
-    if (event.key !== "/" || event.target.matches("input, textarea") || document.querySelector("dialog[open]")) return;
-    event.preventDefault();
-    box.current.focus();
-    box.current.select();
-  });
+  const { info } = state;
   return html`
     <header>
-      <h1><a id="home" href=${homeLink()} onClick=${followed(goHome)}><img src="web/icon.svg" alt="" width="28" height="28" /><span>Crosslens</span></a></h1>
-      <form id="search" role="search" onSubmit=${submitted(() => searchFor({ q: query.value.trim() }))}>
-        <input id="query" ref=${box} type="search" dir="auto" autocomplete="off" enterkeyhint="search" aria-label="Describe a photo"
-          placeholder="Describe a photo, or drop or paste one" ...${query} />
-        <button class="primary">Search</button>
-      </form>
+      <h1><a id="home" aria-label="Crosslens" href=${homeLink()} onClick=${followed(goHome)}><img src="web/icon.svg" alt="" width="28" height="28" /><span>Crosslens</span></a></h1>
+      <${Switcher} />
+      <${SearchBox} />
       <div id="pickers" class="row">
         <${FilePicker} onPick=${([file]) => searchByFile(file)}>By image<//>
         ${info?.can_write && html`<${FilePicker} multiple onPick=${addPhotos}>Add photos<//>`}
@@ -50,8 +44,9 @@ export function Header() {
         <${ViewLink} view="duplicates">Duplicates<//>
         ${info?.can_write && html`<${ViewLink} view="bin">Bin<//>`}
         <${ViewLink} view="status">Status<//>
-        ${info && key.get() && html`
-          <button class="link" onClick=${() => set({ keyPrompt: "change" })}>${info.can_write ? "Key" : "Read-only key"}</button>`}
+        ${isAdmin() && html`<${ViewLink} view="admin">Admin<//>`}
+        ${(info || state.lost) && key.get() && html`
+          <button class="link" onClick=${() => set({ keyPrompt: "change" })}>${info?.can_write === false ? "Read-only key" : "Key"}</button>`}
       </nav>
     </header>`;
 }

@@ -1,7 +1,7 @@
 // Loads the list of hits that the address asks for. Each list has its own requests, so a slow answer can't land in another.
 
 import { countFacets } from "../search/counting.js";
-import { leastRelevance, searcherFor } from "../search/request.js";
+import { cutOffsOf, searcherFor } from "../search/request.js";
 import { monthName } from "../words.js";
 import { FILTERS, OPTIONS, QUERY, isSearch, queryString } from "./address.js";
 import { checkServer } from "./server.js";
@@ -62,6 +62,7 @@ class List {
 /** Holds a search's results: those that match, and then the nearest of the rest. */
 class Ranking extends List {
   offset = 0;
+  cutOffs = cutOffsOf(this.address);
   matching = null; // It counts the matching hits, once the last of them is loaded.
   isComplete = false;
 
@@ -69,12 +70,22 @@ class Ranking extends List {
     return this.isComplete || last < this.length;
   }
 
+  /** Loads hits until this one is among them. Nothing tells where it is in a ranking. */
+  async seek({ id }, signal) {
+    while (!this.positions.has(id) && !this.isComplete && !this.error && !signal.aborted) await this.load(0, 2 * this.length + PAGE);
+  }
+
   async fetchMore(first, last, signal) {
     const { address, offset } = this, isNearest = this.matching != null;
     const k = Math.min(LARGEST_PAGE, MOST_RESULTS - offset, PAGE * Math.ceil((last + 1 - offset) / PAGE));
-    const order = isNearest ? {} : { sort: address.sort || null, min_relevance: leastRelevance(address) };
+    const order = isNearest ? {} : { sort: address.sort || null, min_relevance: this.cutOffs[0] };
     const answer = await this.search({ ...order, offset, k }, signal);
+    if (!this.first && !answer.results.length && this.cutOffs.length > 1) {
+      this.cutOffs.shift();
+      return this.fetchMore(first, last, signal);
+    }
     this.first ??= answer;
+    if (!this.length) this.first.results = answer.results; // With no matches, the nearest show which words are in any label.
     for (const hit of answer.results) if (!this.positions.has(hit.id)) this.put(this.length++, hit);
     this.offset += k;
     if (answer.results.length < k || this.offset >= MOST_RESULTS) {
@@ -110,8 +121,26 @@ class Timeline extends List {
     this.blocks.add(offset);
     answer.results.forEach((hit, index) => this.put(offset + index, hit));
     if (!facets) return;
+    this.first = answer;
     for (const { value, count } of answer.facets.date.toReversed()) this.addSection(value, monthName(value), count);
     if (answer.total > this.length) this.addSection("none", "No date", answer.total - this.length);
+  }
+
+  /** Loads the block that has this photo, by a binary search of its month. */
+  async seek({ id, date }, signal) {
+    const { start, count } = this.sections.find(({ month }) => date?.startsWith(month)) ?? this.sections.at(-1) ?? { start: 0, count: 0 };
+    const isOver = () => this.positions.has(id) || this.error || signal.aborted;
+    const dateAt = async (position) => {
+      await this.load(position, position);
+      return this.hits.get(position)?.date;
+    };
+    let low = start, high = start + count;
+    while (low < high && !isOver()) {
+      const middle = Math.floor((low + high) / 2);
+      if (await dateAt(middle) > date) low = middle + 1;
+      else high = middle;
+    }
+    while (low < start + count && !isOver() && await dateAt(low) === date) low++; // Many photos may have one date.
   }
 
   addSection(month, title, count) {
@@ -120,6 +149,7 @@ class Timeline extends List {
   }
 }
 
+const keyNow = () => queryString(state.address, [...QUERY, ...FILTERS, ...OPTIONS]);
 const versionNow = () => `${state.info.revision} ${state.reconnections}`;
 const newList = (key) => new (isSearch(state.address) ? Ranking : Timeline)(key, state.address, versionNow());
 
@@ -142,7 +172,7 @@ async function renew(old) {
 }
 
 export function followList() {
-  const key = queryString(state.address, [...QUERY, ...FILTERS, ...OPTIONS]);
+  const key = keyNow();
   if (state.list?.key !== key) show(kept.get(key)?.isReady ? kept.get(key) : newList(key));
   const { list } = state;
   if (!list.isReady && !list.error) list.load(0, 0);
@@ -155,4 +185,12 @@ export function retry(list) {
   list.error = null;
   list.load(...list.range);
   set();
+}
+
+/** Asking for the same list again is a wish to try again, whether its hits or its counts failed. */
+export function retryIfFailed() {
+  const { list } = state;
+  if (list?.key !== keyNow()) return;
+  if (list.counts?.error) list.counting = null;
+  if (list.error) retry(list);
 }
