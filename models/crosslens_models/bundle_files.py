@@ -8,6 +8,7 @@ import huggingface_hub
 from pydantic import BaseModel
 
 from crosslens_errors import ModelError
+from crosslens_models.downloads import delete_leftovers
 from crosslens_models.hub import parse_hub_id
 from crosslens_models.relevance import Curve, Pairing
 
@@ -41,6 +42,7 @@ def find_bundle(name: str | Path) -> Path:
     if hub_id is None:
         raise ModelError(f"There is no model {str(name)!r}. {advice}")
     try:
+        delete_leftovers(hub_id.repo)
         return Path(
             huggingface_hub.snapshot_download(
                 hub_id.repo, revision=hub_id.revision, allow_patterns=list(FILES)

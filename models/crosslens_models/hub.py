@@ -1,12 +1,16 @@
 """Pinned files from the Hugging Face hub."""
 
+import errno
 import re
 from pathlib import Path
 
-from huggingface_hub import hf_hub_download, try_to_load_from_cache
+from huggingface_hub import constants, try_to_load_from_cache
 from pydantic import BaseModel
 
 from crosslens_errors import ModelError
+from crosslens_models.downloads import delete_leftovers, download
+
+_DISK_ERRORS = errno.EACCES, errno.EPERM, errno.EROFS, errno.ENOSPC, errno.EDQUOT
 
 
 class HubModel(BaseModel, frozen=True, extra="forbid"):
@@ -24,12 +28,19 @@ class HubModel(BaseModel, frozen=True, extra="forbid"):
 
     def file(self, name: str) -> Path:
         """Return a file's path, and download it first if it isn't in the Hugging Face cache."""
+        delete_leftovers(self.repo)
         cached = try_to_load_from_cache(self.repo, name, revision=self.revision)
         if isinstance(cached, str):
             return Path(cached)
         try:
-            return Path(hf_hub_download(self.repo, name, revision=self.revision))
+            return download(self.repo, self.revision, name)
         except Exception as error:  # The hub client's errors share no base class.
+            if isinstance(error, OSError) and error.errno in _DISK_ERRORS:
+                raise ModelError(
+                    f"Could not save {name} of {self.repo} in {constants.HF_HUB_CACHE}: "
+                    f"{error.strerror}. This user must be able to write there, and it needs room. "
+                    "HF_HOME chooses another folder."
+                ) from error
             raise ModelError(
                 f"Could not download {name} of {self.repo} from huggingface.co: {error}. "
                 "Check the network, or copy a filled Hugging Face cache to HF_HOME."

@@ -15,6 +15,7 @@ from more_itertools import chunked
 
 from crosslens.inference.turns import LONG_SECONDS, Turn, current_turn, give_way
 from crosslens_errors import BusyError
+from crosslens_models import downloads
 from crosslens_models.backbones.preemption import preempted_by
 
 In = TypeVar("In")
@@ -82,7 +83,8 @@ class ModelQueue:
         with self._changed:
             self._closed = True
             self._changed.notify()
-        self._thread.join()
+        with downloads.abandoned():
+            self._thread.join()
 
     def _add(self, jobs: list[_Job], priority: Priority) -> None:
         with self._changed:
