@@ -1,9 +1,12 @@
 """Commands that look after a collection."""
 
 import asyncio
-from contextlib import suppress
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import asdict
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -11,7 +14,6 @@ import click
 from crosslens.cli.output import one_line, print_json, print_table
 from crosslens.cli.shared import (
     FILE,
-    FOLDER,
     NEW_FOLDER,
     json_option,
     model_options,
@@ -25,6 +27,8 @@ from crosslens.cli.shared import (
 if TYPE_CHECKING:
     from crosslens.collection.backup_folder import BackupInfo
     from crosslens.maintenance.reindex import ReindexReport
+
+_STREAM = Path("-")
 
 
 def _total(info: "BackupInfo", field: str) -> int:
@@ -41,6 +45,39 @@ def _count_damaged(info: "BackupInfo") -> int:
     return len(info.damaged_uploads) + sum(each.damaged_uploads for each in info.collections)
 
 
+@contextmanager
+def _folder_to_write(folder: Path) -> Iterator[Path]:
+    """For `-`, give a temporary folder, and then send that to standard output."""
+    from crosslens.maintenance.backup_archive import pack
+
+    if folder != _STREAM:
+        yield folder
+        return
+    if sys.stdout.isatty():
+        raise click.UsageError("Send the archive to a file, as in `backup - > backup.tar`.")
+    with TemporaryDirectory() as temporary:
+        yield (folder := Path(temporary, "backup"))
+        try:
+            pack(folder, sys.stdout.buffer)
+        except OSError as error:
+            raise click.ClickException(f"The archive isn't whole: {error.strerror}.") from error
+
+
+@contextmanager
+def _folder_to_read(folder: Path) -> Iterator[Path]:
+    """For `-`, give a temporary folder with the archive from standard input."""
+    from crosslens.maintenance.backup_archive import unpack
+
+    if folder != _STREAM:
+        yield folder
+        return
+    if sys.stdin.isatty():
+        raise click.UsageError("Give the archive as input, as in `restore - < backup.tar`.")
+    with TemporaryDirectory() as temporary:
+        unpack(sys.stdin.buffer, Path(temporary))
+        yield Path(temporary)
+
+
 @click.command()
 @click.argument("folder", type=NEW_FOLDER)
 @storage_options
@@ -48,23 +85,27 @@ def _count_damaged(info: "BackupInfo") -> int:
 def backup(folder: Path, as_json: bool, **flags: Any) -> None:
     """Copy every collection and the keys into a new FOLDER, even while serving.
 
-    With --collection, copy only that one, with its model.
+    With --collection, copy only that one, with its model. With - as FOLDER, write a tar archive
+    to standard output.
     """
     from crosslens.maintenance.backup import back_up, back_up_server, opened_for_backup
 
-    settings = read_settings(flags)
-    with opened_for_backup(settings, folder) as root:
+    settings, is_stream = read_settings(flags), folder == _STREAM
+    if is_stream and as_json:
+        raise click.UsageError("--json needs standard output, so give a FOLDER in place of -.")
+    with _folder_to_write(folder) as target, opened_for_backup(settings, target) as root:
         if (name := settings.collection) is None:
-            info = back_up_server(settings, root, folder)
+            info = back_up_server(settings, root, target)
         else:
-            with opened_for_backup(settings, folder, (root, root.record_of(name))) as storage:
-                info = back_up(storage, folder)
+            with opened_for_backup(settings, target, (root, root.record_of(name))) as storage:
+                info = back_up(storage, target)
     if as_json:
         print_json(info.model_dump())
     else:
         images, texts, uploads = (_total(info, field) for field in ("images", "texts", "uploads"))
         click.echo(
-            f"Saved {images} images, {texts} texts and {uploads} uploads{_scope(info, name)}."
+            f"Saved {images} images, {texts} texts and {uploads} uploads{_scope(info, name)}.",
+            err=is_stream,
         )
     if info.faults:
         raise click.ClickException(
@@ -81,20 +122,25 @@ def backup(folder: Path, as_json: bool, **flags: Any) -> None:
 
 
 @click.command()
-@click.argument("folder", type=FOLDER)
+@click.argument("folder", type=click.Path(exists=True, allow_dash=True, path_type=Path))
 @storage_options
 @json_option
 def restore(folder: Path, as_json: bool, **flags: Any) -> None:
     """Restore the backup in FOLDER. Nothing is overwritten, and nothing is encoded again.
 
     With --collection, restore only the one of that name, or give that name to its only one.
+    With - as FOLDER, read the archive of `backup -` from standard input.
     """
     from crosslens.collection.backup_folder import read_backup_info
     from crosslens.collection.storage import open_root
     from crosslens.maintenance.restore import restore_one, restore_server
     from crosslens_index.catalogue import api_keys
 
-    info, settings = read_backup_info(folder), read_settings(flags)
+    if folder != _STREAM and not folder.is_dir():
+        raise click.UsageError("FOLDER is a file. Give an archive as in `restore - < backup.tar`.")
+    settings = read_settings(flags)
+    folder = click.get_current_context().with_resource(_folder_to_read(folder))
+    info = read_backup_info(folder)
     name = settings.collection
     with open_root(settings, restoring=name in (None, "default")) as root:
         if name is None:
