@@ -64,6 +64,8 @@ class Settings(BaseSettings):
     host: str = "127.0.0.1"
     port: int = Field(8000, ge=0, le=65535)
     base_path: Annotated[str, AfterValidator(_base_path)] = ""
+    published_at: str | None = Field(None, pattern=r"^\S+:[\d-]+$")
+    compose_service: str | None = None
     watch_seconds: NonNegativeFloat | None = None
     missing_days: NonNegativeFloat = 30
     repair: bool = True

@@ -2,16 +2,18 @@
 
 import ctypes
 import gc
+import logging
 import os
 import platform
 import signal
 import socket
 import sys
+import time
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 from click.core import ParameterSource
@@ -30,7 +32,13 @@ from crosslens.cli.shared import (
 from crosslens.server_file import ServerFile, data_id, server_file_written
 from crosslens.settings import MEGABYTE, Settings
 
+if TYPE_CHECKING:
+    from crosslens.api.starting import Starting
+
+log = logging.getLogger(__name__)
+
 _DRAIN_SECONDS = 50
+_LOOPBACK_OF = {"0.0.0.0": "127.0.0.1", "::": "::1"}
 _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3  # These are from glibc's malloc.h.
 
 
@@ -40,8 +48,23 @@ class _FolderPath(click.Path):
         return [rv] if os.path.isdir(rv) else super().split_envvar_value(rv)
 
 
-def _url(host: str, port: int) -> str:
+def _url(host: str, port: int | str) -> str:
+    """Return the URL by which this machine reaches a server that listens at an address."""
+    host = _LOOPBACK_OF.get(host, host)
     return f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
+
+
+def _address_to_open(settings: Settings, bound_port: int) -> str:
+    """
+    >>> _address_to_open(Settings(host="0.0.0.0", published_at="127.0.0.1:80", base_path="a"), 8000)
+    'http://127.0.0.1:80/a/'
+    >>> _address_to_open(Settings(published_at="[::]:80"), 8000)
+    "http://[::1]:80 (and at this machine's other addresses)"
+    """
+    host, _, port = (settings.published_at or f"{settings.host}:{bound_port}").rpartition(":")
+    host, path = host.strip("[]"), settings.base_path and f"{settings.base_path}/"
+    others = " (and at this machine's other addresses)" if host in _LOOPBACK_OF else ""
+    return _url(host, port) + path + others
 
 
 def _allow_many_open_files() -> None:
@@ -62,20 +85,7 @@ def _give_freed_memory_back() -> None:
 
 
 @contextmanager
-def _address_errors(settings: Settings) -> Iterator[None]:
-    try:
-        yield
-    except (OSError, UnicodeError) as error:
-        cause = error.strerror if isinstance(error, OSError) else "That is no host name"
-        raise click.ClickException(
-            f"Can't listen on {settings.host}:{settings.port}: {cause}. Choose another --host or "
-            "--port."
-        ) from error
-
-
-@contextmanager
 def _bind(settings: Settings) -> Iterator[socket.socket]:
-    """Bind the port before the model loads, so that a port in use is reported at once."""
     from crosslens.keys.exposure import would_be_exposed
 
     if would_be_exposed(settings):
@@ -84,29 +94,47 @@ def _bind(settings: Settings) -> Iterator[socket.socket]:
             "Run `crosslens keys create`, set CROSSLENS_API_KEYS, or add --allow-no-key."
         )
     with ExitStack() as opened:
-        with _address_errors(settings):
+        try:
             family, kind, protocol, _, address = socket.getaddrinfo(
                 settings.host, settings.port, type=socket.SOCK_STREAM
             )[0]
             listener = opened.enter_context(socket.socket(family, kind, protocol))
-            try:
-                listener.bind(address)  # This keeps a second server out while the model loads.
-            except OSError:  # Only the closed connections of the last run may be in the way.
-                _allow_reuse(listener)
-                listener.bind(address)
+            if sys.platform != "win32":  # There it would let two servers have one port.
+                listener.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+            listener.bind(address)
+            listener.listen(2048)
+        except (OSError, UnicodeError) as error:
+            cause = error.strerror if isinstance(error, OSError) else "That is no host name"
+            raise click.ClickException(
+                f"Can't listen on {settings.host}:{settings.port}: {cause}. Choose another --host "
+                "or --port."
+            ) from error
         yield listener
 
 
-def _allow_reuse(listener: socket.socket) -> None:
-    if sys.platform != "win32":  # There it would let two servers have one port.
-        listener.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+def _require_permissions(settings: Settings, folders: Sequence[Path], starting: "Starting") -> None:
+    """Under Compose, wait for them, since it would restart a failing server without end."""
+    from crosslens.cli.permissions import lacking_permission
+
+    logged = None
+    while fault := lacking_permission(settings, folders):
+        if not settings.compose_service:
+            raise click.ClickException(fault)
+        if fault != logged:
+            log.error("%s", logged := fault)
+        starting.obstacle = (
+            "Crosslens can't start, because it lacks the permission for a folder. "
+            f"`docker compose logs {settings.compose_service}` says what to do."
+        )
+        time.sleep(1)
+    starting.obstacle = None
 
 
 @click.command()
 @click.argument(
     "folders",
     nargs=-1,
-    type=_FolderPath(exists=True, file_okay=False, path_type=Path),
+    type=_FolderPath(exists=True, file_okay=False, readable=False, path_type=Path),
     envvar="CROSSLENS_FOLDER",
 )
 @captions_option
@@ -141,7 +169,16 @@ def serve(
     settings = read_settings(flags)
     _allow_many_open_files()
     _give_freed_memory_back()
-    with _bind(settings) as listener:
+    with _bind(settings) as listener, ExitStack() as until_ready:
+        from crosslens.api.starting import answering
+
+        starting = until_ready.enter_context(answering(listener, settings.base_path))
+        host, port = listener.getsockname()[:2]
+        address = _address_to_open(settings, port)
+        click.echo(f"Crosslens is starting at {address}", err=True)
+        # uvicorn drains, and then raises the signal again. By default that would skip the closing.
+        signal.signal(signal.SIGTERM, lambda *_: sys.exit())
+        _require_permissions(settings, folders, starting)
         gc.disable()  # The imports would set off several long garbage collections.
         import uvicorn
 
@@ -158,8 +195,6 @@ def serve(
         gc.freeze()
         gc.enable()
         click.echo("Loading the model. The first time, it is downloaded.", err=True)
-        # uvicorn drains, and then raises the signal again. By default that would skip the closing.
-        signal.signal(signal.SIGTERM, lambda *_: sys.exit())
         create_if_absent(settings)
         with (
             Engine(settings, metrics := Metrics()) as engine,
@@ -169,18 +204,14 @@ def serve(
             for reloader in dict.fromkeys([collections.default, served]):
                 needs_detector = bool(folders) and reloader is served
                 warm_up(reloader.current(), engine, needs_detector)
-            address, port = listener.getsockname()[:2]
-            loopback = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(address, address)
-            server = ServerFile(url=_url(loopback, port), data=data_id(settings))
+            server = ServerFile(url=_url(host, port), data=data_id(settings))
             make_workers = workers.of_a_server(settings, folders, captions, excludes)
             context = Context.of(
                 settings, metrics, collections, make_workers, server.instance, server.key
             )
             app = create_app(context)
-            with _address_errors(settings):
-                _allow_reuse(listener)  # Its connections inherit this, which the next start needs.
-                listener.listen(2048)
-            click.echo(f"Crosslens is at {_url(settings.host, port)}", err=True)
+            until_ready.close()
+            click.echo(f"Crosslens is at {address}", err=True)
             config = uvicorn.Config(
                 app,
                 http=partial(LimitedProtocol, seconds=settings.body_seconds),  # type: ignore[arg-type]

@@ -270,8 +270,8 @@ def _absent_photos(storage: Storage) -> Iterator[str]:
         where = f"of the source {source.name!r}, in {printable(str(diff.root))},"
         if offline := sum(map(diff.is_offline, absent)):
             yield (
-                f"{offline} photos {where} are offline. Nothing is lost. Mount their folder, or "
-                "see `crosslens sources`."
+                f"{offline} photos {where} are offline. Nothing is lost. Mount their folder, and "
+                "restart Crosslens if it runs in a container. See `crosslens sources`."
             )
         gone = [path for path in absent if not diff.is_offline(path)]
         if gone := [path for path in gone if not os.path.exists(diff.root / os.fsdecode(path))]:
