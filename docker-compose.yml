@@ -4,8 +4,8 @@ name: crosslens
 services:
   crosslens:
     extends:
-      file: docker/ports.yml
-      service: port${CROSSLENS_API_KEYS:+-with-key}
+      file: docker/port${CROSSLENS_BIND:+-with-key}.yml
+      service: port
     build:
       context: .
       dockerfile: docker/cpu.Dockerfile
@@ -18,15 +18,19 @@ services:
       # A bare number has neither the name nor the home that libraries ask for.
       USER: crosslens
       HOME: /tmp
+      TZ: ${TZ:-}
       CROSSLENS_PORT: "8000"
+      # With these, the log names the address to open and the commands to run.
+      CROSSLENS_PUBLISHED_AT: ${CROSSLENS_BIND:-127.0.0.1}:${CROSSLENS_PORT:-8000}
+      CROSSLENS_COMPOSE_SERVICE: crosslens
       CROSSLENS_REDIS_URL: redis://redis:6379
-      CROSSLENS_API_KEYS: ${CROSSLENS_API_KEYS:-}
       CROSSLENS_READ_KEYS: ${CROSSLENS_READ_KEYS:-}
       CROSSLENS_MODEL: ${CROSSLENS_MODEL:-}
+      CROSSLENS_THREADS: ${CROSSLENS_THREADS:-}
     volumes:
       - data:/data
       - models:/models
-      - ${PHOTOS:-./photos}:/photos:ro
+      - ${PHOTOS:-./photos}:/photos:ro${PHOTOS_PROPAGATION:+,}${PHOTOS_PROPAGATION:-}
     healthcheck:
       test: [CMD, crosslens-ready]
       interval: 15s

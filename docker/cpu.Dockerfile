@@ -2,7 +2,7 @@ ARG BASE=debian:bookworm-slim
 FROM ${BASE}
 
 RUN apt-get update \
- && apt-get install -y --no-install-recommends ca-certificates python3-venv \
+ && apt-get install -y --no-install-recommends ca-certificates python3-venv tzdata \
       tesseract-ocr tesseract-ocr-script-arab tesseract-ocr-script-cyrl \
       tesseract-ocr-script-grek tesseract-ocr-script-hang tesseract-ocr-vie \
  && rm -rf /var/lib/apt/lists/* \

@@ -4,7 +4,7 @@ FROM ${BASE}
 USER root
 
 RUN apt-get update \
- && apt-get install -y --no-install-recommends \
+ && apt-get install -y --no-install-recommends tzdata \
       tesseract-ocr tesseract-ocr-script-arab tesseract-ocr-script-cyrl \
       tesseract-ocr-script-grek tesseract-ocr-script-hang tesseract-ocr-vie \
  && rm -rf /var/lib/apt/lists/*

@@ -2,26 +2,35 @@
 """Build an image without Docker, and run it as Compose would: try_image.py cpu FOLDER.
 
 FOLDER holds some photos and a cat.jpg. This needs root, and the programs buildah, debootstrap,
-docker-compose, pkill and redis-server. The CUDA image needs micromamba too, and no GPU.
+docker-compose and redis-server. The CUDA image needs micromamba too, and no GPU.
 """
 
 import argparse
 import json
 import os
+import re
 import shutil
+import signal
 import socket
 import subprocess
 import tempfile
+import textwrap
 import time
+import urllib.error
 import urllib.request
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
+
+Found = TypeVar("Found")
 
 ROOT = Path(__file__).resolve().parents[1]
-RELEASE = "47fe1e5"
+RELEASE = "8c90664"
+RELEASE_NEEDS = "beautifulsoup4", "soupsieve", "reverse-geocode", "scipy"  # The image lacks these.
+PORT = 8123  # Only the log has it. Each server listens on a free port.
+VARIABLES = {"CROSSLENS_PORT": str(PORT), "CROSSLENS_THREADS": "2", "TZ": "Asia/Tokyo"}
 CERTIFICATES = "/etc/ssl/certs/ca-certificates.crt"
 FILES = {"cpu": ["docker-compose.yml"], "cuda": ["docker-compose.yml", "docker-compose.gpu.yml"]}
 # The base image trusts the host's certificates, so that it works behind a proxy.
@@ -67,6 +76,51 @@ def build(service: dict[str, Any], image: str, context: Path, more: Sequence[str
 
 
 @dataclass
+class Server:
+    process: subprocess.Popen[str]
+    pid: int  # This is the server's own. On a signal, buildah would kill it.
+    port: int
+    log: Path
+
+    def call(self, path: str, body: bytes | None = None) -> tuple[int, str]:
+        """Return the answer's status and text. The status is 0 while the port is closed."""
+        url, headers = f"http://127.0.0.1:{self.port}{path}", {"Content-Type": "application/json"}
+        try:
+            answer = urllib.request.urlopen(urllib.request.Request(url, body, headers), timeout=300)
+        except urllib.error.HTTPError as refusal:
+            answer = refusal
+        except OSError:
+            return 0, ""
+        with answer:
+            return answer.status, answer.read().decode()
+
+    def wait_for(self, condition: Callable[[], Found | None], pause: float = 0.5) -> Found:
+        deadline = time.monotonic() + 3600
+        while not (found := condition()):
+            if self.process.poll() is not None or time.monotonic() > deadline:
+                expect("the server keeps running, and takes its next step", False)
+            time.sleep(pause)
+        return found
+
+    def logged(self, pattern: str) -> re.Match[str]:
+        return self.wait_for(lambda: re.search(pattern, self.log.read_text()))
+
+    def info(self) -> Any:
+        status, text = self.call("/v1/info")
+        return json.loads(text) if status == 200 else None
+
+    def ids(self) -> dict[str, str]:
+        """Wait for the scan, and return each photo's id by its name, with a cat first."""
+        self.wait_for(lambda: (info := self.info()) and info["indexing"]["state"] == "done")
+        _, text = self.call("/v1/search/text", b'{"query": "a cat", "k": 100}')
+        return {hit["name"]: hit["id"] for hit in json.loads(text)["results"]}
+
+    def kill(self) -> None:
+        os.kill(self.pid, signal.SIGKILL)
+        self.process.wait()
+
+
+@dataclass
 class Stack:
     """Runs the service as Compose would, but on the host's loopback."""
 
@@ -90,81 +144,137 @@ class Stack:
         settings = [f"--env={name}={value}" for name, value in environment.items()]
         user = self.service["user"]
         who = [f"--user={user}"] if user == "0" else [f"--user={user}", "--cap-drop=ALL"]
-        return ["buildah", "run", *who, *volumes, *settings, self.container, "--", *command]
+        options = "--pid=host", *who, *volumes, *settings
+        return ["buildah", "run", *options, self.container, "--", *command]
 
     @contextmanager
-    def serving(
-        self, program: Sequence[str] = ("crosslens",), **mounts: Path
-    ) -> Iterator[dict[str, str]]:
-        """Run a server, and yield each photo's id by its name, ranked by a search for a cat."""
+    def as_root(self) -> Iterator[None]:
+        user, self.service["user"] = self.service["user"], "0"
+        yield
+        self.service["user"] = user
+
+    @contextmanager
+    def serving(self, program: Sequence[str] = ("crosslens",), **mounts: Path) -> Iterator[Server]:
         port, more = free_port(), [f"/{name}" for name in mounts.keys() - {"photos", "release"}]
         serve = *program, *self.service["command"], *more, f"--port={port}"
-
-        def call(path: str, body: bytes | None = None) -> Any:
-            headers = {"Content-Type": "application/json"}
-            request = urllib.request.Request(f"http://127.0.0.1:{port}{path}", body, headers)
-            with urllib.request.urlopen(request, timeout=300) as answer:
-                return json.load(answer)
-
-        def is_indexed() -> bool:
-            with suppress(OSError):
-                return bool(call("/v1/info")["indexing"]["state"] == "done")
-            return False
-
-        with subprocess.Popen(self.command(*serve, **mounts)) as server:
+        command = self.command("sh", "-c", 'echo $$; exec "$@" >&2', "sh", *serve, **mounts)
+        with (
+            (log := self.volumes / "log").open("w") as file,
+            subprocess.Popen(command, stdout=subprocess.PIPE, stderr=file, text=True) as process,
+        ):
             try:
-                while not is_indexed():
-                    if server.poll() is not None:
-                        expect("the server starts", False)
-                    time.sleep(1)
-                output(*self.command("env", f"CROSSLENS_PORT={port}", "crosslens-ready"))
-                hits = call("/v1/search/text", b'{"query": "a cat", "k": 100}')["results"]
-                yield {hit["name"]: hit["id"] for hit in hits}
+                server = Server(process, int(next(process.stdout or iter(()))), port, log)
+                try:
+                    yield server
+                finally:
+                    if is_running := process.poll() is None:
+                        os.kill(server.pid, signal.SIGTERM)
+                        process.wait()
             finally:
-                # On a signal, buildah would kill the server. So signal the server, which is newer.
-                subprocess.run(["pkill", "--newest", "--full", "--", f"--port={port}"])
-        expect("the server stops cleanly", server.returncode == 0)
+                print(textwrap.indent(log.read_text(), "    "), end="")
+        if is_running:
+            expect("the server stops cleanly", process.returncode == 0)
+
+    def is_healthy(self, server: Server) -> bool:
+        command = self.command("env", f"CROSSLENS_PORT={server.port}", "crosslens-ready")
+        return not subprocess.call(command)
+
+    def renew(self, *names: str) -> None:
+        """Create volumes as Docker does, with the owner and the mode of the image's folders."""
+        root = Path(output("buildah", "mount", self.container))
+        for name in names:
+            shutil.rmtree(self.volumes / name, ignore_errors=True)
+            output("cp", "-a", root / name, self.volumes / name)
+
+    def partly_downloaded(self) -> int:
+        """Return the megabytes of the model's files that aren't whole."""
+        size = 0
+        for part in self.volumes.glob("models/hub/*/blobs/*.incomplete"):
+            with suppress(FileNotFoundError):
+                size += part.stat().st_size
+        return round(size / 1e6)
 
 
-def new_volumes(stack: Stack, *names: str) -> None:
-    """Create volumes as Docker does, with the owner and the mode of the image's folders."""
-    root = Path(output("buildah", "mount", stack.container))
-    for name in names:
-        shutil.rmtree(stack.volumes / name, ignore_errors=True)
-        output("cp", "-a", root / name, stack.volumes / name)
+def kill_the_download(stack: Stack, photos: Path) -> int:
+    with stack.serving(photos=photos) as server:
+        status = server.wait_for(lambda: server.call("/readyz")[0], 0.05)
+        is_early = not stack.partly_downloaded()
+        expect("a first start answers 503 before it downloads", status == 503 and is_early)
+        expect("the health check fails meanwhile", not stack.is_healthy(server))
+        server.wait_for(lambda: stack.partly_downloaded() > 50, 0.05)
+        expect("the page shows the progress", re.search(r"\d of 1,501 MB", server.call("/")[1]))
+        server.kill()
+    return stack.partly_downloaded()
 
 
-def run_as_users_do(stack: Stack, photos: Path, work: Path, briefly: bool) -> None:
-    new_volumes(stack, "data", "models")
-    with stack.serving(photos=photos) as first:
-        expect(f"a search for a cat finds {next(iter(first))}", "cat" in next(iter(first)))
+def start_for_the_first_time(stack: Stack, photos: Path, briefly: bool) -> dict[str, str]:
+    stack.renew("data", "models")
+    kept = 0 if briefly else kill_the_download(stack, photos)
+    with stack.serving(photos=photos) as server:
+        ids, log = server.ids(), server.log.read_text()
+        goes_on = f": {kept:,} of 1,501 MB" in log and not stack.partly_downloaded()
+        expect(f"the download starts at {kept} MB, and leaves no part behind", goes_on)
+        expect("the log names the published address", f"is at http://127.0.0.1:{PORT}\n" in log)
+        expect("the health check passes", stack.is_healthy(server))
+        expect(f"a search for a cat finds {next(iter(ids))}", "cat" in next(iter(ids)))
         expect("Redis has regions", int(output("redis-cli", "-p", stack.redis_port, "dbsize")))
-    if briefly:
-        return
+        expect("Tesseract's scripts are there", "cyrillic" in server.info()["ocr_scripts"])
+    zone = output(*stack.command("python", "-c", "import time; print(time.timezone)"))
+    expect("TZ sets the time zone", int(zone) == -9 * 3600)
+    return ids
+
+
+def change_folders(stack: Stack, photos: Path, first: dict[str, str], work: Path) -> None:
     (other := work / "other").mkdir()
     (other / "another.jpg").write_bytes((photos / next(iter(first))).read_bytes() + b"\0")
-    with stack.serving(photos=other) as ids:
-        expect("another PHOTOS replaces the first", list(ids) == ["another.jpg"])
+    with stack.serving(photos=other) as server:
+        expect("another PHOTOS replaces the first", list(server.ids()) == ["another.jpg"])
     (other / "another.jpg").rename(other / "more.jpg")
-    with stack.serving(photos=photos, more=other) as ids:
+    with stack.serving(photos=photos, more=other) as server:
+        ids = server.ids()
         expect("the first comes back with its ids", first.items() <= ids.items())
         expect("a second folder is indexed beside it", "more.jpg" in ids)
 
-    new_volumes(stack, "data")
+
+def fill_volumes_by_the_release(stack: Stack, photos: Path, work: Path) -> dict[str, str]:
+    stack.renew("data", "models")
     (release := work / "release").mkdir()
     subprocess.run(f"git archive {RELEASE} | tar -xC {release}", shell=True, cwd=ROOT, check=True)
-    released = "env", "PYTHONPATH=/release", "python", "-P", "-m", "service"
-    with stack.serving(released, photos=photos, release=release) as before:
-        pass
-    stack.service["user"], owner = "0", "1234:1234"
-    output("chown", "-R", owner, photos)
+    install = "pip", "install", "--no-deps", "--no-compile", "--constraint=/release/constraints.txt"
+    with stack.as_root():
+        output(*stack.command(*install, "--target=/extra", *RELEASE_NEEDS, release=release))
+    released = "env", "PYTHONPATH=/release:/extra", "python", "-P", "-m", "service"
+    with stack.serving(released, photos=photos, release=release) as server:
+        server.wait_for(lambda: stack.partly_downloaded() > 50, 0.05)
+        server.kill()
+    with stack.serving(released, photos=photos, release=release) as server:
+        ids = server.ids()
+    expect(f"{RELEASE} indexes, and leaves a killed download", ids and stack.partly_downloaded())
+    return ids
+
+
+def upgrade_as_another_user(stack: Stack, photos: Path, before: dict[str, str]) -> None:
+    output("chown", "-R", owner := "1234:1234", photos)
     output("chmod", "-R", "go=", photos)
-    output(*stack.command("chown", "-R", owner, "/data", "/models"))
-    stack.service["user"] = owner
-    with stack.serving(photos=photos) as after:
-        claim = f"{RELEASE}'s volumes open, as the one user who may read the photos"
-        expect(claim, before and after == before)
+    with stack.serving(photos=photos) as server:
+        stack.service["user"] = server.logged(r"CROSSLENS_USER=(\S+)")[1]
+        waits = server.call("/readyz")[0] == 503 and stack.service["user"] == owner
+        expect("with photos of another user, the server waits and names that user", waits)
+    with stack.serving(photos=photos) as server:
+        arguments = server.logged("--entrypoint chown crosslens (.*)\n")[1].split()
+        expect("it isn't ready on volumes that it can't write", not stack.is_healthy(server))
+        with stack.as_root():
+            output(*stack.command("chown", *arguments))
+        expect(f"after the log's command, {RELEASE}'s volumes open", server.ids() == before)
+        expect("the release's killed download is gone", not stack.partly_downloaded())
+        expect("a write succeeds", server.call("/v1/texts", b'{"text": "a cat"}')[0] == 201)
         output(*stack.command("crosslens", "check", photos=photos))
+        archive = subprocess.check_output(stack.command("crosslens", "backup", "-"))
+    listing = stack.command("crosslens", "list", "--json")
+    items = output(*listing)
+    stack.renew("data")
+    subprocess.run(stack.command("crosslens", "restore", "-"), input=archive, check=True)
+    expect("a backup on the host restores into a new volume", items and output(*listing) == items)
 
 
 def main() -> None:
@@ -176,7 +286,8 @@ def main() -> None:
     os.environ.setdefault("STORAGE_DRIVER", "vfs")
     os.environ.setdefault("BUILDAH_ISOLATION", "chroot")
     files = (f"--file={file}" for file in FILES[options.kind])
-    config = output("docker-compose", *files, "config", "--format=json", cwd=ROOT)
+    compose = "docker-compose", *files, "config", "--format=json"
+    config = output(*compose, cwd=ROOT, env=os.environ | VARIABLES)
     service, image = json.loads(config)["services"]["crosslens"], f"crosslens-{options.kind}"
 
     with tempfile.TemporaryDirectory() as folder:
@@ -199,7 +310,11 @@ def main() -> None:
         with subprocess.Popen([*redis, "--save", ""], stdout=subprocess.DEVNULL) as cache:
             try:
                 photos = shutil.copytree(options.folder, work / "photos")
-                run_as_users_do(stack, photos, work, options.briefly)
+                first = start_for_the_first_time(stack, photos, options.briefly)
+                if not options.briefly:
+                    change_folders(stack, photos, first, work)
+                    before = fill_volumes_by_the_release(stack, photos, work)
+                    upgrade_as_another_user(stack, photos, before)
             finally:
                 cache.terminate()
                 output("buildah", "rm", stack.container)

@@ -38,18 +38,21 @@ def settings_of(service):
     given = {
         k.removeprefix("CROSSLENS_").lower(): v
         for k, v in service["environment"].items()
-        if "CROSSLENS_" in k
+        if "CROSSLENS_" in k and k != "CROSSLENS_THREADS"  # The models read that themselves.
     }
     assert given.keys() <= Settings.model_fields.keys()
     return Settings(**{name: value for name, value in given.items() if value})
 
 
-@pytest.mark.parametrize(("key", "address"), [("", "127.0.0.1"), ("secret", "0.0.0.0")])
-def test_only_the_service_is_published_and_on_loopback_without_a_key(key, address):
-    found = services("docker-compose.yml", CROSSLENS_API_KEYS=key)
+@pytest.mark.parametrize(("key", "bind"), [("", ""), ("secret", ""), ("secret", "0.0.0.0")])
+def test_only_the_service_is_published_and_on_loopback_unless_it_is_bound(key, bind):
+    variables = {"CROSSLENS_API_KEYS": key, "CROSSLENS_BIND": bind, "CROSSLENS_PORT": "8080"}
+    found, address = services("docker-compose.yml", **variables), bind or "127.0.0.1"
     assert published(found) == {"crosslens": address}
     settings = settings_of(found["crosslens"])
-    assert (settings.needs_key, settings.allow_no_key) == (bool(key), not key)
+    assert (settings.needs_key, settings.allow_no_key) == (bool(key), not bind)
+    assert (settings.port, settings.published_at) == (8000, f"{address}:8080")
+    assert settings.compose_service == "crosslens"
     assert {v["target"]: v.get("read_only", False) for v in found["crosslens"]["volumes"]} == {
         "/data": False,
         "/models": False,
@@ -62,17 +65,33 @@ def test_only_the_service_is_published_and_on_loopback_without_a_key(key, addres
     assert {"--maxmemory", "allkeys-lru"} <= set(found["redis"]["command"])
 
 
+@pytest.mark.parametrize("file", ["docker-compose.yml", "docker-compose.cluster.yml"])
+def test_binding_needs_a_key(file, capfd):
+    with pytest.raises(subprocess.CalledProcessError):
+        services(file, CROSSLENS_BIND="0.0.0.0", STORAGE_PASSWORD="word")
+    assert "Set CROSSLENS_API_KEYS" in capfd.readouterr().err
+
+
+@pytest.mark.parametrize("propagation", ["", "rslave"])
+def test_the_shells_variables_are_passed_on(propagation):
+    passed = {"TZ": "Asia/Tokyo", "CROSSLENS_THREADS": "3"}
+    service = services("docker-compose.yml", PHOTOS_PROPAGATION=propagation, **passed)["crosslens"]
+    assert passed.items() <= service["environment"].items()
+    photos = service["volumes"][-1]
+    assert photos["read_only"] and photos["bind"].get("propagation", "") == propagation
+
+
 def test_the_gpu_override():
     service = services("docker-compose.yml", "docker-compose.gpu.yml")["crosslens"]
     assert service["build"]["dockerfile"] == "docker/cuda.Dockerfile"
     assert service["deploy"]["resources"]["reservations"]["devices"][0]["capabilities"] == ["gpu"]
 
 
-def test_the_cluster():
-    found = services(
-        "docker-compose.cluster.yml", CROSSLENS_API_KEYS="key", STORAGE_PASSWORD="word"
-    )
-    assert published(found) == {"proxy": "0.0.0.0"}
+@pytest.mark.parametrize("bind", ["", "0.0.0.0"])
+def test_the_cluster(bind):
+    secrets = {"CROSSLENS_API_KEYS": "key", "STORAGE_PASSWORD": "word"}
+    found = services("docker-compose.cluster.yml", CROSSLENS_BIND=bind, **secrets)
+    assert published(found) == {"proxy": bind or "127.0.0.1"}
     assert int(found["postgresql"]["shm_size"]) >= 2**28
     replica, worker = (settings_of(found[name]) for name in ("replica", "worker"))
     assert replica == worker and replica.database_url and replica.files_url and replica.needs_key
