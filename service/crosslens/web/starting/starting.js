@@ -2,16 +2,21 @@
 
 const SILENT = "The server doesn't answer. If it has stopped, its log says why.";
 
+/** Shows the server's progress, and tells whether it is ready. */
 async function update() {
   const response = await fetch(location.href, { cache: "no-store", signal: AbortSignal.timeout(10_000) });
-  if (response.ok) return location.reload();
+  if (response.status < 500) return true;
   if (!response.headers.has("X-Crosslens-Starting")) throw new Error("A proxy answered.");
   const main = new DOMParser().parseFromString(await response.text(), "text/html").querySelector("main");
   const shown = document.querySelector("main");
-  if (!shown.isEqualNode(main)) shown.replaceWith(main); // Otherwise a selection would be lost.
+  if (!shown.isEqualNode(main)) shown.replaceWith(main); // Replacing it would drop a selection.
+  return false;
 }
 
-for (;;) {
-  await new Promise((resolve) => setTimeout(resolve, 1000));
-  await update().catch(() => (document.querySelector("#sentence").textContent = SILENT));
+function showSilence() {
+  document.querySelector("#sentence").textContent = SILENT;
 }
+
+do await new Promise((resolve) => setTimeout(resolve, 1000));
+while (!(await update().catch(showSilence)));
+location.reload();
