@@ -105,15 +105,20 @@ class Server:
     def logged(self, pattern: str) -> re.Match[str]:
         return self.wait_for(lambda: re.search(pattern, self.log.read_text()))
 
-    def info(self) -> Any:
-        status, text = self.call("/v1/info")
-        return json.loads(text) if status == 200 else None
+    def ask(self, path: str, body: bytes | None = None) -> Any:
+        """Return the JSON of an answer, once the server has started or has changed its model."""
+
+        def answer() -> str | None:
+            status, text = self.call(path, body)
+            return None if status in (0, 503) else text
+
+        return json.loads(self.wait_for(answer))
 
     def ids(self) -> dict[str, str]:
         """Wait for the scan, and return each photo's id by its name, with a cat first."""
-        self.wait_for(lambda: (info := self.info()) and info["indexing"]["state"] == "done")
-        _, text = self.call("/v1/search/text", b'{"query": "a cat", "k": 100}')
-        return {hit["name"]: hit["id"] for hit in json.loads(text)["results"]}
+        self.wait_for(lambda: self.ask("/v1/info")["indexing"]["state"] == "done")
+        hits = self.ask("/v1/search/text", b'{"query": "a cat", "k": 100}')["results"]
+        return {hit["name"]: hit["id"] for hit in hits}
 
     def kill(self) -> None:
         os.kill(self.pid, signal.SIGKILL)
@@ -177,7 +182,7 @@ class Stack:
 
     def is_healthy(self, server: Server) -> bool:
         command = self.command("env", f"CROSSLENS_PORT={server.port}", "crosslens-ready")
-        return not subprocess.call(command)
+        return not subprocess.call(command, stderr=subprocess.DEVNULL)
 
     def renew(self, *names: str) -> None:
         """Create volumes as Docker does, with the owner and the mode of the image's folders."""
@@ -218,7 +223,7 @@ def start_for_the_first_time(stack: Stack, photos: Path, briefly: bool) -> dict[
         expect("the health check passes", stack.is_healthy(server))
         expect(f"a search for a cat finds {next(iter(ids))}", "cat" in next(iter(ids)))
         expect("Redis has regions", int(output("redis-cli", "-p", stack.redis_port, "dbsize")))
-        expect("Tesseract's scripts are there", "cyrillic" in server.info()["ocr_scripts"])
+        expect("Tesseract's scripts are there", "cyrillic" in server.ask("/v1/info")["ocr_scripts"])
     zone = output(*stack.command("python", "-c", "import time; print(time.timezone)"))
     expect("TZ sets the time zone", int(zone) == -9 * 3600)
     return ids
@@ -267,7 +272,9 @@ def upgrade_as_another_user(stack: Stack, photos: Path, before: dict[str, str]) 
             output(*stack.command("chown", *arguments))
         expect(f"after the log's command, {RELEASE}'s volumes open", server.ids() == before)
         expect("the release's killed download is gone", not stack.partly_downloaded())
-        expect("a write succeeds", server.call("/v1/texts", b'{"text": "a cat"}')[0] == 201)
+        server.wait_for(lambda: not server.ask("/v1/info")["upgrade"])
+        expect("the ids outlast the move to this model", server.ids() == before)
+        expect("a write succeeds", server.ask("/v1/texts", b'{"text": "a cat"}').get("id"))
         output(*stack.command("crosslens", "check", photos=photos))
         archive = subprocess.check_output(stack.command("crosslens", "backup", "-"))
     listing = stack.command("crosslens", "list", "--json")
