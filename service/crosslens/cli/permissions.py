@@ -43,6 +43,9 @@ def _unwritable(path: Path, user: str, settings: Settings) -> str:
     data_dir = shlex.quote(str(settings.data_dir.absolute()))
     if os.statvfs(path).f_flag & os.ST_RDONLY:
         return f"{path} is on a read-only disk. Mount that for writing, or move the data."
+    if not (settings.compose_service or os.path.exists(settings.data_dir / "catalogue.sqlite")):
+        # It may be any folder of the system, whose owner must not be changed.
+        return f"The user {user} may not write {path}. Choose another --data-dir."
     if path.stat().st_uid == os.getuid():
         command = f"chmod -R u+rwX {data_dir}"
         if service := settings.compose_service:

@@ -63,6 +63,9 @@ def test_a_server_refuses_data_that_it_cant_write_and_says_what_to_run(data, pat
 
 
 def test_each_cause_has_its_remedy(data):
+    with as_the_user():
+        fault = lacking_permission(Settings(data_dir=data.parent), [])
+    assert fault.endswith("Choose another --data-dir.")
     (catalogue := data / "catalogue.sqlite").chmod(0o444)
     with as_the_user():
         assert "run: chmod -R u+rwX" in lacking_permission(Settings(data_dir=data), [])
