@@ -38,7 +38,7 @@ def settings_of(service):
     given = {
         k.removeprefix("CROSSLENS_").lower(): v
         for k, v in service["environment"].items()
-        if "CROSSLENS_" in k and k != "CROSSLENS_THREADS"  # The models read that themselves.
+        if "CROSSLENS_" in k
     }
     assert given.keys() <= Settings.model_fields.keys()
     return Settings(**{name: value for name, value in given.items() if value})
