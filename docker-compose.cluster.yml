@@ -12,6 +12,9 @@ x-node: &node
       required: false
   environment:
     CROSSLENS_PORT: "8000"
+    CROSSLENS_PUBLISHED_AT: ${CROSSLENS_BIND:-127.0.0.1}:${CROSSLENS_PORT:-8000}  # The log names this address.
+    CROSSLENS_THREADS: ${CROSSLENS_THREADS:-}
+    TZ: ${TZ:-}
     CROSSLENS_API_KEYS: ${CROSSLENS_API_KEYS:?Set CROSSLENS_API_KEYS}
     CROSSLENS_DATABASE_URL: postgresql://crosslens:${STORAGE_PASSWORD:?Set STORAGE_PASSWORD to letters and digits}@postgresql/crosslens
     CROSSLENS_FILES_URL: s3://crosslens
@@ -46,10 +49,10 @@ services:
       disable: true  # It has no port. The queue notices one that goes silent.
 
   proxy:
-    image: caddy:2-alpine
+    image: caddy:2.11-alpine  # Before 2.11.2, it forgets which replica has failed.
     configs:
       - {source: proxy, target: /etc/caddy/Caddyfile}
-    ports: ["${CROSSLENS_BIND:-0.0.0.0}:${CROSSLENS_PORT:-8000}:8000"]
+    ports: ["${CROSSLENS_BIND:-127.0.0.1}:${CROSSLENS_PORT:-8000}:8000"]
     restart: unless-stopped
 
   postgresql:
@@ -78,7 +81,7 @@ services:
 
   bucket:
     <<: *node
-    entrypoint: [python, -c, "import boto3; s3 = boto3.resource('s3'); b = s3.Bucket('crosslens'); b.creation_date or b.create()"]
+    entrypoint: [python, -m, crosslens_index.s3_store, crosslens]
     depends_on: [s3]
     deploy:
       replicas: 1
@@ -90,12 +93,97 @@ services:
 configs:
   proxy:
     content: |
-      :8000
-      reverse_proxy {
+      # Caddy runs no health checks on replicas that it finds by DNS. So it asks one for /readyz
+      # before each request, and leaves out for a while any that fails or is silent.
+      (ask_a_replica) {
         dynamic a replica 8000 {
           refresh 5s
         }
-        lb_try_duration 10s
+        method GET
+        rewrite /readyz?
+        header_up -Expect
+        fail_duration 3s
+        transport http {
+          dial_timeout 2s
+          response_header_timeout 2s
+          keepalive 3s  # A replica closes an idle connection after five seconds.
+        }
+      }
+      (send_to_it) {
+        request_body @has_copy {
+          set {vars.body}
+        }
+        reverse_proxy {rp.upstream.hostport} {
+          transport http {
+            dial_timeout 2s
+            write_timeout {args[0]}
+            response_header_timeout {args[0]}
+            keepalive 3s
+          }
+        }
+      }
+      (send_for_good) {
+        vars is_sent yes
+        route @long {
+          import send_to_it 24h
+        }
+        import send_to_it 5m
+      }
+
+      :8000 {
+        @long {
+          not header Prefer *respond-async*
+          path_regexp /v1/(batch|export|bin|collections/.*|[a-z]+/(patch|delete))$$
+        }
+        @search {
+          method POST
+          path_regexp /v[12]/(search(/text|/image)?|rerank|match|embed)$$
+          header_regexp Content-Length ^[12]?[0-9]{1,7}$$  # It is kept in memory, up to 30 MB.
+        }
+        vars @search {
+          has_copy yes
+          body {http.request.body}
+        }
+        @has_copy vars has_copy yes
+        @only_reads `{method} in ["GET", "HEAD"] || {vars.has_copy} == "yes"`
+
+        reverse_proxy {
+          import ask_a_replica
+          unhealthy_status 5xx
+          @ready status 200
+          handle_response @ready {
+            route {
+              route @only_reads {
+                import send_to_it 5s
+              }
+              import send_for_good
+            }
+          }
+          handle_response {
+            error 503
+          }
+        }
+
+        # The second try has time for a slow search, and passes on why no replica is ready.
+        handle_errors {
+          @sent vars is_sent yes
+          handle @sent {
+            header Content-Type application/problem+json
+            respond `{"type": "about:blank", "title": "{err.status_text}", "status": {err.status_code}, "detail": "The replica stopped answering, so the request may or may not have taken effect."}` {err.status_code}
+          }
+          handle {
+            reverse_proxy {
+              import ask_a_replica
+              lb_try_duration 10s
+              lb_try_interval 50ms
+              handle_response {
+                route {
+                  import send_for_good
+                }
+              }
+            }
+          }
+        }
       }
 
 volumes:

@@ -75,6 +75,10 @@ class StorageError(UnavailableError):
     """The catalogue or the files can't be read or written."""
 
 
+class OutageError(StorageError):
+    """A server can't be reached. The log has a line for that already, and gets one at its end."""
+
+
 class StorageFullError(StorageError):
     """A disk is full."""
 

@@ -11,7 +11,7 @@ from typing import BinaryIO
 from crosslens_errors import StorageError, StorageFullError
 
 
-def _sync_folder(folder: Path) -> None:
+def sync_folder(folder: Path) -> None:
     if os.name == "posix":
         descriptor = os.open(folder, os.O_RDONLY)
         try:
@@ -37,7 +37,7 @@ def make_folder(folder: Path) -> None:
         if not folder.is_dir():
             make_folder(folder.parent)
             folder.mkdir(exist_ok=True)
-            _sync_folder(folder.parent)
+            sync_folder(folder.parent)
 
 
 @contextmanager
@@ -55,7 +55,7 @@ def atomic_write(path: Path, durable: bool = True) -> Iterator[BinaryIO]:
                     os.fsync(file.fileno())
             partial.replace(path)
             if durable:
-                _sync_folder(path.parent)
+                sync_folder(path.parent)
     finally:
         with suppress(OSError):
             partial.unlink()

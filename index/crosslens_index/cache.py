@@ -3,7 +3,6 @@
 import hashlib
 import logging
 import threading
-import time
 from collections.abc import Callable, Collection
 from typing import Any
 
@@ -14,6 +13,7 @@ from redis.backoff import NoBackoff
 from redis.retry import Retry
 
 from crosslens_index.arrays import Arrays, pack, unpack
+from crosslens_index.outages import Outage
 
 log = logging.getLogger(__name__)
 _KEYS_AT_ONCE = 1000
@@ -58,7 +58,6 @@ def _checksum(key: str, data: bytes) -> bytes:
 class RedisCache:
     kind = "redis"
     TIMEOUT_SECONDS = 0.25
-    BACKOFF_SECONDS = 2.0  # Redis is skipped after a failure, so a hang doesn't slow every request.
 
     def __init__(self, url: str, ttl_seconds: int) -> None:
         self._client = redis.Redis.from_url(
@@ -67,7 +66,14 @@ class RedisCache:
             socket_connect_timeout=self.TIMEOUT_SECONDS,
             retry=Retry(NoBackoff(), 0),
         )
-        self._ttl_seconds, self._retry_at = ttl_seconds, 0.0
+        self._ttl_seconds, self._outage = ttl_seconds, Outage("Redis", self._answers)
+
+    def _answers(self) -> bool:
+        try:
+            self._client.ping()
+        except (redis.RedisError, OSError) as error:
+            return isinstance(error, redis.ResponseError)
+        return True
 
     @property
     def available(self) -> bool:
@@ -108,16 +114,16 @@ class RedisCache:
         self._attempt(commands.execute)
 
     def _attempt(self, command: Callable[[], Any]) -> Any:
-        if time.monotonic() < self._retry_at:
+        if self._outage.message:  # A Redis that hangs must not slow every request.
             return None
         try:
             return command()
         except redis.ResponseError as error:  # Redis is up, but full, or a key has another type.
             log.debug("Redis refused a command: %s", error)
         except (redis.RedisError, OSError) as error:
-            log.warning("Redis is unavailable, so regions aren't cached: %s", error)
-            self._retry_at = time.monotonic() + self.BACKOFF_SECONDS
+            self._outage.begin(error)
         return None
 
     def close(self) -> None:
+        self._outage.close()
         self._client.close()

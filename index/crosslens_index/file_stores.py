@@ -10,6 +10,7 @@ from typing import IO, Protocol
 
 from crosslens_errors import DamagedError
 from crosslens_index.atomic_files import atomic_write, make_folder, storage_errors
+from crosslens_index.fencing import confirm_locks
 
 
 class FileStore(Protocol):
@@ -64,6 +65,7 @@ class FolderStore:
 
     def put(self, key: str, stream: IO[bytes]) -> None:
         stream.seek(0)
+        confirm_locks()
         with atomic_write(self._path(key), self._durable) as file:
             shutil.copyfileobj(stream, file)
 
@@ -77,6 +79,7 @@ class FolderStore:
         return False
 
     def delete(self, key: str) -> None:
+        confirm_locks()
         with storage_errors(self._root):
             self._path(key).unlink(missing_ok=True)
 

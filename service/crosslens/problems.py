@@ -14,6 +14,7 @@ from crosslens_errors import (
     ForbiddenError,
     InputError,
     NotFoundError,
+    OutageError,
     PreconditionError,
     StorageFullError,
     TooLargeError,
@@ -60,6 +61,8 @@ def problem(status: int, detail: str) -> Problem:
 def problem_of(error: Exception) -> Problem:
     status = next(_STATUS[base] for base in type(error).__mro__ if base in _STATUS)
     if status >= 500 and (request_id := faults_logged_as.get()):
+        if isinstance(error, OutageError):
+            return problem(status, "The server can't reach its storage just now. Its log says why.")
         log.warning("[%s] %r", request_id, str(error))
         return problem(
             status, f"The server can't do this just now. Its log has the cause under {request_id}."

@@ -22,6 +22,11 @@ _context = multiprocessing.get_context("forkserver")
 _context.set_forkserver_preload([_PRELOADED])
 
 
+def start_forkserver():
+    with chdir(Path(__file__).parents[2]):  # It looks for `tests` in the current folder.
+        forkserver.ensure_running()
+
+
 def _die_after(statements, seconds):
     """Kill this process after some SQL statements, so that it dies in its work."""
     counter = itertools.count(1)
@@ -32,11 +37,13 @@ def _die_after(statements, seconds):
             signal.setitimer(signal.ITIMER_REAL, seconds)  # Unhandled, its signal kills at once.
 
 
-def _run(arguments, environment, log, limits, dies, built_in_bundles):
+def _run(arguments, environment, log, limits, dies, host, built_in_bundles):
     assert _PRELOADED in sys.modules, "It failed to import, so every command would start slowly."
     from crosslens.cli import main
 
     bundle_files.BUILT_IN = built_in_bundles
+    if host:
+        host.enter()
     if dies:
         _die_after(*dies)
     os.environ.update(environment)
@@ -51,8 +58,8 @@ def _run(arguments, environment, log, limits, dies, built_in_bundles):
 class Command:
     """Settings are keywords, and reach the process as environment variables."""
 
-    def __init__(self, *arguments, limits=None, dies=None, **settings):
-        self.dies = dies
+    def __init__(self, *arguments, limits=None, dies=None, on=None, **settings):
+        self.dies, self.host = dies, on
         self.arguments, self.limits = list(map(str, arguments)), limits or {}
         self.environment = {name: value for name, value in os.environ.items() if "AWS_" in name}
         self.environment |= {f"CROSSLENS_{k.upper()}": str(v) for k, v in settings.items()}
@@ -65,9 +72,8 @@ class Command:
         return self._log.read_text()
 
     def start(self):
-        with chdir(Path(__file__).parents[2]):  # It looks for `tests` in the current folder.
-            forkserver.ensure_running()
-        arguments = self.arguments, self.environment, self._log, self.limits, self.dies
+        start_forkserver()
+        arguments = self.arguments, self.environment, self._log, self.limits, self.dies, self.host
         self.process = _context.Process(target=_run, args=(*arguments, bundle_files.BUILT_IN))
         self.process.start()
 
@@ -82,7 +88,12 @@ class Command:
         return self.wait()
 
     def __enter__(self):
-        self.start()
+        try:
+            self.start()
+        except BaseException:
+            if self.process:
+                self.__exit__()
+            raise
         return self
 
     def __exit__(self, *_):
@@ -92,16 +103,16 @@ class Command:
 
 
 class Service(Command):
-    def __init__(self, *arguments, **settings):
-        self.port = free_port()
+    def __init__(self, *arguments, port=None, **settings):
+        self.port = port or free_port()
         super().__init__("serve", *arguments, port=self.port, **settings)
-        self.url = f"http://127.0.0.1:{self.port}"
+        self.url = f"http://{self.host.address if self.host else '127.0.0.1'}:{self.port}"
         self.http = httpx.Client(base_url=self.url, timeout=120, trust_env=False)
 
     def _answers(self):
         assert self.process.is_alive(), self.log
         with suppress(httpx.TransportError):
-            return self.http.get("/healthz").is_success
+            return self.http.get("/readyz").is_success
 
     def start(self):
         super().start()

@@ -1,4 +1,4 @@
-"""Real servers on loopback, each in a folder of its own."""
+"""Real servers on loopback or on a test's own host, each in a folder of its own."""
 
 import json
 import os
@@ -8,7 +8,7 @@ import socket
 import subprocess
 import tempfile
 import time
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from pathlib import Path
 
 import pytest
@@ -43,24 +43,26 @@ def wait_until(condition, seconds=90, pause=0.05):
     return result
 
 
-def is_listening(port):
+def is_listening(port, address="127.0.0.1"):
     with socket.socket() as sock:
-        return sock.connect_ex(("127.0.0.1", port)) == 0
+        return sock.connect_ex((address, port)) == 0
 
 
 class Server:
     user = None
     stop_signal = signal.SIGKILL
 
-    def __init__(self):
+    def __init__(self, host=None):
+        self.host, self.address = host, host.address if host else "127.0.0.1"
         self.port, self.process = free_port(), None
         self.folder = Path(tempfile.mkdtemp(prefix="crosslens-test-"))
 
     def is_ready(self):
-        return is_listening(self.port)
+        return is_listening(self.port, self.address)
 
     def start(self):
-        with (self.folder / "log").open("ab") as log:
+        on_its_host = self.host.entered() if self.host else nullcontext()
+        with (self.folder / "log").open("ab") as log, on_its_host:
             self.process = subprocess.Popen(
                 list(map(str, self.command())),
                 stdout=log,
@@ -76,21 +78,27 @@ class Server:
         self.process.wait()
 
     def __enter__(self):
-        self.start()
+        try:
+            self.start()
+        except BaseException:
+            self.__exit__()
+            raise
         return self
 
     def __exit__(self, *_):
-        self.stop()
+        if self.process:
+            self.stop()
         shutil.rmtree(self.folder)
 
 
 class Redis(Server):
     @property
     def url(self):
-        return f"redis://127.0.0.1:{self.port}"
+        return f"redis://{self.address}:{self.port}"
 
     def command(self):
-        return [program("redis-server"), "--bind", "127.0.0.1", "--port", self.port, "--save", ""]
+        address = ["--bind", self.address, "--port", self.port, "--protected-mode", "no"]
+        return [program("redis-server"), *address, "--save", ""]
 
 
 class PostgreSQL(Server):
@@ -99,7 +107,7 @@ class PostgreSQL(Server):
     databases = 0
 
     def url(self, name="postgres"):
-        return f"postgresql://test@127.0.0.1:{self.port}/{name}"
+        return f"postgresql://test@{self.address}:{self.port}/{name}"
 
     def command(self):
         if not (self.folder / "data").exists():
@@ -112,7 +120,9 @@ class PostgreSQL(Server):
             subprocess.run(
                 command, cwd=self.folder, user=self.user, check=True, capture_output=True
             )
-        address = ["-h", "127.0.0.1", "-p", self.port, "-k", ""]
+            with (self.folder / "data/pg_hba.conf").open("a") as rules:
+                rules.write("host all all samenet trust\n")
+        address = ["-h", self.address, "-p", self.port, "-k", ""]
         # Only a crash of the machine, which no test causes, would need fsync.
         return [program("postgres"), "-D", "data", *address, "-c", "fsync=off"]
 
@@ -144,7 +154,7 @@ class S3(Server):
     @property
     def environment(self):
         return {
-            "AWS_ENDPOINT_URL": f"http://127.0.0.1:{self.port}",
+            "AWS_ENDPOINT_URL": f"http://{self.address}:{self.port}",
             "AWS_ACCESS_KEY_ID": "test",
             "AWS_SECRET_ACCESS_KEY": "test-secret",
             "AWS_DEFAULT_REGION": "us-east-1",
@@ -164,7 +174,13 @@ class S3(Server):
         ]
         ports = {name: free_port() for name in (*names, "s3.port.grpc")}
         return [
-            *(program("weed"), "server", "-dir=.", "-ip=127.0.0.1", "-ip.bind=127.0.0.1"),
+            *(
+                program("weed"),
+                "server",
+                "-dir=.",
+                f"-ip={self.address}",
+                f"-ip.bind={self.address}",
+            ),
             *("-master.telemetry=false", "-master.volumeSizeLimitMB=64", "-volume.max=100"),
             *("-master.raftHashicorp", "-s3", "-s3.config=s3.json", "-s3.port.iceberg=0"),
             *(f"-{name}={port}" for name, port in (ports | {"s3.port": self.port}).items()),
@@ -182,10 +198,10 @@ class S3(Server):
 class Milvus(Server):
     @property
     def uri(self):
-        return f"http://127.0.0.1:{self.port}"
+        return f"http://{self.address}:{self.port}"
 
     def command(self):
-        address = ["--host", "127.0.0.1", "--port", self.port]
+        address = ["--host", self.address, "--port", self.port]
         return [program("milvus-lite"), "server", "--data-dir", "data", *address]
 
     def client(self):

@@ -6,18 +6,28 @@ import sqlite3
 import threading
 import zlib
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, closing, contextmanager, nullcontext, suppress
+from contextlib import (
+    AbstractContextManager,
+    ExitStack,
+    closing,
+    contextmanager,
+    nullcontext,
+    suppress,
+)
+from functools import partial
 from pathlib import Path
+from types import ModuleType
 from typing import Any, NamedTuple
 
 import sqlalchemy as sa
 from filelock import FileLock, Timeout
 
-from crosslens_errors import DamagedError, StorageError, StorageFullError
+from crosslens_errors import DamagedError, OutageError, StorageError, StorageFullError
 from crosslens_index.catalogue.field_index import fill_keywords, index_older_items
 from crosslens_index.catalogue.old_formats import OLD_VERSIONS, copy_tables
 from crosslens_index.catalogue.schema import VERSION, state
 from crosslens_index.catalogue.transactions import Reader
+from crosslens_index.fencing import confirm_locks, holding_lock
 
 _WAIT_FOR_WRITER_SECONDS = 60
 _POSTGRESQL_DISK_FULL = "53100"
@@ -26,11 +36,6 @@ _SQLITE_DAMAGE = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
 # SQLite reports these kinds of damage with no specific error code.
 _SIGNS_OF_DAMAGE = ("no such ", "Could not decode", "unsupported file format")
 _OLDEST_SQLITE = (3, 35)  # This is the first with RETURNING.
-_NO_IDLE_TIMEOUT = (  # Before PostgreSQL 14 there is no such setting.
-    "SELECT set_config(name, '0', false) FROM pg_settings WHERE name = 'idle_session_timeout'"
-)
-# With these, a server that has vanished is noticed in seconds instead of hours.
-POSTGRESQL_TIMEOUTS = {"connect_timeout": 3, "tcp_user_timeout": 10_000, "keepalives_idle": 10}
 _SIZE_OF_SCHEMA = (
     "SELECT coalesce(sum(pg_total_relation_size(relid)), 0)::bigint FROM pg_stat_user_tables "
     "WHERE schemaname = current_schema()"
@@ -72,12 +77,15 @@ class Database:
         if self._path and self._path.is_file() and not self._path.stat().st_size:
             # SQLite would take it for a new one, and delete its log of the latest writes.
             raise DamagedError(f"The catalogue {self._path}", "it has 0 bytes")
+        self._opened = ExitStack()
         if isinstance(location, Schema):
             self.engine: sa.Engine = location.beside.engine
         elif isinstance(location, Path):
             self.engine = _sqlite(location, kept_connections)
+            self._opened.callback(self.engine.dispose)
         else:
-            self.engine = _postgresql(location)
+            server = _postgresql().PostgreSQL(location, _WAIT_FOR_WRITER_SECONDS)
+            self.engine = self._opened.enter_context(closing(server)).engine
         # Without this lock, SQLite would wait for another thread's write by polling.
         self._one_writer = threading.Lock() if self._path else nullcontext()
         try:
@@ -189,15 +197,18 @@ class Database:
                 connection.execution_options(isolation_level=level)
             if self._schema:  # No other schema is on the path, so no query can fall back to one.
                 connection.exec_driver_sql(f'SET LOCAL search_path = "{self._schema}"')
-            yield connection
+            with _fenced(connection) if write and not self._path else nullcontext():
+                yield connection
             if write:
+                confirm_locks()
                 connection.commit()
 
     @contextmanager
-    def lock(self, name: str, wait: bool = True) -> Iterator[bool]:
+    def lock(self, name: str, wait: bool = True, is_urgent: bool = False) -> Iterator[bool]:
         """Hold a lock across processes. It blocks no write, and is freed if its holder dies.
 
-        Without `wait`, this yields False at once if another has the lock.
+        Without `wait`, this yields False at once if another has the lock. On PostgreSQL, a holder
+        that goes silent loses it too, and sooner if it `is_urgent` because searches wait for it.
         """
         if self._path:
             lock = FileLock(self._path.with_name(f".{name}.lock"), blocking=wait)
@@ -210,11 +221,14 @@ class Database:
             with _storage_errors(None), self.engine.connect() as connection:
                 connection.execution_options(isolation_level="AUTOCOMMIT")
                 try:
-                    connection.exec_driver_sql(_NO_IDLE_TIMEOUT)
-                    key = sa.cast(self._lock_key(name), sa.BigInteger)
+                    connection.exec_driver_sql("SET lock_timeout = 0")  # A reindex may take days.
+                    key = self._lock_key(name)
+                    keys = [sa.cast(part, sa.Integer) for part in divmod(key, 2**31)]
+                    keys = keys if is_urgent else [sa.cast(key, sa.BigInteger)]
                     take = sa.func.pg_advisory_lock if wait else sa.func.pg_try_advisory_lock
-                    is_taken = connection.execute(sa.select(take(key))).scalar()
-                    yield wait or bool(is_taken)
+                    is_taken = connection.execute(sa.select(take(*keys))).scalar()
+                    with _fenced(connection):
+                        yield wait or bool(is_taken)
                 finally:
                     connection.invalidate()  # Ending the session releases the lock.
 
@@ -232,8 +246,19 @@ class Database:
             yield
 
     def close(self) -> None:
-        if self._schema is None:
-            self.engine.dispose()
+        self._opened.close()
+
+
+def _postgresql() -> ModuleType:
+    from crosslens_index.catalogue import postgresql  # It needs an extra.
+
+    return postgresql
+
+
+def _fenced(connection: sa.Connection) -> AbstractContextManager[None]:
+    """Let this thread write only for as long as the connection, and so its locks, are there."""
+    session = connection.connection.driver_connection
+    return holding_lock(partial(_postgresql().confirm_session, session))
 
 
 @contextmanager
@@ -262,6 +287,8 @@ def _storage_errors(path: Path | None) -> Iterator[None]:
         is_damaged = code in _SQLITE_DAMAGE or status in _POSTGRESQL_DAMAGE
         if is_damaged or (path and reason.startswith(_SIGNS_OF_DAMAGE)):
             raise DamagedError(f"The catalogue {path or ''}".strip(), reason) from error
+        if not path and _postgresql().is_outage(error.orig):
+            raise OutageError(f"The catalogue can't be used: {reason}.") from error
         hint = " See whether its disk is full or failing." if code == sqlite3.SQLITE_IOERR else ""
         raise StorageError(f"The catalogue can't be used: {reason}.{hint}") from error
 
@@ -295,22 +322,6 @@ def _sqlite(path: Path, kept_connections: int = 1) -> sa.Engine:
     )
     sa.event.listen(engine, "connect", configure)
     return engine
-
-
-def _postgresql(url: str) -> sa.Engine:
-    try:
-        parsed = sa.make_url(url).set(drivername="postgresql+psycopg")
-    except (sa.exc.ArgumentError, ValueError):
-        raise StorageError(
-            "CROSSLENS_DATABASE_URL must look like postgresql://user:password@host:5432/name."
-        ) from None
-    return sa.create_engine(
-        parsed,
-        connect_args={k: v for k, v in POSTGRESQL_TIMEOUTS.items() if k not in parsed.query},
-        pool_pre_ping=True,
-        pool_size=8,
-        max_overflow=-1,  # The number of the service's threads limits the connections.
-    )
 
 
 def _version(connection: sa.Connection) -> str | None:

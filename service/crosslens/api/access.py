@@ -16,7 +16,7 @@ from crosslens.keys.exposure import may_have_no_key
 from crosslens.keys.keyring import Keyring, Refused
 from crosslens.keys.tokens import Token, make_token, parse_token
 from crosslens.problems import Problem, problem
-from crosslens_errors import StorageError
+from crosslens_errors import OutageError, StorageError
 
 log = logging.getLogger(__name__)
 
@@ -80,7 +80,8 @@ class Access:
         try:
             caller = await self._identify(sent := _credential(request))
         except StorageError as error:
-            log.error("No key can be checked: %s", error)
+            if not isinstance(error, OutageError):
+                log.error("No key can be checked: %s", error)
             return Verdict(problem(503, str(error) if self._was_open else _UNCHECKED))
         self._was_open = caller is ANYONE
         if isinstance(caller, Refused):

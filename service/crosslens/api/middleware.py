@@ -134,7 +134,8 @@ class Gate:
                 await problem_response(problem(500, detail))(scope, receive, send_with_headers)
         route = getattr(scope.get("route"), "path", None)
         self._metrics.count_request(method if route else "", route or "none", status)
-        level = logging.DEBUG if method == "GET" and status < 400 else logging.INFO
+        is_routine = method == "GET" and (status < 400 or path == "/readyz")  # Proxies poll it.
+        level = logging.DEBUG if is_routine else logging.INFO
         milliseconds = 1000 * (time.perf_counter() - start)
         self._metrics.time_request(method, route or "none", status, milliseconds / 1000)
         line = request_id, method, without_secrets(path), status, milliseconds

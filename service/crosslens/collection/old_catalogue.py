@@ -1,6 +1,7 @@
 """An earlier release's catalogue is read through a copy, and backed up before it is migrated."""
 
 import logging
+import secrets
 import shutil
 import tempfile
 from collections.abc import Iterator, Sequence
@@ -20,9 +21,10 @@ from crosslens.collection.backup_folder import (
 )
 from crosslens.settings import MEGABYTE, Settings
 from crosslens_errors import StorageFullError
-from crosslens_index.atomic_files import make_folder, storage_errors
+from crosslens_index.atomic_files import make_folder, storage_errors, sync_folder
 from crosslens_index.catalogue import Catalogue
 from crosslens_index.catalogue.schema import VERSION
+from crosslens_index.fencing import confirm_locks
 from crosslens_index.file_stores import FileStore
 
 log = logging.getLogger(__name__)
@@ -123,15 +125,21 @@ class OldCatalogue:
         )
         if (folder / INFO_FILE).exists():
             return
-        shutil.rmtree(folder, ignore_errors=True)
+        confirm_locks()
+        for unfinished in (folder, *parent.glob(f".{folder.name}-*")):
+            shutil.rmtree(unfinished, ignore_errors=True)
         remedy = (
             "set CROSSLENS_UPGRADE_BACKUP_DIR to a folder on another disk. If you have a backup "
             "of your own, CROSSLENS_UPGRADE_BACKUP=false upgrades without this one"
         )
+        # A process that wakes after losing the lock must not touch the backup of the next one.
+        draft = parent / f".{folder.name}-{secrets.token_hex(4)}"
         try:
             with self._needing_room(parent, "the backup that an upgrade keeps", remedy):
-                make_folder(folder)
-                self.back_up(folder, [], link=True)
-        except BaseException:
-            shutil.rmtree(folder, ignore_errors=True)
-            raise
+                make_folder(draft)
+                self.back_up(draft, [], link=True)
+                confirm_locks()
+                draft.rename(folder)
+                sync_folder(parent)
+        finally:
+            shutil.rmtree(draft, ignore_errors=True)

@@ -37,12 +37,10 @@ def file_stores(settings: Settings) -> Callable[[str], FileStore]:
     url = urlsplit(settings.files_url or "")
     if url.scheme == "s3" and url.netloc:
         require_extra("cluster", "boto3", "CROSSLENS_FILES_URL")
-        from crosslens_index.s3_store import S3Store, connect
+        from crosslens_index.s3_store import Bucket, S3Store
 
-        client = connect()
-        return lambda name: S3Store(
-            client, url.netloc, f"{url.path.rstrip('/')}/{name}/".lstrip("/")
-        )
+        bucket = Bucket(url.netloc)
+        return lambda name: S3Store(bucket, f"{url.path.rstrip('/')}/{name}/".lstrip("/"))
     root = settings.data_dir
     if settings.files_url:
         root = Path(url2pathname(url.path) if url.scheme == "file" else settings.files_url)

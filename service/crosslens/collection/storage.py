@@ -328,6 +328,7 @@ class Storage:
         return caches.for_place(self.record.place)
 
     def _delete_unused_files(self, hashes: set[str]) -> None:
+        self.has_original(min(hashes))  # A silent store must fail before the lock is taken.
         # This follows the commit, so a crash loses no file, and locks, so no upload can race it.
         with self._catalogue.write() as writer:
             for sha256 in hashes:

@@ -121,7 +121,8 @@ def run(
             is_bug = not isinstance(error, CrosslensError)
             cause = printable(repr(error) if is_bug else str(error))
             is_last = job.attempts + 1 >= settings.job_attempts and not stop.is_set()
-            log.warning("Job %s stopped: %s", job_id, cause, exc_info=is_bug)
+            if is_bug or is_last:  # An outage has its own line, and the job keeps any other cause.
+                log.warning("Job %s stopped: %s", job_id, cause, exc_info=is_bug)
             state = "failed" if is_last else "queued"
             with collection.write(under_any_model=True) as writer:
                 jobs.update_job(writer, job_id, state=state, error=cause)

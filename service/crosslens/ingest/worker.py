@@ -5,18 +5,21 @@ import logging
 import signal
 import threading
 import time
+from collections.abc import Awaitable, Callable
 from contextlib import suppress
+from typing import Any
 
 import procrastinate
 from procrastinate.exceptions import ConnectorException
 from procrastinate.jobs import Job
-from psycopg.conninfo import conninfo_to_dict
+from procrastinate.worker import Worker
 
 from crosslens.collection.collections import Collections
 from crosslens.ingest import jobs
 from crosslens.settings import Settings
+from crosslens_errors import OutageError
 from crosslens_index.catalogue.collections import NoSuchCollectionError, at_place
-from crosslens_index.catalogue.database import POSTGRESQL_TIMEOUTS
+from crosslens_index.catalogue.postgresql import is_outage, queue_pool_options
 
 log = logging.getLogger(__name__)
 _MAX_PAUSE_SECONDS = 300
@@ -39,14 +42,31 @@ async def _rescue_stalled(queue: procrastinate.App, silent_seconds: float) -> No
             for job in await manager.get_stalled_jobs(seconds_since_heartbeat=silent_seconds):
                 log.warning("The worker of job %s has gone silent.", job.task_kwargs["job_id"])
                 await manager.retry_job(job)
-        await asyncio.sleep(silent_seconds / 3)
+        await asyncio.sleep(silent_seconds / 10)
+
+
+async def _restart_if_unrecorded(
+    run_job: Callable[[], Awaitable[Any]], _context: object, worker: Worker
+) -> Any:
+    """If the queue can't be told how a job ended, that stays this worker's until it signs off."""
+
+    def check(task: asyncio.Task[Any]) -> None:
+        if not task.cancelled() and task.exception():
+            worker.stop()
+
+    task = asyncio.current_task()
+    assert task is not None
+    task.add_done_callback(check)
+    return await run_job()
 
 
 async def _work_while_connected(
     collections: Collections, settings: Settings, stop: threading.Event
 ) -> None:
-    options = POSTGRESQL_TIMEOUTS | conninfo_to_dict(settings.database_url or "")
-    connector = procrastinate.PsycopgConnector(kwargs=options, min_size=1, max_size=4, timeout=5)
+    with collections.root.read():
+        pass  # In an outage this fails at once, while the pool would try ever more rarely.
+    options = queue_pool_options(settings.database_url or "")
+    connector = procrastinate.PsycopgConnector(**options, min_size=1, max_size=4, timeout=5)
     queue = procrastinate.App(connector=connector)
 
     @queue.task(name=jobs.TASK, retry=_Backoff())
@@ -69,6 +89,7 @@ async def _work_while_connected(
                 update_heartbeat_interval=settings.job_stall_seconds / 4,
                 stalled_worker_timeout=settings.job_stall_seconds,
                 delete_jobs="always",
+                worker_middleware=[_restart_if_unrecorded],
             )
         finally:
             rescuer.cancel()
@@ -87,11 +108,15 @@ async def work(collections: Collections, settings: Settings) -> None:
     loop = asyncio.get_running_loop()  # On Windows it has no `add_signal_handler`.
     for number in (signal.SIGTERM, signal.SIGINT):
         signal.signal(number, lambda *_: loop.call_soon_threadsafe(finish))
+    for library in ("procrastinate", "psycopg"):  # They would log each failed try of an outage.
+        logging.getLogger(library).setLevel(logging.CRITICAL)
     log.info("Waiting for jobs.")
     with suppress(asyncio.CancelledError):
         while not stop.is_set():
             try:
                 await _work_while_connected(collections, settings, stop)
             except Exception as error:  # The queue's and the driver's errors share no base.
-                log.warning("The queue can't be reached: %s", error.__cause__ or error)
+                cause = error.__cause__ or error
+                if not (isinstance(error, OutageError) or is_outage(cause)):
+                    log.warning("The queue can't be used: %s", cause)
             await asyncio.sleep(1)

@@ -21,7 +21,7 @@ from crosslens.maintenance.background import Task, repeatedly
 from crosslens.maintenance.cache_sweep import CacheSweep
 from crosslens.maintenance.workers import MakeWorkers, Workers
 from crosslens.settings import Settings
-from crosslens_errors import CrosslensError, ModelChangedError, StorageError
+from crosslens_errors import CrosslensError, ModelChangedError, OutageError, StorageError
 from crosslens_index.catalogue.collections import NoSuchCollectionError
 
 log = logging.getLogger(__name__)
@@ -52,6 +52,8 @@ class _Chore:
         except NoSuchCollectionError:
             seconds = None
         except ModelChangedError:  # Another process has switched. The reloader follows it.
+            seconds = 0
+        except OutageError:
             seconds = 0
         except Exception as error:
             if str(error) != self.failure and not stop.is_set():

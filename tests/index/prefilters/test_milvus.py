@@ -1,10 +1,14 @@
 """Simulate on Milvus Lite the situations that arise only on a Milvus server."""
 
+import signal
+
 import numpy as np
 import pytest
 
+from crosslens_errors import OutageError
 from crosslens_index.catalogue.records import ImageItem
 from tests.support.catalogues import open_storage, put
+from tests.support.servers import wait_until
 
 VECTORS = np.eye(8, dtype=np.float16)
 
@@ -51,3 +55,48 @@ def test_a_filtered_search_that_ends_early_still_finds_all(filled, monkeypatch):
     monkeypatch.setattr(index._client, "search", lambda *_, **__: [[]])
     pks, scores = index.search(VECTORS[2] + VECTORS[4] / 2, 2, np.array(keys[1:6]))
     assert (pks.tolist(), scores.tolist()) == ([keys[2], keys[4]], [1, 0.5])
+
+
+def test_a_process_that_has_lost_the_lock_sends_nothing(
+    milvus, postgresql, opened, tmp_path, monkeypatch
+):
+    settings = {"database_url": postgresql.new_database(), "milvus_uri": milvus.uri}
+    storage = open_storage(opened, data_dir=tmp_path, **settings)
+    with storage.write() as writer:
+        first = put(writer, ImageItem(id="0", sha256="0", name=""), VECTORS[0]).pk
+    opened.callback((index := storage.open_index("images").current()).close)
+    opened.callback((client := milvus.client()).close)
+    with storage.write() as writer:
+        put(writer, ImageItem(id="1", sha256="1", name=""), VECTORS[1])
+
+    def lose_the_lock(progress=index._progress):
+        with storage.read() as reader:
+            reader.connection.exec_driver_sql(
+                "SELECT pg_terminate_backend(pid, 60000) FROM pg_locks WHERE locktype = 'advisory' "
+                "AND database = (SELECT oid FROM pg_database WHERE datname = current_database())"
+            )
+        return progress()
+
+    with monkeypatch.context() as patch, pytest.raises(OutageError, match="lost its lock"):
+        patch.setattr(index, "_progress", lose_the_lock)
+        index.current()
+    assert [row["pk"] for row in client.query(index._name, "pk > 0", ["pk"])] == [first]
+    assert len(index.current().search(VECTORS[1], 2)[0]) == 2
+
+
+def test_an_outage_is_logged_when_it_starts_and_when_it_ends(filled, milvus, caplog, monkeypatch):
+    _, keys, open_index, _ = filled
+    index = open_index()
+    milvus.process.send_signal(signal.SIGSTOP)
+    try:
+        with monkeypatch.context() as patch:
+            patch.setattr("crosslens_index.prefilters.milvus._TIMEOUT_SECONDS", 1)
+            for _ in range(2):
+                with pytest.raises(OutageError, match="Milvus"):
+                    index.search(VECTORS[3], 1)
+    finally:
+        milvus.process.send_signal(signal.SIGCONT)
+    wait_until(lambda: index.maintain() or len(caplog.messages) > 1)
+    assert index.search(VECTORS[3], 1)[0].tolist() == [keys[3]]
+    began, ended = caplog.messages
+    assert began.startswith("Milvus can't be reached") and ended.startswith("Milvus answers again")
