@@ -202,7 +202,7 @@ class PostgreSQL:
         threading.Thread(target=self._keep_beating, name="heartbeat", daemon=True).start()
 
     def _connect(self) -> _Connection:
-        connection = _Connection.connect(**self._options | {"autocommit": True})
+        connection = _Connection.connect(autocommit=True, **self._options)
         try:
             connection.execute(_SESSION_SETTINGS, [f"{self._lock_seconds}s"])
         except BaseException:

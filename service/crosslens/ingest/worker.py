@@ -52,7 +52,7 @@ async def _restart_if_unrecorded(
 
     def check(task: asyncio.Task[Any]) -> None:
         if not task.cancelled() and task.exception():
-            worker.stop()
+            worker.stop()  # type: ignore[no-untyped-call]
 
     task = asyncio.current_task()
     assert task is not None
