@@ -24,7 +24,7 @@ FAULTS = "killed", "frozen", "cut off"
 LOCK_SECONDS, SEARCH_SECONDS, REFUSAL_SECONDS = 30, 10, 15
 ALL_KINDS = "search", "upload", "batch", "download"
 BEGAN, ENDED = "can't be reached", "answers again"
-EXPECTED_WARNING = rf"{BEGAN}|{ENDED}|has gone silent|its locks were freed|Loading|Crosslens is at"
+EXPECTED_WARNING = rf"{BEGAN}|{ENDED}|has gone silent|its locks were freed|^Loading|^Crosslens is"
 
 
 @pytest.fixture(scope="module")
