@@ -22,14 +22,16 @@ from crosslens_index.outages import Outage
 
 _IN_MEMORY_BYTES, _CHUNK_BYTES = 8 * 1024**2, 1024**2
 _DELETING_THREADS, _KEYS_AT_ONCE = 16, 1000
-_FIRST_TRY_SECONDS, _PROBE_SECONDS, _LATER_TRY_SECONDS = 5, 2, 30
+# A store that freezes during any try is given up once that try and a probe have timed out.
+_FIRST_TRY_SECONDS, _LATER_TRY_SECONDS, _PROBE_SECONDS = 5, 8, 2
+_SLOWEST_BYTES_PER_SECOND = 2 * 1024**2  # A later try also gives the store time to write a file.
 _START_SECONDS = 300
 _NO_ANSWER = (exceptions.ConnectionError, exceptions.HTTPClientError)
 # Without permission to list the bucket, Amazon answers 403 for a file that is missing.
 _PERMISSIONS = " The keys need s3:GetObject, s3:PutObject, s3:DeleteObject and s3:ListBucket."
 
 
-def connect(session: Any = None, seconds: int = _FIRST_TRY_SECONDS, attempts: int = 3) -> Any:
+def connect(session: Any = None, seconds: int = _FIRST_TRY_SECONDS, attempts: int = 4) -> Any:
     config = Config(
         connect_timeout=min(3, seconds),
         read_timeout=seconds,
@@ -65,12 +67,14 @@ class Bucket:
             raise OutageError(message)
         if request.method not in ("GET", "HEAD"):
             confirm_locks()
+        if request.context["retries"]["attempt"] > 1:
+            writing = int(request.headers.get("Content-Length", 0)) / _SLOWEST_BYTES_PER_SECOND
+            request.context["read_timeout"] = _LATER_TRY_SECONDS + writing
 
-    def _after_each_try(self, caught_exception: Any, request_dict: Any, **_: Any) -> None:
-        if isinstance(caught_exception, _NO_ANSWER):
-            if self._outage.message or not self._answers():
-                raise self._outage.begin(caught_exception) from caught_exception
-            request_dict["context"]["read_timeout"] = _LATER_TRY_SECONDS
+    def _after_each_try(self, caught_exception: Exception | None, **_: Any) -> None:
+        is_unanswered = isinstance(caught_exception, _NO_ANSWER)
+        if is_unanswered and (self._outage.message or not self._answers()):
+            raise self._outage.begin(caught_exception) from caught_exception
 
     @contextmanager
     def storage_errors(self, missing_ok: bool = False) -> Iterator[None]:

@@ -7,6 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, suppress
 
 import httpx
+import psycopg
 import pytest
 from PIL import Image, ImageDraw, ImageFont
 
@@ -143,6 +144,24 @@ def test_a_job_that_always_fails_is_marked_failed_and_can_be_retried(start, shar
         ok(http.post(f"{job}/retry"))
         assert finished(http, job)["succeeded"] == 2
         wait_until(lambda: not list(storage.staged))
+
+
+def test_a_job_goes_on_if_the_queue_was_not_told_that_it_stopped(start, shared, tmp_path):
+    http = start().http
+    job = submit(http, [0])
+    with psycopg.connect(shared["database_url"]) as connection:
+        connection.execute("""
+            CREATE SEQUENCE tries;
+            CREATE FUNCTION fail_once() RETURNS trigger LANGUAGE plpgsql AS $$
+                BEGIN IF nextval('tries') = 1 THEN RAISE 'Not now.'; END IF; RETURN NEW; END $$;
+            CREATE TRIGGER fail_once BEFORE UPDATE ON procrastinate_jobs FOR EACH ROW
+                WHEN (OLD.status = 'doing' AND NEW.status = 'todo') EXECUTE FUNCTION fail_once();
+        """)
+    with Storage(Settings(**shared, data_dir=tmp_path)) as storage:
+        storage.staged.delete(f"{job.rpartition('/')[2]}-0")
+    worker = start("worker", job_attempts=2)
+    assert finished(http, job)["state"] == "failed"
+    assert "gone silent" in worker.log and "Traceback" not in worker.log
 
 
 def test_an_old_job_is_dropped_when_another_ends(start):

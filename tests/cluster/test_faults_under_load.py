@@ -196,8 +196,8 @@ def check_refusals(label, cluster, load, sends):
         for _ in range(2):
             requests = [pool.submit(send, http) for http in clients for send in sends]
             assert {request.result().status for request in requests} == {503}
-    recent = [each for each in load.ended(*ALL_KINDS) if each.began + each.seconds > began]
-    check(f"{label}, the slowest answer", max(each.seconds for each in recent), REFUSAL_SECONDS)
+    waits = [each.seconds - max(0, began - each.began) for each in load.ended(*ALL_KINDS)]
+    check(f"{label}, the slowest answer", max(waits), REFUSAL_SECONDS)
 
 
 def test_postgresql_fails(cluster):

@@ -55,7 +55,7 @@ def take(kind, catalogue):
 def test_a_frozen_process_loses_its_locks_and_a_slow_one_keeps_them(postgresql, s3, tmp_path):
     bucket = urlsplit(s3.new_bucket()).netloc
     stores = S3Store(Bucket(bucket), ""), FolderStore(tmp_path)
-    urls = {kind: postgresql.new_database() for kind in LOCKS}
+    urls = {kind: postgresql.new_database_of_a_plain_user() for kind in LOCKS}
     with ExitStack() as opened:
         catalogues = {
             kind: opened.enter_context(closing(Catalogue(url))) for kind, url in urls.items()

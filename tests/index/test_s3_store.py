@@ -27,7 +27,7 @@ class SlowStore(BaseHTTPRequestHandler):
         self.server.puts.append(
             (self.headers, self.rfile.read(int(self.headers["content-length"])))
         )
-        self.server.ended.wait(7)  # This is longer than a first try may take.
+        self.server.ended.wait(6)  # This is longer than a first try may take.
         self.do_HEAD()
 
     def log_message(self, *_):

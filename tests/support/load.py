@@ -31,7 +31,7 @@ class Load:
 
     def __enter__(self):
         # A write that a frozen replica has taken hangs, so each kind has two clients.
-        pauses = {self.search: 1, self.upload: 4, self.queue: 8}
+        pauses = {self.search: 1.5, self.upload: 5, self.queue: 10}
         self._pool = ThreadPoolExecutor(2 * len(pauses))
         self._clients = [
             self._pool.submit(self._repeat, send, pause, delay)

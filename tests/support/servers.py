@@ -143,6 +143,12 @@ class PostgreSQL(Server):
         self._execute(f"CREATE DATABASE test{self.databases}")
         return self.url(f"test{self.databases}")
 
+    def new_database_of_a_plain_user(self):
+        """A hosted server gives its customers no superuser."""
+        url, name = self.new_database(), f"test{self.databases}"
+        self._execute(f"CREATE ROLE {name} LOGIN; ALTER DATABASE {name} OWNER TO {name}")
+        return url.replace("//test@", f"//{name}@")
+
     def drop_database(self, url):
         """Delete a database's hundreds of files, which is quickest before they reach the disk."""
         self._execute(f"DROP DATABASE {url.rpartition('/')[2]} WITH (FORCE)")
