@@ -23,6 +23,7 @@ pytestmark = pytest.mark.tiny
 FAULTS = "killed", "frozen", "cut off"
 LOCK_SECONDS, SEARCH_SECONDS, REFUSAL_SECONDS = 30, 10, 15
 ALL_KINDS = "search", "upload", "batch", "download"
+IS_WRITING = "locktype = 'transactionid' AND state = 'idle in transaction'"
 BEGAN, ENDED = "can't be reached", "answers again"
 EXPECTED_WARNING = rf"{BEGAN}|{ENDED}|has gone silent|its locks were freed|^Loading|^Crosslens is"
 
@@ -124,6 +125,8 @@ def test_a_replica_fails_in_the_middle_of_a_write(cluster):
                 with cluster.fault(victim, fault):
                     began = time.monotonic()
                     holder.rollback()
+                    if fault != "killed":  # Another write may be before it in the queue.
+                        wait_until(lambda: victim.host.address in hosts(IS_WRITING))
                     assert load.upload().status == 201
                     check(f"A replica {fault}, a write", time.monotonic() - began, LOCK_SECONDS)
                     let_searches_pass(load, 6)
