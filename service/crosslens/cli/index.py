@@ -47,10 +47,15 @@ def run_ocr(collection: "Collection", settings: Settings) -> None:
 
 
 def _scan(collection: "Collection", scan: "FolderScan", source: "Source") -> "ScanReport":
-    with tqdm(desc="Indexing", unit=" files", mininterval=1) as progress:
+    from crosslens.folders.pace import time_left
+
+    # tqdm's own estimate would count the unchanged files, which take no time.
+    layout = "{l_bar}{bar}| {n_fmt}/{total_fmt} files [{elapsed}{postfix}]"
+    with tqdm(desc="Indexing", bar_format=layout, mininterval=1, miniters=1) as progress:
 
         def show(report: "ScanReport") -> None:
-            progress.total = report.total
+            progress.total, seconds = report.total, report.seconds_left
+            progress.set_postfix_str(time_left(seconds) if seconds else "", refresh=False)
             progress.update(report.done - progress.n)
 
         return replace(scan, on_progress=show).run(collection, source)

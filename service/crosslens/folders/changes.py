@@ -4,7 +4,6 @@ Other scans and the API write meanwhile. A change that they have overtaken is le
 """
 
 import os
-import threading
 import time
 from dataclasses import dataclass, field, replace
 from pathlib import PurePosixPath
@@ -38,8 +37,6 @@ from crosslens_index.catalogue.records import (
 )
 
 Outcome = Literal["added", "updated", "renamed", "returned", "unchanged", "failed"]
-# A GPU's batch takes many threads, and few of them may hold a large file's pixels at once.
-_decoding = threading.Semaphore(min(os.cpu_count() or 1, 8))
 _MAX_FILE_BYTES = 2 * 1024**3
 _STILL_WRITTEN = "The file is still being written. The next scan picks it up."
 
@@ -100,7 +97,7 @@ class ChangeWriter:
         if not old:
             prepared, picture = self._prepare(file)
             if predecessors:
-                with _decoding:
+                with engine.decoding:
                     known = edited_photo(collection, predecessors, prepared, picture)
         priority = Priority.BACKGROUND
         kept = prepare_missing_captions(collection, engine, priority, pk=known.pk) if known else {}
@@ -138,7 +135,7 @@ class ChangeWriter:
             content = Content.of_file(stream, status, is_video(file.path))
             if stamp_of(status) != file.stamp or file.sha256 not in (None, content.sha256):
                 raise InputError(_STILL_WRITTEN)
-            with _decoding:
+            with self.engine.decoding:
                 whole = self.engine.decode(bundle, content)
                 views = views_of(self.engine, content, whole)
             encoded = prepare_views(

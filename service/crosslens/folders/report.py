@@ -36,6 +36,7 @@ class ScanReport:
     skipped_files: list[Failure] = field(default_factory=list)  # It names the first 10,000.
     uncounted: list[str] = field(default_factory=list)  # These excluded folders are too large.
     bad_sidecars: list[Failure] = field(default_factory=list)
+    seconds_left: int | None = None  # It is an estimate, given while indexing has a pace.
 
     def count_changes(self) -> int:
         return self.added + self.updated + self.renamed + self.returned + self.removed
@@ -55,4 +56,7 @@ def combine_reports(reports: Sequence[ScanReport]) -> ScanReport:
         sum((Counter(report.skipped) for report in reports), Counter()).most_common()
     )
     total.error = next(filter(None, (report.error for report in reports)), None)
+    # Sources are scanned side by side, so the slowest decides.
+    estimates = (report.seconds_left for report in reports if report.seconds_left is not None)
+    total.seconds_left = max(estimates, default=None)
     return total

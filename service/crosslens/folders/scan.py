@@ -6,11 +6,11 @@ import sys
 import threading
 import time
 from collections import Counter
-from collections.abc import Callable, Iterable, Sequence
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
+from collections.abc import Callable, Generator, Iterable, Sequence
+from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
+from contextlib import closing, suppress
 from dataclasses import dataclass, field
-from functools import partial
+from itertools import islice
 
 from more_itertools import chunked, partition
 
@@ -19,6 +19,8 @@ from crosslens.folders.changes import ChangeWriter, Outcome, printable_path
 from crosslens.folders.diff import FolderDiff, as_known, plan_changes
 from crosslens.folders.folder_captions import FolderCaptions
 from crosslens.folders.mounts import as_json
+from crosslens.folders.order import newest_first
+from crosslens.folders.pace import Pace
 from crosslens.folders.reconcile import Arrival, KnownPhoto, SeenFile
 from crosslens.folders.report import Failure, ScanReport
 from crosslens.inference.engine import Engine
@@ -71,8 +73,10 @@ class FolderScan:
         late, early = partition(lambda photo: photo.path in diff.changed_paths, departures)
         depart(early)
         # Known photos go first, so that a scan which is cut short leaves no copy in one's place.
-        self._arrive(changes, [arrival for arrival in arrivals if arrival.known], report)
-        self._arrive(changes, [arrival for arrival in arrivals if not arrival.known], report)
+        new, known = partition(lambda arrival: arrival.known, arrivals)
+        self._arrive(changes, ([arrival] for arrival in known), report)
+        if not self.stop.is_set():
+            self._arrive(changes, newest_first(source, new), report, Pace())
         depart(late)
         report.bad_sidecars = [
             Failure(printable_path(path), printable(cause))
@@ -83,21 +87,51 @@ class FolderScan:
         self.on_progress(report)
         return report
 
-    def _arrive(self, changes: ChangeWriter, arrivals: list[Arrival], report: ScanReport) -> None:
-        # These are enough threads to decode the next batch while the model runs this one.
-        with ThreadPoolExecutor(2 * self.engine.image_batch, "scan", _lower_priority) as pool:
+    def _arrive(
+        self,
+        changes: ChangeWriter,
+        groups: Iterable[list[Arrival]],
+        report: ScanReport,
+        pace: Pace | None = None,  # Known photos need no model, so their pace would mislead.
+    ) -> None:
+        earlier_failures = len(report.failures)
+        with closing(self._outcomes(changes, groups)) as outcomes:
+            for path, outcome in outcomes:
+                if self.stop.is_set():
+                    break
+                if outcome == "failed":
+                    report.failures.append(Failure(printable_path(path), self._bad_files[path][1]))
+                setattr(report, outcome, getattr(report, outcome) + 1)
+                report.done += 1
+                if pace:
+                    pace.note_file(time.monotonic())
+                    report.seconds_left = pace.seconds_for(report.total - report.done)
+                self.on_progress(report)
+        report.seconds_left = None
+        failures = report.failures[earlier_failures:]
+        report.failures[earlier_failures:] = sorted(failures, key=lambda failure: failure.path)
+
+    def _outcomes(
+        self, changes: ChangeWriter, groups: Iterable[list[Arrival]]
+    ) -> Generator[tuple[bytes, Outcome], None, None]:
+        """Work on several groups at once, and on the files of each in their order."""
+
+        def work(group: list[Arrival]) -> list[tuple[bytes, Outcome]]:
+            return [(arrival.file.path, self._try_arrival(changes, arrival)) for arrival in group]
+
+        # While the model runs one batch, the last is being written and the next is being decoded.
+        threads, waiting = 3 * self.engine.image_batch, iter(groups)
+        running: set[Future[list[tuple[bytes, Outcome]]]] = set()
+        with ThreadPoolExecutor(threads, "scan", _lower_priority) as pool:
             try:
-                for batch in chunked(arrivals, 256):
-                    outcomes = pool.map(partial(self._try_arrival, changes), batch)
-                    for (file, *_), outcome in zip(batch, outcomes, strict=True):
-                        if self.stop.is_set():
-                            return
-                        if outcome == "failed":
-                            _, error = self._bad_files[file.path]
-                            report.failures.append(Failure(printable_path(file.path), error))
-                        setattr(report, outcome, getattr(report, outcome) + 1)
-                        report.done += 1
-                        self.on_progress(report)
+                while True:
+                    for group in islice(waiting, 2 * threads - len(running)):
+                        running.add(pool.submit(work, group))
+                    if not running:
+                        return
+                    ended, running = wait(running, return_when=FIRST_COMPLETED)
+                    for future in ended:
+                        yield from future.result()
             finally:
                 pool.shutdown(cancel_futures=True)
 

@@ -11,6 +11,7 @@ from pathlib import Path
 from crosslens.collection.reloader import CollectionReloader
 from crosslens.folders.diff import FolderDiff
 from crosslens.folders.events import TICK_SECONDS, FolderEvents, Tree
+from crosslens.folders.pace import time_left
 from crosslens.folders.report import ScanReport, combine_reports
 from crosslens.folders.scan import FolderScan
 from crosslens.folders.sources import open_source
@@ -23,7 +24,7 @@ from crosslens_index.catalogue.collections import NoSuchCollectionError
 from crosslens_index.catalogue.records import Source
 
 log = logging.getLogger(__name__)
-_NEW_SOURCES_SECONDS = 3
+_NEW_SOURCES_SECONDS, _PROGRESS_SECONDS = 3, 60
 # By default, a watch rests so long that scanning takes a small share of one core.
 _REST_PER_SCAN_SECOND, _MIN_REST_SECONDS, _MAX_REST_SECONDS = 500, 30, 3600
 _problems = attrgetter("failures", "not_seen", "warnings", "bad_sidecars")
@@ -41,12 +42,20 @@ class SourceWatch:
         self.tree: Tree | None = None
         self.warning: str | None = None
         self.thread = threading.Thread(target=self._run, name="watch")
+        self._progress_due = 0.0
 
     def _note_tree(self, diff: FolderDiff) -> None:
         self.tree = Tree.of(diff)
 
+    def _log_progress(self, report: ScanReport) -> None:
+        if report.seconds_left and time.monotonic() >= self._progress_due:
+            self._progress_due = time.monotonic() + _PROGRESS_SECONDS
+            progress = report.done, report.total, time_left(report.seconds_left)
+            log.info("Indexing the source %r: %d of %d files, %s.", self._source.name, *progress)
+
     def _publish(self, report: ScanReport) -> None:
         """Publish and log the report. A scan that finds nothing new leaves the last one up."""
+        self._log_progress(report)
         changes, is_done = report.count_changes(), report.state == "done"
         has_new_problems = is_done and _problems(report) != _problems(self.report)
         is_news = changes or self.report.state != "done" or has_new_problems

@@ -3,6 +3,7 @@
 import copy
 import logging
 import math
+import os
 import threading
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
@@ -68,6 +69,8 @@ class Engine:
         self._runtime = choose_runtime(settings.device, settings.precision)
         self.gpu, self.image_batch = self._runtime.gpu, self._runtime.image_batch
         self.caches, self._queue = Caches(settings, self._metrics), ModelQueue()
+        # A scan has many threads, and few of them may hold a large file's pixels at once.
+        self.decoding = threading.Semaphore(min(os.cpu_count() or 1, 8))
         self._bundles = WeakValueDictionary[str, Bundle]()
         self._recent_bundles = LRUCache[str, Bundle](_KEPT_BUNDLES)
         self._bundles_lock, self._loading = threading.Lock(), threading.Lock()

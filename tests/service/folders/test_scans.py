@@ -50,7 +50,8 @@ def test_a_scan_is_incremental(empty, scan, root):
     ] == ["trip/b.png", "trip/renamed.png"]
 
 
-def test_an_interrupted_scan_resumes_and_prunes_nothing(empty, scan, root):
+def test_an_interrupted_scan_resumes_and_prunes_nothing(empty, scan, root, monkeypatch):
+    monkeypatch.setattr(empty.context.engine, "image_batch", 1)  # More could begin all at once.
     scan()
     (root / "a.png").unlink()
     for seed in range(10, 16):
