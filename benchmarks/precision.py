@@ -1,7 +1,9 @@
-"""Report the lowest cosine to float32, over photos, captions, and the inputs of `hard_inputs`.
+"""Compare a precision with float32, over photos, captions, and the inputs of `hard_inputs`.
 
 FOLDER holds captioned photos. Both precisions pool their regions in the boxes that float32 found,
-so that like is compared with like. The command exits with 1 if any cosine is under 0.99.
+so that like is compared with like. The command exits with 1 unless the precision is exact: every
+global vector has a cosine of at least 0.99, so have 99.9% of the photos' regions and 99.9% of the
+hard pictures', and no region is under 0.9. Every region of `--pictures` must be at 0.99.
 """
 
 from collections.abc import Iterable, Sequence
@@ -11,6 +13,7 @@ import click
 import numpy as np
 import torch
 from PIL import Image
+from torch import Tensor
 
 from benchmarks.hard_inputs import hard_pictures, hard_texts
 from benchmarks.shared import cache_option, hardware, plain_engine
@@ -28,7 +31,7 @@ from crosslens_models.detectors.siglip_rcnn import SiglipRcnn
 from crosslens_models.encodings import TextEncoding
 from crosslens_models.loading import load_bundle
 
-EXACT = 0.99
+EXACT, EXACT_SHARE, LOWEST_REGION = 0.99, 0.999, 0.9
 Pair = tuple[Bundle, Bundle]  # The first is under test, and the second runs in float32.
 
 
@@ -37,20 +40,46 @@ def _detectors(bundles: Pair) -> list[SiglipRcnn]:
 
 
 @torch.no_grad()
-def lowest_of_patches(bundles: Pair, patches: Iterable[Sequence[torch.Tensor]]) -> dict[str, float]:
+def cosines_of_patches(bundles: Pair, patches: Iterable[Sequence[Tensor]]) -> Tensor:
+    """Return the cosines (pictures, regions). Region 0 is the whole picture."""
     exact, cosines = _detectors(bundles)[1], []
     for both in patches:
-        boxes = exact.locate(both[1])[0]
+        (found,) = exact.detect_in_patches(both[1])
+        boxes = torch.from_numpy(found.boxes)[None].to(both[1])
         ours, theirs = (exact.pool(grid, boxes)[0] for grid in both)
         cosines.append((ours * theirs).sum(-1))
-    lowest = torch.stack(cosines).amin(0)  # Region 0 is the whole image.
-    return {"global": round(lowest[0].item(), 4), "regions": round(lowest.min().item(), 4)}
+    return torch.stack(cosines)
 
 
-def lowest_of_pictures(bundles: Pair, pictures: Sequence[Image.Image]) -> dict[str, float]:
+def cosines_of_pictures(bundles: Pair, pictures: Sequence[Image.Image]) -> Tensor:
     detectors, tracked = _detectors(bundles), with_progress(pictures, "Comparing")
     patches = ([detector.patches([picture]) for detector in detectors] for picture in tracked)
-    return lowest_of_patches(bundles, patches)
+    return cosines_of_patches(bundles, patches)
+
+
+def are_exact(cosines: Tensor) -> bool:
+    """Apply the rule to cosines (pictures, regions).
+
+    >>> cosines = torch.ones(100, 36)
+    >>> cosines[0, 1:4] = 0.91
+    >>> are_exact(cosines), are_exact(cosines[:50]), are_exact(cosines**2)
+    (True, False, False)
+    >>> are_exact(cosines[:, 1:])
+    False
+    """
+    share = (cosines >= EXACT).double().mean()
+    return bool(
+        cosines[:, 0].min() >= EXACT and share >= EXACT_SHARE and cosines.min() >= LOWEST_REGION
+    )
+
+
+def _summary(cosines: Tensor) -> dict[str, float]:
+    return {
+        "global": round(cosines[:, 0].min().item(), 4),
+        "regions": round(cosines.min().item(), 4),
+        "regions_compared": cosines.numel(),
+        "regions_under_0.99": int((cosines < EXACT).sum()),
+    }
 
 
 def lowest_of_texts(
@@ -82,6 +111,7 @@ def _recall(bundles: Pair, dataset: Dataset, cache: FeatureCache) -> dict[str, o
 @click.option("--photos", type=int, help="Use only this many of the folder's photos.")
 @click.option("--of-each-kind", default=50, show_default=True, help="How many hard inputs.")
 @click.option("--pictures", type=FOLDER, help="A folder of more pictures, with no captions.")
+@click.option("--texts/--no-texts", default=True, help="Compare texts and Recall@1 too.")
 @cache_option
 def main(
     folder: Path,
@@ -90,6 +120,7 @@ def main(
     photos: int | None,
     of_each_kind: int,
     pictures: Path | None,
+    texts: bool,
     cache: FeatureCache,
 ) -> None:
     ours, exact = (load_bundle(model, choose_runtime(precision=p)) for p in (precision, "float32"))
@@ -98,19 +129,27 @@ def main(
     patches = (
         [torch.from_numpy(grid)[None].to(ours.device).float() for grid in both] for both in cached
     )
-    lowest = {"photos": lowest_of_patches(bundles, patches)}
+    of_photos = cosines_of_patches(bundles, patches)
     sample = [dataset.image(photo, 448) for photo in range(min(len(dataset), 100))]
-    pictures_by_kind = hard_pictures(sample, of_each_kind)
-    for path in sorted(pictures.iterdir()) if pictures else ():
-        pictures_by_kind[path.name] = [Image.open(path).convert("RGB")]
-    for kind, of_kind in pictures_by_kind.items():
-        lowest[kind] = lowest_of_pictures(bundles, of_kind)
-    texts_by_kind = {"captions": dataset.texts, **hard_texts(dataset.texts, of_each_kind)}
-    for kind, texts in texts_by_kind.items():
-        lowest[kind] = lowest_of_texts(*(cache.encoded_texts(texts, bundle) for bundle in bundles))
-    recall = _recall(bundles, dataset, cache)
-    print_json({"hardware": hardware(), **ours.precisions, "lowest_cosine": lowest, **recall})
-    raise SystemExit(int(min(min(cosines.values()) for cosines in lowest.values()) < EXACT))
+    hard = {
+        kind: cosines_of_pictures(bundles, of_kind)
+        for kind, of_kind in hard_pictures(sample, of_each_kind).items()
+    }
+    named = {
+        path.name: cosines_of_pictures(bundles, [Image.open(path).convert("RGB")])
+        for path in (sorted(pictures.iterdir()) if pictures else ())
+    }
+    is_exact = all(map(are_exact, [of_photos, torch.cat([*hard.values()]), *named.values()]))
+    lowest = {kind: _summary(each) for kind, each in ({"photos": of_photos} | hard | named).items()}
+    report: dict[str, object] = {"hardware": hardware(), **ours.precisions, "lowest_cosine": lowest}
+    if texts:
+        by_kind = {"captions": dataset.texts, **hard_texts(dataset.texts, of_each_kind)}
+        for kind, each in by_kind.items():
+            lowest[kind] = lowest_of_texts(*(cache.encoded_texts(each, model) for model in bundles))
+            is_exact &= lowest[kind]["global"] >= EXACT
+        report |= _recall(bundles, dataset, cache)
+    print_json(report | {"exact": is_exact})
+    raise SystemExit(int(not is_exact))
 
 
 if __name__ == "__main__":

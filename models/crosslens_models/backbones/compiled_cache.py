@@ -3,6 +3,7 @@
 import logging
 import mmap
 import os
+import sys
 import time
 import zlib
 from contextlib import suppress
@@ -33,6 +34,12 @@ def read(name: str) -> memoryview | None:
     return None
 
 
+def release(entry: memoryview) -> None:
+    """Take a mapped entry's pages out of the process's memory. They are read again if needed."""
+    if isinstance(entry.obj, mmap.mmap) and sys.platform != "win32":
+        entry.obj.madvise(mmap.MADV_DONTNEED)
+
+
 def _drop_unused() -> None:
     for path in _path("").glob("*/*"):
         with suppress(OSError):
@@ -40,14 +47,14 @@ def _drop_unused() -> None:
                 path.unlink()
 
 
-def write(name: str, data: bytes) -> None:
+def write(name: str, data: bytes | memoryview) -> None:
     """Store an entry. This needn't be atomic, since `read` rejects half of one."""
     path = _path(name)
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
         path.unlink(missing_ok=True)  # Another process may have it mapped, so never write over it.
         with path.open("xb") as file:
-            file.write(data + _checksum(data))
+            file.writelines([data, _checksum(data)])
         _drop_unused()
     except OSError as error:
         log.warning("A compiled model can't be kept, so the next start is slower: %s", error)

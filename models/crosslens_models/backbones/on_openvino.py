@@ -9,9 +9,10 @@ import importlib.util
 import math
 import sys
 import threading
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache
+from itertools import groupby
 from pathlib import Path
 from typing import Any
 
@@ -23,18 +24,16 @@ from torch import Tensor
 from crosslens_models.backbones import compiled_cache
 from crosslens_models.backbones.preemption import allow_preemption
 from crosslens_models.backbones.trunk import Affine, Trunk, TrunkSpec
+from crosslens_models.threads import thread_count
 
 NAME = "openvino"
 Node = Any
 
-_LAYERS_PER_STAGE = {"images": 2, "texts": 6}  # A search may preempt between stages.
+# A search may preempt between stages, but each stage holds memory of its own in each stream.
+_TEXT_STAGE_LAYERS, _FAST_STAGE_LAYERS = 6, 3
 _ROTATED_CHANNELS = 64
-_SETTINGS = {
-    # Each operation keeps the precision that the graph gives it.
-    "EXECUTION_MODE_HINT": "ACCURACY",
-    "INFERENCE_PRECISION_HINT": "dynamic",
-    "ENABLE_CPU_PINNING": False,  # Several processes may share the machine.
-}
+_MAX_STREAMS = 4  # More would wait for the rest of a photo's work, which runs in Python.
+_LASTING_DEMAND = 8  # It is counted in items.
 
 
 @cache
@@ -52,7 +51,9 @@ def _core() -> Any:
 
 
 def _has_vnni() -> bool:
-    return torch.cpu._is_vnni_supported()
+    # Intel's laptops have it without AVX-512, which only a later torch can tell.
+    capabilities = getattr(torch.cpu, "get_capabilities", dict)()
+    return torch.cpu._is_vnni_supported() or capabilities.get("avx_vnni", False)
 
 
 def precisions(device: torch.device) -> list[str]:
@@ -69,77 +70,146 @@ def fastest_exact(device: torch.device) -> str:
     return "bfloat16" if "bfloat16" in precisions(device) else "float32"
 
 
+def pictures_at_once() -> int:
+    """Each picture gets a core, or an equal share of them where they are many."""
+    return thread_count() // math.ceil(thread_count() / _MAX_STREAMS)
+
+
 def build(spec: TrunkSpec, device: torch.device, precision: str) -> Trunk:
-    layers = chunked(range(spec.depth), _LAYERS_PER_STAGE[spec.side])
-    with ThreadPoolExecutor(2) as pool:  # Much of a stage's loading runs on one core.
-        stages = list(pool.map(lambda indexes: _Stage(spec, indexes, precision), layers))
+    layers = _layers_by_stage(spec, precision)
+    # Much of a stage's loading runs on one core.
+    with ThreadPoolExecutor(min(thread_count(), 2)) as pool:
+        stages = list(pool.map(lambda indexes: _Stage(_compiled(spec, indexes, precision)), layers))
+    demand = _Demand(pictures_at_once() if spec.side == "images" else 1)
 
     def run(batch: Tensor) -> Tensor:
-        # Items run one at a time: a CPU gains little from a batch, and no result depends on one.
+        # Each item runs by itself, so no result depends on its batch.
+        demand.note(len(batch))
         results = []
-        for states in batch.contiguous().numpy()[:, None]:
+        for items in chunked(batch.contiguous().numpy()[:, None], demand.streams):
             for stage in stages:
                 allow_preemption()
-                states = stage(states)
-            results.append(states)
+                items = stage(items, demand.streams)
+            results += items
         return torch.from_numpy(np.concatenate(results))
 
     return run
 
 
+def _layers_by_stage(spec: TrunkSpec, precision: str) -> Iterable[list[int]]:
+    if spec.side == "texts":
+        return chunked(range(spec.depth), _TEXT_STAGE_LAYERS)
+    # OpenVINO fails to compile bfloat16 and int8 into one stage.
+    runs = groupby(range(spec.depth), image_precisions(spec.depth, precision).__getitem__)
+    return [
+        stage
+        for of_run, layers in runs
+        for stage in chunked(layers, 1 if of_run == "float32" else _FAST_STAGE_LAYERS)
+    ]
+
+
+class _Demand:
+    """Chooses between one item on all the cores, and several side by side.
+
+    The first answers sooner, and the second does more in all. Each needs a copy of the weights in
+    a layout of its own, so only one is loaded, and a change waits until the demand has lasted.
+    """
+
+    def __init__(self, max_streams: int) -> None:
+        self.streams, self._max_streams, self._level = 1, max_streams, 0
+
+    def note(self, items: int) -> None:
+        self._level = min(max(self._level + (items if items > 1 else -1), 0), _LASTING_DEMAND)
+        if self._level in (0, _LASTING_DEMAND):
+            self.streams = self._max_streams if self._level else 1
+
+
+def _compiled(spec: TrunkSpec, indexes: list[int], precision: str) -> memoryview:
+    """Return a few layers, which are compiled once for this CPU and then mapped from the disk."""
+    ov, core = _openvino(), _core()
+    environment = (
+        ov.get_version(),
+        core.get_property("CPU", "FULL_DEVICE_NAME"),
+        precisions(torch.device("cpu")),
+        _has_vnni(),
+    )
+    tag = hashlib.sha256(ascii((spec.name, environment)).encode() + Path(__file__).read_bytes())
+    name = f"{NAME}-{tag.hexdigest()[:16]}/{spec.side}-{precision}-{indexes[0]}"
+    if blob := compiled_cache.read(name):
+        return blob
+    model = core.compile_model(_graph(spec, indexes, precision), "CPU", _settings(1))
+    exported = model.export_model().getbuffer()
+    compiled_cache.write(name, exported)
+    return compiled_cache.read(name) or exported
+
+
+def _settings(streams: int) -> dict[str, object]:
+    return {
+        # Each operation keeps the precision that the graph gives it.
+        "EXECUTION_MODE_HINT": "ACCURACY",
+        "INFERENCE_PRECISION_HINT": "dynamic",
+        "ENABLE_CPU_PINNING": False,  # Several processes may share the machine.
+        "INFERENCE_NUM_THREADS": thread_count(),
+        "NUM_STREAMS": str(streams),
+    }
+
+
 class _Stage:
-    """A few layers, compiled once for this CPU and then mapped from the disk."""
+    """Runs compiled layers. A stream is OpenVINO's name for the threads that work on one item."""
 
-    def __init__(self, spec: TrunkSpec, indexes: list[int], precision: str) -> None:
-        ov, core = _openvino(), _core()
-        environment = (
-            ov.get_version(),
-            core.get_property("CPU", "FULL_DEVICE_NAME"),
-            precisions(torch.device("cpu")),
-            _has_vnni(),
-        )
-        tag = hashlib.sha256(
-            ascii((spec.name, environment)).encode() + Path(__file__).read_bytes()
-        ).hexdigest()[:16]
-        name = f"{NAME}-{tag}/{spec.side}-{precision}-{indexes[0]}"
-        if (blob := compiled_cache.read(name)) is None:
-            compiled = core.compile_model(_graph(spec, indexes, precision), "CPU", _SETTINGS)
-            compiled_cache.write(name, compiled.export_model().getvalue())
-            blob = compiled_cache.read(name)
-        if blob is not None:
-            self._blob = ov.Tensor(np.frombuffer(blob, np.uint8), shared_memory=True)
-            compiled = core.import_model(self._blob, "CPU", _SETTINGS)
-        self._request, self._lock = compiled.create_infer_request(), threading.Lock()
+    def __init__(self, blob: memoryview) -> None:
+        self._blob, self._lock = blob, threading.Lock()
+        self._tensor = _openvino().Tensor(np.frombuffer(blob, np.uint8), shared_memory=True)
+        self._load(1)
 
-    def __call__(self, states: np.ndarray) -> np.ndarray:
+    def _load(self, streams: int) -> None:
+        self._requests: list[Any] = []  # This frees the weights before they are loaded again.
+        model = _core().import_model(self._tensor, "CPU", _settings(streams))
+        self._requests = [model.create_infer_request() for _ in range(streams)]
+        compiled_cache.release(self._blob)  # OpenVINO has made its own copy of the weights.
+
+    def __call__(self, items: list[np.ndarray], streams: int) -> list[np.ndarray]:
         with self._lock:
-            return self._request.infer([states], share_inputs=True)[0]
+            if streams != len(self._requests):
+                self._load(streams)
+            if streams == 1:
+                return [self._requests[0].infer([item], share_inputs=True)[0] for item in items]
+            requests = self._requests[: len(items)]
+            for request, item in zip(requests, items, strict=True):
+                request.start_async([item], share_inputs=True)
+            for request in requests:
+                request.wait()
+            return [request.get_output_tensor().data.copy() for request in requests]
 
 
 def _graph(spec: TrunkSpec, indexes: list[int], precision: str) -> Any:
     ov = _openvino()
     states = inputs = ov.opset13.parameter([1, spec.tokens, spec.width], np.float32)
     for index in indexes:
-        states = _layer(states, spec, index, precision)
+        is_text = spec.side == "texts"
+        of_layer = precision if is_text else image_precisions(spec.depth, precision)[index]
+        states = _layer(states, spec, index, of_layer)
     return ov.Model([states], [inputs])
 
 
-def _layer_precisions(spec: TrunkSpec, index: int, requested: str) -> tuple[str, str]:
-    """Return the precision of a layer's matrix products, and that of its last product.
+def image_precisions(depth: int, requested: str) -> list[str]:
+    """Return the precision of each of the image tower's layers.
 
-    The middle of the image tower can magnify a patch's error a hundredfold. With even bfloat16
-    before that, about one photo in 300 has a region under a cosine of 0.99.
+    The middle layers can magnify a patch's error a hundredfold, and the earlier it arises, the more
+    it grows. Even bfloat16 in the third of 12 layers takes a region of some screenshots under 0.99.
     """
-    if spec.side == "texts":
-        return requested, requested
-    if index < spec.depth // 2:
-        return "float32", "float32"
-    return requested, "float32" if requested == "int8" and index == spec.depth - 1 else requested
+    if requested == "int8" and not _has_vnni():  # Its weights have a bit less.
+        first = ["float32"] * (depth // 2)
+    elif requested == "int8":
+        finer = "bfloat16" if "bfloat16" in precisions(torch.device("cpu")) else "float32"
+        first = ["float32"] * (depth // 4) + [finer] * (depth // 3 - depth // 4)
+    else:
+        first = ["float32"] * (depth // 4)
+    return first + [requested] * (depth - len(first))
 
 
-def _layer(states: Node, spec: TrunkSpec, index: int, requested: str) -> Node:
+def _layer(states: Node, spec: TrunkSpec, index: int, precision: str) -> Node:
     op, layer, only_last = _openvino().opset13, spec.layer(index), spec.keeps_only_last(index)
-    precision, last_precision = _layer_precisions(spec, index, requested)
 
     def normed(inputs: Node) -> Node:
         return op.mvn(inputs, np.array([-1]), True, spec.epsilon, "inside_sqrt")
@@ -163,7 +233,7 @@ def _layer(states: Node, spec: TrunkSpec, index: int, requested: str) -> Node:
     (hidden,) = _linear_layers(
         normed(states), [_fold_norm(layer.mlp_norm, layer.expand)], precision
     )
-    (output,) = _linear_layers(op.gelu(hidden, "tanh"), [layer.contract], last_precision)
+    (output,) = _linear_layers(op.gelu(hidden, "tanh"), [layer.contract], precision)
     return op.add(states, output)
 
 

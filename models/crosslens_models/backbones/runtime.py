@@ -1,6 +1,8 @@
 """Where the models run, on which back end, and in which precision."""
 
+import ctypes
 import logging
+import platform
 import re
 import shutil
 from collections.abc import Sequence
@@ -31,6 +33,14 @@ class Choice(NamedTuple):
     precision: str
 
 
+def image_arithmetic(backend: str, precision: str) -> str:
+    """Name how images are encoded, for caches. One precision's layers differ from CPU to CPU."""
+    if backend != on_openvino.NAME or precision == "float32":
+        return f"{backend}-{precision}"
+    layers = "".join(name[0] for name in on_openvino.image_precisions(12, precision))
+    return f"{backend}-{precision}-{layers}"
+
+
 @dataclass(frozen=True)
 class Runtime:
     device: torch.device
@@ -56,11 +66,16 @@ class Runtime:
         return Choice(backend.NAME, precision)
 
     def trunk(self, source: HubModel, spec: TrunkSpec) -> Trunk:
-        return self.backend().build(spec, self.device, self.choice(source).precision)
+        trunk = self.backend().build(spec, self.device, self.choice(source).precision)
+        if platform.libc_ver()[0] == "glibc":  # It would keep the memory that compiling took.
+            ctypes.CDLL(None).malloc_trim(0)
+        return trunk
 
     @property
     def image_batch(self) -> int:
-        """The batch size. A CPU gains nothing from batches, and a search may wait for one."""
+        """The batch size. OpenVINO runs a batch's pictures side by side, on a CPU's cores."""
+        if self.backend() is on_openvino:
+            return on_openvino.pictures_at_once()
         return 32 if self.device.type == "cuda" else 1
 
     @property

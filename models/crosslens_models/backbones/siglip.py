@@ -31,6 +31,9 @@ _LAYER_NAMES = (
     *(f"self_attn.{name}_proj" for name in ("q", "k", "v", "out")),
     *("layer_norm2", "mlp.fc1", "mlp.fc2"),
 )
+_HAS_WIDE_ONEDNN = (
+    torch.backends.mkldnn.is_available() and torch.backends.cpu.get_cpu_capability() == "AVX512"
+)
 
 
 class Checkpoint:
@@ -46,9 +49,9 @@ class Checkpoint:
     def parameter(self, name: str) -> nn.Parameter:
         return nn.Parameter(self[name], False)
 
-    def linear(self, name: str) -> nn.Linear:
+    def linear(self, name: str, kind: type[nn.Linear] = nn.Linear) -> nn.Linear:
         weight = self.parameter(f"{name}.weight")
-        layer = nn.Linear(weight.shape[1], weight.shape[0], device="meta")
+        layer = kind(weight.shape[1], weight.shape[0], device="meta")
         layer.weight, layer.bias = weight, self.parameter(f"{name}.bias")
         return layer
 
@@ -58,9 +61,12 @@ class Checkpoint:
         return layer
 
     def trunk(self, side: Side, tokens: int) -> TrunkSpec:
+        # The layers get a mapping of their own, which goes once a back end has copied them.
+        file = Checkpoint(self._source, self._prefix, self._shape)
+
         def layer(index: int) -> Layer:
             names = (f"encoder.layers.{index}.{name}" for name in _LAYER_NAMES)
-            return Layer(*(Affine(self[f"{name}.weight"], self[f"{name}.bias"]) for name in names))
+            return Layer(*(Affine(file[f"{name}.weight"], file[f"{name}.bias"]) for name in names))
 
         # The path names the very commit, even where the revision is a branch.
         name = str(self._source.file("model.safetensors").resolve())
@@ -69,14 +75,32 @@ class Checkpoint:
 
     def mlp(self, name: str) -> nn.Sequential:
         return nn.Sequential(
-            self.linear(f"{name}.fc1"), nn.GELU("tanh"), self.linear(f"{name}.fc2")
+            self.linear(f"{name}.fc1", _Linear),
+            nn.GELU("tanh"),
+            self.linear(f"{name}.fc2", _Linear),
         )
 
 
+def _linear(inputs: Tensor, weight: Tensor, bias: Tensor) -> Tensor:
+    """Use oneDNN on a CPU with AVX-512, since torch's default takes twice as long on AMD's."""
+    if inputs.is_cpu and _HAS_WIDE_ONEDNN:
+        return F.linear(inputs.to_mkldnn(), weight, bias).to_dense()
+    return F.linear(inputs, weight, bias)
+
+
+class _Linear(nn.Linear):
+    def forward(self, inputs: Tensor) -> Tensor:
+        return _linear(inputs, self.weight, self.bias)
+
+
+def squash(image: Image.Image, side: int) -> Image.Image:
+    """Resize an image to a square, as in SigLIP's training."""
+    return image.resize((side, side), Image.Resampling.BILINEAR)
+
+
 def to_pixels(images: Sequence[Image.Image], side: int, device: torch.device) -> Tensor:
-    """Return (batch, 3, side, side) from -1 to 1. Images are squashed, as in SigLIP's training."""
-    size = (side, side)
-    stacked = np.stack([np.asarray(i.resize(size, Image.Resampling.BILINEAR)) for i in images])
+    """Return (batch, 3, side, side) from -1 to 1."""
+    stacked = np.stack([np.asarray(squash(image, side)) for image in images])
     return to_device(torch.from_numpy(stacked), device).permute(0, 3, 1, 2) / 127.5 - 1
 
 
@@ -106,9 +130,9 @@ class ImageTower(nn.Module):
         query = query.view(shape.heads, -1)
         folded = torch.einsum("hd,hdw->hw", query, key_weight.view(shape.heads, -1, shape.width))
         self.pool_logits = nn.Parameter(folded / query.shape[1] ** 0.5, False)
-        self.pool_values = nn.Linear(shape.width, shape.width).requires_grad_(False)
+        self.pool_values = _Linear(shape.width, shape.width).requires_grad_(False)
         self.pool_values.load_state_dict({"weight": value_weight, "bias": value_bias})
-        self.pool_out = weights.linear("head.attention.out_proj")
+        self.pool_out = weights.linear("head.attention.out_proj", _Linear)
         self.pool_norm = weights.norm("head.layernorm")
         self.pool_mlp = weights.mlp("head.mlp")
         self.to(runtime.device)
@@ -119,7 +143,7 @@ class ImageTower(nn.Module):
         squares = pixels.unfold(2, side, side).unfold(3, side, side).permute(0, 2, 3, 1, 4, 5)
         squares = squares.flatten(3).flatten(1, 2)
         # This equals a convolution, which would lay its weights out again at every call.
-        states = F.linear(squares, self.patch_weight.flatten(1), self.patch_bias)
+        states = _linear(squares, self.patch_weight.flatten(1), self.patch_bias)
         return finite(self.norm(self.trunk(states + self.positions)))
 
     def pool(self, patches: Tensor, boxes: Tensor) -> Tensor:
@@ -186,7 +210,8 @@ class TextTower(nn.Module):
 
     def forward(self, token_ids: Tensor) -> Tensor:
         """(batch, 64) on the CPU -> unit vectors (batch, width), in float32."""
-        states = self.token_table[token_ids].to(self.positions) + self.positions
+        tokens = to_device(self.token_table[token_ids], self.positions.device)
+        states = tokens.to(self.positions) + self.positions
         return finite(F.normalize(self.head(self.norm(self.trunk(states)[:, -1])), dim=-1))
 
     def tokenize(self, text: str) -> Pieces:

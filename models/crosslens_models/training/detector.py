@@ -12,7 +12,7 @@ from torchvision.ops import box_area, box_iou, generalized_box_iou_loss, nms
 from tqdm import trange
 
 from crosslens_errors import InputError
-from crosslens_models.backbones.runtime import Runtime
+from crosslens_models.backbones.runtime import Runtime, image_arithmetic
 from crosslens_models.data.datasets import Dataset
 from crosslens_models.data.feature_cache import FeatureCache
 from crosslens_models.data.sequences import in_batches, with_progress
@@ -174,7 +174,8 @@ def train_detector(
     config = SiglipRcnnConfig(backbone=backbone, tiles=recipe.tiles)
     detector: SiglipRcnn = build_part("detector", config, runtime)
     settings = recipe.model_dump(exclude={"name", "tiles"})
-    key = settings, backbone, detector.precision, [dataset.hashes for dataset in datasets]
+    arithmetic = image_arithmetic(detector.backend, detector.precision)
+    key = settings, backbone, arithmetic, [dataset.hashes for dataset in datasets]
     cache.train_once(detector, "detector", key, lambda: _train(detector, datasets, recipe, cache))
     return detector.eval()
 

@@ -15,6 +15,7 @@ from crosslens.cli.unused_options import refuse_options
 from crosslens.settings import Settings
 from crosslens_errors import CrosslensError
 from crosslens_models.text_files import check_encoding
+from crosslens_models.threads import limit_threads
 
 Command = TypeVar("Command", bound=Callable[..., Any])
 
@@ -47,6 +48,7 @@ class Commands(click.Group):
         for package in ("crosslens", "crosslens_index", "crosslens_models"):
             logging.getLogger(package).setLevel(logging.INFO)
         try:
+            limit_threads()
             return super().invoke(ctx)
         except CrosslensError as error:
             raise click.ClickException(one_line(str(error))) from error

@@ -3,7 +3,6 @@
 import copy
 import logging
 import math
-import os
 import threading
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
@@ -22,11 +21,14 @@ from crosslens.settings import Settings
 from crosslens_errors import EncodingError
 from crosslens_index.catalogue.schema import UNKNOWN_PRECISION
 from crosslens_models.backbones.runtime import choose_runtime
+from crosslens_models.backbones.siglip import squash
 from crosslens_models.bundle import Bundle, RerankScores
+from crosslens_models.detectors.siglip_rcnn import SiglipRcnn
 from crosslens_models.encodings import AnEncoding, Detections, ImageEncoding, TextEncoding
 from crosslens_models.loading import bundle_from_files
 from crosslens_models.matchers.things.phrases import asker
 from crosslens_models.parts import Attention
+from crosslens_models.threads import thread_count
 
 log = logging.getLogger(__name__)
 _DETECTIONS_BATCH = 32
@@ -70,7 +72,7 @@ class Engine:
         self.gpu, self.image_batch = self._runtime.gpu, self._runtime.image_batch
         self.caches, self._queue = Caches(settings, self._metrics), ModelQueue()
         # A scan has many threads, and few of them may hold a large file's pixels at once.
-        self.decoding = threading.Semaphore(min(os.cpu_count() or 1, 8))
+        self.decoding = threading.Semaphore(min(thread_count(), 8))
         self._bundles = WeakValueDictionary[str, Bundle]()
         self._recent_bundles = LRUCache[str, Bundle](_KEPT_BUNDLES)
         self._bundles_lock, self._loading = threading.Lock(), threading.Lock()
@@ -177,6 +179,8 @@ class Engine:
         return encoding
 
     def _encode(self, bundle: Bundle, image: Image, priority: Priority) -> ImageEncoding:
+        if isinstance(bundle.detector, SiglipRcnn):  # This spares the model's thread the work.
+            image = squash(image, bundle.detector.side)
         (encoding,) = self._map(bundle.encode_images, [image], priority, self.image_batch)
         self._metrics.count_encoded("image")
         return encoding

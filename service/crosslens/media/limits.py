@@ -1,6 +1,5 @@
 """Limits an image's size and memory from its header, before any pixel is decoded."""
 
-import os
 import threading
 from contextlib import AbstractContextManager
 from typing import NamedTuple
@@ -9,13 +8,14 @@ from PIL import Image
 from PIL.ExifTags import Base
 
 from crosslens_errors import TooLargeError
+from crosslens_models.threads import thread_count
 
 _MEGABYTE = 1024**2
 # These decoders read the whole file, and were measured to hold this much beside Pillow's image.
 _DECODER_BYTES_PER_PIXEL = {"WEBP": 12, "AVIF": 11, "HEIF": 3}
 _STRIP_BYTES, _HUGE_BYTES = 24 * _MEGABYTE, 160_000_000
 # These bound the memory of many uploads at once.
-_one_huge_image, _one_per_core = threading.Lock(), threading.Semaphore(os.cpu_count() or 1)
+_one_huge_image, _one_per_core = threading.Lock(), threading.Semaphore(thread_count())
 
 
 class Limits(NamedTuple):

@@ -3,6 +3,8 @@
 import io
 from collections.abc import Iterator
 from contextlib import suppress
+from functools import lru_cache
+from itertools import product
 from typing import NamedTuple
 
 import numpy as np
@@ -79,11 +81,25 @@ def _opaque_8_bit(image: Image.Image, peak: float) -> Image.Image:
     return image if image.mode in ("RGB", "L", "CMYK") else image.convert("RGB")
 
 
+def _converted(image: Image.Image, icc_profile: bytes) -> Image.Image:
+    with suppress(ImageCms.PyCMSError, OSError, TypeError, ValueError):
+        source = io.BytesIO(icc_profile)
+        return ImageCms.profileToProfile(image, source, _SRGB, outputMode="RGB") or image
+    return image
+
+
+@lru_cache(8)
+def _is_srgb(icc_profile: bytes) -> bool:
+    """Say whether a profile moves no colour by over a level. sRGB has many profiles and names."""
+    colours = np.array([list(product(range(0, 256, 15), repeat=3))], np.uint8)
+    converted = np.asarray(_converted(Image.fromarray(colours), icc_profile), np.int16)
+    return bool(np.abs(converted - colours).max() <= 1)
+
+
 def profile_to_srgb(image: Image.Image, icc_profile: bytes | None) -> Image.Image:
-    if icc_profile:
-        with suppress(ImageCms.PyCMSError, OSError, TypeError, ValueError):
-            source = io.BytesIO(icc_profile)
-            image = ImageCms.profileToProfile(image, source, _SRGB, outputMode="RGB") or image
+    # Converting would take longer than decoding did. A damaged TIFF's profile may be any value.
+    if isinstance(icc_profile, bytes) and not (image.mode == "RGB" and _is_srgb(icc_profile)):
+        image = _converted(image, icc_profile)
     return image if image.mode == "RGB" else image.convert("RGB")
 
 

@@ -16,6 +16,7 @@ from crosslens.media.limits import Limits
 from crosslens.media.pixels import Colours, codes_to_srgb
 from crosslens.media.video_tags import read_video_tags
 from crosslens_errors import InputError, require_extra
+from crosslens_models.threads import thread_count
 
 # FFmpeg may use only these containers, since its playlist formats open other files.
 _MEDIA_TYPES = {
@@ -39,7 +40,7 @@ _BLANK_DEVIATION = 6  # The levels of a black or faded frame vary less than this
 _SECONDS_PER_SCENE, _MIN_SCENE_BUDGET = 1.5, 3  # These keep encoding faster than playback.
 _PIXELS_COMPARED, _MIN_DISTANCE, _MIN_GAP_SECONDS = 64, 14, 0.7
 # A decoder holds a frame for each thread and each reference, and FFmpeg's default is one a core.
-_THREADS, _BYTES_PER_PIXEL = 4, 45
+_THREADS, _BYTES_PER_PIXEL = min(thread_count(), 4), 45
 # Sampling takes minutes, so it has a lock of its own, for which no preview or upload waits.
 _one_large_sampling, _LARGE_PIXELS = threading.Lock(), 1920 * 1200
 

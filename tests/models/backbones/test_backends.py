@@ -14,7 +14,7 @@ from huggingface_hub import constants
 from crosslens_errors import ModelError
 from crosslens_models.backbones import compiled_cache, on_openvino
 from crosslens_models.backbones.preemption import preempted_by
-from crosslens_models.backbones.runtime import BACKENDS, choose_runtime
+from crosslens_models.backbones.runtime import BACKENDS, choose_runtime, image_arithmetic
 from crosslens_models.backbones.trunk import Affine, Layer, TrunkSpec
 from crosslens_models.hub import SIGLIP, HubModel
 
@@ -76,6 +76,28 @@ def test_a_trunk_computes_its_layers_and_can_be_preempted(layers, backend, preci
     assert actual.shape == expected.shape
     min_cosine = 0.999999 if precision == "float32" else 0.999
     assert F.cosine_similarity(actual, expected, dim=-1).min() > min_cosine
+
+
+@on_x86
+def test_pictures_run_side_by_side_while_batches_last_and_give_the_same_results(
+    layers, monkeypatch
+):
+    monkeypatch.setattr(on_openvino, "thread_count", lambda: 2)
+    trunk, depth = on_openvino.build(spec_of(layers), CPU, "float32"), len(layers)
+    alone = torch.cat([trunk(states[None]) for states in STATES])
+
+    def rounds(count):
+        """Count the passes through the layers. A search may preempt each layer of each."""
+        pauses = []
+        with preempted_by(lambda: pauses.append(None)):
+            torch.testing.assert_close(trunk(STATES[:count]), alone[:count])
+        return len(pauses) // depth
+
+    assert [rounds(count) for count in (2, 2, 2, 2, 1, 3, 2)] == [2, 2, 2, 1, 1, 2, 1]
+    # These searches by image last so long that the stages change under the batch.
+    with preempted_by(lambda: [trunk(-STATES[:1]) for _ in range(3)]):
+        torch.testing.assert_close(trunk(STATES[:2]), alone[:2])
+    assert rounds(2) == 2
 
 
 @on_x86
@@ -143,6 +165,24 @@ def test_auto_lowers_the_precision_only_of_a_model_that_was_measured():
     runtime, other = choose_runtime("cpu"), HubModel(repo=SIGLIP.repo + "-other", revision="main")
     assert runtime.choice(other).precision == "float32"
     assert runtime.choice(SIGLIP).precision == runtime.backend().fastest_exact(CPU)
+
+
+@pytest.mark.parametrize(
+    ("has_vnni", "has_bfloat16", "precision", "name"),
+    [
+        (True, True, "int8", "openvino-int8-fffbiiiiiiii"),
+        (True, False, "int8", "openvino-int8-ffffiiiiiiii"),
+        (False, False, "int8", "openvino-int8-ffffffiiiiii"),
+        (False, True, "bfloat16", "openvino-bfloat16-fffbbbbbbbbb"),
+        (True, True, "float32", "openvino-float32"),
+    ],
+)
+def test_cached_features_are_named_by_each_layers_precision(
+    monkeypatch, has_vnni, has_bfloat16, precision, name
+):
+    monkeypatch.setattr(on_openvino, "_has_vnni", lambda: has_vnni)
+    monkeypatch.setattr(on_openvino, "precisions", lambda _: ["bfloat16"] * has_bfloat16)
+    assert image_arithmetic("openvino", precision) == name
 
 
 def test_an_unknown_precision_is_named():

@@ -5,7 +5,7 @@ from functools import cache
 import pytest
 
 from benchmarks.hard_inputs import hard_pictures, hard_texts
-from benchmarks.precision import EXACT, lowest_of_patches, lowest_of_pictures, lowest_of_texts
+from benchmarks.precision import EXACT, cosines_of_patches, cosines_of_pictures, lowest_of_texts
 from crosslens_errors import ModelError
 from crosslens_models.backbones.runtime import choose_runtime
 from crosslens_models.loading import load_bundle
@@ -47,13 +47,13 @@ def bundle(request):
 @pytest.mark.parametrize("kind", PICTURES)
 def test_every_picture_and_region_is_exact(bundle, exact, exact_patches, kind):
     both = zip(patches(bundle, kind), exact_patches(kind), strict=True)
-    assert lowest_of_patches((bundle, exact), both)["regions"] >= EXACT
+    assert cosines_of_patches((bundle, exact), both).min() >= EXACT
 
 
 def test_float16_is_exact(exact):
     """A GPU takes float16. It is slow on a CPU, so only a few inputs are tried."""
     bundle, texts = load_bundle("default", choose_runtime(precision="float16")), CAPTIONS[:1]
-    assert lowest_of_pictures((bundle, exact), PICTURES["screenshots"][:1])["regions"] >= EXACT
+    assert cosines_of_pictures((bundle, exact), PICTURES["screenshots"][:1]).min() >= EXACT
     assert lowest_of_texts(bundle.encode_texts(texts), exact.encode_texts(texts))["global"] >= EXACT
 
 
