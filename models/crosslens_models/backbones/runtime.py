@@ -82,6 +82,14 @@ class Runtime:
     def text_batch(self) -> int:
         return 16 if self.device.type == "cuda" else 1
 
+    def torch_batch(self, images: int) -> int:
+        """Return how many of a batch's images torch takes at once.
+
+        Its last bits depend on that number, and rounding to int8 magnifies them. A CPU gains little
+        from a batch, so there a picture's vectors never depend on what was indexed beside it.
+        """
+        return 1 if self.gpu is None else images
+
     def check(self) -> None:
         """After some of CUDA's errors, every later call fails until the process is restarted."""
         try:

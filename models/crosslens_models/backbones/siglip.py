@@ -116,6 +116,7 @@ class ImageTower(nn.Module):
     def __init__(self, source: HubModel, runtime: Runtime) -> None:
         super().__init__()
         self.shape = shape = image_shape(source)
+        self._runtime = runtime
         weights = Checkpoint(source, "vision_model.", shape)
         self.patch_weight = weights.parameter("embeddings.patch_embedding.weight")
         self.patch_bias = weights.parameter("embeddings.patch_embedding.bias")
@@ -143,7 +144,9 @@ class ImageTower(nn.Module):
         squares = pixels.unfold(2, side, side).unfold(3, side, side).permute(0, 2, 3, 1, 4, 5)
         squares = squares.flatten(3).flatten(1, 2)
         # This equals a convolution, which would lay its weights out again at every call.
-        states = _linear(squares, self.patch_weight.flatten(1), self.patch_bias)
+        weight, bias = self.patch_weight.flatten(1), self.patch_bias
+        parts = squares.split(self._runtime.torch_batch(len(squares)))
+        states = torch.cat([_linear(part, weight, bias) for part in parts])
         return finite(self.norm(self.trunk(states + self.positions)))
 
     def pool(self, patches: Tensor, boxes: Tensor) -> Tensor:

@@ -2,6 +2,7 @@
 
 from functools import cache
 
+import numpy as np
 import pytest
 
 from benchmarks.hard_inputs import hard_pictures, hard_texts
@@ -48,6 +49,12 @@ def bundle(request):
 def test_every_picture_and_region_is_exact(bundle, exact, exact_patches, kind):
     both = zip(patches(bundle, kind), exact_patches(kind), strict=True)
     assert cosines_of_patches((bundle, exact), both).min() >= EXACT
+
+
+def test_a_cpu_encodes_a_picture_alike_alone_and_in_a_batch():
+    bundle = load_bundle("default", choose_runtime("cpu"))
+    (alone,), (_, second) = bundle.encode_images(ORDINARY[1:2]), bundle.encode_images(ORDINARY[:2])
+    np.testing.assert_equal(second.arrays(), alone.arrays())
 
 
 def test_float16_is_exact(exact):
