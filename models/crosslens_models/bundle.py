@@ -24,6 +24,7 @@ from crosslens_models.parts import (
     Part,
     Scorer,
     TextEncoder,
+    Use,
     fingerprint,
 )
 from crosslens_models.relevance import Curve, Pairing
@@ -137,9 +138,9 @@ class Bundle(nn.Module):
 
     @torch.no_grad()
     def encode_texts(
-        self, texts: Sequence[str], cache: ArrayCache | None = None
+        self, texts: Sequence[str], cache: ArrayCache | None = None, use: Use = "full"
     ) -> list[TextEncoding]:
-        return self.text_encoder.encode(texts, cache)
+        return self.text_encoder.encode_for(use, texts, cache)
 
     def is_common_word(self, word: str) -> bool:
         return self.text_encoder.is_common_word(word)

@@ -22,6 +22,7 @@ from crosslens_models.bundle import Bundle
 from crosslens_models.hub import SIGLIP
 from crosslens_models.loading import save_bundle
 from crosslens_models.part_kinds import PARTS, build_part
+from crosslens_models.training.known_words import with_known_texts
 
 WIDTH = 64
 SHIPPED = bundle_files.BUILT_IN
@@ -82,10 +83,12 @@ def _write_bundle(folder, backbone):
     config.image_encoder |= sizes | {"feature_width": WIDTH}
     config.text_encoder |= sizes | {"tower": backbone, "hidden": 4, "adapter_rank": 1}
     config.text_encoder |= {"table": "thing", "names": "", "lexicon_size": 0, "rival_words": 1}
-    config.text_encoder |= {"languages": [], "foreign_words": 0}
+    config.text_encoder |= {"languages": [], "foreign_words": 0, "known": ""}
     config.scorer |= {"width": sizes["width"], "rival_words": 1}
     runtime = choose_runtime("cpu")
     parts = {role: build_part(role, getattr(config, role), runtime) for role in PARTS}
+    words = parts["text_encoder"]
+    parts["text_encoder"] = with_known_texts(words, ["thing"], words.tower.encode)
     bundle = Bundle(config.name, relevance=config.relevance, **parts)
     # An untrained tagger would find negations at random, so this one calls every word plain.
     bundle.state_dict()["text_encoder.tagger.out.bias"][0] = 100

@@ -15,7 +15,7 @@ from crosslens_models.data.datasets import Dataset
 from crosslens_models.data.sequences import LazyItems, in_batches
 from crosslens_models.detectors.siglip_rcnn import SiglipRcnn
 from crosslens_models.encodings import Detections, ImageEncoding, TextEncoding, TextInputs
-from crosslens_models.parts import Detector, TextEncoder, fingerprint
+from crosslens_models.parts import Detector, TextEncoder, Use, fingerprint
 
 
 class FeatureCache:
@@ -118,7 +118,9 @@ class FeatureCache:
         batches = in_batches(self.detections(dataset, bundle.detector), 64, "Encoding regions")
         return [item for batch in batches for item in bundle.encode_detections(batch)]
 
-    def encoded_texts(self, texts: Sequence[str], bundle: Bundle) -> list[TextEncoding]:
+    def encoded_texts(
+        self, texts: Sequence[str], bundle: Bundle, use: Use = "full"
+    ) -> list[TextEncoding]:
         cache = self._text_cache(bundle.text_encoder)
         batches = in_batches(texts, 32, "Encoding texts")
-        return [item for batch in batches for item in bundle.encode_texts(batch, cache)]
+        return [item for batch in batches for item in bundle.encode_texts(batch, cache, use)]

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Mapping
 from enum import IntFlag, auto
 from functools import reduce
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 
@@ -34,11 +35,12 @@ def key_of(entry: str) -> int:
     return zlib.crc32(entry.encode()) - 2**31
 
 
-def find_keys(keys: Tensor, entries: Iterable[str]) -> tuple[Tensor, Tensor]:
+def find_keys(keys: Tensor, entries: Iterable[str]) -> tuple[np.ndarray, np.ndarray]:
     """Return the entries' rows among the sorted keys, and whether each is there."""
-    sought = keys.new_tensor(list(map(key_of, entries)))
-    rows = torch.searchsorted(keys, sought).clamp_max(len(keys) - 1)
-    return rows, keys[rows] == sought
+    # Every query looks up dozens of words, and numpy's calls cost a fraction of torch's.
+    listed, sought = keys.cpu().numpy(), np.fromiter(map(key_of, entries), np.int32)
+    rows = np.minimum(listed.searchsorted(sought), len(listed) - 1)
+    return rows, listed[rows] == sought
 
 
 class Lexicon(nn.Module):
@@ -58,20 +60,20 @@ class Lexicon(nn.Module):
         self.keys.copy_(torch.tensor(keys))
         self.usages.copy_(torch.tensor(usages))
 
-    def _look_up(self, entries: Iterable[str]) -> list[Usage]:
+    def own_usages(self, entries: Iterable[str]) -> list[Usage]:
         rows, is_found = find_keys(self.keys, entries)
-        return list(map(Usage, (self.usages[rows] * is_found).tolist()))
+        return list(map(Usage, (self.usages.cpu().numpy()[rows] * is_found).tolist()))
 
     def own_usage(self, word: str) -> Usage:
-        return self._look_up([word])[0]
+        return self.own_usages([word])[0]
 
     def usage(self, word: str) -> Usage:
         """Return what is known of a word or phrase, or else of its stem or of all its parts."""
         stems = (word.removesuffix(end) + to for end, to in _ENDINGS.items() if word.endswith(end))
-        usage, *of_stems = self._look_up([word, *stems])
+        usage, *of_stems = self.own_usages([word, *stems])
         if Usage.GIVEN_NAME not in usage:  # "James" is no plural of "jam".
             usage |= reduce(operator.or_, of_stems, usage) & _INHERITED
-        return usage or reduce(operator.and_, self._look_up(word.split("-")))
+        return usage or reduce(operator.and_, self.own_usages(word.split("-")))
 
     def is_english(self, words: Iterable[str]) -> bool:
         """Whether no word is of another language, and most are known."""

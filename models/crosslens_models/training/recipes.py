@@ -150,10 +150,22 @@ class LanguagesRecipe(Recipe):
     copy_from: str | None = None  # Take this bundle's languages, and fit only their shifts.
 
 
+class KnownWordsRecipe(Recipe):
+    """Stores the tower's vectors of everyday words in the base. Each text costs it one pass."""
+
+    model: Literal["known-words"]
+    words: NonNegativeInt = 7500  # It knows so many of the words that are most used for things.
+    adjectives: NonNegativeInt = 260  # So many get examples, as all attributes do.
+    examples: PositiveInt = 7  # Each of those is stored with so many nouns.
+    articles: NonNegativeInt = 600  # So many phrases are also stored with their article.
+    copy_from: str | None = None  # Take this bundle's texts and vectors, if its tower is the same.
+
+
 RECIPES: dict[str, type[Recipe]] = {
     "default": FinetuneRecipe,
     "things": ThingsRecipe,
     "languages": LanguagesRecipe,
+    "known-words": KnownWordsRecipe,
     "detector": DetectorRecipe,
     "scan": ScanRecipe,
     "mmca": MmcaRecipe,

@@ -17,6 +17,7 @@ from crosslens_models.loading import save_bundle
 from crosslens_models.training import loop, recipes
 from crosslens_models.training.finetune import finetune
 from crosslens_models.training.foreign import teach_languages
+from crosslens_models.training.known_words import store_known_words
 from crosslens_models.training.matcher import MatcherTask
 from crosslens_models.training.mmca import MmcaTask
 from crosslens_models.training.scan import ScanTask
@@ -71,6 +72,12 @@ def run(
         if datasets or dev or any(labels._replace(vocabulary=None)):
             raise InputError("Languages are learned from no photos, and only from --vocabulary.")
         bundle, report = teach_languages(recipe, labels.vocabulary, base, cache)
+        save_bundle(bundle, out)
+        return report
+    if isinstance(recipe, recipes.KnownWordsRecipe):
+        if datasets or dev or any(labels._replace(texts=())):
+            raise InputError("Known words are learned from no photos, and only from --texts.")
+        bundle, report = store_known_words(recipe, labels.read([])[2], base, cache)
         save_bundle(bundle, out)
         return report
     if not datasets:

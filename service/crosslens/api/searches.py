@@ -89,6 +89,8 @@ def match_texts(
         )
     query = ImageQuery(request.file.file if request.file else None, request.image_id)
     image = encode_image(query, collection, engine, settings)
-    encodings = encode_texts(texts, collection, engine, settings)
+    encodings = encode_texts(
+        texts, collection, engine, settings, "query" if interpret else "literal"
+    )
     matches = match(engine, collection.bundle, image, texts, encodings, explain, interpret)
     return in_pieces(MatchResults(results=matches))

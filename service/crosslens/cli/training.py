@@ -33,9 +33,9 @@ from crosslens_errors import MissingSplitError
 @option(
     "--config",
     required=True,
-    help="default goes on training the base, and languages teaches it other languages. things, "
-    "things-fine, detector, scan, mmca, a paper's setting such as scan-flickr30k, or a TOML file "
-    "train from scratch.",
+    help="default goes on training the base, languages teaches it other languages, and known-words "
+    "makes its searches faster. things, things-fine, detector, scan, mmca, a paper's setting such "
+    "as scan-flickr30k, or a TOML file train from scratch.",
 )
 @option("--set", "overrides", multiple=True, help="Change one key of the config, as in epochs=5.")
 @option("--out", type=NEW_FOLDER, required=True, help="The bundle's folder.")

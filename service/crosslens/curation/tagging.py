@@ -50,7 +50,7 @@ def tag_images(
         raise InputError(f"The model {bundle.name!r} has no relevance. Run `crosslens calibrate`.")
     for name in tagging.names:
         check_text(name, settings)
-    texts = engine.encode_texts(bundle, tagging.names, Priority.BACKGROUND)
+    texts = engine.encode_texts(bundle, tagging.names, Priority.BACKGROUND, use="query")
     with collection.read() as reader:
         pks = sorted(matching_items(reader, where).tolist())
     yield done, len(pks), counts

@@ -38,7 +38,8 @@ def evaluate_negated(
     plain = list(map(_original, negated, (dataset.captions[photo] for photo in photos)))
 
     def is_first(texts: list[str], rerank: bool) -> np.ndarray:
-        queries = Side(cache.encoded_texts(texts, bundle), photos, texts)
+        encodings = cache.encoded_texts(texts, bundle, "query" if rerank else "literal")
+        queries = Side(encodings, photos, texts)
         return ranks_of(engine, queries, images, Stage(bundle, candidates, rerank)) == 0
 
     with_clause, without = is_first(negated, True), is_first(plain, True)

@@ -1,7 +1,7 @@
 """Measures retrieval in both directions."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from operator import indexOf
 from typing import Any
 
@@ -85,16 +85,18 @@ def evaluate_retrieval(
     size = len(dataset) // folds
     for direction in directions:
         ranks: dict[str, list[np.ndarray]] = {name: [] for name in stages}
-        photos = []
+        photos, of_images = [], DIRECTIONS[direction] == "images"
+        asked = images
+        if of_images:
+            asked = replace(texts, encodings=cache.encoded_texts(dataset.texts, bundle, "query"))
         for start in range(0, len(dataset), size):
-            sides = [side.within(range(start, start + size)) for side in (texts, images)]
-            queries, items = sides if DIRECTIONS[direction] == "images" else sides[::-1]
+            sides = (texts, images, asked) if of_images else (images, texts, asked)
+            plain, items, queries = (side.within(range(start, start + size)) for side in sides)
             rows = np.random.default_rng(0).permutation(len(queries.photos))[:sample].tolist()
             photos.append(queries.photos[rows])
             for name, stage in stages.items():
-                ranks[name].append(
-                    ranks_of(engine, queries, items, stage, rows, f"{direction}, {name}")
-                )
+                side, label = queries if stage.rerank else plain, f"{direction}, {name}"
+                ranks[name].append(ranks_of(engine, side, items, stage, rows, label))
         first = {name: np.concatenate(by_fold) == 0 for name, by_fold in ranks.items()}
         report[direction] = {}
         for name, by_fold in ranks.items():

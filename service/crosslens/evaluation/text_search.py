@@ -28,7 +28,7 @@ class TextSearch:
         return self.bundle.curve("plain") is not None
 
     def searcher(self, queries: Sequence[str], rerank: bool = True) -> Searcher:
-        encodings = self.cache.encoded_texts(queries, self.bundle)
+        encodings = self.cache.encoded_texts(queries, self.bundle, "query" if rerank else "literal")
         texts = Side(encodings, np.arange(len(queries)), queries)
         images = Side(self.images, np.arange(len(self.images)))
         return Searcher(self.engine, self.bundle, texts, images, rerank, self.candidates)

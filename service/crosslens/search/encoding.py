@@ -10,29 +10,46 @@ from crosslens.inference.content import Content
 from crosslens.inference.engine import Engine
 from crosslens.inference.model_queue import Priority
 from crosslens.search.queries import ImageQuery, TextQuery
+from crosslens.search.schemas import SearchOptions
 from crosslens.settings import Settings
 from crosslens.validation import check_text, check_upload_size
 from crosslens_errors import InputError
 from crosslens_index.catalogue.records import ImageItem, TextItem
 from crosslens_models.encodings import Encoding, ImageEncoding, TextEncoding
+from crosslens_models.parts import Use
+
+
+def use_of(options: SearchOptions) -> Use:
+    """Texts lie near those that are worded alike, so a search of texts needs the whole's vector."""
+    if not (options.rerank and options.interpret):
+        return "literal"
+    return "query" if options.target == "images" else "full"
 
 
 def encode_query(
-    query: TextQuery | ImageQuery, collection: Collection, engine: Engine, settings: Settings
+    query: TextQuery | ImageQuery,
+    collection: Collection,
+    engine: Engine,
+    settings: Settings,
+    use: Use = "query",
 ) -> Encoding:
     if isinstance(query, ImageQuery):
         return encode_image(query, collection, engine, settings)
     check_text(query.text, settings)
     # A query is rarely a stored text, so the catalogue isn't asked.
-    return engine.encode_texts(collection.bundle, [query.text], Priority.SEARCH)[0]
+    return engine.encode_texts(collection.bundle, [query.text], Priority.SEARCH, None, use)[0]
 
 
 def encode_texts(
-    texts: Sequence[str], collection: Collection, engine: Engine, settings: Settings
+    texts: Sequence[str],
+    collection: Collection,
+    engine: Engine,
+    settings: Settings,
+    use: Use = "full",
 ) -> list[TextEncoding]:
     for text in texts:
         check_text(text, settings)
-    return engine.encode_texts(collection.bundle, texts, Priority.SEARCH, collection)
+    return engine.encode_texts(collection.bundle, texts, Priority.SEARCH, collection, use)
 
 
 def encode_stored_text(text_id: str, collection: Collection, engine: Engine) -> TextEncoding:

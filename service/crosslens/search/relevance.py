@@ -233,7 +233,7 @@ class Rater:
             which = np.isin(groups, apart)
             gain[rows] = (all_there(which, labelled.chances) - all_there(which, seen.chances))[rows]
             if rest := without_things(parsed.description, compress(things, which)):
-                (text,) = self._engine.encode_texts(bundle, [rest], Priority.SEARCH)
+                (text,) = self._engine.encode_texts(bundle, [rest], Priority.SEARCH, use="query")
                 of_rest = self._engine.rerank(bundle, [images[row] for row in rows], [text])
                 gain[rows] *= join(bundle, text, of_rest.of_text(0)).relevance
         # A description forgives one absent thing, but not one that the user tags items with.

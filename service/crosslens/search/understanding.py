@@ -9,7 +9,7 @@ from crosslens.inference.engine import Engine
 from crosslens.metrics import Stopwatch
 from crosslens.search.arranging import Arrangement
 from crosslens.search.dates_and_places import interpret_mentions, read_dates_and_places
-from crosslens.search.encoding import encode_query
+from crosslens.search.encoding import encode_query, use_of
 from crosslens.search.explain import of_term
 from crosslens.search.factors import TermEncoder, Weighted, keywords_of
 from crosslens.search.keywords import Keywords, choose_keywords
@@ -68,7 +68,9 @@ def understand(
     min_relevance, keywords = None, list[Keywords | None]()
     # The one text that is left is searched as it would be alone.
     lone = next((term for term in dated if term.rest), None) if len(terms) == 1 else None
-    encode = partial(encode_query, collection=collection, engine=engine, settings=settings)
+    encode = partial(
+        encode_query, collection=collection, engine=engine, settings=settings, use=use_of(options)
+    )
     sample = partial(collection.sample_vectors, options.target)
     encoder = TermEncoder(collection.bundle, options, cache(encode), cache(sample))
     with timed("encode"):

@@ -30,6 +30,7 @@ from tests.support.api import (
     within,
 )
 from tests.support.catalogues import sql
+from tests.support.passes import count_passes
 from tests.support.photos import blotches
 from tests.support.servers import wait_until
 
@@ -133,16 +134,8 @@ def test_a_limited_caller_finds_only_its_own(http):
 
 
 def test_no_cache_tells_what_another_has(http, monkeypatch):
-    a, b, passes = create(http, "cache-a"), create(http, "cache-b"), []
-    encoder = http.context.reloader.current().bundle.text_encoder
-    encode, phrases = encoder.encode, encoder.phrases
-
-    def with_a_phrase(texts, cache):
-        """The tiny tagger finds no things, so this stands in for it."""
-        phrases.vectors(
-            texts, lambda new: passes.append(new) or phrases.offsets[: len(new)].float()
-        )
-        return encode(texts, cache)
+    a, b = create(http, "cache-a"), create(http, "cache-b")
+    passes = count_passes(http.context.reloader.current().bundle, monkeypatch)
 
     def work(action):
         passes.clear()
@@ -150,11 +143,11 @@ def test_no_cache_tells_what_another_has(http, monkeypatch):
         action()
         return metric(http, "crosslens_encoded_total") - before, len(passes)
 
-    monkeypatch.setattr(encoder, "encode", with_a_phrase)
     for action in (
         lambda side: ok(upload(side, blotches(5))),
         lambda side: search_image(side, blotches(6)),
         lambda side: search(side, "a secret quokka"),
+        lambda side: search(side, "the yak"),  # So short a text is a phrase, which is remembered.
     ):
         first = work(lambda: action(a))  # noqa: B023
         assert first > (0, 0) == work(lambda: action(a))  # noqa: B023

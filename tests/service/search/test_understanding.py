@@ -53,16 +53,19 @@ def test_the_logic_reaches_past_the_candidates_and_pages_agree(http):
     whole = search(http, query, candidates=1)
     pages = [search(http, query, candidates=1, k=2, offset=n) for n in range(0, 8, 2)]
     assert [hit for page in pages for hit in page] == whole and len(set(ids(whole))) == 7
-    plain = {hit["id"]: hit["score"] for hit in search(http, query, rerank=False)}
-    assert {hit["id"]: hit["prefilter_score"] for hit in whole} == pytest.approx(plain)
+    plain = {hit["id"]: hit["score"] for hit in search(http, "a cat", rerank=False)}
+    assert {hit["id"]: hit["prefilter_score"] for hit in whole} == pytest.approx(plain, abs=2e-3)
 
 
-@pytest.mark.parametrize("query", ["a cat", "a cat asleep beside a cup", "a cat without a cup"])
-def test_the_prefilter_score_is_the_towers_own_cosine(http, default_bundle, query):
+@pytest.mark.parametrize(
+    ("query", "description"),
+    [("a cat", None), ("a cat asleep beside a cup", None), ("a cat without a cup", "a cat")],
+)
+def test_the_prefilter_score_is_the_towers_own_cosine(http, default_bundle, query, description):
     tower = default_bundle.text_encoder.tower
     (image,) = default_bundle.encode_images([decode(io.BytesIO(collage("cat"))).image])
-    cosine = float(tower.encode([query])[0].numpy() @ image.vector)
-    for rerank in (False, True):
+    for rerank, text in (False, query), (True, description or query):
+        cosine = float(tower.encode([text])[0].numpy() @ image.vector)
         (hit,) = search(http, query, rerank=rerank, filter={"id": "cat"})
         assert hit["prefilter_score"] == pytest.approx(cosine, abs=2e-3)
 

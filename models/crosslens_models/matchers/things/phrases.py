@@ -5,10 +5,8 @@ from contextvars import ContextVar
 from typing import NamedTuple
 
 import torch
-from cachetools import LRUCache
 from torch import Tensor, nn
 
-_CACHE_SIZE = 4096
 # Each asker finds only its own phrases in the cache, since a fast answer would betray another's.
 asker: ContextVar[str] = ContextVar("asker", default="")
 _PEOPLE = "anybody anyone human humans no-one nobody noone people somebody someone soul".split()
@@ -46,7 +44,6 @@ class Phrases(nn.Module):
         self._table = table
         self._rows = {phrase: row for row, phrase in enumerate(table)}
         self._names = {name: row for row, name in enumerate(names)}
-        self._cache: LRUCache[tuple[str, str], Tensor] = LRUCache(_CACHE_SIZE)
         self.register_buffer("offsets", torch.zeros(len(table), width, dtype=torch.int8))
         self.register_buffer("scales", torch.zeros(len(table)))
         # A name's first correction is for the regions. A vocabulary doesn't use the second.
@@ -54,7 +51,6 @@ class Phrases(nn.Module):
         self.register_buffer("biases", torch.zeros(len(table)))
 
     def fill(self, vectors: Tensor) -> None:
-        self._cache.clear()
         self.offsets, self.scales = quantise_rows(vectors)
 
     def __contains__(self, phrase: str) -> bool:
@@ -82,13 +78,9 @@ class Phrases(nn.Module):
         return words[-1] if words[-1] in self._rows else phrase, None
 
     def vectors(self, phrases: Sequence[str], encode: Callable[[list[str]], Tensor]) -> Tensor:
-        """Return each phrase's vector. Those that are in no table or cache are encoded together."""
+        """Return each phrase's vector. Those that are not in the table are encoded together."""
         unlisted = [phrase for phrase in dict.fromkeys(phrases) if phrase not in self._rows]
-        keys = {phrase: (asker.get(), phrase) for phrase in unlisted}
-        encoded = {phrase: self._cache[key] for phrase, key in keys.items() if key in self._cache}
-        if missing := [phrase for phrase in unlisted if phrase not in encoded]:
-            for phrase, vector in zip(missing, encode(missing), strict=True):
-                encoded[phrase] = self._cache[keys[phrase]] = vector
+        encoded = dict(zip(unlisted, encode(unlisted), strict=True)) if unlisted else {}
         rows = [self._rows.get(phrase, 0) for phrase in phrases]
         vectors = self.offsets[rows] * self.scales[rows, None]
         for index, phrase in enumerate(phrases):
@@ -96,15 +88,18 @@ class Phrases(nn.Module):
                 vectors[index] = encoded[phrase]
         return vectors
 
+    def parts(self, phrase: str) -> list[str]:
+        """Return the three texts whose vectors `things` needs: the name, the whole and the head."""
+        end, name = self._head(phrase)
+        return [name or end, phrase, end] if phrase != end else [name or end] * 3
+
     def things(self, phrases: Sequence[str], encode: Callable[[list[str]], Tensor]) -> Sought:
         """Return each thing's rows, for a stored bundle that has no vocabulary.
 
         The vectors are the phrase's, its head's, and that of the context that the name expects.
         """
         heads = [self._head(phrase) for phrase in phrases]
-        wanted: list[str] = []
-        for phrase, (end, name) in zip(phrases, heads, strict=True):
-            wanted += [name or end, phrase, end] if phrase != end else [name or end] * 3
+        wanted = [text for phrase in phrases for text in self.parts(phrase)]
         named, whole, bare = self.vectors(wanted, encode).unflatten(0, (-1, 3)).unbind(1)
         corrections = named.new_zeros(len(heads), 2, named.shape[1])
         biases = named.new_zeros(len(heads))

@@ -4,11 +4,12 @@ import re
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 import regex
 import torch
+from cachetools import LRUCache
 from torch import Tensor, nn
 
 from crosslens_errors import InputError
@@ -24,17 +25,21 @@ from crosslens_models.language.parsed_query import ParsedQuery, Thing
 from crosslens_models.language.tagger import Tagger
 from crosslens_models.matchers.hubness import Bank
 from crosslens_models.matchers.siglip_text import SiglipTextEncoder
+from crosslens_models.matchers.things.known_texts import KnownTexts
 from crosslens_models.matchers.things.modifiers import PICTURES, Split
 from crosslens_models.matchers.things.phrases import Phrases, Sought
 from crosslens_models.matchers.things.rivals import RIVALS
+from crosslens_models.matchers.things.sources import Source, Sources
+from crosslens_models.matchers.things.text_vectors import Recent, TextVectors
 from crosslens_models.matchers.things.vocabulary import Encode, Vocabulary
-from crosslens_models.parts import Config, Tokens
+from crosslens_models.parts import Config, Tokens, Use
 from crosslens_models.text import normalise
 
 _MAX_NAME_TOKENS = 3  # A text so short is looked for as one thing, in any language.
 _LONG_WORD = regex.compile(r"[\p{Latin}\p{Cyrillic}]{1,30}")  # So is one word, of however many.
 _ARTICLE = re.compile(r"(?:a|an|the) (?=\S)")
 _EVERYDAY_WORDS = 4000  # `english` starts with the words that are most frequent in captions.
+_RECENT_PHRASES = 4096
 
 
 class ThingTextEncoderConfig(Config, frozen=True):
@@ -56,6 +61,18 @@ class ThingTextEncoderConfig(Config, frozen=True):
     names: str = ""
     languages: tuple[LanguageConfig, ...] = ()  # It parses these besides English.
     foreign_words: int = 0  # The size of their word lists.
+    known: str = ""  # The bundle holds the tower's vectors of these texts.
+
+
+class _Plan(NamedTuple):
+    """A parsed text. Its global vector is that of `whole`, or else is made of `listed` things."""
+
+    parsed: ParsedQuery
+    splits: list[Split]
+    whole: str  # This is the description, if the text has one.
+    listed: list[Source]
+    describes: bool  # The global vector stands for something that is wanted.
+    adapts: bool
 
 
 def _split_list(entries: str) -> list[str]:
@@ -80,6 +97,7 @@ class ThingTextEncoder(SiglipTextEncoder):
         wider = config.rival_words, config.attributes
         self.phrases = Vocabulary(*table, *wider) if config.rival_words else Phrases(*table)
         self.lexicon = Lexicon(config.lexicon_size, tower_width) if config.lexicon_size else None
+        self.known = KnownTexts(config.known.split("|"), tower_width) if config.known else None
         self.foreign = None
         if config.languages:
             sizes = config.foreign_words, tower_width, config.hidden, config.width
@@ -90,6 +108,11 @@ class ThingTextEncoder(SiglipTextEncoder):
         self.bank = Bank(config.bank_size, tower_width, config.neighbours)
         # This adapter is tuned on a user's data, and applies to every description, in any language.
         self.tuning = nn.Linear(tower_width, tower_width) if config.is_tuned else None
+        self._recent: Recent = LRUCache(_RECENT_PHRASES)
+
+    @property
+    def _sources(self) -> Sources | None:
+        return Sources(self.known, self.vocabulary, self.lexicon) if self.known else None
 
     @cached_property
     def _everyday(self) -> frozenset[str]:
@@ -127,42 +150,84 @@ class ThingTextEncoder(SiglipTextEncoder):
         return ParsedQuery(text, (whole,), is_list=True)
 
     def encode(self, texts: Sequence[str], cache: ArrayCache | None = None) -> list[TextEncoding]:
+        return self.encode_for("full", texts, cache)
+
+    def encode_for(
+        self, use: Use, texts: Sequence[str], cache: ArrayCache | None = None
+    ) -> list[TextEncoding]:
+        """All that the texts need passes the tower together, once they are parsed.
+
+        Parsing costs a pass only for what may be a name or an idiom, and isn't known.
+        """
         tokenized = list(map(self.tokenize, texts))
-        known: ArrayCache | dict[str, np.ndarray] = {} if cache is None else cache
+        wholes = [] if use == "query" else [tokens.text for tokens in tokenized]
+        vectors = TextVectors(self.sentence_vectors, self.known, self._recent, cache, self.device)
+        if use == "literal":
+            vectors.fetch((), wholes)
+            return [
+                self._with_description(_bare_encoding(tokens, vector, self.precision), vector)
+                for tokens, vector in zip(tokenized, map(vectors.of_tower, wholes), strict=True)
+            ]
+        plans = [self._plan(text, vectors) for text in texts]
+        wholes += [p.whole for p in plans if p.whole and not vectors.is_known(p.whole)]
+        vectors.fetch((phrase for plan in plans for phrase in self._phrases_of(plan)), wholes)
+        return [
+            self._encoding(tokens, plan, vectors, use)
+            for tokens, plan in zip(tokenized, plans, strict=True)
+        ]
 
-        def vectors(normal: list[str]) -> Tensor:
-            if missing := [text for text in dict.fromkeys(normal) if text not in known]:
-                for text, vector in zip(missing, self.sentence_vectors(missing), strict=True):
-                    known[text] = vector
-            return torch.from_numpy(np.array([known[t] for t in normal])).to(self.device).float()
+    def _encoding(
+        self, tokens: Tokens, plan: _Plan, vectors: TextVectors, use: Use
+    ) -> TextEncoding:
+        parsed = plan.parsed
+        if self.known and plan.listed:
+            vector = self.known.together(list(map(vectors.estimate, plan.listed)))
+        else:
+            vector = vectors.estimate(Source(plan.whole))
+        own = vector if use == "query" else vectors.of_tower(tokens.text)
+        encoding = _bare_encoding(tokens, own, self.precision)
+        encoding = self._with_description(encoding, vector if plan.describes else None, plan.adapts)
+        if not parsed.things:
+            return encoding
+        return self._with_things(encoding, parsed, self._sought(plan, vectors))
 
-        global_vectors = vectors([tokens.text for tokens in tokenized])
-        encodings = []
-        for typed, tokens, vector in zip(texts, tokenized, global_vectors, strict=True):
-            encoding, parsed = (
-                _bare_encoding(tokens, vector, self.precision),
-                self.parse(typed, vectors),
-            )
-            text = parsed.description
-            description = vectors([normalise(text).text])[0] if text else None
-            is_sentence = bool(parsed.things) and not parsed.is_list and parsed.is_english
-            encoding = self._with_description(encoding, description, is_sentence)
-            if parsed.things:
-                sought = self._sought(parsed, lambda new: self.project(vectors(new)))
-                encoding = self._with_things(encoding, *sought)
-            encodings.append(encoding)
-        return encodings
+    def _plan(self, typed: str, vectors: TextVectors) -> _Plan:
+        parsed = self.parse(typed, vectors)
+        adapts = bool(parsed.things) and not parsed.is_list and parsed.is_english
+        parsed, splits = self._split(parsed, vectors)
+        whole = normalise(parsed.description or typed).text
+        plan = _Plan(parsed, splits, whole, [], bool(parsed.description), adapts)
+        # Only the tower reads a relation or a verb.
+        says_more = parsed.description and (parsed.relations or not parsed.is_list)
+        if not self._sources or says_more:
+            return plan
+        things = list(zip(parsed.things, splits, strict=True))
+        seen = [(thing, split) for thing, split in things if thing.wanted and thing.is_visible]
+        if seen and parsed.is_english and vectors.is_known(whole):
+            return plan
+        named = seen or [(thing, split) for thing, split in things if thing.wanted] or things
+        before = typed[: named[0][0].span[0]].lower().split()[-1:]
+        article = before[0] if len(named) == 1 and before in (["a"], ["an"], ["the"]) else ""
+        listed = [
+            self._sources.of_listed(split, article) if thing.is_visible else Source(thing.phrase)
+            for thing, split in named
+        ]
+        return plan._replace(whole="", listed=listed, describes=plan.describes and bool(seen))
 
-    def _sought(self, parsed: ParsedQuery, encode: Encode) -> tuple[ParsedQuery, Sought]:
-        """Return the things' rows, and the query with each thing's noun and unchecked count."""
+    def _split(self, parsed: ParsedQuery, vectors: TextVectors) -> tuple[ParsedQuery, list[Split]]:
+        """Return the query with each thing's noun and unchecked count, and the things' splits."""
         if not isinstance(self.phrases, Vocabulary):
-            return parsed, self.phrases.things([thing.phrase for thing in parsed.things], encode)
+            return parsed, []
+
+        def encode(phrases: list[str]) -> Tensor:
+            source_of = self._sources.of_noun if self._sources else Source
+            return self.project(vectors.of_sources(list(map(source_of, phrases))))
+
         things, splits = [], []
-        shift = self.foreign.shift(parsed.language) if self.foreign else None
         for thing in parsed.things:
-            if thing.twin and shift is not None:  # Its noun and its count stay as they were typed.
+            if thing.twin:  # Its noun and its count stay as they were typed.
                 things.append(thing)
-                splits.append(self.phrases.split_twin(thing.twin, self.lexicon, encode, shift))
+                splits.append(self.phrases.split_twin(thing.twin, self.lexicon, encode))
                 continue
             split = Split(thing.phrase)
             if thing.is_visible:
@@ -172,11 +237,46 @@ class ThingTextEncoder(SiglipTextEncoder):
                 replace(thing, noun=noun, unchecked=(split.number,) if split.number else ())
             )
             splits.append(split)
-        sought = self.phrases.sought(splits, self.lexicon, encode, shift)
         wanted = (thing.phrase.split() for thing in things if thing.wanted)
         describes = any(len(words) > 1 and PICTURES.fullmatch(words[-1]) for words in wanted)
         is_list = parsed.is_list and not describes
-        return replace(parsed, things=tuple(things), is_list=is_list), sought
+        return replace(parsed, things=tuple(things), is_list=is_list), splits
+
+    def _sources_of_things(self, parsed: ParsedQuery, splits: Sequence[Split]) -> dict[str, Source]:
+        """Map each text that the things need, and that the phrase table lacks, to its source."""
+        if not isinstance(self.phrases, Vocabulary):
+            texts = (text for thing in parsed.things for text in self.phrases.parts(thing.phrase))
+            sources = {text: Source(text) for text in texts}
+        elif not self._sources:
+            sources = {text: Source(text) for split in splits for text in self.phrases.texts(split)}
+        else:
+            sources = {}
+            for thing, split in zip(parsed.things, splits, strict=True):
+                sources |= self._sources.of_thing(split, thing.wanted and not parsed.is_list)
+        return {text: source for text, source in sources.items() if text not in self.phrases}
+
+    def _phrases_of(self, plan: _Plan) -> list[str]:
+        sources = self._sources_of_things(plan.parsed, plan.splits).values()
+        return [source.text for source in (*sources, *plan.listed)]
+
+    def _sought(self, plan: _Plan, vectors: TextVectors) -> Sought:
+        parsed, splits, table = plan.parsed, plan.splits, self.phrases
+        shift = self.foreign.shift(parsed.language) if self.foreign else None
+        if shift is not None and isinstance(table, Vocabulary):
+            splits = [
+                table.with_twin(split, lambda nouns: self.project(vectors(nouns)), shift)
+                if split.is_foreign
+                else split
+                for split in splits
+            ]
+        sources = self._sources_of_things(parsed, splits)
+
+        def encode(phrases: list[str]) -> Tensor:
+            return self.project(vectors.of_sources([sources[phrase] for phrase in phrases]))
+
+        if not isinstance(table, Vocabulary):
+            return table.things([thing.phrase for thing in parsed.things], encode)
+        return table.sought(splits, self.lexicon, encode, shift)
 
     @torch.no_grad()
     def literal(self, text: TextEncoding) -> TextEncoding:

@@ -132,21 +132,33 @@ class Vocabulary(Phrases):
                 plain[index] += shift
         return plain
 
-    def split_twin(
-        self, twin: Twin, lexicon: Lexicon | None, encode: Encode, shift: Tensor
-    ) -> Split:
-        """Split a foreign phrase. For a noun that no glossary has, the tower finds the twin."""
+    def split_twin(self, twin: Twin, lexicon: Lexicon | None, encode: Encode) -> Split:
+        """Split a foreign phrase. A noun that no glossary has stays foreign, until `with_twin`."""
         if twin.is_listed:
             return self.split(" ".join([*twin.modifiers, twin.noun]), lexicon, encode)
         split = split_phrase(" ".join([*twin.modifiers, "object"]), self.attributes, lexicon)
-        split = split._replace(noun=twin.noun, is_foreign=True)
+        return split._replace(noun=twin.noun, is_foreign=True, head=self.listed(twin.head or ""))
+
+    def with_twin(self, split: Split, encode: Encode, shift: Tensor) -> Split:
+        """Give a foreign noun the English one whose vector is nearest, if that is near enough."""
         cosines = self.rival_directions @ directions(self._plain([split], encode, shift)[0])
         row = int((cosines + _FREQUENT_TWIN * self.biases[: self.rival_words]).argmax())
-        nearest, head = self.phrase(row), self.listed(twin.head or "")
+        nearest = self.phrase(row)
         # A compound lies near its own head, whether or not it is a kind of that.
-        if cosines[row] > (_HEAD_COSINE if nearest == head else _SHIFTED_TWIN_COSINE):
-            return split._replace(twin=nearest)
-        return split._replace(head=head)
+        if cosines[row] > (_HEAD_COSINE if nearest == split.head else _SHIFTED_TWIN_COSINE):
+            return split._replace(twin=nearest, head="")
+        return split
+
+    def modifiers(self, split: Split) -> tuple[list[str], list[str]]:
+        """Return the attributes that suit the noun, and the words that count as adjectives."""
+        is_person = self.is_person(split.twin or split.noun)
+        attributes, others = self.attributes.suited(split.attributes, is_person)
+        return attributes, [*split.adjectives, *others]
+
+    def texts(self, split: Split) -> list[str]:
+        """Return the texts whose vectors a thing needs: its noun, and any phrase of adjectives."""
+        adjectives = self.modifiers(split)[1]
+        return [self.listed(split.noun), *[" ".join([*adjectives, split.noun])] * bool(adjectives)]
 
     def nouns(self, nouns: Sequence[str], lexicon: Lexicon | None, encode: Encode) -> Nouns:
         splits = list(map(Split, nouns))
@@ -186,12 +198,10 @@ class Vocabulary(Phrases):
         words = torch.stack([nouns.vectors, nouns.vectors, 0 * nouns.vectors], 1)
         roles = []
         for index, split in enumerate(splits):
-            is_person = self.is_person(split.twin or split.noun)
-            known, others = self.attributes.suited(split.attributes, is_person)
+            known, adjectives = self.modifiers(split)
             roles.append(self.attributes.roles(known))
-            if adjectives := [*split.adjectives, *others]:
-                phrase = " ".join([*adjectives, split.noun])
-                whole, bare = self.vectors([phrase, self.listed(split.noun)], encode)
+            if adjectives:
+                bare, whole = self.vectors(self.texts(split), encode)
                 words[index, 2] = whole - bare
             words[index, 0] += self.attributes.step(known) + words[index, 2]
         is_modified = (words[:, 0] != words[:, 1]).any(1)
