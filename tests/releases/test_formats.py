@@ -69,8 +69,8 @@ def test_the_first_releases_default_keeps_its_fingerprints_and_scores(tmp_path):
 @pytest.mark.parametrize(
     ("name", "image", "text", "scorer"),
     [
-        ("default", "bd1f68897ed89549", "2163bf45d9994b0c", "c238d5412e9a8fe2"),
-        ("fine", "8aa9be5fa380ebc8", "04eccadfa7ebe672", "7951f522c77732a9"),
+        ("default", "bd1f68897ed89549", "943895f62549f5eb", "c238d5412e9a8fe2"),
+        ("fine", "8aa9be5fa380ebc8", "69dba8741e0008b9", "7951f522c77732a9"),
         ("scan", "6d473566a71cb8a8", "f2740623c8de303f", "f1acf0617d94ba96"),
         ("mmca", "2468196ebc486ab3", "7bb0d15dc5f12b7c", "7b64c4bfae22b20b"),
     ],

@@ -16,8 +16,8 @@ EDITIONS = {
     "cb434e1251c096f0": "scan",
     "fc08c86a764658b1": "mmca",
     # These are the current editions of `default` and `fine`.
-    "32edaba9c901f4a5": "default",
-    "6e2fffaea6b37700": "fine",
+    "b51c0a7bd2b8149b": "default",
+    "28af7ca2482007bc": "fine",
 }
 
 
