@@ -4,7 +4,7 @@ import hashlib
 import json
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any, ClassVar, NamedTuple
+from typing import Any, ClassVar, Literal, NamedTuple
 
 import numpy as np
 from PIL import Image
@@ -19,6 +19,10 @@ from crosslens_models.tensors import Batch, collate, unbatch
 from crosslens_models.text import Span
 
 REGIONS = 36
+# What a text is encoded for. A `full` encoding suits every use, and is the one that is stored. A
+# `query` scores images as that does, but its global vector is its description's, or an estimate.
+# A `literal` one has the whole text's own vector, and may lack its parsing.
+Use = Literal["full", "query", "literal"]
 
 
 class Config(BaseModel, frozen=True, extra="forbid"):
@@ -140,6 +144,12 @@ class TextEncoder(Part):
             TextEncoding(**row, spans=raw.spans, truncated=raw.truncated, precision=self.precision)
             for row, raw in zip(rows, inputs, strict=True)
         ]
+
+    def encode_for(
+        self, use: Use, texts: Sequence[str], cache: ArrayCache | None = None
+    ) -> list[TextEncoding]:
+        """Encode the texts with no more work than this use needs."""
+        return self.encode(texts, cache)
 
     def literal(self, text: TextEncoding) -> TextEncoding:
         """Return the encoding of the same text as a plain description, without its parsing."""
