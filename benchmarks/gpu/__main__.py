@@ -3,28 +3,30 @@
 Without a FOLDER of captioned photos, the pictures are synthetic and the backbones' weights random.
 """
 
-import io
 import tempfile
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from functools import partial
 from itertools import product
 from pathlib import Path
 from typing import Any
 
 import click
+import httpx
 import numpy as np
 import torch
 from PIL import Image
 
+from benchmarks.gpu.races import check_races, with_unknown_words
 from benchmarks.gpu.random_backbones import use_random_backbones
-from benchmarks.shared import hardware, median_milliseconds, per_second, started
+from benchmarks.shared import hardware, median_milliseconds, started
 from crosslens.cli.output import print_json
 from crosslens.cli.shared import FOLDER
 from crosslens.folders.datasets import load_dataset
 from crosslens_index.prefilters.exact import ExactIndex
 from crosslens_index.prefilters.gpu import MAX_RESULTS, usable_gpu
 from crosslens_models.backbones.runtime import Runtime, choose_runtime
-from crosslens_models.loading import load_bundle
+from crosslens_models.loading import load_bundle, placed_for_serving
 
 _TOLERANCE = 0.03  # A true match's score is about 0.1 above that of a random photo.
 _LEAST_COSINE, _WIDTH = 0.99, 768
@@ -54,7 +56,9 @@ def _model(
     name: str, runtime: Runtime, pictures: list[Image.Image], sentences: list[str], repeats: int
 ) -> Report:
     """Check and time one model."""
-    bundle, exact = load_bundle(name, runtime), load_bundle(name, choose_runtime("cpu", "float32"))
+    bundle = placed_for_serving(load_bundle(name, runtime))
+    exact = load_bundle(name, choose_runtime("cpu", "float32"))
+    sentences = with_unknown_words(sentences)  # So the first one needs the tower.
     actual, expected = bundle.detector.detect(pictures), exact.detector.detect(pictures)
     # Both scorers get the same regions, since a near tie in the detector could pick different ones.
     images, texts = bundle.encode_detections(expected), bundle.encode_texts(sentences)
@@ -95,27 +99,15 @@ def _prefilter(gpu: int | None, vectors: int, repeats: int) -> Report:
 
 
 def _server(runtime: Runtime, pictures: list[Image.Image], sentences: list[str]) -> Report:
-    """Compare concurrent searches with single ones. A race on the device would change a score."""
     options = "--device", runtime.device, "--precision", runtime.precision, "--data-dir"
-    with (
-        tempfile.TemporaryDirectory() as data,
-        started("crosslens", "serve", *options, data) as server,
-    ):
 
-        def upload(picture: Image.Image) -> None:
-            picture.save(file := io.BytesIO(), "JPEG")
-            server.http.post("/v1/images", files={"file": file.getvalue()}).raise_for_status()
+    @contextmanager
+    def serve() -> Iterator[httpx.Client]:
+        with started("crosslens", "serve", *options, data) as server:
+            yield server.http
 
-        def best(text: str) -> float:
-            return float(server.search(text, k=1)["results"][0]["score"])
-
-        uploads, at_once = per_second(upload, pictures, 8), dict[str, float]()
-        searches = per_second(lambda text: at_once.update({text: best(text)}), sentences, 16)
-        return {
-            "agrees": all(abs(best(text) - score) < 1e-3 for text, score in at_once.items()),
-            "uploads_a_second": round(uploads, 1),
-            "searches_a_second": round(searches, 1),
-        }
+    with tempfile.TemporaryDirectory() as data:
+        return check_races(serve, pictures, sentences)
 
 
 @click.command(help=__doc__)
@@ -129,6 +121,7 @@ def main(
     folder: Path | None, device: str, precision: str, models: list[str], photos: int, vectors: int
 ) -> None:
     runtime = choose_runtime(device, precision)
+    batches = {"images": runtime.image_batch, "texts": runtime.text_batch}
     repeats = 1 if runtime.gpu is None else 20
     with tempfile.TemporaryDirectory() as home:
         if folder:
@@ -142,7 +135,7 @@ def main(
         stages["prefilter"] = _prefilter(runtime.gpu, vectors, repeats)
         stages["server"] = _server(runtime, pictures, texts)
     name = hardware() if runtime.gpu is None else torch.cuda.get_device_name(runtime.device)
-    print_json({"hardware": name, **stages})
+    print_json({"hardware": name, "batch_sizes": batches, **stages})
     raise SystemExit(int(not all(stage["agrees"] for stage in stages.values())))
 
 

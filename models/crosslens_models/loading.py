@@ -29,6 +29,18 @@ def load_bundle(name: str | Path, runtime: Runtime) -> Bundle:
     return bundle_from_files(read_files(name), name, runtime)
 
 
+def placed_for_serving(bundle: Bundle) -> Bundle:
+    """Move the encoders of things to the CPU. Their towers, the detector and the scorer stay.
+
+    They are small, and start from arrays that are on the host already. The text's also branches on
+    its own results, so that on a GPU it would wait for the device a hundred times a query.
+    """
+    if bundle.finds_things:
+        for encoder in (bundle.image_encoder, bundle.text_encoder):
+            encoder.cpu().device = torch.device("cpu")
+    return bundle
+
+
 def save_bundle(bundle: Bundle, folder: Path, dtype: torch.dtype = torch.float16) -> None:
     parts = {role: getattr(bundle, role).settings() for role in PARTS}
     tensors = {

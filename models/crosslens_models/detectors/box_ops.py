@@ -47,15 +47,17 @@ def nms(boxes: Tensor, max_iou: float, count: int) -> list[int]:
 
 
 def roi_align(grid: Tensor, boxes: Tensor, bins: int) -> Tensor:
-    """RoIAlign with two samples a side: (channels, cells, cells) -> (boxes, channels, bins, bins).
+    """RoIAlign with two samples a side, for boxes (..., n, 4) that are measured in cells.
 
-    The boxes are in cells. Bilinear sampling works on each axis alone, so it is a matrix product.
+    The grid is (..., channels, cells, cells), and the result (..., n, channels, bins, bins).
+    Bilinear sampling works on each axis alone, so it is a matrix product.
     """
     cells = grid.shape[-1]
     shares = (torch.arange(2 * bins, device=boxes.device) + 0.5) / (2 * bins)
-    low, high = boxes[:, :2, None], boxes[:, 2:, None]
+    low, high = boxes[..., :2, None], boxes[..., 2:, None]
     points = (low + shares * (high - low) - 0.5)[..., None]
     distances = (points.clamp(0, cells - 1) - torch.arange(cells, device=boxes.device)).abs()
     weights = (1 - distances).clamp_min(0) * ((points >= -1) & (points <= cells))
-    across, down = weights.unflatten(2, (bins, 2)).mean(3).unbind(1)
-    return torch.einsum("njx,nicx->ncij", across, torch.einsum("niy,cyx->nicx", down, grid))
+    across, down = weights.unflatten(-2, (bins, 2)).mean(-2).unbind(-3)
+    rows = torch.einsum("...niy,...cyx->...nicx", down, grid)
+    return torch.einsum("...njx,...nicx->...ncij", across, rows)

@@ -9,6 +9,7 @@ from typing import Any, Literal
 import numpy as np
 import torch
 import yaml
+from more_itertools import chunked
 from PIL import Image
 from torch import Tensor
 
@@ -21,6 +22,7 @@ from crosslens_models.text_files import read_text
 PUBLISHED_WEIGHTS = "unc-nlp/frcnn-vg-finetuned"
 _MIN_PROPOSAL_SIDE = 16  # In original pixels, as in the Caffe code.
 _NMS_IOU, _CONFIDENT = 0.3, 0.2
+_RELATIVE_MEMORY = 8  # A picture's feature maps take about so many times SigLIP's memory.
 
 
 class DetectronConfig(Config, frozen=True):
@@ -80,7 +82,9 @@ class Detectron(Detector):
         by_size, detections = defaultdict(list), {}
         for index, image in enumerate(images):
             by_size[image.size].append(index)
-        for size, indexes in by_size.items():
+        at_once = max(1, self.runtime.image_batch // _RELATIVE_MEMORY)
+        passes = ((size, part) for size, same in by_size.items() for part in chunked(same, at_once))
+        for size, indexes in passes:
             pixels = [network.pixels(images[index], sides, like_caffe) for index in indexes]
             extent = pixels[0].new_tensor([pixels[0].shape[2], pixels[0].shape[1]] * 2)
             # Caffe keeps a side of 16 counting both ends. An icon has no such proposals to spare.

@@ -1,12 +1,14 @@
 """Faster R-CNN heads on the frozen SigLIP 2 backbone: one pass gives regions and global vector."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Literal, NamedTuple
 
 import torch
 import torch.nn.functional as F
 from PIL import Image
 from torch import Tensor, nn
+from torch.nn.utils.rnn import pad_sequence
 
 from crosslens_models.backbones import siglip
 from crosslens_models.backbones.runtime import Runtime
@@ -15,6 +17,7 @@ from crosslens_models.detectors.box_ops import decode_boxes, grid_anchors, nms, 
 from crosslens_models.encodings import Detections
 from crosslens_models.hub import SIGLIP, HubModel
 from crosslens_models.parts import REGIONS, Config, Detector
+from crosslens_models.tensors import to_device
 
 WHOLE_IMAGE = (0.0, 0.0, 1.0, 1.0)
 # Sky and ground are no objects, but captions name them.
@@ -38,6 +41,14 @@ class Scored(NamedTuple):
         boxes = torch.cat([corner, self.boxes[order, 2:].maximum(corner + 2).clamp_max(side)], 1)
         kept = nms(boxes, max_iou, count)
         return Scored(boxes[kept], logits[kept])
+
+
+def _moved(images: Sequence[Scored], move: Callable[[Tensor], Tensor]) -> list[Scored]:
+    """Move the boxes of all the images to another device in one copy."""
+    boxes, logits = map(torch.cat, zip(*images, strict=True))
+    rows = move(torch.cat([boxes, logits[:, None]], 1))
+    counts = [len(image.logits) for image in images]
+    return [Scored(part[:, :4], part[:, 4].contiguous()) for part in rows.split(counts)]
 
 
 # These three modules name their layers as torchvision does, and bundles store those names.
@@ -67,7 +78,7 @@ class _BoxHead(nn.Module):
         self.fc6, self.fc7 = nn.Linear(inputs, hidden), nn.Linear(hidden, hidden)
 
     def forward(self, pooled: Tensor) -> Tensor:
-        return self.fc7(self.fc6(pooled.flatten(1)).relu()).relu()
+        return self.fc7(self.fc6(pooled.flatten(-3)).relu()).relu()
 
 
 class _BoxPredictor(nn.Module):
@@ -76,7 +87,7 @@ class _BoxPredictor(nn.Module):
         self.cls_score, self.bbox_pred = nn.Linear(hidden, 1), nn.Linear(hidden, 4)
 
     def forward(self, hidden: Tensor) -> tuple[Tensor, Tensor]:
-        return self.cls_score(hidden)[:, 0], self.bbox_pred(hidden)
+        return self.cls_score(hidden)[..., 0], self.bbox_pred(hidden)
 
 
 class SiglipRcnnConfig(Config, frozen=True):
@@ -102,7 +113,8 @@ def _most_diverse(features: Tensor, kept: Sequence[int], count: int) -> Tensor:
     """
     units = F.normalize(features - features.mean(1, True), dim=-1)
     cosines = units @ units.mT + 2 * torch.eye(units.shape[1], device=units.device)
-    nearest, rows = cosines[:, kept].amax(1), [cosines.new_tensor([kept] * len(units)).long()]
+    first = to_device(torch.tensor(kept), units.device)
+    nearest, rows = cosines[:, first].amax(1), [first.expand(len(units), -1)]
     for _ in range(count - len(kept)):
         rows.append(nearest.argmin(1, True))
         nearest = nearest.maximum(cosines.take_along_dim(rows[-1][..., None], 1)[:, 0])
@@ -117,6 +129,7 @@ class SiglipRcnn(Detector):
     centre: Tensor
     spread: Tensor
     anchors: Tensor
+    delta_scales: Tensor
 
     def __init__(self, config: SiglipRcnnConfig, runtime: Runtime) -> None:
         super().__init__(config, runtime)
@@ -138,6 +151,7 @@ class SiglipRcnn(Detector):
         sides = [round(share * self.side) for share in _ANCHOR_SIDES]
         anchors = grid_anchors(sides, _ANCHOR_RATIOS, shape.grid, shape.patch_size)
         self.register_buffer("anchors", anchors, persistent=False)
+        self.register_buffer("delta_scales", torch.tensor(_BOX_DELTA_SCALES), persistent=False)
         self.rpn = _ProposalHead(channels, len(sides) * len(_ANCHOR_RATIOS))
         self.box_head = _BoxHead(channels * _POOLED**2, config.hidden)
         self.box_predictor = _BoxPredictor(config.hidden)
@@ -164,40 +178,45 @@ class SiglipRcnn(Detector):
 
     def refine(self, maps: Tensor, proposals: Sequence[Scored]) -> list[Scored]:
         """Run the second stage, which corrects each proposal's box and its objectness."""
-        refined = []
-        for grid, (boxes, first_logits) in zip(maps, proposals, strict=True):
-            # Pool with a margin, since an edge can only be found by seeing both sides of it.
-            margin = 0.15 * (boxes[:, 2:] - boxes[:, :2]) + 4
-            padded = (boxes + torch.cat([-margin, margin], 1)) * (self.grid / self.side)
-            logits, deltas = self.box_predictor(self.box_head(roi_align(grid, padded, _POOLED)))
-            corrected = decode_boxes(boxes, deltas / deltas.new_tensor(_BOX_DELTA_SCALES))
-            refined.append(Scored(corrected, first_logits + logits))
-        return refined
+        boxes = pad_sequence([image.boxes for image in proposals], batch_first=True)
+        first_logits = pad_sequence([image.logits for image in proposals], batch_first=True)
+        # Pool with a margin, since an edge can only be found by seeing both sides of it.
+        margin = 0.15 * (boxes[..., 2:] - boxes[..., :2]) + 4
+        widened = (boxes + torch.cat([-margin, margin], -1)) * (self.grid / self.side)
+        logits, deltas = self.box_predictor(self.box_head(roi_align(maps, widened, _POOLED)))
+        boxes, logits = decode_boxes(boxes, deltas / self.delta_scales), first_logits + logits
+        counts = (len(image.logits) for image in proposals)
+        return [Scored(boxes[row, :n], logits[row, :n]) for row, n in enumerate(counts)]
 
     def locate(self, patches: Tensor, use_box_head: bool = True) -> tuple[Tensor, Tensor]:
         """Return boxes (batch, 36, 4) and scores: the whole image, detections, and fixed boxes."""
         maps, _, dense = self.propose(patches)
-        proposals = [image.best(PROPOSAL_NMS, PROPOSALS, self.side) for image in dense]
-        boxes = patches.new_tensor([WHOLE_IMAGE] * (1 + DETECTED) + list(FIXED_BOXES))
-        boxes, scores = boxes.repeat(len(patches), 1, 1), patches.new_zeros(len(patches), REGIONS)
-        for row, refined in enumerate(self.refine(maps, proposals) if use_box_head else proposals):
-            best = refined.best(FINAL_NMS, DETECTED, self.side)
+        # NMS runs on the host, which waits for a GPU once a stage, and not once an image.
+        dense, upload = _moved(dense, Tensor.cpu), partial(to_device, device=patches.device)
+        refined = proposals = [image.best(PROPOSAL_NMS, PROPOSALS, self.side) for image in dense]
+        if use_box_head:
+            refined = _moved(self.refine(maps, _moved(proposals, upload)), Tensor.cpu)
+        boxes = torch.tensor([WHOLE_IMAGE] * (1 + DETECTED) + list(FIXED_BOXES))
+        boxes, scores = boxes.repeat(len(patches), 1, 1), torch.zeros(len(patches), REGIONS)
+        for row, image in enumerate(refined):
+            best = image.best(FINAL_NMS, DETECTED, self.side)
             # Where NMS leaves too few, as on a blank image, the last proposals fill up.
             chosen = torch.cat([best.boxes, proposals[row].boxes.flip(0)])[:DETECTED]
             boxes[row, 1 : 1 + len(chosen)] = chosen / self.side
             scores[row, 1 : 1 + len(best.logits)] = best.logits.sigmoid()
-        return boxes, scores
+        return upload(boxes), upload(scores)
 
     def _regions(self, patches: Tensor) -> tuple[Tensor, Tensor, Tensor]:
         """Return the 36 regions' boxes, scores and features. The fixed boxes stay last."""
         boxes, scores = self.locate(patches)
         if not self.config.tiles:
             return boxes, scores, self.pool(patches, boxes)
-        tiles = _tile_boxes(self.config.tiles).to(boxes).expand(len(boxes), -1, -1)
+        tiles = to_device(_tile_boxes(self.config.tiles), boxes.device).expand(len(boxes), -1, -1)
         boxes = torch.cat([boxes[:, : 1 + DETECTED], tiles, boxes[:, 1 + DETECTED :]], 1)
         scores, features = F.pad(scores, (0, tiles.shape[1])), self.pool(patches, boxes)
         kept = [*range(1 + _ALWAYS_KEPT), *range(boxes.shape[1])[-len(FIXED_BOXES) :]]
-        chosen = torch.arange(len(boxes))[:, None], _most_diverse(features, kept, REGIONS).cpu()
+        images = torch.arange(len(boxes), device=boxes.device)[:, None]
+        chosen = images, _most_diverse(features, kept, REGIONS)
         return boxes[chosen], scores[chosen], features[chosen]
 
     def detect_in_patches(self, patches: Tensor) -> list[Detections]:

@@ -16,7 +16,7 @@ def encoding_of(bundle: Bundle, vector: np.ndarray) -> Encoding:
 
     A bundle with no banks keeps both in one cloud, and its curves for the two are nearly the same.
     """
-    row = torch.tensor(vector[None], dtype=torch.float32, device=bundle.device)
+    row = torch.tensor(vector[None], dtype=torch.float32, device=bundle.image_encoder.device)
     to_texts, to_images = (
         encoder.bank(row)[0].cpu().numpy() if hasattr(encoder, "bank") else np.zeros(())  # type: ignore[operator]
         for encoder in (bundle.image_encoder, bundle.text_encoder)

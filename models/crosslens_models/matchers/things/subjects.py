@@ -80,7 +80,8 @@ class Attributes:
         return next(family for kind in self._kinds for family in kind if word in family)
 
     def _steps(self, words: Sequence[str]) -> np.ndarray:
-        table = cast(ThingScorer, self._bundle.scorer).attribute_table
+        # The scorer has the same table, but may have it on a GPU.
+        table = cast(ThingTextEncoder, self._bundle.text_encoder).vocabulary.attributes
         return _array(table.steps)[list(map(table.words.index, words))]
 
     @property
