@@ -17,9 +17,10 @@ MAX_ENTRY_WORDS = 5
 _WORD = regex.compile(r"'n\b|\w+(?:-\w+)*(?:'s\b|'(?=[\w ]))?|\S")
 # Where nothing parts the words, a run of katakana is still one, and so is one of Latin letters.
 _PIECE = regex.compile(r"[\p{Katakana}ー]+|[\p{Latin}\d]+(?:-[\p{Latin}\d]+)*|\S")
+_KATAKANA = regex.compile(r"[\p{Katakana}ー]+")
 _MAX_PIECES = 8
 _MARKS = {"。": ".", "、": ",", "・": ","}
-_MIN_STEM, _MIN_HEAD = 2, 4
+_MIN_STEM, _MIN_HEAD, _MIN_KANA = 2, 4, 3
 _CACHED_WORDS = 2048
 
 
@@ -163,12 +164,13 @@ class Language:
     def has_in_a_phrase(self, word: str) -> bool:
         return bool(self._nouns.as_part(word) or self._modifiers.as_part(word))
 
-    def head_of_compound(self, word: str) -> str | None:
-        """Return the twin of the noun that ends a closed compound, such as "Holzbank"."""
-        if not self.config.closed_compounds:
-            return None
-        ends = (word[start:] for start in range(3, len(word) - _MIN_HEAD + 1))
-        return next(filter(None, map(self.noun, ends)), None)
+    def head_of_compound(self, word: str) -> tuple[int, str] | None:
+        """Return where the noun starts that ends a word such as "Holzbank", and the noun's twin."""
+        if _KATAKANA.fullmatch(word):
+            starts = range(_MIN_KANA, len(word) - _MIN_KANA + 1)
+        else:
+            starts = range(3, len(word) - _MIN_HEAD + 1 if self.config.closed_compounds else 0)
+        return next(((at, twin) for at in starts if (twin := self.noun(word[at:]))), None)
 
     @cached_property
     def _dictionary(self) -> set[str]:

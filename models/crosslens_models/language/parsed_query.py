@@ -20,6 +20,7 @@ class Twin:
     modifiers: tuple[str, ...] = ()
     is_listed: bool = True  # If it isn't, the noun is still the foreign one.
     head: str | None = None  # An unlisted noun may hold this one, as "Seepferd" does "horse".
+    qualifier: "Twin | None" = None  # What such a compound has before its head: "sea".
 
 
 @dataclass(frozen=True)

@@ -9,6 +9,7 @@ from crosslens_models.language.parsed_query import Thing, Twin
 from crosslens_models.text import Span
 
 _MAX_WORDS = 10  # A longer phrase is a description, and stays whole.
+_MAX_PIECES = 4  # Without spaces, a qualifier falls into so many pieces at most.
 _GLUE = frozenset(["a", "and", "of", "very", "count", ",", "-", "&", "/"])
 
 
@@ -32,12 +33,30 @@ def _is_no_shade(modifier: str) -> bool:
     return modifier not in ("light", "dark")
 
 
-def _head(language: Language, words: Sequence[str]) -> str | None:
-    """Return the twin of the longest listed noun at the phrase's head."""
-    head_first = language.config.head_first
-    parts = (words[:-cut] if head_first else words[cut:] for cut in range(1, len(words)))
-    head = next(filter(None, (language.noun(*part) for part in parts)), None)
-    return head or language.head_of_compound(words[-1])
+def _qualifier(language: Language, words: Sequence[str]) -> Twin | None:
+    """Return the twin of what precedes a compound's head, unless that is a whole clause."""
+    if len(words) > 1 and language.gloss(words[-1]) == "of":
+        words = words[:-1]
+    has_grammar = any(language.gloss(word) not in ("", "of") for word in words)
+    if has_grammar or len(words) > (1 if language.has_spaces else _MAX_PIECES):
+        return None
+    typed = "".join(words)
+    listed = language.noun(typed) or language.modifier(typed)
+    return Twin(listed or typed, is_listed=bool(listed))
+
+
+def _head(language: Language, words: Sequence[str]) -> tuple[str | None, Twin | None]:
+    """Return the twins of the longest listed noun at the phrase's head, and of its qualifier.
+
+    Only a compound that is written as one word has a qualifier.
+    """
+    for cut in range(1, len(words)):
+        if head := language.noun(*(words[:-cut] if language.config.head_first else words[cut:])):
+            return head, None if language.has_spaces else _qualifier(language, words[:cut])
+    if not (found := language.head_of_compound(words[-1])):
+        return None, None
+    start, head = found
+    return head, _qualifier(language, [*words[:-1], words[-1][:start]])
 
 
 def _readings(language: Language, phrase: str) -> Iterator[tuple[tuple[int, ...], Span, Twin]]:
@@ -59,7 +78,7 @@ def _readings(language: Language, phrase: str) -> Iterator[tuple[tuple[int, ...]
         elif as_modifier:
             yield (0, len(inner), place), span, Twin(as_modifier, modifiers)
         elif _modifiers(language, inner) is None:
-            twin = Twin(phrase[slice(*span)], modifiers, False, _head(language, inner))
+            twin = Twin(phrase[slice(*span)], modifiers, False, *_head(language, inner))
             yield (2, -len(inner), place), span, twin
 
 
