@@ -128,6 +128,12 @@ class SimulatedGpu(TorchFunctionMode):
             raise RuntimeError(f"{name} got tensors on both the GPU and the host.")
 
 
+def _with_own_cache(tower):
+    """The towers that are built for the simulated device go with it."""
+    on_gpu = cache(tower.__wrapped__)
+    return lambda source, runtime: (tower if runtime.gpu is None else on_gpu)(source, runtime)
+
+
 @contextmanager
 def simulated_gpu(free_bytes=8 * GIGABYTE):
     """Make `cuda` a device, in this thread and in those that start meanwhile."""
@@ -148,7 +154,6 @@ def simulated_gpu(free_bytes=8 * GIGABYTE):
             patch.setattr(torch.cuda, name, lambda *_, answer=answer: answer)
         patch.setattr(torch.backends.cudnn, "allow_tf32", True)
         patch.setattr(threading.Thread, "start", start_with_gpu)
-        # The towers that are built for this device go with it.
-        patch.setattr(siglip, "image_tower", cache(siglip.ImageTower))
-        patch.setattr(siglip, "text_tower", cache(siglip.TextTower))
+        patch.setattr(siglip, "image_tower", _with_own_cache(siglip.image_tower))
+        patch.setattr(siglip, "text_tower", _with_own_cache(siglip.text_tower))
         yield gpu
