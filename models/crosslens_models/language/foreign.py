@@ -106,6 +106,8 @@ class ForeignParser(nn.Module):
         is_list = parsed.is_list and not any(_is_long(language, thing) for thing in things)
         if len(things) > 1 and parsed.description:
             is_list &= not _may_hold_a_verb(words, tags, things)
+        if not is_list:
+            things = [_without_qualifier(thing) if thing.wanted else thing for thing in things]
         return replace(parsed, things=tuple(things), is_list=is_list, language=language.name)
 
     def _names(
@@ -259,6 +261,11 @@ def _attach_denied_attributes(
     if len(things) > 1 and things[0].span[0] in denied and things[1].wanted:
         things[0] = replace(things[0], phrase=f"{things[0].phrase} {things[1].phrase}")
     return things
+
+
+def _without_qualifier(thing: Thing) -> Thing:
+    """A sentence's description decides its relevance, so its compounds aren't worth more passes."""
+    return replace(thing, twin=thing.twin and replace(thing.twin, qualifier=None))
 
 
 def _is_long(language: Language, thing: Thing) -> bool:

@@ -13,7 +13,7 @@ from crosslens_models.language.parsed_query import AS_JSON, Twin
         ("ミキサートラック", "truck", Twin("blender")),
         ("ミートボール", "ball", Twin("ミート", is_listed=False)),
         ("健身球", "ball", Twin("fitness")),
-        ("un train blindé", "train", None),
+        ("un chien de traîneau", "dog", None),
     ],
 )
 def test_a_compound_has_a_head_and_a_qualifier(default_bundle, text, head, qualifier):
@@ -21,6 +21,12 @@ def test_a_compound_has_a_head_and_a_qualifier(default_bundle, text, head, quali
     (thing,) = parsed.things
     assert (thing.twin.head, thing.twin.qualifier) == (head, qualifier)
     assert AS_JSON.validate_json(AS_JSON.dump_json(parsed)) == parsed
+
+
+def test_a_sentence_translates_only_the_compound_that_it_denies(default_bundle):
+    parsed = default_bundle.text_encoder.parse("ein Mondauto fährt schnell ohne Zirkuselefant")
+    qualifiers = [(thing.wanted, bool(thing.twin.qualifier)) for thing in parsed.things]
+    assert not parsed.is_list and qualifiers == [(True, False), (False, True)]
 
 
 def rows(bundle, texts):

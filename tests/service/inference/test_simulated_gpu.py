@@ -39,15 +39,16 @@ def gpu():
         yield gpu
 
 
-class TestServer:
-    @pytest.fixture(scope="class")
-    def server(self, gpu, tmp_path_factory):
-        with serving(tmp_path_factory.mktemp("gpu") / "data", **ON_GPU) as http:
-            for name in ("cat", "coffee"):
-                ok(upload(http, photo(name), id=name))
-            search(http, "a quokka")
-            yield http
+@pytest.fixture(scope="class")
+def server(gpu, tmp_path_factory):
+    with serving(tmp_path_factory.mktemp("gpu") / "data", **ON_GPU) as http:
+        for name in ("cat", "coffee"):
+            ok(upload(http, photo(name), id=name))
+        search(http, "a quokka")
+        yield http
 
+
+class TestServer:
     @pytest.fixture(autouse=True)
     def forget_earlier_waits(self, server, gpu):
         gpu.take_waits(), gpu.take_threads()
