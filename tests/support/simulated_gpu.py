@@ -72,6 +72,8 @@ class SimulatedGpu(TorchFunctionMode):
         kwargs, name = dict(kwargs or {}), getattr(function, "__name__", "")
         if function == Tensor.device.__get__ and _is_on_gpu(args[0]):
             return GPU
+        if function == Tensor.is_cpu.__get__:
+            return not _is_on_gpu(args[0])
         if name in _ONLY_DESCRIBE:
             return function(*args, **kwargs)
         if name == "pin_memory":

@@ -28,7 +28,7 @@ def test_the_simulation_keeps_cudas_rules():
         with pytest.raises(TypeError, match="can't become an array"):
             (2 * ones).numpy()
         ones + torch.ones(2).pin_memory().to(ones.device, non_blocking=True)
-        assert not gpu.take_waits()
+        assert not gpu.take_waits() and not ones.is_cpu
         _ = ones.cpu(), ones[[0]], ones[ones > 0], bool(ones[0]), ones.new_tensor([1])
         assert gpu.take_waits().total() == 5
 
