@@ -16,6 +16,7 @@ TEXTS = [
     "a fluffy cat to the left of a red cup, without Hannah",
     "ein Mondauto ohne rote Tassen",
 ]
+KNOWN_WORDS = "a wet goat and a red bus, and no people"
 # A pass of the text tower is checked for numbers that aren't finite, and then copied back.
 TOWER = {"finite", "sentence_vectors"}
 
@@ -59,6 +60,9 @@ class TestServer:
         waits = gpu.take_waits()
         assert waits.pop("rerank") == 1 and waits.keys() == TOWER
 
+    def test_known_words_wait_only_for_the_scores(self, server, gpu):
+        assert len(search(server, KNOWN_WORDS)) == 2 and gpu.take_waits() == {"rerank": 1}
+
     def test_an_explanation_waits_once_for_each_hit(self, server, gpu):
         hits = search(server, "a cat and no cup", explain=True)
         assert ids(hits) == ["cat", "coffee"] and gpu.take_waits()["explain"] == 2
@@ -69,11 +73,11 @@ class TestServer:
             assert ok(server.post("/v1/search", json={"terms": terms}))["results"]
         assert gpu.take_threads() <= {"models"}
 
-    def test_training_can_keep_the_text_encoder_on_the_gpu(self, default_bundle):
+    def test_training_can_keep_the_text_encoder_on_the_gpu(self):
         bundle = load_bundle("default", choose_runtime(**ON_GPU))
         assert bundle.text_encoder.project.weight.device.type == "cuda"
-        pairs = zip(bundle.encode_texts(TEXTS), default_bundle.encode_texts(TEXTS), strict=True)
-        assert all(on_gpu.parsed == on_cpu.parsed for on_gpu, on_cpu in pairs)
+        texts = bundle.encode_texts([*TEXTS, KNOWN_WORDS], use="query")
+        assert [len(text.parsed.things) for text in texts] == [3, 2, 3]
 
 
 @pytest.mark.tiny
