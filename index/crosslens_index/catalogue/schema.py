@@ -4,7 +4,7 @@ from typing import Any, Literal
 
 import sqlalchemy as sa
 
-VERSION = "0009"  # This is the revision of the last migration.
+VERSION = "0010"  # This is the revision of the last migration.
 
 Kind = Literal["images", "texts"]
 KINDS: tuple[Kind, Kind] = ("images", "texts")
@@ -229,12 +229,11 @@ fields = sa.Table(
     sa.Column("number", sa.Double),
     sa.Column("folded", sa.Text),  # The whole string is case-folded here, unless `lower` will do.
     sa.Index("ix_fields_item", "item_pk", "kind"),
-    sa.Index("ix_fields_text", "name", "kind", "text"),
+    # One field's rows lie all over the table, so these two hold what filters and facets read.
+    sa.Index("ix_fields_by_text", "name", "kind", "text", "item_pk", "type", "number"),
     sa.Index(
-        "ix_fields_number",
-        "name",
-        "kind",
-        "number",
+        "ix_fields_by_number",
+        *("name", "kind", "number", "item_pk", "type"),
         sqlite_where=sa.text("number IS NOT NULL"),
         postgresql_where=sa.text("number IS NOT NULL"),
     ),
