@@ -1,13 +1,16 @@
 """Keep one field of every item in arrays, since a database counts a million rows slowly."""
 
 import threading
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 import numpy as np
 import sqlalchemy as sa
 from cachetools import LRUCache
+from more_itertools import chunked
 
+from crosslens_index.catalogue.field_usage import field_types
 from crosslens_index.catalogue.fields import field_named, shortened
 from crosslens_index.catalogue.filters import owner_of, row_of
 from crosslens_index.catalogue.records import State
@@ -16,7 +19,41 @@ from crosslens_index.catalogue.transactions import IN_LIST, VALUES_AT_ONCE, Read
 from crosslens_index.catalogue.values import Value
 
 _MAX_ROWS, _MAX_CHANGES = 20_000_000, 50_000
+_TYPES = "string", "number", "literal", "container"
+_STORED_TYPES = {"boolean": "literal", "null": "literal"}
 _ROWS_PER_VALUE = 20  # A distinct value takes about as much memory as this many rows.
+
+
+class Values:
+    """A column's distinct values, by their codes. It only ever grows.
+
+    They are kept as strings, since a million tuples take seconds to make and to collect.
+    """
+
+    def __init__(self) -> None:
+        self._keys, self._codes = list[str](), dict[str, int]()
+        self.numbers: list[float | None] = []
+
+    def __len__(self) -> int:
+        return len(self._keys)
+
+    def __getitem__(self, code: int) -> Value:
+        of_type, _, text = self._keys[code].partition(":")
+        return Value(of_type, text, self.numbers[code])
+
+    def code_of(self, value: Value) -> int:
+        return self._codes.get(f"{value.type}:{value.text}", -1)
+
+    def add(self, of_type: str, texts: Iterable[str], numbers: Iterable[float | None]) -> list[int]:
+        """Return the values' codes."""
+        codes = []
+        for text, number in zip(texts, numbers, strict=True):
+            code = self._codes.setdefault(key := f"{of_type}:{text}", new := len(self._keys))
+            if code == new:
+                self.numbers.append(number)
+                self._keys.append(key)
+            codes.append(code)
+        return codes
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,19 +61,18 @@ class Column:
     """A dictionary-encoded field, with a row for each value of each item.
 
     A list has a row, and so has each of its elements. A code is an index into `values` and
-    `numbers`. Newer versions of a column share `values` and `known`, and only add to them.
+    `numbers`. Newer versions of a column share its `values`.
     """
 
     sequence: int = -1
     items: np.ndarray = field(default_factory=lambda: np.empty(0, np.int64))
     codes: np.ndarray = field(default_factory=lambda: np.empty(0, np.int64))
-    values: list[Value] = field(default_factory=list)
-    known: dict[Value, int] = field(default_factory=dict)
+    values: Values = field(default_factory=Values)
     numbers: np.ndarray = field(default_factory=lambda: np.empty(0))  # Other types are NaN.
     has_lists: bool = False
 
     def code_of(self, value: Value) -> int:
-        return self.known.get(value, -1)
+        return self.values.code_of(value)
 
 
 class ColumnName(NamedTuple):
@@ -45,18 +81,48 @@ class ColumnName(NamedTuple):
     length: int | None = None  # Strings are cut to it, so that dates have few values.
 
 
-def _rows(name: ColumnName, for_each: bool) -> sa.Select[int, str, str, float]:
+def _select_values(name: ColumnName, of_type: str, for_each: bool) -> sa.Select[str, float, str]:
+    """Select each value of a type, with the list of their items' keys.
+
+    Within one type, the index has the rows in the order of their values, which spares a sort.
+    """
     spec, table = field_named(name.field, name.kind), ITEMS[name.kind]
     row, (owner_kind, owner) = row_of(name.kind, spec), owner_of(name.kind, spec)
-    text = sa.func.substr(row.text, 1, name.length) if name.length else row.text
+    text = row.text
+    if name.length and of_type == "string":
+        text = sa.func.substr(text, sa.literal_column("1"), sa.literal_column(str(name.length)))
     pk = table.c.pk if owner_kind != name.kind or not spec.has_rows else fields.c.item_pk
-    query = sa.select(pk, row.type, sa.func.coalesce(text, ""), row.number)
+    keys = sa.func.aggregate_strings(sa.cast(pk, sa.Text), ",")
+    query = sa.select(sa.func.coalesce(text, ""), sa.func.min(row.number), keys)
+    query = query.where(row.type == of_type).group_by(text)
     if owner_kind != name.kind:
-        query = query.join_from(table, fields, fields.c.item_pk == owner)
+        query = query.select_from(table.join(fields, fields.c.item_pk == owner))
     if spec.has_rows:
         names = fields.c.name + "" if for_each else fields.c.name
         query = query.where(fields.c.kind == owner_kind, names == shortened(spec.stored_as))
     return query.where(pk.in_(IN_LIST)) if for_each else query
+
+
+def _read_rows(
+    reader: Reader, name: ColumnName, pks: list[int] | None, values: Values
+) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+    """Yield the rows of these items, or of all, in batches of their items and their codes."""
+    types: Sequence[str] = _TYPES
+    if pks is None:  # Each type takes a pass over the field's whole index.
+        used = field_types(reader, name.kind, name.field)
+        types = list(dict.fromkeys(_STORED_TYPES.get(each, each) for each in used))
+    for of_type in types:
+        query = _select_values(name, of_type, for_each=pks is not None)
+        batches = (
+            reader.run(query.execution_options(yield_per=VALUES_AT_ONCE)).partitions()
+            if pks is None
+            else chunked(reader.rows_in(query, pks), VALUES_AT_ONCE)
+        )
+        for rows in batches:
+            cut_texts, numbers, keys = zip(*rows, strict=True)
+            counts = [of_value.count(",") + 1 for of_value in keys]
+            codes = np.repeat(values.add(of_type, cut_texts, numbers), counts)
+            yield np.fromstring(",".join(keys), np.int64, sep=","), codes
 
 
 def _changed_items(reader: Reader, name: ColumnName, after: int) -> list[int]:
@@ -71,34 +137,24 @@ def _changed_items(reader: Reader, name: ColumnName, after: int) -> list[int]:
     return list(pks)
 
 
-def _number(value: Value) -> float:
-    return np.nan if value.number is None else value.number
-
-
 def _updated(reader: Reader, name: ColumnName, old: Column | None) -> Column:
     changed = _changed_items(reader, name, old.sequence) if old else []
     if old and not changed:
         return replace(old, sequence=reader.state.sequence)
-    if old and len(changed) < _MAX_CHANGES:
-        rows, kept = reader.rows_in(_rows(name, True), changed), ~np.isin(old.items, changed)
-    else:
-        old, kept = Column(), np.empty(0, bool)
-        rows = iter(reader.run(_rows(name, False).execution_options(yield_per=VALUES_AT_ONCE)))
-    items, codes, known = [], [], old.known
-    for row in rows:
-        if (code := known.get(row[1:])) is None:  # type: ignore[call-overload]
-            old.values.append(Value(*row[1:]))
-            code = known[old.values[-1]] = len(old.values) - 1
-        items.append(row[0])
-        codes.append(code)
+    is_update = 0 < len(changed) < _MAX_CHANGES
+    old = old if old and is_update else Column()
+    kept, values = ~np.isin(old.items, changed), old.values
+    none = old.items[:0], old.codes[:0]
+    rows = _read_rows(reader, name, changed if is_update else None, values)
+    items, codes = map(np.concatenate, zip(none, *rows, strict=True))
+    has_repeats = not np.diff(np.sort(items)).all()
     return Column(
         reader.state.sequence,
-        np.concatenate([old.items[kept], np.array(items, np.int64)]),
-        np.concatenate([old.codes[kept], np.array(codes, np.int64)]),
-        old.values,
-        known,
-        np.append(old.numbers, [_number(value) for value in old.values[len(old.numbers) :]]),
-        old.has_lists or Value("container", "") in known or len(set(items)) < len(items),
+        np.concatenate([old.items[kept], items]),
+        np.concatenate([old.codes[kept], codes]),
+        values,
+        np.append(old.numbers, np.array(values.numbers[len(old.numbers) :], float)),
+        old.has_lists or values.code_of(Value("container", "")) >= 0 or has_repeats,
     )
 
 

@@ -30,31 +30,12 @@ def _first_row(order: sa.ColumnElement[object], *where: Condition) -> sa.Select[
 
 _FIRST_ROW: dict[ValueType | None, sa.Select[int]] = {
     None: _first_row(_text),
+    "string": _first_row(_text, _type == "string"),
     "number": _first_row(_number, _number.is_not(None)),
     "boolean": _first_row(_text, _text.in_(["true", "false"]), _type == "literal"),
     "null": _first_row(_text, _text == "null", _type == "literal"),
     "container": _first_row(_text, _text.is_(None)),
 }
-# The index has each value's text but not its type, and a string may read like a number or like a
-# literal. Any text in the gaps between those is a string's.
-_GAPS = [
-    _text < "-",
-    (_text >= ":") & (_text < "false"),
-    (_text > "false") & (_text < "null"),
-    (_text > "null") & (_text < "true"),
-    _text > "true",
-]
-_IN_A_GAP = sa.select(
-    sa.or_(*(_first_row(_text, gap).scalar_subquery().is_not(None) for gap in _GAPS))
-)
-_ROWS = sa.select(sa.func.count()).where(*_IS_OF_FIELD)
-_IS_LIKE_A_NUMBER = (_text >= "-") & (_text < ":")
-_FIRST_LIKE_A_NUMBER = _first_row(_text, _IS_LIKE_A_NUMBER)
-_MORE_THAN_THE_NUMBERS = sa.select(
-    _ROWS.where(_IS_LIKE_A_NUMBER).scalar_subquery()
-    > _ROWS.where(_number.is_not(None)).scalar_subquery()
-)
-_LIKE_LITERALS = sa.select(_type).where(*_IS_OF_FIELD, _text.in_(["false", "null", "true"]))
 _NEXT_NAME = sa.select(sa.func.min(fields.c.name)).where(fields.c.name > sa.bindparam("after"))
 _ITEM_COUNT = sa.func.count(fields.c.item_pk.distinct())
 _ITEMS_WITH_FIELD = sa.select(_ITEM_COUNT).where(*_IS_OF_FIELD)
@@ -92,23 +73,8 @@ def field_types(reader: Reader, kind: Kind, name: str) -> list[ValueType]:
     return [of_type for of_type in VALUE_TYPES if has_field(reader, kind, name, of_type)]
 
 
-def _has_rows(
-    reader: Reader, kind: Kind, name: str, of_type: ValueType | None, most_read: int | None = None
-) -> bool:
-    """Only reading a row tells "true" from true, so `most_read` can limit how many are read."""
-    field = {"name": name, "kind": kind}
-    if of_type != "string":
-        return reader.run(_FIRST_ROW[of_type], field).first() is not None
-    if reader.run(_IN_A_GAP, field).scalar():
-        return True
-    # Texts of digits, such as dates, are common, and need no counting if there is no number.
-    if not _has_rows(reader, kind, name, "number"):
-        if reader.run(_FIRST_LIKE_A_NUMBER, field).first():
-            return True
-    elif reader.run(_MORE_THAN_THE_NUMBERS, field).scalar():
-        return True
-    rows = _LIKE_LITERALS.limit(most_read).subquery()
-    return bool(reader.run(sa.select(sa.exists().where(rows.c.type == "string")), field).scalar())
+def _has_rows(reader: Reader, kind: Kind, name: str, of_type: ValueType | None) -> bool:
+    return reader.run(_FIRST_ROW[of_type], {"name": name, "kind": kind}).first() is not None
 
 
 def stored_names(reader: Reader, after: str, limit: int) -> list[str]:
@@ -138,8 +104,7 @@ def usage(reader: Reader, kind: Kind, names: Sequence[str]) -> list[FieldUsage]:
             count = round(count * total / len(sample))
         elif len(sample) < total:
             count = reader.run(_ITEMS_WITH_FIELD, {"name": name, "kind": kind}).scalar_one()
-        most_read = SAMPLE_SIZE if is_estimate else None
-        types = [each for each in VALUE_TYPES if _has_rows(reader, kind, name, each, most_read)]
+        types = [each for each in VALUE_TYPES if _has_rows(reader, kind, name, each)]
         found.append(FieldUsage(name, types, count, is_estimate))
     return found
 

@@ -26,6 +26,9 @@ _OF_FIELD = sa.select(fields.c.item_pk, fields.c.type, fields.c.text, fields.c.n
     fields.c.kind == sa.bindparam("kind"),
     fields.c.text.is_not(None),
 )
+_WITH_TEXT = (
+    _OF_FIELD.where(fields.c.text == sa.bindparam("text")).order_by(fields.c.item_pk).limit(1)
+)
 # One row is mostly enough, so it comes first.
 _SAMPLES = [
     _OF_FIELD.order_by(order).limit(count)
@@ -101,6 +104,12 @@ def sample_values(reader: Reader, kind: Kind, name: str) -> Iterator[tuple[int, 
     of_field = {"name": shortened(field.stored_as), "kind": owner_of(kind, field)[0]}
     for query in _SAMPLES:
         yield from ((pk, Value(*value)) for pk, *value in reader.run(query, of_field).all())
+
+
+def is_held(reader: Reader, kind: Kind, name: str, text: str) -> bool:
+    """Return whether any item has this text in a field of its own. It takes one lookup."""
+    value = {"name": shortened(name), "kind": kind, "text": shortened(text)}
+    return reader.run(_WITH_TEXT, value).first() is not None
 
 
 def without_captions_of(where: Filter | None, sha256: str) -> Filter:

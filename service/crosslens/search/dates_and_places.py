@@ -2,17 +2,15 @@
 
 from collections.abc import Sequence
 from datetime import date
-from functools import cached_property
-
-import numpy as np
 
 from crosslens.collection.collection import Collection
 from crosslens.search.date_and_place_tiers import has_label, has_photo_from
 from crosslens.search.explain import part_of
 from crosslens.search.schemas import Part, SearchOptions
 from crosslens_errors import InputError
-from crosslens_index.catalogue.columns import ColumnName
+from crosslens_index.catalogue import Reader
 from crosslens_index.catalogue.keywords.lookup import is_whole_value
+from crosslens_index.catalogue.values import is_held
 from crosslens_models.dates_and_places import gazetteer
 from crosslens_models.dates_and_places.gazetteer import Place
 from crosslens_models.dates_and_places.mentions import Mention, Mentions, find_mentions
@@ -26,18 +24,27 @@ class _Holdings:
 
     def __init__(self, collection: Collection, options: SearchOptions) -> None:
         self._collection, self._options = collection, options
+        self._held: dict[tuple[str, str], bool] = {}
 
     def visited(self, places: Sequence[Place]) -> list[Place]:
-        cities, regions, countries = self._stored_names
+        if not places:
+            return []
+        with self._collection.read() as reader:
+            return [place for place in places if self._is_visited(reader, place)]
 
-        def is_visited(place: Place) -> bool:
-            if place.level == "continent":
-                return not countries.isdisjoint(gazetteer.countries_in(place))
-            is_in_region = place.region is None or place.region in regions
-            is_in_area = is_in_region and place.country in countries
-            return is_in_area and (place.level != "city" or place.name in cities)
+    def _is_visited(self, reader: Reader, place: Place) -> bool:
+        def has(level: str, name: str | None) -> bool:
+            if (key := (level, name or "")) not in self._held:
+                self._held[key] = bool(name and is_held(reader, "images", f"place.{level}", name))
+            return self._held[key]
 
-        return list(filter(is_visited, places))
+        if place.level == "continent":
+            return any(has("country", name) for name in gazetteer.countries_in(place))
+        return (
+            has("country", place.country)
+            and (place.region is None or has("region", place.region))
+            and (place.level != "city" or has("city", place.name))
+        )
 
     def has_label(self, places: Sequence[Place]) -> bool:
         with self._collection.read() as reader:
@@ -46,16 +53,6 @@ class _Holdings:
     def has_photo_from(self, period: Period) -> bool:
         with self._collection.read() as reader:
             return has_photo_from(reader, period)
-
-    @cached_property
-    def _stored_names(self) -> list[set[str]]:
-        with self._collection.read() as reader:
-            names = (ColumnName("images", f"place.{level}") for level in gazetteer.LEVELS[:3])
-            columns = [self._collection.columns.current(reader, name) for name in names]
-        return [
-            {column.values[code].text for code in np.bincount(column.codes).nonzero()[0]}
-            for column in columns
-        ]
 
 
 def read_dates_and_places(text: str, collection: Collection, options: SearchOptions) -> Mentions:

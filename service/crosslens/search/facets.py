@@ -165,10 +165,8 @@ def is_month(value: Value) -> bool:
 
 
 def _by_date(column: Column, counter: _Counter, length: int) -> list[Bucket]:
-    dates = [
-        value.text[:length] if is_month(value) else None
-        for value in column.values[: len(column.numbers)]
-    ]
+    values = (column.values[code] for code in range(len(column.numbers)))
+    dates = [value.text[:length] if is_month(value) else None for value in values]
     numbers = {date: number for number, date in enumerate(sorted(set(filter(None, dates))))}
     buckets = np.array([numbers[date] if date else _NO_BUCKET for date in dates], np.int64)
     counts = counter(column, buckets, len(numbers))
