@@ -45,9 +45,9 @@ def collate(
     records: Sequence[ArrayRecord], device: torch.device, also: Sequence[str] = ()
 ) -> Batch:
     """Stack arrays of one name, padded with zeros to one shape. Floats become float32."""
-    items, batch = [record.arrays() for record in records], {}
-    for name in items[0].keys() - (_NOT_SCORED - set(also)):
-        arrays = [item[name] for item in items]
+    batch = {}
+    for name in records[0].arrays().keys() - (_NOT_SCORED - set(also)):
+        arrays = [getattr(record, name) for record in records]
         shapes = {array.shape for array in arrays}
         if len(shapes) == 1:
             stacked = np.array(arrays)

@@ -18,8 +18,8 @@ from crosslens_models.matchers.things.scorer import (
     THING_SCALE,
     Evidence,
     ThingScorer,
+    attend,
     box_features,
-    region_cosines,
 )
 from crosslens_models.matchers.things.vocabulary import Vocabulary
 from crosslens_models.tensors import Batch
@@ -50,8 +50,8 @@ def _evidence(
     parts = []
     for some in sliced(splits, _ROWS_AT_ONCE):
         rows = _rows(vocabulary, some)
-        nouns = region_cosines(images, rows["words"][:, 1:2])[..., 0, :]
-        parts.append(scorer.evidence(images, rows, nouns))
+        nouns, attended = attend(images["regions"], rows["words"][:, 1:2])
+        parts.append(scorer.evidence(images, rows, nouns[..., 0, :], attended))
     return Evidence(*(torch.cat(tensors, 1) for tensors in zip(*parts, strict=True)))
 
 

@@ -27,6 +27,7 @@ _UNTAUGHT_TRUST = 0.3  # The box refiner knows whole objects, and would take a p
 _SENTENCE_WORDS, _SCENERY_LEEWAY = 6, 1.5
 # A binding's sign shows swapped attributes. Its size is mostly noise, and would cost recall.
 _MAX_BINDING = 0.008
+_IMAGES_IN_CACHE = 40  # So many images' regions stay in the CPU's cache as floats.
 
 
 class ThingScorerConfig(Config, frozen=True):
@@ -68,11 +69,25 @@ def box_features(boxes: Tensor, scores: Tensor) -> Tensor:
     return torch.stack([scores, scores.sqrt(), size, size**2, (scores == 0).float()], -1)
 
 
-def region_cosines(images: Batch, vectors: Tensor) -> Tensor:
+def region_cosines(regions: Tensor, vectors: Tensor) -> Tensor:
     """Vectors (..., rows, n, width) -> their cosines (..., rows, n, regions)."""
-    regions, flat = images["regions"].float(), vectors.flatten(-3, -2) / INT8_SCALE
-    products = torch.einsum("...kd,...nd->...kn", regions, flat)
+    flat = vectors.flatten(-3, -2) / INT8_SCALE
+    products = torch.einsum("...kd,...nd->...kn", regions.float(), flat)
     return products.mT.unflatten(-2, vectors.shape[-3:-1])
+
+
+def attend(regions: Tensor, vectors: Tensor) -> tuple[Tensor, Tensor]:
+    """Return `region_cosines`, and the regions (..., rows, width) under each noun's attention.
+
+    The last of a row's vectors is its noun's.
+    """
+    is_for_every_image = vectors.dim() > regions.dim() and len(vectors) == 1
+    if is_for_every_image and regions.is_cpu and len(regions) > _IMAGES_IN_CACHE:
+        blocks = [attend(block, vectors) for block in regions.split(_IMAGES_IN_CACHE)]
+        cosines, attended = map(torch.cat, zip(*blocks, strict=True))
+        return cosines, attended
+    cosines = region_cosines(regions := regions.float(), vectors)
+    return cosines, (SOFT * cosines[..., -1, :]).softmax(-1) @ regions
 
 
 class RegionMatch(NamedTuple):
@@ -116,35 +131,37 @@ class ThingScorer(Scorer):
         arrays = logic.logic_arrays([text.parsed for text in texts])
         is_english = [bool(text.parsed and text.parsed.is_english) for text in texts]
         arrays["english_words"] = np.array([len(text.spans) for text in texts]) * is_english
+        batch = collate(texts, self.device)
+        if not any(text.attributes is None or text.attributes.any() for text in texts):
+            batch["attributes"] = batch["attributes"][..., :0]  # Then none is scored.
         tensors = {name: to_device(torch.from_numpy(a), self.device) for name, a in arrays.items()}
-        return collate(texts, self.device) | tensors
+        return batch | tensors
 
     def _priors(self, images: Batch, weights: Priors) -> Tensor:
         features = box_features(images["boxes"], images["scores"])
-        return (features @ features.new_tensor(weights))[..., None, :]
+        return (features @ to_device(torch.tensor(weights).float(), features.device))[..., None, :]
 
-    def evidence(self, images: Batch, texts: Batch, nouns: Tensor) -> Evidence:
-        """`nouns` (..., rows, regions) are their cosines. Rivals meet them where they fit best."""
-        attended = (SOFT * nouns).softmax(-1) @ images["regions"].float()
+    def evidence(self, images: Batch, texts: Batch, nouns: Tensor, attended: Tensor) -> Evidence:
+        """The last two come from `attend`. Rivals meet the nouns where those fit best."""
         attended, fits = attended * (THING_SCALE / INT8_SCALE), THING_SCALE * nouns
         priors = texts["biases"][..., 3:] * self._priors(images, self.config.presence_priors)
+        roles, of_no_kind = texts["attributes"], (attended[..., :0],) * 2
         return Evidence(
             (fits + priors).logsumexp(-1),
             fits[..., 0],
             self.rival_table(attended, texts["rivals"]),
             (attended * texts["words"][..., 2, :]).sum(-1),
-            *self.attribute_table.margins(attended, texts["attributes"]),
+            *(self.attribute_table.margins(attended, roles) if roles.shape[-1] else of_no_kind),
         )
 
     def match_regions(self, images: Batch, texts: Batch) -> RegionMatch:
         config = self.config
         if not config.rival_words:
             return self._match_without_rivals(images, texts)
-        cosines, nouns = region_cosines(images, texts["words"][..., :2, :]).unbind(-2)
-        seen, (bias, _, has_adjectives, _) = (
-            self.evidence(images, texts, nouns),
-            texts["biases"].unbind(-1),
-        )
+        both, attended = attend(images["regions"], texts["words"][..., :2, :])
+        cosines, nouns = both.unbind(-2)
+        seen = self.evidence(images, texts, nouns, attended)
+        bias, _, has_adjectives, _ = texts["biases"].unbind(-1)
         log_nouns = F.logsigmoid(
             config.best_region * seen.best_region
             + config.whole_image * seen.whole_image
@@ -160,7 +177,7 @@ class ThingScorer(Scorer):
     def _match_without_rivals(self, images: Batch, texts: Batch) -> RegionMatch:
         """A stored bundle with no vocabulary has one logit for a noun and its attributes."""
         config = self.config
-        cosines, heads, contexts = region_cosines(images, texts["words"]).unbind(-2)
+        cosines, heads, contexts = region_cosines(images["regions"], texts["words"]).unbind(-2)
         attention, attributes = (SOFT * heads).softmax(-1), cosines - heads
         bias, has_attributes = texts["biases"].unbind(-1)
         best = (THING_SCALE * cosines + self._priors(images, config.presence_priors)).logsumexp(-1)
