@@ -3,7 +3,6 @@
 import logging
 import zlib
 from collections.abc import Iterable, Iterator
-from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -60,11 +59,15 @@ def _unpack_checked(data: bytes | None, checksum: int | None) -> Arrays:
     """Return the stored arrays, or none if they are damaged or their vector isn't finite."""
     if data is None:
         return {}
-    with suppress(SafetensorError, ValueError, TypeError, OverflowError):
+    try:
         if checksum is None or checksum == zlib.crc32(data):
             arrays = unpack(data)
-            if "vector" not in arrays or np.isfinite(arrays["vector"]).all():
+            # A search runs this for hundreds of rows, and counting is faster than `all`.
+            vector = arrays.get("vector")
+            if vector is None or np.count_nonzero(np.isfinite(vector)) == vector.size:
                 return arrays
+    except (SafetensorError, ValueError, TypeError, OverflowError):
+        pass
     log.warning("A stored vector is damaged, and is left out. `crosslens check` mends it.")
     return {}
 
@@ -74,11 +77,13 @@ def read(
 ) -> dict[str, Representation]:
     """Return the representations by hash, without those that are damaged."""
     intact = {}
-    for row in reader.rows_in(_READ, list(set(hashes)), fingerprint=fingerprint):
-        indexed, parts = _unpack_checked(*row[2:4]), _unpack_checked(*row[4:])
-        if "vector" in indexed and (parts or row.parts == _NO_PARTS):
-            vector, region_vectors = indexed["vector"], indexed.get(REGION_VECTORS_KEY)
-            intact[row.sha256] = Representation(vector, parts, row.precision, region_vectors)
+    rows = reader.rows_in(_READ, list(set(hashes)), fingerprint=fingerprint)
+    for sha256, precision, vector, vector_checksum, packed, parts_checksum in rows:
+        indexed = _unpack_checked(vector, vector_checksum)
+        parts = _unpack_checked(packed, parts_checksum)
+        if "vector" in indexed and (parts or packed == _NO_PARTS):
+            region_vectors = indexed.get(REGION_VECTORS_KEY)
+            intact[sha256] = Representation(indexed["vector"], parts, precision, region_vectors)
     return intact
 
 

@@ -22,6 +22,10 @@ _OWNERS = {
     .where(view.c.pk.in_(IN_LIST))
     for kind, view in VIEWS.items()
 }
+_WHOLE_VIEWS = {
+    kind: sa.select(table.c.sha256, table.c.pk, table.c.id).where(table.c.pk.in_(IN_LIST))
+    for kind, table in ITEMS.items()
+}
 
 
 def from_row(row: Mapping[Any, Any]) -> View:
@@ -38,7 +42,8 @@ def of_item(reader: Reader, item: Item) -> dict[int, View]:
 
 def resolve(reader: Reader, kind: Kind, keys: Sequence[int]) -> dict[int, ViewOfItem]:
     """Map a prefilter's keys back to items, leaving out those that have just been deleted."""
-    return {row[0]: ViewOfItem(*row[1:]) for row in reader.rows_in(_OWNERS[kind], keys)}
+    rows = reader.rows_in(_OWNERS[kind], keys)
+    return {key: ViewOfItem(sha256, pk, item_id) for key, sha256, pk, item_id in rows}
 
 
 def stored_among(reader: Reader, hashes: Sequence[str]) -> set[str]:
@@ -50,9 +55,7 @@ def stored_among(reader: Reader, hashes: Sequence[str]) -> set[str]:
 
 def whole_views(reader: Reader, kind: Kind, item_pks: Sequence[int]) -> list[ViewOfItem]:
     """Return each item's whole view, in the order of `item_pks`."""
-    table = ITEMS[kind]
-    query = sa.select(table.c.sha256, table.c.pk, table.c.id).where(table.c.pk.in_(IN_LIST))
-    by_pk = {row.pk: ViewOfItem(*row) for row in reader.rows_in(query, item_pks)}
+    by_pk = {row.pk: ViewOfItem(*row) for row in reader.rows_in(_WHOLE_VIEWS[kind], item_pks)}
     return [by_pk[pk] for pk in item_pks]
 
 

@@ -66,10 +66,10 @@ class CompressedIndex:
 
     def _find(self, pks: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Return the positions of the distinct live keys in `_keys`, and their first in `pks`."""
-        positions = np.searchsorted(self._keys, pks).clip(max=len(self._keys) - 1)
-        present = np.flatnonzero((self._keys[positions] == pks) & self._alive[positions])
-        positions, first = np.unique(positions[present], return_index=True)
-        return positions, present[first]
+        keys, first = np.unique(pks, return_index=True)  # Sorted keys are found faster.
+        positions = np.searchsorted(self._keys, keys).clip(max=len(self._keys) - 1)
+        is_live = (self._keys[positions] == keys) & self._alive[positions]
+        return positions[is_live], first[is_live]
 
     def remove(self, pks: np.ndarray) -> None:
         self._alive[self._find(pks)[0]] = False

@@ -1,5 +1,7 @@
 """Apply a filter to a prefilter's candidates before they are cut to the best few."""
 
+import math
+
 import numpy as np
 
 from crosslens_index.catalogue.filters import Filter, matching_views, passing_views
@@ -7,23 +9,32 @@ from crosslens_index.catalogue.transactions import Reader
 from crosslens_index.prefilters.protocol import Neighbours, Prefilter, top_k
 
 # Listing a broad filter's matches takes time in proportion to the collection. So the nearest items
-# are tested first, oversampled by these factors, and only a narrow filter's matches are listed.
-_OVERSAMPLING = (2, 16)
+# are tested first, oversampled within these factors, and only a narrow filter's matches are listed.
+_LEAST_OVERSAMPLING, _MOST_OVERSAMPLING = 2, 16
+_MARGIN = 1.5  # The next try goes this much deeper than the share that has passed would need.
 
 
 class FilteredSearch:
     def __init__(self, reader: Reader, where: Filter, allowed: np.ndarray | None = None) -> None:
         """Pass the keys of the matching views as `allowed`, if they are already known."""
         self._reader, self._where, self._allowed = reader, where, allowed
+        self._tested, self._passed = set[int](), set[int]()
 
     def search(self, prefilter: Prefilter, vector: np.ndarray, count: int) -> Neighbours:
-        for factor in _OVERSAMPLING if self._allowed is None else ():
-            pks, scores = prefilter.search(vector, factor * count)
-            passes = np.isin(pks, passing_views(self._reader, self._where, pks.tolist()))
-            if passes.sum() >= count:
+        depth, deepest = _LEAST_OVERSAMPLING * count, _MOST_OVERSAMPLING * count
+        while self._allowed is None:
+            pks, scores = prefilter.search(vector, depth)
+            passes = self._passes(pks.tolist())
+            if (passed := int(passes.sum())) >= count:
                 return top_k(pks[passes], scores[passes], count)
-            if passes.sum() * _OVERSAMPLING[-1] < count * factor / 2:
-                break  # So few pass that the largest factor wouldn't do either.
-        if self._allowed is None:
-            self._allowed = matching_views(self._reader, self._where)
+            needed = depth * count / passed if passed else math.inf
+            if depth == deepest or len(pks) < depth or needed > 2 * deepest:
+                self._allowed = matching_views(self._reader, self._where)
+            depth = math.ceil(min(deepest, _MARGIN * needed))
         return prefilter.search(vector, count, self._allowed)
+
+    def _passes(self, keys: list[int]) -> np.ndarray:
+        untested = [key for key in keys if key not in self._tested]
+        self._passed.update(passing_views(self._reader, self._where, untested))
+        self._tested.update(untested)
+        return np.array([key in self._passed for key in keys], bool)

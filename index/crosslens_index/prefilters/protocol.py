@@ -12,6 +12,7 @@ Neighbours = tuple[np.ndarray, np.ndarray]  # These are keys and their scores, b
 Changes = Sequence[tuple[int, np.ndarray | None]]  # A deleted key has None for its vector.
 NO_NEIGHBOURS: Neighbours = np.empty(0, np.int64), np.empty(0)
 _ROWS_AT_ONCE = 4096
+_SCORED_AT_ONCE = 2**16  # So many numbers fit in a core's cache in float64.
 
 
 class Prefilter(Protocol):
@@ -34,15 +35,16 @@ def top_k(pks: np.ndarray, scores: np.ndarray, count: int) -> Neighbours:
     """
     if not len(pks):
         return NO_NEIGHBOURS
-    order = np.argsort(-scores, kind="stable")
-    order = order[scores[order] >= scores[order[min(count, len(order)) - 1]]]
+    last = min(count, len(pks)) - 1
+    best = np.flatnonzero(-scores <= np.partition(-scores, last)[last])
+    order = best[np.argsort(-scores[best], kind="stable")]
     return pks[order], scores[order]
 
 
 def exact_scores(vectors: np.ndarray, rows: np.ndarray, query: np.ndarray) -> np.ndarray:
     """Return inner products in float64, so that none depends on its row, index or device."""
-    query = query.astype(np.float64)
-    blocks = (vectors[chunk].astype(np.float64) for chunk in in_chunks(rows))
+    query, at_once = query.astype(np.float64), max(1, _SCORED_AT_ONCE // len(query))
+    blocks = (vectors[chunk].astype(np.float64) for chunk in sliced(rows, at_once))
     return np.concatenate([np.empty(0), *(np.einsum("nd,d->n", block, query) for block in blocks)])
 
 

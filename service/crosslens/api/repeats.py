@@ -15,6 +15,8 @@ from starlette.datastructures import ImmutableMultiDict
 from crosslens.validation import without_repeats
 from crosslens_errors import InputError
 
+_CHECKED_IN_PLACE_BYTES = 10_000  # To hand a smaller body to a thread takes longer than its check.
+
 
 async def refuse_repeats(request: Request) -> None:
     """Every route depends on this. A field that is declared as a list may be repeated."""
@@ -27,7 +29,10 @@ async def refuse_repeats(request: Request) -> None:
     if route.body_field and isinstance(route.body_field.field_info, params.Form):
         _check(await request.form(), route.dependant.body_params, "field")
     elif route.body_field:
-        await run_in_threadpool(_check_json, await request.body())
+        if len(body := await request.body()) <= _CHECKED_IN_PLACE_BYTES:
+            _check_json(body)
+        else:
+            await run_in_threadpool(_check_json, body)
 
 
 def _check(values: ImmutableMultiDict[str, Any], declared: list[Any], kind: str) -> None:

@@ -3,7 +3,7 @@
 A label is an id, a tag or another value, a title, a caption, a path, or the text in a picture.
 """
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Sequence
 from functools import cache, cached_property, partial, reduce
 from itertools import chain
 from typing import NamedTuple
@@ -85,9 +85,8 @@ class Labels:
         )
         self._evidence: dict[int, Evidence] = {}
         self._listed: dict[Sequence[Term], frozenset[int] | None] = {}
-        self._by_id = set(
-            reader.ids(kind, id=keywords.text.strip()) if self._fields.has("id") else ()
-        )
+        named = self._fields.has("id") and reader.get(ITEM_TYPES[kind], id=keywords.text.strip())
+        self._by_id = {named.pk} if named else set()
         self.no_evidence = Evidence([ThingLabel()] * len(keywords.things))
         # For each thing, this says whether any item has its noun or all its modifiers.
         self.has_thing = [
@@ -118,11 +117,12 @@ class Labels:
 
     def read(self, pks: Iterable[int]) -> dict[int, Evidence]:
         """Return the evidence of those of the items that have any."""
+        if not self.has_any:
+            return {}
         pks = list(pks)
         unread = [pk for pk in dict.fromkeys(pks) if pk not in self._evidence]
-        if self.has_any:
-            for batch in chunked(unread, _READ_AT_ONCE):
-                self._evidence |= dict.fromkeys(batch, self.no_evidence) | self._read(batch)
+        for batch in chunked(unread, _READ_AT_ONCE):
+            self._evidence |= dict.fromkeys(batch, self.no_evidence) | self._read(batch)
         evidence = {pk: self._evidence.get(pk, self.no_evidence) for pk in pks}
         return {pk: found for pk, found in evidence.items() if found != self.no_evidence}
 
@@ -218,12 +218,16 @@ class Labels:
         hashes = [item.sha256 for item in items.values()]
         lines = ocr_text.read(reader, hashes) if is_of_images else {}
         captions = reader.captions(pks) if is_of_images else {}
-        evidence = {}
+        evidence, weighed = {}, dict[Hashable, Evidence]()
         for pk, item in items.items():
             give_way()
             sources = texts_of(item, lines.get(item.sha256, ()), captions.get(pk, ()))
             searched = (source for source in sources if self._fields.has(source.field))
-            evidence[pk] = self._weigh(list(split_texts(searched, self._sought)), pk in self._by_id)
+            texts, is_id = list(split_texts(searched, self._sought)), pk in self._by_id
+            # Many items share a tag or a place, which needs to be weighed only once.
+            if (key := (is_id, *(repr(text.source) for text in texts))) not in weighed:
+                weighed[key] = self._weigh(texts, is_id)
+            evidence[pk] = weighed[key]
         return evidence
 
     def _weigh(self, texts: Sequence[Text], is_id: bool) -> Evidence:

@@ -20,10 +20,11 @@ from crosslens.search.corpus import Candidate, Corpus
 from crosslens.search.joint import JointRater, QueryLabels
 from crosslens.search.queries import EncodedQuery
 from crosslens.search.relevance import LIKELY, Rater
+from crosslens_index.catalogue.records import ViewOfItem
 from crosslens_index.prefilters.protocol import exact_scores
 
 _NO_COSINE = -1.0  # A view that only another vector found has this until it is scored.
-_SCORED_AT_ONCE = 2000  # This bounds a deep search's memory.
+_AT_ONCE = 2000  # This bounds a deep search's memory, and its work between two pauses.
 _SURE = 0.99  # A hit this relevant never waits.
 # A round releases this share of its depth, unless likely hits may follow. That they do is shown by
 # so many likely hits, as a share of `candidates`.
@@ -87,7 +88,9 @@ class Ranking:
         while not (hits or self.is_over):
             give_way()
             retrieved = self._retrieve(corpus)
+            give_way()
             rated = self._rate(retrieved.hits, corpus)
+            give_way()
             ordered = sorted(self._waiting + rated, key=lambda hit: hit.id)
             ordered.sort(key=lambda hit: hit.merit, reverse=True)
             bar = self._bar(retrieved, rated, ordered)
@@ -120,8 +123,12 @@ class Ranking:
             ):
                 cosines |= zip(keys.tolist(), of_keys.tolist(), strict=True)
                 late_labelled.update(keys[len(keys) // 2 :].tolist() if is_cut else ())
+        views: dict[int, ViewOfItem] = {}
         with self._timed("load"):
-            views = corpus.views([key for key in cosines if key not in self._retrieved])
+            for batch in chunked((key for key in cosines if key not in self._retrieved), _AT_ONCE):
+                give_way()
+                views |= corpus.views(batch)
+        give_way()
         hits = [Candidate(*view, cosines[key], cosines[key]) for key, view in views.items()]
         hits.sort(key=lambda hit: (-hit.score, hit.id))
         if not self._retrieved:
@@ -148,9 +155,7 @@ class Ranking:
             (reranked if self._query.rerank and hit.item_pk in labelled else others).append(hit)
         self._budget = max(0, self._budget - len(hits)) if self._query.is_deep else 0
         rated = [
-            hit
-            for batch in chunked(reranked, _SCORED_AT_ONCE)
-            for hit in self._rerank(batch, corpus)
+            hit for batch in chunked(reranked, _AT_ONCE) for hit in self._rerank(batch, corpus)
         ]
         return rated + self._rater.by_cosine(others) if others else rated
 

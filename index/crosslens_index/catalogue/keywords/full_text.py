@@ -4,18 +4,25 @@ They only tell which documents have certain words. A phrase's order is checked i
 """
 
 from collections.abc import Collection, Sequence
+from functools import cache
+from typing import TypeVar
 
 import sqlalchemy as sa
 from sqlalchemy.dialects.postgresql import TSQUERY, TSVECTOR
 
 from crosslens_index.catalogue.keywords.words import Phrase, Term, as_stored
 from crosslens_index.catalogue.schema import keywords
+from crosslens_index.catalogue.transactions import Condition, Reader
+
+T = TypeVar("T")
 
 _MAX_WORDS_OF_PHRASE = 16  # So many narrow the documents down enough.
 _MAX_ALTERNATIVES = 100  # SQLite refuses a long chain of ORs, as it nests them.
 _FEW_FORMS = 2
 _FTS = "keywords_index"
 _FTS_TABLE = sa.table(_FTS, sa.column("rowid"), sa.column(_FTS))
+# Adding 0 makes the key useless as a constraint, so the planner must start from the index.
+_FROM_FTS = _FTS_TABLE.join(keywords, keywords.c.pk == _FTS_TABLE.c.rowid + 0)
 # This is literal SQL because PostgreSQL uses the index only for the very same expression.
 _INDEXED = sa.literal_column("array_to_tsvector(string_to_array(btrim(words), ' '))", TSVECTOR)
 
@@ -28,18 +35,18 @@ def contains(term: Term) -> sa.ColumnElement[bool]:
     return sa.or_(sa.false(), *forms)
 
 
-def select_matching(
-    column: sa.Column[int], terms: Sequence[Term], on_sqlite: bool
-) -> sa.Select[int]:
+def _has_phrase(term: Term) -> bool:
+    return max(map(len, term)) > 1
+
+
+def select_matching(column: sa.Column[T], terms: Sequence[Term], on_sqlite: bool) -> sa.Select[T]:
     """Select a column of the documents that have every term."""
     if not all(terms):
         return sa.select(column).where(sa.false())
-    query = sa.select(column).where(*(contains(term) for term in terms if max(map(len, term)) > 1))
+    query = sa.select(column).where(*map(contains, filter(_has_phrase, terms)))
     wanted = _index_query(terms, on_sqlite)
     if on_sqlite:
-        # Adding 0 makes the key useless as a constraint, so the planner must start from the index.
-        joined = _FTS_TABLE.join(keywords, keywords.c.pk == _FTS_TABLE.c.rowid + 0)
-        return query.select_from(joined).where(_FTS_TABLE.c[_FTS].op("MATCH")(wanted))
+        return query.select_from(_FROM_FTS).where(_FTS_TABLE.c[_FTS].op("MATCH")(wanted))
     asked: sa.ColumnElement[str] = sa.cast(sa.literal(wanted, sa.Text), TSQUERY)
     if max(map(len, terms)) > _FEW_FORMS:
         # PostgreSQL expects each unknown word in some rows. For many, it would therefore read the
@@ -48,14 +55,39 @@ def select_matching(
     return query.where(_INDEXED.op("@@")(asked))
 
 
-def select_documents(
-    words: Collection[str], where: sa.ColumnElement[bool], on_sqlite: bool
-) -> sa.Select[str]:
-    """Select the documents that have any of many words, most of which are likely in none."""
-    matching = select_matching(keywords.c.pk, [[(word,) for word in words]], on_sqlite)
-    query = matching.where(where).with_only_columns(keywords.c.words)
-    # The CTE hides any limit, which would make PostgreSQL hope for an early match in the table.
-    return query if on_sqlite else sa.select(query.cte().prefix_with("MATERIALIZED").c.words)
+@cache
+def _select_from_fts(column: sa.Column[T], where: Condition) -> sa.Select[T]:
+    """A search makes many lookups, and to build a statement takes longer than to run it."""
+    matches = _FTS_TABLE.c[_FTS].op("MATCH")(sa.bindparam("wanted"))
+    query = sa.select(column).select_from(_FROM_FTS).where(matches, where)
+    return query.limit(sa.bindparam("limit"))
+
+
+def read_matching(
+    reader: Reader, column: sa.Column[T], terms: Sequence[Term], where: Condition, limit: int
+) -> Sequence[T]:
+    """Read a column of some of the documents that have every term. `where` must be a constant."""
+    if reader.on_sqlite and all(terms):
+        needs_order = any(map(_has_phrase, terms))
+        parameters = {"wanted": _index_query(terms, True), "limit": 1 if needs_order else limit}
+        found = reader.run(_select_from_fts(column, where), parameters).scalars().all()
+        if not (found and needs_order):
+            return found
+    query = select_matching(column, terms, reader.on_sqlite).where(where)
+    return reader.run(query.limit(limit)).scalars().all()
+
+
+def read_documents(
+    reader: Reader, words: Collection[str], where: Condition, limit: int
+) -> Sequence[str]:
+    """Read some of the documents that have any of many words, most of which are likely in none."""
+    terms = [[(word,) for word in words]]
+    if reader.on_sqlite:
+        return read_matching(reader, keywords.c.words, terms, where, limit)
+    # The CTE hides the limit, which would make PostgreSQL hope for an early match in the table.
+    matching = select_matching(keywords.c.words, terms, False).where(where)
+    query = sa.select(matching.cte().prefix_with("MATERIALIZED").c.words)
+    return reader.run(query.limit(limit)).scalars().all()
 
 
 def _index_query(terms: Sequence[Term], on_sqlite: bool) -> str:

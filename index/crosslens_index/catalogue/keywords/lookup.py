@@ -6,13 +6,27 @@ import sqlalchemy as sa
 from more_itertools import chunked
 
 from crosslens_index.catalogue.filters import Filter
-from crosslens_index.catalogue.keywords.full_text import contains, select_documents, select_matching
+from crosslens_index.catalogue.keywords.full_text import (
+    contains,
+    read_documents,
+    read_matching,
+    select_matching,
+)
 from crosslens_index.catalogue.keywords.keyword_fields import Only, searched_fields
 from crosslens_index.catalogue.keywords.words import Phrase, Term, phrase_of, whole_value
 from crosslens_index.catalogue.schema import ITEMS, Kind, fields, images, keywords
 from crosslens_index.catalogue.transactions import IN_LIST, Condition, Reader
 
 _WORDS_AT_ONCE, _ROWS_AT_ONCE, _MANY_WORDS, _SAMPLED_ROWS = 600, 5, 100, 300
+# These are the column of a row's item, and the test of its kind. Images own their captions.
+_OWNERS: dict[Kind, tuple[sa.Column[int], Condition]] = {
+    "images": (keywords.c.image_pk, keywords.c.image_pk.is_not(None)),
+    "texts": (keywords.c.item_pk, keywords.c.kind == "texts"),
+}
+_WORDS_OF_ITEMS = {
+    kind: sa.select(owner, keywords.c.words).where(owner.in_(IN_LIST), is_of_kind)
+    for kind, (owner, is_of_kind) in _OWNERS.items()
+}
 
 
 def is_whole_value(reader: Reader, kind: Kind, text: str, only: Only = None) -> bool:
@@ -25,35 +39,35 @@ def items_with(
     reader: Reader, kind: Kind, terms: Sequence[Term], limit: int, only: Only = None
 ) -> set[int] | None:
     """Return the items that have all the terms in one row, or None if more rows than `limit` do."""
-    query = _select_items(reader, kind, _indexed(reader, kind, terms, only))
-    pks = reader.run(query.limit(limit + 1)).scalars().all()
+    owner, is_of_kind = _OWNERS[kind]
+    pks = read_matching(reader, owner, _indexed(reader, kind, terms, only), is_of_kind, limit + 1)
     return set(pks) if len(pks) <= limit else None
 
 
 def having(reader: Reader, kind: Kind, terms: Sequence[Term], only: Only = None) -> Filter:
     """Return a filter for the same items, however many they are."""
-    pk, (owner, is_of_kind) = ITEMS[kind].c.pk, _owner(kind)
+    pk, (owner, is_of_kind) = ITEMS[kind].c.pk, _OWNERS[kind]
     terms = _indexed(reader, kind, terms, only)
     for_each = sa.exists().where(owner == pk, is_of_kind, *map(contains, terms))
-    return Filter(kind, pk.in_(_select_items(reader, kind, terms)), for_each)
+    owners = select_matching(owner, terms, reader.on_sqlite).where(is_of_kind)
+    return Filter(kind, pk.in_(owners), for_each)
 
 
 def items_with_any(
     reader: Reader, kind: Kind, pks: Sequence[int], words: Collection[str], only: Only = None
 ) -> set[int]:
     """Return those of these items that have any of the words."""
-    owner, is_of_kind = _owner(kind)
-    query = sa.select(owner, keywords.c.words).where(owner.in_(IN_LIST), is_of_kind)
     (forms,) = _indexed(reader, kind, [[(word,) for word in words]], only)
     wanted = {word for (word,) in forms}
-    return {pk for pk, text in reader.rows_in(query, pks) if not wanted.isdisjoint(text.split())}
+    rows = reader.rows_in(_WORDS_OF_ITEMS[kind], pks)
+    return {pk for pk, text in rows if not wanted.isdisjoint(text.split())}
 
 
 def existing_words(
     reader: Reader, kind: Kind, words: Collection[str], only: Only = None
 ) -> set[str]:
     """Return those of the words that some item has."""
-    searched, (_, is_of_kind) = searched_fields(reader, kind, only), _owner(kind)
+    searched, (_, is_of_kind) = searched_fields(reader, kind, only), _OWNERS[kind]
     indexed = {form: word for word in words for (form,) in searched.indexed([(word,)])}
     found = set[str]()
     if len(indexed) > _MANY_WORDS and not reader.on_sqlite:
@@ -67,8 +81,7 @@ def existing_words(
     for batch in chunked(indexed, _WORDS_AT_ONCE):
         # Each round finds at least one more word, however many rows have the others.
         while left := {form for form in batch if indexed[form] not in found}:
-            query = select_documents(left, is_of_kind, reader.on_sqlite).limit(_ROWS_AT_ONCE)
-            rows = reader.run(query).scalars().all()
+            rows = read_documents(reader, left, is_of_kind, _ROWS_AT_ONCE)
             seen = left.intersection(word for row in rows for word in row.split())
             found.update(indexed[form] for form in seen)
             if len(rows) < _ROWS_AT_ONCE or not seen:
@@ -116,15 +129,3 @@ def sample_paths(reader: Reader, count: int, only: Only = None) -> list[Phrase]:
 
 def _indexed(reader: Reader, kind: Kind, terms: Sequence[Term], only: Only) -> list[Term]:
     return list(map(searched_fields(reader, kind, only).indexed, terms))
-
-
-def _owner(kind: Kind) -> tuple[sa.Column[int], Condition]:
-    """Return the column of a row's item, and the test of its kind. Images own their captions."""
-    if kind == "images":
-        return keywords.c.image_pk, keywords.c.image_pk.is_not(None)
-    return keywords.c.item_pk, keywords.c.kind == kind
-
-
-def _select_items(reader: Reader, kind: Kind, terms: Sequence[Term]) -> sa.Select[int]:
-    owner, is_of_kind = _owner(kind)
-    return select_matching(owner, terms, reader.on_sqlite).where(is_of_kind)
