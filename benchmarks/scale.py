@@ -55,9 +55,10 @@ def _candidates(server: Server, query: str) -> set[int]:
 @cache_option
 def main(folders: Sequence[Path], images: int, work_dir: Path, cache: FeatureCache) -> None:
     datasets = [load_dataset(folder) for folder in folders]
-    real = synthetic.real_images(datasets, cache)
-    small_dir, _ = synthetic.collection_of(10_000, real, work_dir)
-    large_dir, vectors = synthetic.collection_of(images, real, work_dir)
+    (small_dir, _), (large_dir, vectors) = (
+        synthetic.collection_of(count, synthetic.real_images(datasets, cache), work_dir)
+        for count in (10_000, images)
+    )
     queries = list(dict.fromkeys(captions[0] for captions in datasets[0].captions))[:200]
     encoded = cache.encoded_texts(queries, load_bundle("default", choose_runtime()))
     query_vectors = np.array([text.vector for text in encoded], np.float32)
@@ -69,6 +70,7 @@ def main(folders: Sequence[Path], images: int, work_dir: Path, cache: FeatureCac
         started("crosslens", "serve", "--data-dir", small_dir) as small,
         started("crosslens", "serve", "--data-dir", large_dir) as large,
     ):
+        large.wait_until_idle()
         at_small, at_large = _median_times([small, large], queries)
         name_times = _median_times([small, large], SUBJECTS)
         recalled = [

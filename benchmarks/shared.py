@@ -16,6 +16,7 @@ from typing import Any, TypeVar
 
 import httpx
 import numpy as np
+import psutil
 
 from crosslens.cli.shared import NEW_FOLDER, option
 from crosslens.inference.engine import Engine
@@ -23,6 +24,7 @@ from crosslens.settings import Settings
 from crosslens_models.data.feature_cache import FeatureCache
 
 T = TypeVar("T")
+_IDLE_SHARE, _LONGEST_WAIT_SECONDS = 0.1, 600
 
 cache_option = option(
     "--cache-dir",
@@ -80,6 +82,13 @@ class Server:
         response = self.http.post("/v1/search/text", json={"query": query, **options})
         return response.raise_for_status().json()
 
+    def wait_until_idle(self, seconds: float = 3) -> None:
+        """Wait until the server has rested for this long. Its background work polls more often."""
+        process, deadline = psutil.Process(self.pid), time.monotonic() + _LONGEST_WAIT_SECONDS
+        while process.cpu_percent(seconds) > 100 * _IDLE_SHARE:
+            if time.monotonic() > deadline:
+                raise RuntimeError("The server's background work doesn't end. See its /v1/info.")
+
     def memory_megabytes(self) -> dict[str, int]:
         """Return the anonymous memory, and the mapped files' pages, which Linux can reclaim."""
         status = Path(f"/proc/{self.pid}/status").read_text()
@@ -99,7 +108,8 @@ def started(*arguments: object, **settings: str) -> Iterator[Server]:
     environment["CROSSLENS_OCR"] = "false"  # OCR in the background would disturb the timings.
     environment |= {f"CROSSLENS_{name.upper()}": value for name, value in settings.items()}
     environment["ORT_DISABLE_TELEMETRY"] = "1"
-    start, limits = time.perf_counter(), httpx.Limits(max_connections=None)
+    # uvicorn closes a connection after five idle seconds, which a request could run into.
+    start, limits = time.perf_counter(), httpx.Limits(max_connections=None, keepalive_expiry=2)
     with (
         subprocess.Popen(command, env=environment, stderr=subprocess.DEVNULL) as process,
         httpx.Client(base_url=f"http://127.0.0.1:{port}", timeout=600, limits=limits) as http,
@@ -107,8 +117,8 @@ def started(*arguments: object, **settings: str) -> Iterator[Server]:
         try:
             while process.poll() is None:
                 with suppress(httpx.TransportError):
-                    http.get("/healthz")
-                    break
+                    if http.get("/readyz").status_code != 503:
+                        break
                 time.sleep(0.05)
             else:
                 raise RuntimeError(f"The server stopped. Run it to see why: {' '.join(command)}")

@@ -10,9 +10,10 @@ import hashlib
 import io
 import secrets
 import sys
+import time
 import zlib
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from datetime import datetime, timedelta
 from functools import cache
 from operator import itemgetter
@@ -36,7 +37,7 @@ from crosslens.ingest.facts import EDITION
 from crosslens.media.places import place_facts
 from crosslens.settings import Settings
 from crosslens_index.arrays import pack
-from crosslens_index.catalogue import Writer
+from crosslens_index.catalogue import Writer, sources
 from crosslens_index.catalogue.fields import rows_of
 from crosslens_index.catalogue.keywords.item_texts import keywords_row
 from crosslens_index.catalogue.records import REGION_VECTORS_KEY, ImageItem
@@ -50,7 +51,6 @@ from crosslens_index.catalogue.schema import (
     representations,
     views,
 )
-from crosslens_index.catalogue.sources import put_source
 from crosslens_models.backbones.runtime import choose_runtime
 from crosslens_models.bundle_files import read_files
 from crosslens_models.data.datasets import Dataset
@@ -59,13 +59,15 @@ from crosslens_models.encodings import ImageEncoding
 from crosslens_models.loading import load_bundle
 
 _WEIGHTS, _NOISE, _ROWS_AT_ONCE = np.array([0.8, 0.5, 0.3], np.float32), 0.1, 10_000
-_PLACES, _PHOTOS_OF_AN_OUTING = 256, 50
+_SOURCE, _PLACES, _PHOTOS_OF_AN_OUTING = "photos", 256, 50
 FILE_SIZE, FILE_TIME_NS = 3_000_000, 1719837000 * 10**9
 
 
-def real_images(datasets: Sequence[Dataset], features: FeatureCache) -> list[ImageEncoding]:
+def real_images(datasets: Sequence[Dataset], features: FeatureCache) -> Iterator[ImageEncoding]:
+    """Nothing is encoded until it is asked for, which a kept collection never does."""
     bundle = load_bundle("default", choose_runtime())
-    return [item for dataset in datasets for item in features.encoded_images(dataset, bundle)]
+    for dataset in datasets:
+        yield from features.encoded_images(dataset, bundle)
 
 
 def noise_images() -> list[ImageEncoding]:
@@ -96,13 +98,16 @@ def _place(number: int) -> dict[str, Any]:
     return place_facts((38.72 + number % 16, -9.14 + number // 16 * 2), {})
 
 
+def date_of(row: int) -> datetime:
+    return datetime(2005, 1, 1) + timedelta(minutes=row * 10)
+
+
 def _item(row: int) -> ImageItem:
     sha256, path = hashlib.sha256(b"%d" % row).hexdigest(), f"{row // 1000}/IMG_{row}.jpg"
     folder, _, name = path.partition("/")
-    file = {"path": path, "name": name, "folder": folder, "source": "photos", "type": "image/jpeg"}
+    file = {"path": path, "name": name, "folder": folder, "source": _SOURCE, "type": "image/jpeg"}
     sizes = {"size": 3_000_000 + row, "width": 4000, "height": 3000}
-    taken = datetime(2005, 1, 1) + timedelta(minutes=row * 10)
-    exif = {"date": taken.isoformat(), "make": "Maker", "model": "Camera"}
+    exif = {"date": date_of(row).isoformat(), "make": "Maker", "model": "Camera"}
     metadata = {"colour": f"colour {row * 7 % 12}", "price": row * 7919 % 50_000 / 100}
     facts = {
         "date": exif["date"],
@@ -148,7 +153,7 @@ def fill(storage: Storage, count: int, real: Sequence[ImageEncoding]) -> np.ndar
         all_vectors[start : start + len(vectors)] = vectors
         with storage.write() as writer:
             writer.run(sa.text("PRAGMA cache_size=-1000000"))
-            source, state = put_source(writer, "photos", b"/photos"), writer.state
+            source, state = sources.put_source(writer, _SOURCE, b"/photos"), writer.state
             model = {"fingerprint": state.images_fingerprint, "precision": real[0].precision}
             place = {"source_pk": source.pk, "stamp": f"{FILE_SIZE}:{FILE_TIME_NS}"}
             logged = {"kind": "images", "sequence": state.sequence}
@@ -193,9 +198,7 @@ def _bring_up_to_date(settings: Settings) -> None:
             storage.set_bundle(writer, bundle_hash(files), files, current)
 
 
-def collection_of(
-    count: int, real: Callable[[], Sequence[ImageEncoding]], work_dir: Path
-) -> tuple[Path, Path]:
+def collection_of(count: int, real: Iterable[ImageEncoding], work_dir: Path) -> tuple[Path, Path]:
     """Return a data folder and a NumPy file of its vectors. Later runs reuse both."""
     folder, vectors_file = work_dir / f"data-{count}", work_dir / f"vectors-{count}.npy"
     # This ignores the environment.
@@ -205,17 +208,27 @@ def collection_of(
         return folder, vectors_file
     _open_once(settings)
     with Storage(settings) as storage:
-        all_vectors = fill(storage, count, real())
+        all_vectors = fill(storage, count, list(real))
     seconds = milliseconds(lambda: _open_once(settings)) / 1000
     tqdm.write(f"The index was built in {seconds:.0f} s.", sys.stderr)
     np.save(vectors_file, all_vectors)
     return folder, vectors_file
 
 
-def small_jpegs(dataset: Dataset, count: int) -> list[bytes]:
+def remove_additions(folder: Path, count: int) -> None:
+    """Delete the images and the sources that an earlier run has added to a kept collection."""
+    with Storage(Settings.model_construct(data_dir=folder)) as storage, storage.write() as writer:
+        for image in writer.find(ImageItem, images.c.pk > count):
+            writer.delete(image)
+        for source in sources.list_sources(writer):
+            if source.name != _SOURCE:
+                sources.remove(writer, source, time.time())
+
+
+def small_jpegs(dataset: Dataset, count: int, first: int = 0) -> list[bytes]:
     """Return 640-pixel JPEGs. A random comment in each keeps the server from reusing vectors."""
     jpegs = []
-    for photo in range(count):
+    for photo in range(first, first + count):
         with Image.open(io.BytesIO(dataset.read(photo % len(dataset)))) as image:
             fitted, file = ImageOps.contain(image.convert("RGB"), (640, 640)), io.BytesIO()
         fitted.save(file, "JPEG", quality=90, comment=secrets.token_hex())
