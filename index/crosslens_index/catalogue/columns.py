@@ -3,7 +3,7 @@
 import threading
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from typing import NamedTuple
+from typing import NamedTuple, SupportsIndex
 
 import numpy as np
 import sqlalchemy as sa
@@ -37,7 +37,7 @@ class Values:
     def __len__(self) -> int:
         return len(self._keys)
 
-    def __getitem__(self, code: int) -> Value:
+    def __getitem__(self, code: SupportsIndex) -> Value:
         of_type, _, text = self._keys[code].partition(":")
         return Value(of_type, text, self.numbers[code])
 
