@@ -113,7 +113,7 @@ def _read_date_and_place(
         return _Dated("", number, Mentions(), weighted)
     check_text(text := term.text, settings)
     found = Mentions()
-    if options.interpret and options.rerank and options.target == "images":
+    if options.interpret and options.target == "images":
         found = read_dates_and_places(text, collection, options)
     if weight < 0 and (required := [each for each in found.mentions if each.is_required]):
         named = text[slice(*required[0].clause)]
