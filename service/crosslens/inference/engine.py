@@ -152,13 +152,18 @@ class Engine:
         return content.scenes(first, limits.max_video_frames, limits.max_pixels, limits.max_side)
 
     def encode_example(
-        self, bundle: Bundle, content: Content, stored: Stored, box: Box | None = None
+        self,
+        bundle: Bundle,
+        content: Content,
+        stored: Stored,
+        box: Box | None = None,
+        at: float | None = None,
     ) -> ImageEncoding:
-        """Encode a query's whole image, or the part in `box`, unless its encoding is known."""
-        key = view_hash(content.sha256, box)
+        """Encode a query's image or frame, or its part in `box`, unless its encoding is known."""
+        key = view_hash(view_hash(content.sha256, at=at), box)
         if encoding := self.known_view(bundle, key, stored):
             return encoding
-        picture = self.decode(bundle, content, box)
+        picture = self.decode(bundle, content, box, at)
         encoding = self._encode(
             bundle, picture.part(box) if box else picture.image, Priority.SEARCH
         )

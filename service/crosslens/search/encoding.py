@@ -14,6 +14,7 @@ from crosslens.search.schemas import SearchOptions
 from crosslens.settings import Settings
 from crosslens.validation import check_text, check_upload_size
 from crosslens_errors import InputError
+from crosslens_index.catalogue import views
 from crosslens_index.catalogue.records import ImageItem, TextItem
 from crosslens_models.encodings import Encoding, ImageEncoding, TextEncoding
 from crosslens_models.parts import Use
@@ -61,8 +62,10 @@ def encode_stored_text(text_id: str, collection: Collection, engine: Engine) -> 
 def encode_image(
     query: ImageQuery, collection: Collection, engine: Engine, settings: Settings
 ) -> ImageEncoding:
+    bundle = collection.bundle
+
     def encode(content: Content) -> ImageEncoding:
-        return engine.encode_example(collection.bundle, content, collection, query.box)
+        return engine.encode_example(bundle, content, collection, query.box, query.at)
 
     if (query.file is None) == (query.image_id is None):
         raise InputError("Give either a `file` or an `image_id`, and not both.")
@@ -71,7 +74,14 @@ def encode_image(
         return encode(Content.of_stream(query.file, settings.max_decoded_bytes))
     with collection.read() as reader:
         image = reader.require(ImageItem, query.image_id or "")
-        if query.box is None:
+        if query.at is not None and not image.is_video:
+            raise InputError(f"{image.name!r} is no video. Leave out `at`.")
+        if query.box is None and query.at is None:
             return read_image_encoding(reader, image)
+        for view in () if query.box else views.of_item(reader, image).values():
+            if view.at == query.at and (
+                known := engine.known_view(bundle, view.sha256, collection)
+            ):
+                return known  # A frame that was indexed needs no file, which may be offline.
     with open_unchanged_original(collection, image) as content:
         return encode(content)
