@@ -154,8 +154,8 @@ class Watch:
 
     @property
     def report(self) -> ScanReport | None:
-        """Return the combined report of the folders that the server was started with."""
-        reports = list(filter(None, map(self.report_of, self._served_pks)))
+        """Return the combined report of all the sources."""
+        reports = [watch.report for watch in self._watches.values()]
         return combine_reports(reports) if reports else self._startup_report
 
     def is_indexing(self) -> bool:
