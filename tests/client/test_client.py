@@ -228,6 +228,9 @@ def test_every_method_for_items(client, tmp_path):
     assert (added.name, added.captions[0].text) == ("a.png", "Blotches.")
     assert client.update("a", metadata={"m": None}).metadata == {"n": 1}
     assert client.get("a").metadata["n"] == 1
+    edits = [{"id": added.captions[0].id, "text": None}, {"text": "Spots."}]
+    assert client.update("a", caption_edits=edits, bin=True).captions[0].text == "Spots."
+    assert client.empty_bin() == 1
     assert (client.download("a"), client.download("a", thumbnail=True)[:2]) == (
         blotches(0),
         b"\xff\xd8",
