@@ -60,12 +60,18 @@ class SourceWatch:
         has_new_problems = is_done and _problems(report) != _problems(self.report)
         is_news = changes or self.report.state != "done" or has_new_problems
         if is_done and is_news:
-            name, total = self._source.name, report.total
+            name, total, service = self._source.name, report.total, self._settings.compose_service
             log.info("Indexed the source %r: %d files, %d changes.", name, total, changes)
             if report.not_seen:
-                log.warning("%d of its photos are kept, but are offline.", report.not_seen)
+                log.warning(
+                    "%d of its photos are kept, but are offline. Plug their disk in%s.",
+                    report.not_seen,
+                    f", and run `docker compose restart {service}`" if service else "",
+                )
             for failure in report.failures + report.bad_sidecars:
                 log.warning("Skipped %r: %s", failure.path, failure.error)
+            if service and any("Permission denied" in each.error for each in report.failures):
+                log.warning("If those belong to another user, set CROSSLENS_USER to that user.")
             for warning in report.warnings:
                 log.warning("No caption was deleted. %r", warning)
         if is_news or (is_done and report.skipped != self.report.skipped):
