@@ -90,7 +90,7 @@ async def check_alive(context: ContextDep, response: Response) -> Health:
 
 @router.get("/readyz", responses=errors(503))
 def check_ready(collection: CollectionDep, engine: EngineDep) -> Health:
-    """Check that the catalogue and the GPU answer. The port opens only once the model is loaded."""
+    """Check that the model is loaded, and that the catalogue and the GPU answer."""
     engine.check_device()
     with collection.read():
         return Health(status="ok")
