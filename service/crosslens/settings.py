@@ -83,7 +83,7 @@ class Settings(BaseSettings):
     milvus_uri: str | None = Field(None, repr=False, pattern=r"^(https?|tcp)://")
     milvus_token: str | None = Field(None, repr=False)
     job_attempts: PositiveInt = 8
-    job_stall_seconds: PositiveFloat = 30
+    job_stall_seconds: PositiveFloat = 20
     job_days: PositiveFloat = 30
 
     redis_url: str | None = Field(None, repr=False, pattern=r"^(redis|rediss|unix)://")
