@@ -18,7 +18,7 @@ from crosslens.folders.sources import open_source
 from crosslens.inference.engine import Engine
 from crosslens.settings import Settings
 from crosslens.validation import printable
-from crosslens_errors import CrosslensError
+from crosslens_errors import CrosslensError, OutageError
 from crosslens_index.catalogue import sources
 from crosslens_index.catalogue.collections import NoSuchCollectionError
 from crosslens_index.catalogue.records import Source
@@ -89,7 +89,7 @@ class SourceWatch:
         except NoSuchCollectionError:
             self.stop.set()
         except Exception as error:
-            if self.report.error != str(error):
+            if self.report.error != str(error) and not isinstance(error, OutageError):
                 is_bug = not isinstance(error, CrosslensError)
                 log.error("Indexing failed: %s", error, exc_info=is_bug)
             self.report = ScanReport(state="failed", error=str(error))
@@ -198,6 +198,8 @@ class Watch:
             try:
                 self.follow_sources()
                 last_error = None
+            except OutageError:
+                pass  # The next round tries again.
             except Exception as error:
                 if str(error) != last_error:
                     is_bug = not isinstance(error, CrosslensError)
