@@ -21,7 +21,7 @@ from crosslens.inference.model_queue import client_left
 from crosslens.inference.turns import behind_searches
 from crosslens.maintenance.reindex import Reindex, drop_old_encodings
 from crosslens.settings import MEGABYTE, Settings
-from crosslens_errors import CrosslensError, ModelChangedError, StorageFullError
+from crosslens_errors import CrosslensError, ModelChangedError, OutageError, StorageFullError
 from crosslens_index.catalogue import sources
 
 log = logging.getLogger(__name__)
@@ -97,6 +97,8 @@ class UpgradeWorker:
                 return
             try:
                 self._take_turn(collection, report.model, stop)
+            except OutageError:
+                raise  # The next round tries again, with no rest.
             except Exception as error:
                 if not (stop.is_set() or isinstance(error, ModelChangedError)):
                     self._hold(str(error), is_bug=not isinstance(error, CrosslensError))
