@@ -117,7 +117,8 @@ class Bundle(nn.Module):
 
     @torch.no_grad()
     def encode_images(self, images: Sequence[Image.Image]) -> list[ImageEncoding]:
-        return self.encode_detections(self.detector.detect(images))
+        parts = sliced(self.detector.detect(images), self.runtime.torch_batch(len(images)))
+        return [encoding for part in parts for encoding in self.encode_detections(part)]
 
     @torch.no_grad()
     def encode_detections(self, detections: Sequence[Detections]) -> list[ImageEncoding]:

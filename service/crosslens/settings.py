@@ -60,6 +60,7 @@ class Settings(BaseSettings):
     detector_weights: str | None = None
     device: str = "auto"
     precision: str = "auto"
+    threads: PositiveInt | None = None  # `thread_count` reads it, before there are any settings.
 
     host: str = "127.0.0.1"
     port: int = Field(8000, ge=0, le=65535)

@@ -229,4 +229,5 @@ class SiglipRcnn(Detector):
         ]
 
     def detect(self, images: Sequence[Image.Image]) -> list[Detections]:
-        return self.detect_in_patches(self.patches(images))
+        parts = self.patches(images).split(self.runtime.torch_batch(len(images)))
+        return [found for part in parts for found in self.detect_in_patches(part)]

@@ -5,7 +5,7 @@ from typing import IO, Any
 
 import numpy as np
 import pillow_heif
-from PIL import Image, PngImagePlugin
+from PIL import AvifImagePlugin, Image, PngImagePlugin
 
 from crosslens.media.avif import is_avif, open_avif
 from crosslens.media.float_tiff import is_float_tiff, open_float_tiff
@@ -14,8 +14,10 @@ from crosslens.media.jpeg_xl import is_jpeg_xl, open_jpeg_xl
 from crosslens.media.limits import Limits
 from crosslens.media.pixels import Colours, OpenedImage
 from crosslens.media.raw import may_be_raw, open_raw
+from crosslens_models.threads import thread_count
 
-pillow_heif.register_heif_opener()
+pillow_heif.register_heif_opener(decode_threads=min(thread_count(), 4))
+AvifImagePlugin.DEFAULT_MAX_THREADS = thread_count()
 Image.MAX_IMAGE_PIXELS = None  # `Limits` checks the size instead.
 # Editors keep their history in XMP, which outgrows the usual 1 MB. All chunks together get 64 MB.
 PngImagePlugin.MAX_TEXT_CHUNK = PngImagePlugin.MAX_TEXT_MEMORY
