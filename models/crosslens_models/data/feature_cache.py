@@ -10,6 +10,7 @@ import numpy as np
 import torch
 
 from crosslens_models.array_cache import ArrayCache
+from crosslens_models.backbones.runtime import image_arithmetic
 from crosslens_models.bundle import Bundle
 from crosslens_models.data.datasets import Dataset
 from crosslens_models.data.sequences import LazyItems, in_batches
@@ -45,9 +46,8 @@ class FeatureCache:
     ) -> list[np.ndarray]:
         """Return the backbone's output, which every set of detector heads can use."""
         runtime = detector.runtime
-        cache = self.open(
-            f"patches-{detector.backbone.tag}-{detector.backend}-{detector.precision}"
-        )
+        arithmetic = image_arithmetic(detector.backend, detector.precision)
+        cache = self.open(f"patches-{detector.backbone.tag}-{arithmetic}")
         photos = range(len(dataset)) if photos is None else photos
         missing = [photo for photo in photos if dataset.hashes[photo] not in cache]
         for batch in in_batches(missing, runtime.image_batch, "Encoding photos"):
@@ -61,9 +61,8 @@ class FeatureCache:
         if dataset.detections is not None:
             return dataset.detections
         runtime = detector.runtime
-        cache = self.open(
-            f"regions-{fingerprint(detector)}-{detector.backend}-{detector.precision}"
-        )
+        arithmetic = image_arithmetic(detector.backend, detector.precision)
+        cache = self.open(f"regions-{fingerprint(detector)}-{arithmetic}")
         missing = [p for p, key in enumerate(dataset.hashes) if f"{key}/features" not in cache]
         if isinstance(detector, SiglipRcnn):
             patches = dict(zip(missing, self.patches(dataset, detector, missing), strict=True))
