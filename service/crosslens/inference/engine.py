@@ -27,7 +27,7 @@ from crosslens_models.detectors.siglip_rcnn import SiglipRcnn
 from crosslens_models.encodings import AnEncoding, Detections, ImageEncoding, TextEncoding
 from crosslens_models.loading import bundle_from_files
 from crosslens_models.matchers.things.phrases import asker
-from crosslens_models.parts import Attention
+from crosslens_models.parts import Attention, Use
 from crosslens_models.threads import thread_count
 
 log = logging.getLogger(__name__)
@@ -56,11 +56,12 @@ class _TextEncoder:
 
     bundle: Bundle
     place: str
+    use: Use
 
     def __call__(self, texts: list[str]) -> list[TextEncoding]:
         token = asker.set(self.place)
         try:
-            return self.bundle.encode_texts(texts)
+            return self.bundle.encode_texts(texts, use=self.use)
         finally:
             asker.reset(token)
 
@@ -196,13 +197,20 @@ class Engine:
         return self._map(bundle.encode_detections, detections, priority, _DETECTIONS_BATCH)
 
     def encode_texts(
-        self, bundle: Bundle, texts: Sequence[str], priority: Priority, stored: Stored | None = None
+        self,
+        bundle: Bundle,
+        texts: Sequence[str],
+        priority: Priority,
+        stored: Stored | None = None,
+        use: Use = "full",
     ) -> list[TextEncoding]:
         fingerprint, hashes = bundle.fingerprints["text"], list(map(content_hash, texts))
+        if use != "full":  # Such an encoding must never stand in for one that is to be stored.
+            fingerprint, stored = f"{fingerprint}-{use}", None
         known = self.caches.queries(fingerprint, hashes)
         known |= _of_known_precision(stored, TextEncoding, list({*hashes} - known.keys()))
         missing = {key: text for key, text in zip(hashes, texts, strict=True) if key not in known}
-        encoder = _TextEncoder(bundle, self.caches.place)
+        encoder = _TextEncoder(bundle, self.caches.place, use)
         encoded = self._map(encoder, list(missing.values()), priority, self._runtime.text_batch)
         self._metrics.count_encoded("text", len(missing))
         known.update(zip(missing, encoded, strict=True))
