@@ -129,7 +129,7 @@ class Bundle(nn.Module):
                 f"{encoder.feature_width}. Use a model that was trained on this detector's "
                 "features."
             )
-        rows = unbatch(encoder(collate(detections, self.device)), encoder.storage)
+        rows = unbatch(encoder(collate(detections, encoder.device)), encoder.storage)
         return [
             ImageEncoding(
                 **row, boxes=raw.boxes, scores=raw.scores, labels=raw.labels, precision=precision

@@ -7,12 +7,14 @@ import re
 import shutil
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 import torch
 
 from crosslens_errors import ModelError
 from crosslens_models.backbones import on_openvino, on_torch
+from crosslens_models.backbones.gpu_batches import BatchSizes, batch_sizes
 from crosslens_models.backbones.trunk import Backend, Trunk, TrunkSpec
 from crosslens_models.hub import SIGLIP, SIGLIP_384, HubModel
 
@@ -76,11 +78,16 @@ class Runtime:
         """The batch size. OpenVINO runs a batch's pictures side by side, on a CPU's cores."""
         if self.backend() is on_openvino:
             return on_openvino.pictures_at_once()
-        return 32 if self.device.type == "cuda" else 1
+        return 1 if self.gpu is None else self._gpu_batches.images
 
     @property
     def text_batch(self) -> int:
-        return 16 if self.device.type == "cuda" else 1
+        return 1 if self.gpu is None else self._gpu_batches.texts
+
+    @cached_property
+    def _gpu_batches(self) -> BatchSizes:
+        """An engine asks before it loads a model, and the answer then stays."""
+        return batch_sizes(torch.cuda.mem_get_info(self.device)[0])
 
     def torch_batch(self, images: int) -> int:
         """Return how many of a batch's images torch takes at once.

@@ -25,7 +25,7 @@ from crosslens_models.backbones.siglip import squash
 from crosslens_models.bundle import Bundle, RerankScores
 from crosslens_models.detectors.siglip_rcnn import SiglipRcnn
 from crosslens_models.encodings import AnEncoding, Detections, ImageEncoding, TextEncoding
-from crosslens_models.loading import bundle_from_files
+from crosslens_models.loading import bundle_from_files, placed_for_serving
 from crosslens_models.matchers.things.phrases import asker
 from crosslens_models.parts import Attention, Use
 from crosslens_models.threads import thread_count
@@ -115,7 +115,7 @@ class Engine:
         return self._map(lambda _: [function()], [None], Priority.SEARCH, 1)[0]
 
     def load(self, files: dict[str, bytes], source: object) -> Bundle:
-        bundle = bundle_from_files(files, source, self._runtime)
+        bundle = placed_for_serving(bundle_from_files(files, source, self._runtime))
         bundle.use_detector_weights(self._settings.detector_weights)
         return bundle
 

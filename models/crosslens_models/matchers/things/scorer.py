@@ -257,12 +257,14 @@ class ThingScorer(Scorer):
         band_fit, band = fits[:, -len(FIXED_BOXES) :].max(1)
         object_fit = fits.masked_fill(images["scores"][0] == 0, -torch.inf).amax(1)
         is_scenery = (band_fit > object_fit.maximum(fits[:, 0]) - _SCENERY_LEEWAY) & ~is_taught
-        boxes[is_scenery] = images["boxes"][0, band[is_scenery] - len(FIXED_BOXES)]
+        boxes = images["boxes"][0, band - len(FIXED_BOXES)].where(is_scenery[:, None], boxes)
         is_scenery[0] = True
-        places[is_scenery] = (SOFT * match.cosines[0, is_scenery]).softmax(-1)
-        found_things = list(map(FoundThing, boxes.tolist(), match.logits[0].sigmoid().tolist()))[1:]
+        places = (SOFT * match.cosines[0]).softmax(-1).where(is_scenery[:, None], places)
+        packed = torch.cat([match.logits.mT.sigmoid(), boxes, places], 1).cpu()
+        chances, boxes, places = packed[:, 0], packed[:, 1:5], packed[:, 5:]
+        found_things = list(map(FoundThing, boxes.tolist(), chances.tolist()))[1:]
         rows = (text.parsed or ParsedQuery("")).rows_at(text.spans[:, 0]).tolist()
-        return Attention(places[rows].cpu(), found_things=found_things)
+        return Attention(places[rows], found_things=found_things)
 
     def compare_texts(self, query: TextEncoding, texts: Sequence[TextEncoding]) -> np.ndarray:
         return compare_texts(query, texts)
