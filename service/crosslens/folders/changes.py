@@ -18,6 +18,7 @@ from crosslens.folders.reconcile import Arrival, KnownPhoto, SeenFile
 from crosslens.inference.content import Content, stamp_of
 from crosslens.inference.engine import Engine
 from crosslens.inference.model_queue import Priority
+from crosslens.inference.pixel_budget import Keep
 from crosslens.ingest.captions import Captions, prepare_captions, prepare_missing_captions
 from crosslens.ingest.facts import with_facts
 from crosslens.ingest.items import new_id
@@ -95,10 +96,12 @@ class ChangeWriter:
             return "unchanged"
         prepared = None
         if not old:
-            prepared, picture = self._prepare(file)
-            if predecessors:
-                with engine.decoding:
-                    known = edited_photo(collection, predecessors, prepared, picture)
+            with engine.pixel_budget.reserve() as keep:
+                prepared, picture = self._prepare(file, keep)
+                if predecessors:
+                    with engine.decoding:
+                        known = edited_photo(collection, predecessors, prepared, picture)
+                del picture  # Its room is given up here, and the write may have to wait.
         priority = Priority.BACKGROUND
         kept = prepare_missing_captions(collection, engine, priority, pk=known.pk) if known else {}
         captions = prepare_captions(collection, engine, self.captions.texts(file.path), priority)
@@ -127,7 +130,7 @@ class ChangeWriter:
                 self.bad_sidecars[sidecar] = str(error)
         return sidecars
 
-    def _prepare(self, file: SeenFile) -> tuple[PreparedImage, Picture]:
+    def _prepare(self, file: SeenFile, keep: Keep) -> tuple[PreparedImage, Picture]:
         if size_of(file.stamp) > _MAX_FILE_BYTES and not is_video(file.path):
             raise TooLargeError("The file is over 2 GB. Save a smaller copy.")
         with self.source.file(file.path).open("rb") as stream:
@@ -138,6 +141,7 @@ class ChangeWriter:
             with self.engine.decoding:
                 whole = self.engine.decode(bundle, content)
                 views = views_of(self.engine, content, whole)
+            keep(whole.image)
             encoded = prepare_views(
                 self.engine, bundle, content, views, Priority.BACKGROUND, self.collection, whole
             )

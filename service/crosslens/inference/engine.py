@@ -15,6 +15,7 @@ from PIL.Image import Image
 from crosslens.inference.caches import Caches
 from crosslens.inference.content import Content, content_hash, view_hash
 from crosslens.inference.model_queue import In, ModelQueue, Out, Priority
+from crosslens.inference.pixel_budget import PixelBudget
 from crosslens.media.images import THUMBNAIL_SIDE, Box, Picture
 from crosslens.metrics import Metrics
 from crosslens.settings import Settings
@@ -74,6 +75,7 @@ class Engine:
         self.caches, self._queue = Caches(settings, self._metrics), ModelQueue()
         # A scan has many threads, and few of them may hold a large file's pixels at once.
         self.decoding = threading.Semaphore(min(thread_count(), 8))
+        self.pixel_budget = PixelBudget()
         self._bundles = WeakValueDictionary[str, Bundle]()
         self._recent_bundles = LRUCache[str, Bundle](_KEPT_BUNDLES)
         self._bundles_lock, self._loading = threading.Lock(), threading.Lock()
