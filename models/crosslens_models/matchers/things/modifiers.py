@@ -5,6 +5,7 @@ from collections.abc import Callable, Container
 from typing import NamedTuple
 
 from crosslens_models.language.lexicon import Lexicon, Usage
+from crosslens_models.language.parsed_query import Twin
 
 _NUMBERS = (
     r"\d+|one|two|three|four|five|six|seven|eight|nine|ten|eleven|twelve|twenty|dozen|hundred"
@@ -31,6 +32,7 @@ class Split(NamedTuple):
     is_foreign: bool = False  # The noun is one that no glossary has.
     twin: str = ""  # Such a noun borrows what is known of this English one.
     head: str = ""  # Or else it must beat this noun, as a sea horse must beat a horse.
+    qualifier: Twin | None = None  # What stands before that head.
 
     def texts(self) -> list[str]:
         """Return the texts whose vectors it needs."""

@@ -21,6 +21,8 @@ _LITERAL_COSINE = 0.8  # A phrase so near to its noun plus its attribute means j
 _TWIN_COSINE = 0.62  # A foreign word so near to an English one is taken for its translation.
 # Where the language is known, the word's vector is shifted first, and comes nearer to all words.
 _SHIFTED_TWIN_COSINE, _HEAD_COSINE = 0.75, 0.85
+_AGREEING_COSINE = 0.55  # A compound so near to its literal translation may mean just that.
+_UNKNOWN_COSINE = 0.45  # The tower doesn't know a word that is no nearer to any English one.
 _FREQUENT_TWIN = 0.03  # A noun's bias counts so much in choosing it as a twin.
 # A rare word's bias is no lower than this. That it is asked for suggests that it may be there.
 _LEAST_BIAS = 1.0
@@ -137,17 +139,36 @@ class Vocabulary(Phrases):
         if twin.is_listed:
             return self.split(" ".join([*twin.modifiers, twin.noun]), lexicon, encode)
         split = split_phrase(" ".join([*twin.modifiers, "object"]), self.attributes, lexicon)
-        return split._replace(noun=twin.noun, is_foreign=True, head=self.listed(twin.head or ""))
+        head = self.listed(twin.head or "")
+        return split._replace(noun=twin.noun, is_foreign=True, head=head, qualifier=twin.qualifier)
 
     def with_twin(self, split: Split, encode: Encode, shift: Tensor) -> Split:
         """Give a foreign noun the English one whose vector is nearest, if that is near enough."""
-        cosines = self.rival_directions @ directions(self._plain([split], encode, shift)[0])
-        row = int((cosines + _FREQUENT_TWIN * self.biases[: self.rival_words]).argmax())
-        nearest = self.phrase(row)
+        direction, nearest, cosine = self._nearest_word(split.noun, encode, shift)
         # A compound lies near its own head, whether or not it is a kind of that.
-        if cosines[row] > (_HEAD_COSINE if nearest == split.head else _SHIFTED_TWIN_COSINE):
+        if cosine > (_HEAD_COSINE if nearest == split.head else _SHIFTED_TWIN_COSINE):
             return split._replace(twin=nearest, head="")
+        # The tower tells a compound from its head better in English, so its parts are translated.
+        if split.qualifier and (first := self._in_english(split.qualifier, encode, shift)):
+            literal = f"{first} {split.head}"
+            # That must agree with what it knows of the word: a "Flughund" is a bat, and no dog.
+            agreement = float(direction @ directions(self.vectors([literal], encode)[0]))
+            if agreement > _AGREEING_COSINE or cosine < _UNKNOWN_COSINE:
+                return split._replace(noun=literal, is_foreign=False, head="")
         return split
+
+    def _nearest_word(self, noun: str, encode: Encode, shift: Tensor) -> tuple[Tensor, str, float]:
+        """Return a foreign noun's direction, its likeliest English twin, and their cosine."""
+        direction = directions(self._plain([Split(noun, is_foreign=True)], encode, shift)[0])
+        cosines = self.rival_directions @ direction
+        row = int((cosines + _FREQUENT_TWIN * self.biases[: self.rival_words]).argmax())
+        return direction, self.phrase(row), float(cosines[row])
+
+    def _in_english(self, twin: Twin, encode: Encode, shift: Tensor) -> str | None:
+        if twin.is_listed:
+            return twin.noun
+        _, nearest, cosine = self._nearest_word(twin.noun, encode, shift)
+        return nearest if cosine > _TWIN_COSINE else None
 
     def modifiers(self, split: Split) -> tuple[list[str], list[str]]:
         """Return the attributes that suit the noun, and the words that count as adjectives."""
