@@ -191,6 +191,7 @@ def serve(
         from crosslens.inference.engine import Engine
         from crosslens.maintenance import workers
         from crosslens.metrics import Metrics
+        from crosslens.search.warm_up import warm_up_search
 
         gc.freeze()
         gc.enable()
@@ -204,12 +205,14 @@ def serve(
             for reloader in dict.fromkeys([collections.default, served]):
                 needs_detector = bool(folders) and reloader is served
                 warm_up(reloader.current(), engine, needs_detector)
+                warm_up_search(reloader.current(), reloader.engine, settings)
             server = ServerFile(url=_url(host, port), data=data_id(settings))
             make_workers = workers.of_a_server(settings, folders, captions, excludes)
             context = Context.of(
                 settings, metrics, collections, make_workers, server.instance, server.key
             )
             app = create_app(context)
+            gc.freeze()  # Each full collection would otherwise go through the model again.
             until_ready.close()
             click.echo(f"Crosslens is at {address}", err=True)
             config = uvicorn.Config(
