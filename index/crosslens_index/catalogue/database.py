@@ -317,6 +317,7 @@ def _sqlite(path: Path, kept_connections: int = 1) -> sa.Engine:
         # The driver would begin transactions late, and never for reads.
         connect_args={"timeout": _WAIT_FOR_WRITER_SECONDS, "isolation_level": None},
         pool_size=kept_connections,
+        pool_use_lifo=True,  # The last connection has the pages and the statements in its cache.
         max_overflow=-1,
         json_deserializer=_parse_json,
     )
