@@ -11,6 +11,8 @@ from .bin_item_type import BinItemType
 from .bin_page import BinPage
 from .bucket import Bucket
 from .cache_info import CacheInfo
+from .caller_info import CallerInfo
+from .caller_info_role import CallerInfoRole
 from .collection_info import CollectionInfo
 from .collection_page import CollectionPage
 from .collection_summary import CollectionSummary
@@ -73,6 +75,8 @@ from .search_results_facets_type_0 import SearchResultsFacetsType0
 from .search_results_timings_ms import SearchResultsTimingsMs
 from .source_info import SourceInfo
 from .source_list import SourceList
+from .suggestion import Suggestion
+from .suggestions import Suggestions
 from .term_chance import TermChance
 from .text import Text
 from .text_page import TextPage
@@ -90,6 +94,8 @@ __all__ = (
     "BinPage",
     "Bucket",
     "CacheInfo",
+    "CallerInfo",
+    "CallerInfoRole",
     "CollectionInfo",
     "CollectionPage",
     "CollectionSummary",
@@ -152,6 +158,8 @@ __all__ = (
     "SearchResultsTimingsMs",
     "SourceInfo",
     "SourceList",
+    "Suggestion",
+    "Suggestions",
     "TermChance",
     "Text",
     "TextPage",

@@ -24,6 +24,8 @@ class Copy:
         size (int | None | Unset): The file's size in bytes.
         date (None | str | Unset):
         companions (list[str] | Unset): The ids of its RAW file and Live Photo video.
+        captions (int | Unset): The number of its captions. Default: 0.
+        fields (int | Unset): The number of fields in its metadata. Default: 0.
     """
 
     id: str
@@ -35,6 +37,8 @@ class Copy:
     size: int | None | Unset = UNSET
     date: None | str | Unset = UNSET
     companions: list[str] | Unset = UNSET
+    captions: int | Unset = 0
+    fields: int | Unset = 0
     additional_properties: dict[str, Any] = _attrs_field(init=False, factory=dict)
 
     def to_dict(self) -> dict[str, Any]:
@@ -82,6 +86,10 @@ class Copy:
         if not isinstance(self.companions, Unset):
             companions = self.companions
 
+        captions = self.captions
+
+        fields = self.fields
+
         field_dict: dict[str, Any] = {}
         field_dict.update(self.additional_properties)
         field_dict.update(
@@ -104,6 +112,10 @@ class Copy:
             field_dict["date"] = date
         if companions is not UNSET:
             field_dict["companions"] = companions
+        if captions is not UNSET:
+            field_dict["captions"] = captions
+        if fields is not UNSET:
+            field_dict["fields"] = fields
 
         return field_dict
 
@@ -170,6 +182,10 @@ class Copy:
 
         companions = cast(list[str], d.pop("companions", UNSET))
 
+        captions = d.pop("captions", UNSET)
+
+        fields = d.pop("fields", UNSET)
+
         copy = cls(
             id=id,
             name=name,
@@ -180,6 +196,8 @@ class Copy:
             size=size,
             date=date,
             companions=companions,
+            captions=captions,
+            fields=fields,
         )
 
         copy.additional_properties = d

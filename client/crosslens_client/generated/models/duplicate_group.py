@@ -17,7 +17,7 @@ T = TypeVar("T", bound="DuplicateGroup")
 class DuplicateGroup:
     """
     Attributes:
-        best (str): The best image's id. Pixels decide, then companions, EXIF and bytes.
+        best (str): The best image's id. Pixels decide, then companions, EXIF, bytes, captions and metadata.
         count (int):
         identical (bool): Whether the listed images have the same bytes.
         images (list[Copy]): At most 1,000 images, with the best first.

@@ -22,14 +22,16 @@ class FoundThing:
         box (list[float]): Where it most likely is, if it is there: `[x1, y1, x2, y2]`, from 0 to 1 on the upright
             image.
         chance (float): That it is seen or labelled, from 0 to 1.
+        seen (float): The same, by the picture alone.
         term (int | None | Unset): Which of several terms it is in. Terms count from 0: the request's own image, its
             `query`, and then its `terms`.
         phrase (None | str | Unset): Of a thing or a place: what is looked for.
         group (int | None | Unset): Wanted things of one group are alternatives. So are dates and places, whose groups
             are numbered apart from those of things.
         visible (bool | None | Unset): Of a thing. False for a name, which only a label can show.
+        has_label (bool | None | Unset): Of a name: whether any item is labelled with it, if labels were searched.
         unchecked (list[str] | None | Unset): Of a thing: the modifiers that the model can't judge, such as a count.
-        note (None | str | Unset): Says either of those in a sentence for users.
+        note (None | str | Unset): Says any of those in a sentence for users.
         subject (int | None | Unset): Of a relation: a thing's place in this list.
         other (int | None | Unset): The thing that the subject lies left of, say. Null is the picture's middle.
         first_day (None | str | Unset): Of a date.
@@ -38,6 +40,7 @@ class FoundThing:
         every_year (list[str] | None | Unset): Of a date that names days of any year: the first and the last.
         required (bool | None | Unset): Of a date or a place. If false, it is evidence, and removes nothing.
         clause (list[int] | None | Unset): Of a date or a place: the span of its whole list, with any negation.
+        labelled (float | Unset): The same, by the labels alone. It is 0 if they name only a part of it. Default: 0.0.
     """
 
     text: str
@@ -45,10 +48,12 @@ class FoundThing:
     role: str
     box: list[float]
     chance: float
+    seen: float
     term: int | None | Unset = UNSET
     phrase: None | str | Unset = UNSET
     group: int | None | Unset = UNSET
     visible: bool | None | Unset = UNSET
+    has_label: bool | None | Unset = UNSET
     unchecked: list[str] | None | Unset = UNSET
     note: None | str | Unset = UNSET
     subject: int | None | Unset = UNSET
@@ -59,6 +64,7 @@ class FoundThing:
     every_year: list[str] | None | Unset = UNSET
     required: bool | None | Unset = UNSET
     clause: list[int] | None | Unset = UNSET
+    labelled: float | Unset = 0.0
     additional_properties: dict[str, Any] = _attrs_field(init=False, factory=dict)
 
     def to_dict(self) -> dict[str, Any]:
@@ -71,6 +77,8 @@ class FoundThing:
         box = self.box
 
         chance = self.chance
+
+        seen = self.seen
 
         term: int | None | Unset
         if isinstance(self.term, Unset):
@@ -95,6 +103,12 @@ class FoundThing:
             visible = UNSET
         else:
             visible = self.visible
+
+        has_label: bool | None | Unset
+        if isinstance(self.has_label, Unset):
+            has_label = UNSET
+        else:
+            has_label = self.has_label
 
         unchecked: list[str] | None | Unset
         if isinstance(self.unchecked, Unset):
@@ -165,6 +179,8 @@ class FoundThing:
         else:
             clause = self.clause
 
+        labelled = self.labelled
+
         field_dict: dict[str, Any] = {}
         field_dict.update(self.additional_properties)
         field_dict.update(
@@ -174,6 +190,7 @@ class FoundThing:
                 "role": role,
                 "box": box,
                 "chance": chance,
+                "seen": seen,
             }
         )
         if term is not UNSET:
@@ -184,6 +201,8 @@ class FoundThing:
             field_dict["group"] = group
         if visible is not UNSET:
             field_dict["visible"] = visible
+        if has_label is not UNSET:
+            field_dict["has_label"] = has_label
         if unchecked is not UNSET:
             field_dict["unchecked"] = unchecked
         if note is not UNSET:
@@ -204,6 +223,8 @@ class FoundThing:
             field_dict["required"] = required
         if clause is not UNSET:
             field_dict["clause"] = clause
+        if labelled is not UNSET:
+            field_dict["labelled"] = labelled
 
         return field_dict
 
@@ -219,6 +240,8 @@ class FoundThing:
         box = cast(list[float], d.pop("box"))
 
         chance = d.pop("chance")
+
+        seen = d.pop("seen")
 
         def _parse_term(data: object) -> int | None | Unset:
             if data is None:
@@ -255,6 +278,15 @@ class FoundThing:
             return cast(bool | None | Unset, data)
 
         visible = _parse_visible(d.pop("visible", UNSET))
+
+        def _parse_has_label(data: object) -> bool | None | Unset:
+            if data is None:
+                return data
+            if isinstance(data, Unset):
+                return data
+            return cast(bool | None | Unset, data)
+
+        has_label = _parse_has_label(d.pop("has_label", UNSET))
 
         def _parse_unchecked(data: object) -> list[str] | None | Unset:
             if data is None:
@@ -370,16 +402,20 @@ class FoundThing:
 
         clause = _parse_clause(d.pop("clause", UNSET))
 
+        labelled = d.pop("labelled", UNSET)
+
         found_thing = cls(
             text=text,
             span=span,
             role=role,
             box=box,
             chance=chance,
+            seen=seen,
             term=term,
             phrase=phrase,
             group=group,
             visible=visible,
+            has_label=has_label,
             unchecked=unchecked,
             note=note,
             subject=subject,
@@ -390,6 +426,7 @@ class FoundThing:
             every_year=every_year,
             required=required,
             clause=clause,
+            labelled=labelled,
         )
 
         found_thing.additional_properties = d

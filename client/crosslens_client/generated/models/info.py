@@ -11,6 +11,7 @@ from ..types import UNSET, Unset
 if TYPE_CHECKING:
     from ..models.backfill_report import BackfillReport
     from ..models.cache_info import CacheInfo
+    from ..models.caller_info import CallerInfo
     from ..models.counts import Counts
     from ..models.devices import Devices
     from ..models.model_info import ModelInfo
@@ -30,7 +31,7 @@ class Info:
         devices (Devices):
         counts (Counts):
         cache (CacheInfo):
-        indexing (None | ScanReport): The progress of indexing all served folders. It is null if there are none.
+        indexing (None | ScanReport): The progress of indexing all the folders. It is null if there are none.
         can_write (bool): Whether the caller may change data.
         videos (int | Unset): The number of videos. Default: 0.
         repair (BackfillReport | None | Unset): The progress of encoding again any vectors of unknown precision.
@@ -39,6 +40,8 @@ class Info:
         catching_up (BackfillReport | None | Unset): The progress of reading any older images' dates, places and hashes.
         duplicates (BackfillReport | None | Unset): The progress of comparing the pictures that look alike.
         upgrade (None | Unset | UpgradeReport): The progress of moving up to the model's current edition, if one is due.
+        collection (str | Unset): The name of the collection. Default: 'default'.
+        caller (CallerInfo | None | Unset): What the request's key may do.
         revision (int | Unset): It changes with every write to the collection. Default: 0.
         picture_token (None | str | Unset): Give this as `token` in place of the key, to get an image's file, thumbnail
             or preview. It lasts one to two days, and is null if the server needs no key.
@@ -58,12 +61,15 @@ class Info:
     catching_up: BackfillReport | None | Unset = UNSET
     duplicates: BackfillReport | None | Unset = UNSET
     upgrade: None | Unset | UpgradeReport = UNSET
+    collection: str | Unset = "default"
+    caller: CallerInfo | None | Unset = UNSET
     revision: int | Unset = 0
     picture_token: None | str | Unset = UNSET
     additional_properties: dict[str, Any] = _attrs_field(init=False, factory=dict)
 
     def to_dict(self) -> dict[str, Any]:
         from ..models.backfill_report import BackfillReport  # noqa: PLC0415
+        from ..models.caller_info import CallerInfo  # noqa: PLC0415
         from ..models.scan_report import ScanReport  # noqa: PLC0415
         from ..models.upgrade_report import UpgradeReport  # noqa: PLC0415
 
@@ -131,6 +137,16 @@ class Info:
         else:
             upgrade = self.upgrade
 
+        collection = self.collection
+
+        caller: dict[str, Any] | None | Unset
+        if isinstance(self.caller, Unset):
+            caller = UNSET
+        elif isinstance(self.caller, CallerInfo):
+            caller = self.caller.to_dict()
+        else:
+            caller = self.caller
+
         revision = self.revision
 
         picture_token: None | str | Unset
@@ -166,6 +182,10 @@ class Info:
             field_dict["duplicates"] = duplicates
         if upgrade is not UNSET:
             field_dict["upgrade"] = upgrade
+        if collection is not UNSET:
+            field_dict["collection"] = collection
+        if caller is not UNSET:
+            field_dict["caller"] = caller
         if revision is not UNSET:
             field_dict["revision"] = revision
         if picture_token is not UNSET:
@@ -177,6 +197,7 @@ class Info:
     def from_dict(cls: type[T], src_dict: Mapping[str, Any]) -> T:
         from ..models.backfill_report import BackfillReport  # noqa: PLC0415
         from ..models.cache_info import CacheInfo  # noqa: PLC0415
+        from ..models.caller_info import CallerInfo  # noqa: PLC0415
         from ..models.counts import Counts  # noqa: PLC0415
         from ..models.devices import Devices  # noqa: PLC0415
         from ..models.model_info import ModelInfo  # noqa: PLC0415
@@ -300,6 +321,25 @@ class Info:
 
         upgrade = _parse_upgrade(d.pop("upgrade", UNSET))
 
+        collection = d.pop("collection", UNSET)
+
+        def _parse_caller(data: object) -> CallerInfo | None | Unset:
+            if data is None:
+                return data
+            if isinstance(data, Unset):
+                return data
+            try:
+                if not isinstance(data, dict):
+                    raise TypeError()
+                caller_type_0 = CallerInfo.from_dict(data)
+
+                return caller_type_0
+            except (TypeError, ValueError, AttributeError, KeyError):
+                pass
+            return cast(CallerInfo | None | Unset, data)
+
+        caller = _parse_caller(d.pop("caller", UNSET))
+
         revision = d.pop("revision", UNSET)
 
         def _parse_picture_token(data: object) -> None | str | Unset:
@@ -326,6 +366,8 @@ class Info:
             catching_up=catching_up,
             duplicates=duplicates,
             upgrade=upgrade,
+            collection=collection,
+            caller=caller,
             revision=revision,
             picture_token=picture_token,
         )

@@ -18,7 +18,7 @@ class KeywordMatch:
         field (str): Such as `id`, `name`, `text`, `captions`, `picture` or `metadata.title`.
         text (str):
         span (list[int]): Its start and end in the field's value, in code points.
-        context (str): The text with some of what stands around it.
+        context (str): The text, with up to 60 code points on each side.
         box (list[float] | None | Unset): Of its line or its face: `[x1, y1, x2, y2]`, from 0 to 1 on the upright image.
         text_id (None | str | Unset): Of the caption that it is in.
     """

@@ -25,8 +25,9 @@ class Part:
         group (int | None | Unset): Wanted things of one group are alternatives. So are dates and places, whose groups
             are numbered apart from those of things.
         visible (bool | None | Unset): Of a thing. False for a name, which only a label can show.
+        has_label (bool | None | Unset): Of a name: whether any item is labelled with it, if labels were searched.
         unchecked (list[str] | None | Unset): Of a thing: the modifiers that the model can't judge, such as a count.
-        note (None | str | Unset): Says either of those in a sentence for users.
+        note (None | str | Unset): Says any of those in a sentence for users.
         subject (int | None | Unset): Of a relation: a thing's place in this list.
         other (int | None | Unset): The thing that the subject lies left of, say. Null is the picture's middle.
         first_day (None | str | Unset): Of a date.
@@ -44,6 +45,7 @@ class Part:
     phrase: None | str | Unset = UNSET
     group: int | None | Unset = UNSET
     visible: bool | None | Unset = UNSET
+    has_label: bool | None | Unset = UNSET
     unchecked: list[str] | None | Unset = UNSET
     note: None | str | Unset = UNSET
     subject: int | None | Unset = UNSET
@@ -86,6 +88,12 @@ class Part:
             visible = UNSET
         else:
             visible = self.visible
+
+        has_label: bool | None | Unset
+        if isinstance(self.has_label, Unset):
+            has_label = UNSET
+        else:
+            has_label = self.has_label
 
         unchecked: list[str] | None | Unset
         if isinstance(self.unchecked, Unset):
@@ -173,6 +181,8 @@ class Part:
             field_dict["group"] = group
         if visible is not UNSET:
             field_dict["visible"] = visible
+        if has_label is not UNSET:
+            field_dict["has_label"] = has_label
         if unchecked is not UNSET:
             field_dict["unchecked"] = unchecked
         if note is not UNSET:
@@ -240,6 +250,15 @@ class Part:
             return cast(bool | None | Unset, data)
 
         visible = _parse_visible(d.pop("visible", UNSET))
+
+        def _parse_has_label(data: object) -> bool | None | Unset:
+            if data is None:
+                return data
+            if isinstance(data, Unset):
+                return data
+            return cast(bool | None | Unset, data)
+
+        has_label = _parse_has_label(d.pop("has_label", UNSET))
 
         def _parse_unchecked(data: object) -> list[str] | None | Unset:
             if data is None:
@@ -363,6 +382,7 @@ class Part:
             phrase=phrase,
             group=group,
             visible=visible,
+            has_label=has_label,
             unchecked=unchecked,
             note=note,
             subject=subject,

@@ -40,6 +40,7 @@ class ScanReport:
         skipped_files (list[Failure] | Unset):
         uncounted (list[str] | Unset):
         bad_sidecars (list[Failure] | Unset):
+        seconds_left (int | None | Unset):
     """
 
     state: ScanReportState | Unset = "listing"
@@ -61,6 +62,7 @@ class ScanReport:
     skipped_files: list[Failure] | Unset = UNSET
     uncounted: list[str] | Unset = UNSET
     bad_sidecars: list[Failure] | Unset = UNSET
+    seconds_left: int | None | Unset = UNSET
     additional_properties: dict[str, Any] = _attrs_field(init=False, factory=dict)
 
     def to_dict(self) -> dict[str, Any]:
@@ -129,6 +131,12 @@ class ScanReport:
                 bad_sidecars_item = bad_sidecars_item_data.to_dict()
                 bad_sidecars.append(bad_sidecars_item)
 
+        seconds_left: int | None | Unset
+        if isinstance(self.seconds_left, Unset):
+            seconds_left = UNSET
+        else:
+            seconds_left = self.seconds_left
+
         field_dict: dict[str, Any] = {}
         field_dict.update(self.additional_properties)
         field_dict.update({})
@@ -170,6 +178,8 @@ class ScanReport:
             field_dict["uncounted"] = uncounted
         if bad_sidecars is not UNSET:
             field_dict["bad_sidecars"] = bad_sidecars
+        if seconds_left is not UNSET:
+            field_dict["seconds_left"] = seconds_left
 
         return field_dict
 
@@ -255,6 +265,15 @@ class ScanReport:
 
                 bad_sidecars.append(bad_sidecars_item)
 
+        def _parse_seconds_left(data: object) -> int | None | Unset:
+            if data is None:
+                return data
+            if isinstance(data, Unset):
+                return data
+            return cast(int | None | Unset, data)
+
+        seconds_left = _parse_seconds_left(d.pop("seconds_left", UNSET))
+
         scan_report = cls(
             state=state,
             total=total,
@@ -275,6 +294,7 @@ class ScanReport:
             skipped_files=skipped_files,
             uncounted=uncounted,
             bad_sidecars=bad_sidecars,
+            seconds_left=seconds_left,
         )
 
         scan_report.additional_properties = d
