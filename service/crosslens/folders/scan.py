@@ -24,6 +24,7 @@ from crosslens.folders.pace import Pace
 from crosslens.folders.reconcile import Arrival, KnownPhoto, SeenFile
 from crosslens.folders.report import Failure, ScanReport
 from crosslens.inference.engine import Engine
+from crosslens.inference.turns import behind_searches
 from crosslens.settings import DAY, Settings
 from crosslens.validation import printable
 from crosslens_errors import EncodingError, InputError
@@ -142,7 +143,8 @@ class FolderScan:
         if self._bad_files.get(path, ("", ""))[0] == stamp:
             return "failed"
         try:
-            return changes.arrive(arrival)
+            with behind_searches():
+                return changes.arrive(arrival)
         except EncodingError as error:  # The file is sound, so the next scan tries again.
             self._bad_files[path] = ("", str(error))
         except InputError as error:

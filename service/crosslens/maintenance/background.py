@@ -5,7 +5,7 @@ import threading
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 
-from crosslens_errors import CrosslensError, OutageError
+from crosslens_errors import CrosslensError, ModelChangedError, OutageError
 
 log = logging.getLogger(__name__)
 _INTERVAL_SECONDS, _PAUSE_AFTER_FAILURE_SECONDS = 1, 30
@@ -19,7 +19,7 @@ def repeatedly(task: Task) -> Task:
         while not stop.wait(_INTERVAL_SECONDS):
             try:
                 task(stop)
-            except OutageError:
+            except (OutageError, ModelChangedError):
                 pass  # The next round tries again.
             except Exception as error:
                 log.error("%s", error, exc_info=not isinstance(error, CrosslensError))
