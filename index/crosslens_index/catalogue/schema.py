@@ -52,8 +52,6 @@ sources = sa.Table(
     sqlite_autoincrement=True,
 )
 
-LACKS_FACTS = sa.text("facts IS NULL")
-
 images = sa.Table(
     "images",
     tables,
@@ -63,9 +61,6 @@ images = sa.Table(
     sa.Column("exif", sa.JSON, nullable=False),
     # This holds the date, place and description, with their evidence, once the file has been read.
     sa.Column("facts", sa.JSON(none_as_null=True)),
-    sa.Index(
-        "ix_images_without_facts", "pk", sqlite_where=LACKS_FACTS, postgresql_where=LACKS_FACTS
-    ),
     sqlite_autoincrement=True,
 )
 

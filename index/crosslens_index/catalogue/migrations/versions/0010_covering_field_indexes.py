@@ -8,6 +8,7 @@ down_revision = "0009"
 
 
 def upgrade() -> None:
+    op.drop_index("ix_images_without_facts", "images", if_exists=True)  # No query uses it.
     for name in ("ix_fields_text", "ix_fields_number"):
         op.drop_index(name, "fields", if_exists=True)
     by_text = ["name", "kind", "text", "item_pk", "type", "number"]
