@@ -452,10 +452,10 @@ def restore(id: str, *, entry: int | None = None, new_ids: bool = False) -> Call
     return Call("POST", f"{_path('bin', id)}/restore", read, params)
 
 
-def empty_bin() -> Call[int]:
-    """Delete everything in the bin for good, and return the number of items."""
+def empty_bin(*, up_to: int | None = None) -> Call[int]:
+    """Delete all of the bin for good, or all `up_to` an entry. Return the number of items."""
     read = _parsed(lambda answer: models.Emptied.from_dict(answer).deleted)
-    return Call("DELETE", "/v1/bin", read)
+    return Call("DELETE", "/v1/bin", read, _fields(up_to=up_to))
 
 
 def preview(

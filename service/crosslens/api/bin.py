@@ -35,9 +35,15 @@ def list_bin(
 
 
 @router.delete("", responses=errors(507))
-def empty_bin(collection: CollectionDep) -> Emptied:
+def empty_bin(
+    collection: CollectionDep,
+    up_to: Annotated[
+        int | None,
+        Query(ge=1, le=2**62, description="An `entry`. Whatever was deleted after it is kept."),
+    ] = None,
+) -> Emptied:
     """Delete everything in the bin for good. A file in an indexed folder isn't touched."""
-    return Emptied(deleted=bin_expiry.empty_bin(collection))
+    return Emptied(deleted=bin_expiry.empty_bin(collection, up_to))
 
 
 @router.post("/{id}/restore", responses=errors(404, 409, 429, 507))

@@ -151,6 +151,10 @@ def test_a_deletion_is_undone_at_once_or_from_the_bin(page, service):
     expect(page.locator("#bin li")).to_have_count(1)
     assert (listed(http)["cat"], len(listed(http))) == (before["cat"], 6)
     button(page, "Empty the bin").click()
+    assert http.delete("/v1/images/cat", params={"bin": True}).is_success  # The user can't know.
+    button(page, "Delete for good").click()
+    expect(page.locator("#bin strong")).to_have_text(["cat.jpg"])
+    button(page, "Empty the bin").click()
     button(page, "Delete for good").click()
     expect(page.locator(".message")).to_contain_text("The bin is empty")
     assert ok(http.get("/v1/bin"))["total"] == 0

@@ -40,7 +40,7 @@ function Item({ item }) {
 }
 
 export function Bin() {
-  const [count, setCount] = useState(PAGE), [isAsking, setAsking] = useState(false), canWrite = state.info.can_write;
+  const [count, setCount] = useState(PAGE), [toEmpty, setToEmpty] = useState(null), canWrite = state.info.can_write;
   const { value, error, retry } = useLoaded(canWrite && "bin", (signal) => api.firstOf(count, (page) => api.bin(page, signal)), count);
   if (!canWrite) return html`<${Message} title="Your key is read-only">The bin needs a key that may change the library.<//>`;
   if (error) return html`<${Message} title="That didn't work" action="Try again" onAction=${retry}>${error.message}<//>`;
@@ -51,13 +51,14 @@ export function Bin() {
       <div class="row">
         <h2>${plural(value.total, "item")} in the bin</h2>
         <button class="once" onClick=${restoreBin}>Restore all</button>
-        <button class="danger" onClick=${() => setAsking(true)}>Empty the bin</button>
+        <button class="danger" onClick=${() => setToEmpty(value)}>Empty the bin</button>
       </div>
       <p class="quiet">Each stays for 30 days, and comes back with its captions and metadata.</p>
       <ul>${value.items.map((item) => html`<${Item} key=${item.entry} item=${item} />`)}</ul>
       ${value.hasMore && html`<button onClick=${() => setCount(count + PAGE)}>Show more</button>`}
-      ${isAsking && html`
-        <${Confirm} title="Delete ${plural(value.total, "item")} for good?" action="Delete for good" onConfirm=${emptyBin} onClose=${() => setAsking(false)}>
+      ${toEmpty && html`
+        <${Confirm} title="Delete ${plural(toEmpty.total, "item")} for good?" action="Delete for good"
+          onConfirm=${() => emptyBin(toEmpty.items[0])} onClose=${() => setToEmpty(null)}>
           <p>This can't be undone. Files in your folders stay where they are.</p>
         <//>`}
     </div>`;

@@ -105,7 +105,7 @@ export const bin = (fields, signal) => call(withQuery("v1/bin", fields), { signa
 export const binThumbnailUrl = ({ id, entry }) =>
   inCollection(withQuery(`${binPath(id)}/thumbnail`, { entry, token: state.info.picture_token }));
 export const restore = ({ id, entry }, newIds) => call(withQuery(`${binPath(id)}/restore`, { entry, new_ids: newIds }), { method: "POST" });
-export const emptyBin = () => call("v1/bin", { method: "DELETE" });
+export const emptyBin = ({ entry }) => call(withQuery("v1/bin", { up_to: entry }), { method: "DELETE" });
 
 export const collectionNames = async (signal) =>
   (await firstOf(Infinity, (page) => call(withQuery("v1/collections", page), { signal }))).items.map(({ name }) => name);

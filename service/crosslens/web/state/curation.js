@@ -39,8 +39,9 @@ export const restore = (item, noun) =>
 export const restoreBin = () => attempt({ what: "Restoring", doing: "Restoring…", key: "restore" },
   async () => restoreAll((await api.firstOf(Infinity, api.bin)).items, "item"));
 
-export const emptyBin = () => attempt({ what: "Emptying the bin", doing: "Emptying the bin…", key: "empty" }, async () => {
-  const { deleted } = await api.emptyBin();
+/** It spares what another tab has deleted since `newest`, as the user hasn't seen that. */
+export const emptyBin = (newest) => attempt({ what: "Emptying the bin", doing: "Emptying the bin…", key: "empty" }, async () => {
+  const { deleted } = await api.emptyBin(newest);
   forgetSteps();
   return { text: `Deleted ${plural(deleted, "item")} for good.` };
 });
