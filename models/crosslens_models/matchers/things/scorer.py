@@ -81,7 +81,7 @@ def attend(regions: Tensor, vectors: Tensor) -> tuple[Tensor, Tensor]:
 
     The last of a row's vectors is its noun's.
     """
-    is_for_every_image = vectors.dim() > regions.dim() and len(vectors) == 1
+    is_for_every_image = vectors.dim() == regions.dim() + 1 and len(vectors) == 1
     if is_for_every_image and regions.is_cpu and len(regions) > _IMAGES_IN_CACHE:
         blocks = [attend(block, vectors) for block in regions.split(_IMAGES_IN_CACHE)]
         cosines, attended = map(torch.cat, zip(*blocks, strict=True))
