@@ -12,7 +12,7 @@ from crosslens.settings import Settings
 from crosslens_errors import CrosslensError
 
 # A list of things and a sentence take different paths through the model and the indexes.
-_QUERIES = "a red bus and no people", "a man is reading a book under a tree"
+_QUERIES = "a red bus and no people", "a man tunes his zither under a tree"
 
 
 def warm_up_search(collection: Collection, engine: Engine, settings: Settings) -> None:
