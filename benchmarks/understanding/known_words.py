@@ -70,8 +70,8 @@ def _short_queries(
     nouns = [noun for noun, _ in Counter(phrases).most_common() if noun in table]
     singulars = [noun for noun in nouns if not noun.endswith("s")]
     plurals = [noun for noun in nouns if noun.endswith("s")]
-    pairs = [phrase.split() for phrase in dict.fromkeys(phrases) if phrase.count(" ") == 1]
-    pairs = [(first, noun) for first, noun in pairs if noun in table]
+    two_words = [phrase.split() for phrase in dict.fromkeys(phrases) if phrase.count(" ") == 1]
+    pairs = [(first, noun) for first, noun in two_words if noun in table]
     adjectives = {first for first, _ in pairs if words.known and words.known.has_examples(first)}
     modified = [
         (first in table.attributes, f"{first} {noun}")
