@@ -52,7 +52,7 @@ def _core() -> Any:
 
 def _has_vnni() -> bool:
     # Intel's laptops have it without AVX-512, which only a later torch can tell.
-    capabilities = getattr(torch.cpu, "get_capabilities", dict)()
+    capabilities: dict[str, Any] = getattr(torch.cpu, "get_capabilities", dict)()
     return torch.cpu._is_vnni_supported() or capabilities.get("avx_vnni", False)
 
 
