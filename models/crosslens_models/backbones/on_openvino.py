@@ -202,7 +202,7 @@ def image_precisions(depth: int, requested: str) -> list[str]:
         first = ["float32"] * (depth // 2)
     elif requested == "int8":
         finer = "bfloat16" if "bfloat16" in precisions(torch.device("cpu")) else "float32"
-        first = ["float32"] * (depth // 4) + [finer] * (depth // 3 - depth // 4)
+        first = ["float32"] * (depth // 4) + [finer] * (depth // 6)
     else:
         first = ["float32"] * (depth // 4)
     return first + [requested] * (depth - len(first))

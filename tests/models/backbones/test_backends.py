@@ -170,8 +170,8 @@ def test_auto_lowers_the_precision_only_of_a_model_that_was_measured():
 @pytest.mark.parametrize(
     ("has_vnni", "has_bfloat16", "precision", "name"),
     [
-        (True, True, "int8", "openvino-int8-fffbiiiiiiii"),
-        (True, False, "int8", "openvino-int8-ffffiiiiiiii"),
+        (True, True, "int8", "openvino-int8-fffbbiiiiiii"),
+        (True, False, "int8", "openvino-int8-fffffiiiiiii"),
         (False, False, "int8", "openvino-int8-ffffffiiiiii"),
         (False, True, "bfloat16", "openvino-bfloat16-fffbbbbbbbbb"),
         (True, True, "float32", "openvino-float32"),
