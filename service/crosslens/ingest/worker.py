@@ -13,6 +13,7 @@ import procrastinate
 from procrastinate.exceptions import ConnectorException
 from procrastinate.jobs import Job
 from procrastinate.worker import Worker
+from psycopg.errors import ForeignKeyViolation
 
 from crosslens.collection.collections import Collections
 from crosslens.ingest import jobs
@@ -117,6 +118,8 @@ async def work(collections: Collections, settings: Settings) -> None:
                 await _work_while_connected(collections, settings, stop)
             except Exception as error:  # The queue's and the driver's errors share no base.
                 cause = error.__cause__ or error
-                if not (isinstance(error, OutageError) or is_outage(cause)):
-                    log.warning("The queue can't be used: %s", cause)
+                if isinstance(cause, ForeignKeyViolation):  # Another worker has struck it off.
+                    log.info("This worker was taken for dead, so it signs on again.")
+                elif not (isinstance(error, OutageError) or is_outage(cause)):
+                    log.warning("The queue can't be used: %s", str(cause).partition("\n")[0])
             await asyncio.sleep(1)
