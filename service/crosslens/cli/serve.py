@@ -169,6 +169,8 @@ def serve(
     settings = read_settings(flags)
     _allow_many_open_files()
     _give_freed_memory_back()
+    # Beside a busy thread, a request waits this long for the interpreter at each of its steps.
+    sys.setswitchinterval(0.001)
     with _bind(settings) as listener, ExitStack() as until_ready:
         from crosslens.api.starting import answering
 
