@@ -15,6 +15,7 @@ def test_the_wheel_works_beside_another_projects_packages(tmp_path):
     checkout, site = Path(__file__).parents[2], tmp_path / "site"
     subprocess.run([*PIP, "wheel", "--no-deps", "--wheel-dir", tmp_path, checkout], check=True)
     (wheel,) = tmp_path.glob("*.whl")
+    assert wheel.stat().st_size < 100e6  # PyPI takes no larger file.
     with zipfile.ZipFile(wheel) as archive:
         files = set(archive.namelist())
     top_level = {file.partition("/")[0].removesuffix(".py") for file in files}

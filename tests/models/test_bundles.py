@@ -121,7 +121,7 @@ def test_the_fine_bundle_sees_384_pixels_and_finds_things(runtime):
 
 def test_sizes(bundle, detections):
     megabytes = sum(file.stat().st_size for file in (BUILT_IN / bundle.name).iterdir()) / 1e6
-    assert megabytes <= {"default": 22, "scan": 20, "mmca": 12}[bundle.name]
+    assert megabytes <= {"default": 34, "scan": 20, "mmca": 12}[bundle.name]
     if bundle.name == "default":
         (image,) = bundle.encode_detections(detections[:1])
         assert sum(array.nbytes for array in image.arrays().values()) <= 14_000

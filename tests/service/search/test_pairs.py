@@ -23,13 +23,14 @@ KINDS = {
     "a stored image": [STORED],
     "an upload": [UPLOAD],
     "a box": [STORED | {"box": BOX}],
+    "a moment": [{"image_id": "of the clip", "at": 1}],
     "a vector": [{"vector": "of the cat"}],
     "an avoided text": [{"text": "a cup", "weight": -1}],
     "two texts": [TEXT, {"text": "a cup", "weight": 0.5}],
     "an upload and a text": [UPLOAD, TEXT],
     "a box and a text": [UPLOAD | {"box": BOX}, TEXT],
 }
-WITHOUT_TEXT = {"no term", "a stored image", "an upload", "a box", "a vector"}
+WITHOUT_TEXT = {"no term", "a stored image", "an upload", "a box", "a moment", "a vector"}
 WITHOUT_IMAGE = {"no term", "a text", "a vector", "an avoided text", "two texts"}
 # Each of these options is refused for these kinds, and the error has these words.
 REFUSALS = {
@@ -98,10 +99,12 @@ class Case(NamedTuple):
 @pytest.fixture(scope="module")
 def case_of(server):
     vector = ok(server.post("/v1/embed", data=STORED))["results"][0]["vector"]
+    (clip,) = ids(ok(server.post("/v1/search", json={"filter": CLIP}))["results"])
 
     @cache
     def case(kind):
         terms = [{"vector": vector} if "vector" in term else term for term in KINDS[kind]]
+        terms = [term | {"image_id": clip} if "at" in term else term for term in terms]
         return Case(server, kind, terms, ok(server.post("/v1/search", json={"terms": terms})))
 
     return case
@@ -120,6 +123,7 @@ def effects(case, depths):
     peers = max(likely, hits[len(likely) :], key=len)
     # An option that switches something off works if the answer then has none of it.
     has_matches = TEXT in case.terms
+    example = case.terms[0]["image_id"] if case.kind == "a moment" else "cat"
     assert len(hits) == 8 and ("captions" in matched_fields(hits) or not has_matches)
 
     def gives(expected):
@@ -162,7 +166,7 @@ def effects(case, depths):
             {"collapse_duplicates": True},
             without(max("coins", "copy", key=ids(hits).index)),
         ),
-        "exclude_examples": ({"exclude_examples": True}, without("cat")),
+        "exclude_examples": ({"exclude_examples": True}, without(example)),
         "filter": ({"filter": {"metadata.price": {"$gt": 1}}}, without("astronaut", "cat")),
         "explain": ({"explain": True}, lists(lambda found: all(hit["things"] for hit in found))),
         "box": ({"box": BOX}, lists(lambda found: found[0]["box"] and not hits[0]["box"])),
