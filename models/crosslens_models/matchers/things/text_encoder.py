@@ -1,6 +1,7 @@
 """Encodes a text as its description and its things."""
 
 import re
+import unicodedata
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property
@@ -206,7 +207,7 @@ class ThingTextEncoder(SiglipTextEncoder):
         if seen and parsed.is_english and vectors.is_known(whole):
             return plan
         named = seen or [(thing, split) for thing, split in things if thing.wanted] or things
-        before = normalise(typed[: named[0][0].span[0]]).text.split()[-1:]
+        before = unicodedata.normalize("NFKC", typed[: named[0][0].span[0]]).lower().split()[-1:]
         article = before[0] if len(named) == 1 and before in (["a"], ["an"], ["the"]) else ""
         listed = [
             self._sources.of_listed(split, article) if thing.is_visible else Source(thing.phrase)
