@@ -119,7 +119,9 @@ def _scan_state(server: Server) -> Any:
 
 
 def _is_indexing(server: Server) -> bool:
-    if (state := _scan_state(server))["state"] == "failed" or state["failed"]:
+    state = _scan_state(server)
+    # The synthetic images have no folder, which the report lists as a failure of ".".
+    if state["state"] == "failed" or any(each["path"] != "." for each in state["failures"]):
         raise RuntimeError(f"The scan failed: {state}")
     return bool(state["state"] != "done")
 
