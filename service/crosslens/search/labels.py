@@ -80,7 +80,7 @@ class Labels:
         self._find = MentionFinder(
             keywords.text,
             variants.corrections,
-            bundle.is_fixed_phrase,
+            bundle,
             cache(self._is_in_most_paths),
         )
         self._evidence: dict[int, Evidence] = {}

@@ -19,6 +19,7 @@ from crosslens_index.catalogue.keywords.words import (
     occurrences,
     words_in,
 )
+from crosslens_models.bundle import Bundle
 
 # How likely an item is to be what it mentions: as a whole value, as a code, as a word of a longer
 # text, or in passing, as the text in a picture does and as "wedding dress" mentions a wedding.
@@ -104,15 +105,18 @@ class MentionFinder:
         self,
         query: str,
         corrections: Collection[str],
-        is_fixed_phrase: Callable[[str], bool],
+        bundle: Bundle,
         is_in_most_paths: Callable[[Phrase], bool],
     ) -> None:
         words = words_in(query)
         self._folded, self._corrections = {word.folded for word in words}, corrections
         self._typed = {without_case(query[word.start : word.end]) for word in words}
-        self._is_in_most_paths = is_in_most_paths
+        self._names = {w.folded for w in words if query[w.start].isupper() or len(words) == 1}
+        self._is_in_most_paths, self._is_common_word = is_in_most_paths, bundle.is_common_word
         self._is_fixed = cache(
-            lambda phrase: any(is_fixed_phrase(" ".join(form)) for form in english_forms(phrase))
+            lambda phrase: any(
+                bundle.is_fixed_phrase(" ".join(form)) for form in english_forms(phrase)
+            )
         )
 
     def literal(self, term: Term, texts: Iterable[Text]) -> list[Mention]:
@@ -152,8 +156,13 @@ class MentionFinder:
             path = PurePosixPath(typed)
             if field == "name" and phrase in distinct_phrases([typed, path.name, path.stem]):
                 return VALUE
+        elif field.startswith("place."):
+            # The Isle of Man shows no man, and "a turkey" asks for no country.
+            is_named = phrase == text.folded and phrase[0] in self._names
+            if len(phrase) == 1 and self._is_common_word(phrase[0]) and not (is_name or is_named):
+                return 0
         # Nobody typed the name of a place, or the text in a picture.
-        elif phrase == text.folded and field != "picture" and not field.startswith("place."):
+        elif phrase == text.folded and field != "picture":
             return VALUE
         if is_code(phrase):
             return CODE if len("".join(phrase)) >= _MIN_CODE_LENGTH else WORD

@@ -13,7 +13,7 @@ from tests.support.catalogues import sql
 from tests.support.photos import PHOTOS, photo
 
 GUESTS = [f"g{n}" for n in range(60)]
-# Each item's photo, and its metadata. `name`, `picture` and `caption` are no metadata.
+# Each item's photo, and its metadata. `name`, `picture`, `caption` and `city` are no metadata.
 ITEMS = {
     "i1": ("coins", {"part": "Bracket ZK-7713"}),
     "i2": ("coffee", {"part": "Bracket ZK-7731"}),
@@ -38,6 +38,9 @@ ITEMS = {
     "i21": ("coins", {"name": "family/Graduation 2019/IMG_1.jpg"}),
     "i22": ("coins", {"title": "北京烤鸭"}),
     "i23": ("rocket", {"tags": ["Family"]}),
+    "p1": ("coins", {"city": "Elephant Butte"}),
+    "p2": ("coins", {"city": "Sandwich"}),
+    "p3": ("coins", {"city": "Bowling Green", "type": "Umbrellas"}),
     "v1": ("coins", {"by": "Bäckerei Müller"}),
     "v2": ("coins", {"by": "Bäckerei Mueller"}),
     "v3": ("coins", {"by": "Bäckerei Muller"}),
@@ -62,7 +65,10 @@ def labelled(copy_library, tmp_path_factory):
                     ocr_text.put(writer, item_id, "test", [OcrLine(line, (0, 0, 1, 1))])
                 name = metadata.pop("name", "family/IMG_0.jpg")
                 metadata.pop("caption", None)
-                item = ImageItem(id=item_id, sha256=item_id, name=name, metadata=metadata)
+                facts = {"place": {"city": metadata.pop("city")}} if "city" in metadata else None
+                item = ImageItem(
+                    id=item_id, sha256=item_id, name=name, metadata=metadata, facts=facts
+                )
                 writer.put(item, {View(sha256): stored[sha256]})
         for item_id, (_, labels) in ITEMS.items():
             if "caption" in labels:
@@ -117,6 +123,24 @@ def test_labels_match(labelled, query, expected):
 @pytest.mark.parametrize("query", ["img", "jpg", "a giraffe", "a zebra and no qwerty"])
 def test_a_word_in_most_paths_or_in_none_changes_nothing(labelled, query):
     assert search(labelled, query) == search(labelled, query, keywords=False)
+
+
+@pytest.mark.parametrize(
+    ("query", "expected"),
+    [
+        ("an elephant", []),
+        ("Elephant", []),
+        ("a sandwich", []),
+        ("a green umbrella", []),
+        ("coins without an elephant", ["p1", "p2", "p3"]),
+        ("an umbrella", ["p3"]),
+        ("Butte", ["p1"]),
+        ("elephant butte", ["p1"]),
+        ("Sandwich", ["p2"]),
+    ],
+)
+def test_an_everyday_word_in_a_places_name_is_no_thing(labelled, query, expected):
+    assert sorted({"p1", "p2", "p3"} & {*ids(matching(labelled, query))}) == expected
 
 
 def test_a_sign_counts_for_less_than_what_is_seen_and_denies_nothing(labelled):
