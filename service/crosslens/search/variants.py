@@ -109,7 +109,14 @@ def _may_be_typo(word: TypedWord, bundle: Bundle) -> bool:
     usage = _usage(folded, bundle)
     if folded.endswith(("ing", "ed")):  # The lexicon would pass "runing" as a form of "run".
         usage &= Usage.NAME
-    return not (usage or bundle.is_common_word(folded))
+    return not (usage or bundle.is_common_word(folded) or _is_in_a_glossary(word, bundle))
+
+
+def _is_in_a_glossary(word: TypedWord, bundle: Bundle) -> bool:
+    encoder = bundle.text_encoder
+    foreign = encoder.foreign if isinstance(encoder, ThingTextEncoder) else None
+    languages = foreign.languages if foreign else ()
+    return any(language.has_as_it_stands(word.typed.lower()) for language in languages)
 
 
 def _corrections(word: str, existing: Existing) -> list[str]:

@@ -48,3 +48,10 @@ def test_words_that_only_look_alike_stay_apart(default_bundle):
 )
 def test_a_slip_is_corrected(pair, default_bundle):
     assert finds(*pair.split("/"), default_bundle)
+
+
+@pytest.mark.parametrize(("typed", "is_searched"), [("Fahrrad", False), ("Fahrrda", True)])
+def test_a_word_of_a_glossary_costs_no_search_for_slips(typed, is_searched, default_bundle):
+    asked, word = set(), TypedWord(fold(typed), typed, False, True)
+    find_variants([word], default_bundle, lambda words: asked.update(words) or set())
+    assert (f"x{word.folded}" in asked) == is_searched
