@@ -4,9 +4,9 @@ An array is stored under its field's name, so a renamed field needs an entry in 
 In the shapes, k counts an image's regions and n a text's words.
 """
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import ClassVar, Literal, Self, TypeVar
+from typing import ClassVar, Literal, Self, TypeVar, overload
 
 import numpy as np
 
@@ -61,6 +61,30 @@ class ImageEncoding(_Regions):
     @classmethod
     def from_arrays(cls, arrays: Mapping[str, np.ndarray], precision: str) -> Self:
         return cls(**_as_fields(arrays), precision=precision)
+
+
+@dataclass(frozen=True, eq=False)
+class ImageStack(Sequence[ImageEncoding]):
+    """Encodings of one shape, with one array for each name.
+
+    A search scores hundreds of images, and to make an object for each would take longer than that.
+    """
+
+    arrays: Mapping[str, np.ndarray]
+    precisions: Sequence[str]
+
+    def __len__(self) -> int:
+        return len(self.precisions)
+
+    @overload
+    def __getitem__(self, rows: int) -> ImageEncoding: ...
+    @overload
+    def __getitem__(self, rows: slice) -> "ImageStack": ...
+    def __getitem__(self, rows: int | slice) -> "ImageEncoding | ImageStack":
+        arrays = {name: array[rows, ...] for name, array in self.arrays.items()}
+        if isinstance(rows, slice):
+            return ImageStack(arrays, self.precisions[rows])
+        return ImageEncoding.from_arrays(arrays, self.precisions[rows])
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -119,3 +143,9 @@ class TextEncoding(_Words):
 
 Encoding = ImageEncoding | TextEncoding
 AnEncoding = TypeVar("AnEncoding", ImageEncoding, TextEncoding)
+
+
+def vectors_of(encodings: Sequence[Encoding]) -> np.ndarray:
+    if isinstance(encodings, ImageStack):
+        return encodings.arrays["vector"]
+    return np.array([encoding.vector for encoding in encodings])

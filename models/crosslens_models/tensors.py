@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 
 from crosslens_errors import EncodingError
-from crosslens_models.encodings import ArrayRecord
+from crosslens_models.encodings import ArrayRecord, ImageStack
 
 Batch = dict[str, Tensor]
 
@@ -41,22 +41,31 @@ def finite(tensor: Tensor) -> Tensor:
     return tensor
 
 
+def _stacked(records: Sequence[ArrayRecord], name: str) -> tuple[np.ndarray, list[int]]:
+    """Return the arrays of one name, padded with zeros to one shape, and their own lengths."""
+    if isinstance(records, ImageStack):
+        stacked = records.arrays[name]
+        return stacked, [*stacked.shape[1:2]] * len(records)
+    arrays = [getattr(record, name) for record in records]
+    shapes = {array.shape for array in arrays}
+    if len(shapes) == 1:
+        stacked = np.array(arrays)
+    else:
+        stacked = np.zeros((len(arrays), *np.max(list(shapes), 0)), arrays[0].dtype)
+        for row, array in zip(stacked, arrays, strict=True):
+            row[tuple(map(slice, array.shape))] = array
+    return stacked, [len(array) for array in arrays if array.ndim]
+
+
 def collate(
     records: Sequence[ArrayRecord], device: torch.device, also: Sequence[str] = ()
 ) -> Batch:
-    """Stack arrays of one name, padded with zeros to one shape. Floats become float32."""
+    """Stack the arrays of each name. Floats become float32."""
     batch = {}
     for name in records[0].arrays().keys() - (_NOT_SCORED - set(also)):
-        arrays = [getattr(record, name) for record in records]
-        shapes = {array.shape for array in arrays}
-        if len(shapes) == 1:
-            stacked = np.array(arrays)
-        else:
-            stacked = np.zeros((len(arrays), *np.max(list(shapes), 0)), arrays[0].dtype)
-            for row, array in zip(stacked, arrays, strict=True):
-                row[tuple(map(slice, array.shape))] = array
+        stacked, lengths = _stacked(records, name)
         if name in _MASKS:
-            mask = np.arange(stacked.shape[1]) < np.array(list(map(len, arrays)))[:, None]
+            mask = np.arange(stacked.shape[1]) < np.array(lengths)[:, None]
             batch[_MASKS[name]] = to_device(torch.from_numpy(mask), device)
         tensor = to_device(torch.from_numpy(stacked), device)
         batch[name] = tensor.float() if tensor.is_floating_point() else tensor

@@ -14,9 +14,11 @@ Days = tuple[date, date]  # The first and the last day.
 _PAST_ANY_TIME = "U"  # It sorts after the "T" that a day goes on with.
 
 
-def _having(name: str, passes: Condition) -> Filter:
+def _having(name: str, passes: Condition, is_one_text: bool = False) -> Filter:
     field = field_named(name, "images")
-    for_all, for_each = (has_row("images", field, passes, each) for each in (False, True))
+    for_all, for_each = (
+        has_row("images", field, passes, each, is_one_text) for each in (False, True)
+    )
     return Filter("images", for_all, for_each, ((name, passes),))
 
 
@@ -24,7 +26,7 @@ EVERY_IMAGE = Filter("images", sa.true(), sa.true())
 HAS_POSITION = _having("place.latitude", sa.true())
 HAS_PLACE = any_of([HAS_POSITION, _having("place.city", sa.true())])  # A city may be only written.
 NORTH, SOUTH = (_having("place.latitude", c) for c in (fields.c.number >= 0, fields.c.number < 0))
-DATED_BY_FILE = _having("date_source", fields.c.text == "file")
+DATED_BY_FILE = _having("date_source", fields.c.text == "file", is_one_text=True)
 
 
 def on_days(ranges: Sequence[Days]) -> Filter:
@@ -47,7 +49,7 @@ def in_every_year(first: date, last: date) -> Filter:
 
 def named(level: str, names: Collection[str]) -> Filter:
     """`level` is "city", "region" or "country"."""
-    return _having(f"place.{level}", fields.c.text.in_(sorted(names)))
+    return _having(f"place.{level}", fields.c.text.in_(sorted(names)), len(names) == 1)
 
 
 def exists(reader: Reader, where: Filter) -> bool:

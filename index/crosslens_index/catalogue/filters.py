@@ -72,15 +72,22 @@ def _after_prefix(prefix: str) -> str | None:
     return stem[:-1] + ("\ue000" if stem[-1] == "\ud7ff" else chr(ord(stem[-1]) + 1))
 
 
+def _keys(reader: Reader, query: sa.Select[int]) -> np.ndarray:
+    """The database joins the keys into one text, since a row for each would take longer."""
+    joined = sa.func.aggregate_strings(sa.cast(query.selected_columns[0], sa.Text), ",")
+    text = reader.run(query.with_only_columns(joined)).scalar() or ""
+    return np.fromstring(text, np.int64, sep=",")
+
+
 def matching_views(reader: Reader, where: Filter) -> np.ndarray:
     """Return the keys of the views of every matching item."""
     query = sa.select(VIEWS[where.kind].c.pk).select_from(ITEMS_WITH_VIEWS[where.kind])
-    return np.fromiter(reader.run(query.where(where.for_all)).scalars(), np.int64)
+    return _keys(reader, query.where(where.for_all))
 
 
 def matching_items(reader: Reader, where: Filter) -> np.ndarray:
     query = sa.select(ITEMS[where.kind].c.pk).where(where.for_all)
-    return np.fromiter(reader.run(query).scalars(), np.int64)
+    return _keys(reader, query)
 
 
 def passing_items(reader: Reader, where: Filter, pks: Sequence[int]) -> list[int]:
@@ -198,7 +205,8 @@ class _Compiler:
                 f"Unknown operator {key!r} on {name}. Use $eq, $ne, $in, $nin, $lt, $lte, $gt, "
                 "$gte, $exists, $prefix, $contains or $not, and dots to name a nested field."
             )
-        matches = has_row(self.kind, field, passes, self.for_each)
+        is_one_text = key in ("$eq", "$ne") and not field.is_date  # A date may be a whole year.
+        matches = has_row(self.kind, field, passes, self.for_each, is_one_text)
         if key in ("$ne", "$nin"):
             return sa.not_(matches)
         if depth == 1:
@@ -298,13 +306,18 @@ def owner_of(kind: Kind, field: Field) -> tuple[Kind, sa.Column[int]]:
     return ("images", texts.c.image_pk) if of_image else (kind, ITEMS[kind].c.pk)
 
 
-def has_row(kind: Kind, field: Field, passes: Condition, for_each: bool) -> Condition:
-    """Return the condition that an item has a row of this field that passes."""
+def has_row(
+    kind: Kind, field: Field, passes: Condition, for_each: bool, is_one_text: bool = False
+) -> Condition:
+    """Return the condition that an item has a row of this field that passes.
+
+    Set `is_one_text` if only one text passes. The index of values then leads straight to the row.
+    """
     if not field.has_rows:
         return passes
     owner_kind, owner = owner_of(kind, field)
     # Appending "" hides the index on the name, so the planner must use the index on the item.
-    names = fields.c.name + "" if for_each else fields.c.name
+    names = fields.c.name + "" if for_each and not is_one_text else fields.c.name
     owners = sa.select(fields.c.item_pk).where(
         fields.c.kind == owner_kind, names == shortened(field.stored_as), passes
     )

@@ -100,6 +100,14 @@ class Representation:
         return {"vector": self.vector} | regions
 
 
+class Packed(NamedTuple):
+    """A representation as it is stored."""
+
+    indexed: bytes
+    parts: bytes
+    precision: str
+
+
 Represented = Mapping[View, Representation]
 
 

@@ -2,18 +2,19 @@
 
 import logging
 import zlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator, Mapping
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
 import sqlalchemy as sa
-from safetensors import SafetensorError
 
-from crosslens_index.arrays import Arrays, pack, unpack
+from crosslens_index.arrays import UNREADABLE, Arrays, pack, unpack, unpack_one, unpack_stacked
 from crosslens_index.catalogue.records import (
     REGION_VECTORS_KEY,
     AnItem,
     Item,
+    Packed,
     Representation,
     Represented,
     View,
@@ -48,6 +49,7 @@ _READ = sa.select(_stored.sha256, _stored.precision, *_VECTOR, *_PARTS).where(
 )
 _PRECISIONS = sa.select(_stored.precision)
 _NO_PARTS = pack({})
+_DAMAGED = "A stored vector is damaged, and is left out. `crosslens check` mends it."
 # A missing photo or an item in the bin needs it.
 _IS_KEPT = sa.or_(
     *(sa.exists().where(t.c.sha256 == _stored.sha256) for t in (missing_views, bin_views))
@@ -55,36 +57,64 @@ _IS_KEPT = sa.or_(
 log = logging.getLogger(__name__)
 
 
-def _unpack_checked(data: bytes | None, checksum: int | None) -> Arrays:
-    """Return the stored arrays, or none if they are damaged or their vector isn't finite."""
-    if data is None:
-        return {}
-    try:
-        if checksum is None or checksum == zlib.crc32(data):
-            arrays = unpack(data)
-            # A search runs this for hundreds of rows, and counting is faster than `all`.
-            vector = arrays.get("vector")
-            if vector is None or np.count_nonzero(np.isfinite(vector)) == vector.size:
-                return arrays
-    except (SafetensorError, ValueError, TypeError, OverflowError):
-        pass
-    log.warning("A stored vector is damaged, and is left out. `crosslens check` mends it.")
+def _is_intact(data: bytes, checksum: int | None) -> bool:
+    # A damaged row may hold a value of another type.
+    if type(data) is bytes and (checksum is None or checksum == zlib.crc32(data)):
+        return True
+    log.warning(_DAMAGED)
+    return False
+
+
+def _unpack_finite(data: bytes) -> Arrays:
+    """Return the arrays, or none if they can't be read or their vector isn't finite."""
+    with suppress(*UNREADABLE):
+        if np.isfinite((arrays := unpack(data)).get("vector", 0)).all():
+            return arrays
+    log.warning(_DAMAGED)
     return {}
+
+
+def _unpack_checked(data: bytes | None, checksum: int | None) -> Arrays:
+    return _unpack_finite(data) if data is not None and _is_intact(data, checksum) else {}
+
+
+def read_packed(
+    reader: Reader, fingerprint: str | None, hashes: Iterable[str]
+) -> dict[str, Packed]:
+    """Return the rows by hash, without those that fail a checksum."""
+    rows = reader.rows_in(_READ, list(set(hashes)), fingerprint=fingerprint)
+    return {
+        sha256: Packed(indexed, parts, precision)
+        for sha256, precision, indexed, indexed_checksum, parts, parts_checksum in rows
+        if _is_intact(indexed, indexed_checksum) and _is_intact(parts, parts_checksum)
+    }
+
+
+def unpacked(rows: Mapping[str, Packed]) -> dict[str, Representation]:
+    """Leave out the damaged rows. An old one has no checksum that could have shown them."""
+    intact = {}
+    for sha256, row in rows.items():
+        indexed, parts = _unpack_finite(row.indexed), _unpack_finite(row.parts)
+        if "vector" in indexed and (parts or row.parts == _NO_PARTS):
+            region_vectors = indexed.get(REGION_VECTORS_KEY)
+            intact[sha256] = Representation(indexed["vector"], parts, row.precision, region_vectors)
+    return intact
+
+
+def stacked(rows: Collection[Packed]) -> Arrays | None:
+    """Return the rows' vectors and parts, unless they differ in shape or one is damaged."""
+    with suppress(*UNREADABLE, KeyError):
+        if rows and (parts := unpack_stacked([row.parts for row in rows])):
+            vectors = np.array([unpack_one(row.indexed, "vector") for row in rows])
+            return parts | {"vector": vectors} if np.isfinite(vectors).all() else None
+    return None
 
 
 def read(
     reader: Reader, fingerprint: str | None, hashes: Iterable[str]
 ) -> dict[str, Representation]:
     """Return the representations by hash, without those that are damaged."""
-    intact = {}
-    rows = reader.rows_in(_READ, list(set(hashes)), fingerprint=fingerprint)
-    for sha256, precision, vector, vector_checksum, packed, parts_checksum in rows:
-        indexed = _unpack_checked(vector, vector_checksum)
-        parts = _unpack_checked(packed, parts_checksum)
-        if "vector" in indexed and (parts or packed == _NO_PARTS):
-            region_vectors = indexed.get(REGION_VECTORS_KEY)
-            intact[sha256] = Representation(indexed["vector"], parts, precision, region_vectors)
-    return intact
+    return unpacked(read_packed(reader, fingerprint, hashes))
 
 
 def sample_vectors(reader: Reader, kind: Kind, count: int) -> np.ndarray:

@@ -21,6 +21,12 @@ log = logging.getLogger(__name__)
 _ROUNDING = 1e-5  # Inner products of unit vectors in float32 differ by less than this.
 
 
+def _is_among(pks: np.ndarray, allowed: np.ndarray) -> np.ndarray:
+    """`np.isin` would first make the keys unique, which takes longer than the search."""
+    ordered = np.append(np.sort(allowed), np.iinfo(np.int64).max)
+    return np.asarray(ordered[ordered.searchsorted(pks)] == pks)
+
+
 class ExactIndex:
     """An exact inner-product index that threads can share.
 
@@ -103,7 +109,7 @@ class ExactIndex:
         with self._lock:
             if self._master is None or not len(self):
                 return NO_NEIGHBOURS
-            wanted = self._pks >= 0 if allowed is None else np.isin(self._pks, allowed)
+            wanted = self._pks >= 0 if allowed is None else _is_among(self._pks, allowed)
             depth = count + 8  # It grows until every row that may tie with the last is included.
             while True:
                 rough, rows = self._nearest(query, depth, wanted, may_use_gpu=allowed is None)

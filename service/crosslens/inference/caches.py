@@ -18,17 +18,17 @@ from crosslens.settings import Settings
 from crosslens_errors import StorageError
 from crosslens_index.arrays import Arrays
 from crosslens_index.cache import MemoryCache, RedisCache
-from crosslens_index.catalogue.records import State
+from crosslens_index.catalogue.records import Packed, State
 from crosslens_index.catalogue.schema import KINDS, UNKNOWN_PRECISION
-from crosslens_models.encodings import AnEncoding, ImageEncoding, TextEncoding
+from crosslens_models.encodings import ImageEncoding, TextEncoding
 
 _CACHED_QUERIES, _CACHED_EXAMPLES = 1024, 128
 _NAMED = "in:"  # The keys of a named collection start with this and its place.
 _EXAMPLE_SECONDS = 600  # This is long enough to page through the hits of a search by a file.
 
 
-def _as_array(text: str) -> np.ndarray:
-    return np.frombuffer(text.encode(), np.uint8)
+def _as_array(value: str | bytes) -> np.ndarray:
+    return np.frombuffer(value.encode() if isinstance(value, str) else value, np.uint8)
 
 
 def _pop_text(arrays: Arrays, name: str) -> str:
@@ -98,25 +98,27 @@ class Caches:
             self._queries.update({(self.place, fingerprint, key): encoded[key] for key in encoded})
 
     def candidates(
-        self,
-        encoding_type: type[AnEncoding],
-        space: str,
-        hashes: list[str],
-        read: Callable[[list[str]], dict[str, AnEncoding]],
-    ) -> dict[str, AnEncoding]:
-        """Return stored encodings, from Redis where that spares a shared database the read."""
+        self, space: str, hashes: list[str], read: Callable[[list[str]], dict[str, Packed]]
+    ) -> dict[str, Packed]:
+        """Return stored rows, from Redis where that spares a shared database the read."""
         if not (self._has_shared_database and isinstance(self._regions, RedisCache)):
             return read(hashes)
-        prefix, cached = f"{self._prefix}candidate:{space}:", {}
-        for key, arrays in self._regions.get_many([prefix + sha256 for sha256 in hashes]).items():
-            precision = _pop_text(arrays, "precision")
-            cached[key.removeprefix(prefix)] = encoding_type.from_arrays(arrays, precision)
+        prefix = f"{self._prefix}candidate:{space}:"
+        cached = {
+            key.removeprefix(prefix): Packed(
+                arrays["indexed"].tobytes(),
+                arrays["parts"].tobytes(),
+                _pop_text(arrays, "precision"),
+            )
+            for key, arrays in self._regions.get_many([prefix + each for each in hashes]).items()
+            if arrays.keys() == set(Packed._fields)
+        }
         fresh = read([sha256 for sha256 in hashes if sha256 not in cached])
         self._regions.put_many(
             {
-                prefix + sha256: encoding.arrays() | {"precision": _as_array(encoding.precision)}
-                for sha256, encoding in fresh.items()
-                if encoding.precision != UNKNOWN_PRECISION  # The repair will replace it.
+                prefix + sha256: {name: _as_array(value) for name, value in row._asdict().items()}
+                for sha256, row in fresh.items()
+                if row.precision != UNKNOWN_PRECISION  # The repair will replace it.
             }
         )
         self._additions[self.place] += bool(fresh)

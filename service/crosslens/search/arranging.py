@@ -8,7 +8,7 @@ from crosslens.search.corpus import Candidate
 from crosslens.search.cursors import Cursor, Entry
 from crosslens.search.sorting import sorted_items
 from crosslens_index.catalogue import Reader, companions, duplicates, views
-from crosslens_index.catalogue.filters import Filter, passing_items
+from crosslens_index.catalogue.filters import Filter, both, passing_items
 from crosslens_index.catalogue.schema import Kind
 from crosslens_index.catalogue.values import Value, read_values, without
 
@@ -49,8 +49,13 @@ def arrange(
     arrangement: Arrangement,
     cursor: Cursor,
     boosted: BoostedOrder | None = None,
+    possible: Filter | None = None,
 ) -> Page:
-    """Return the page that follows the cursor, and move the cursor past it."""
+    """Return the page that follows the cursor, and move the cursor past it.
+
+    The rounds' hits pass `possible` anyway, so only the photos that stand in for them are tested.
+    """
+    shown = both(where, possible) if possible else where
     kind, offset, k, collapse_duplicates, group_by, sort, sort_depth, max_counted = arrangement
     listed = 0 if max_counted is None else max_counted + 1
     needed = sort_depth if sort else offset + k
@@ -59,7 +64,7 @@ def arrange(
     groups = _Groups(reader, kind, where, group_by, cursor) if group_by else None
     (hits, is_last), is_sort_cut = next(rounds), False
     while True:
-        hits = _as_main_photos(hits, reader, where) if kind == "images" else hits
+        hits = _as_main_photos(hits, reader, shown) if kind == "images" else hits
         hits = list(_unseen(hits, seen))
         entries = list(map(Entry, boosted(hits, is_last) if boosted else hits))
         entries = list(copies.first_of_each(entries)) if copies else entries
@@ -92,7 +97,7 @@ def arrange(
 def main_photos(reader: Reader, where: Filter | None, pks: list[int] | None) -> dict[int, int]:
     """Map the companions among these images, or all, to their photos if those pass the filter."""
     mains = companions.mains_of(reader, pks)
-    if where is None:
+    if where is None or not mains:
         return mains
     passing = set(passing_items(reader, where, list(set(mains.values()))))
     return {companion: main for companion, main in mains.items() if main in passing}

@@ -12,19 +12,19 @@ import sqlalchemy as sa
 from more_itertools import divide
 
 from crosslens.collection.collection import Collection
-from crosslens.collection.encodings import read_encodings
+from crosslens.collection.encodings import Encodings, read_packed, unpack_for_scoring
 from crosslens.collection.storage import Key, Row
 from crosslens.inference.engine import Engine
 from crosslens_index.catalogue import Reader, views
 from crosslens_index.catalogue.filters import Filter, both, views_of_passing
-from crosslens_index.catalogue.records import ViewOfItem
+from crosslens_index.catalogue.records import Packed, ViewOfItem
 from crosslens_index.catalogue.schema import Kind
 from crosslens_index.prefilters.by_region import ByRegion
 from crosslens_index.prefilters.exact import ExactIndex
 from crosslens_index.prefilters.filtered import FilteredSearch
 from crosslens_index.prefilters.protocol import Neighbours
 from crosslens_index.prefilters.vector_sets import REGION_SLOTS, IndexName
-from crosslens_models.encodings import AnEncoding, Encoding, ImageEncoding, TextEncoding
+from crosslens_models.encodings import Encoding
 
 # In a larger catalogue, candidates mostly come from the disk, which serves several reads at once.
 _LIKELY_CACHED_ITEMS, _READERS = 250_000, 6
@@ -82,7 +82,7 @@ class Corpus(Protocol):
     def views(self, keys: list[int]) -> Mapping[int, ViewOfItem]:
         """Map keys to their items, leaving out any that have just been deleted."""
 
-    def encodings(self, hashes: list[str]) -> Mapping[str, Encoding]:
+    def encodings(self, hashes: list[str]) -> Encodings:
         """Return the views' encodings, leaving out any that are damaged."""
 
     def size(self) -> int:
@@ -134,8 +134,8 @@ class InMemoryCorpus:
     def views(self, keys: list[int]) -> dict[int, ViewOfItem]:
         return {key: self._views[key] for key in keys}
 
-    def encodings(self, hashes: list[str]) -> dict[str, Encoding]:
-        return {sha256: self._by_hash[sha256] for sha256 in hashes}
+    def encodings(self, hashes: list[str]) -> Encodings:
+        return Encodings.of({sha256: self._by_hash[sha256] for sha256 in hashes})
 
     def size(self) -> int:
         return len(self._views)
@@ -152,19 +152,19 @@ class StoredCorpus:
     fixed_size: int | None = None  # Later pages keep the first one's, which shifts the relevance.
     _filtered: FilteredSearch | None = None
     _labelled: Sequence[FilteredSearch] = ()
-    _cache: dict[str, Encoding] = field(default_factory=dict)
+    _cache: dict[str, Packed] = field(default_factory=dict)
 
     def filtered(self, where: Filter | None, labelled: Iterable[Selection]) -> Self:
         """Return the view of the items that pass a filter."""
 
         def among(selection: Selection) -> FilteredSearch:
             if selection.where:
-                return FilteredSearch(self.reader, both(where, selection.where))
+                return FilteredSearch(self.reader, both(where, selection.where), self.size())
             passes = where or Filter(self.kind, sa.true(), sa.true())
             keys = views_of_passing(self.reader, passes, list(selection.item_pks or ()))
-            return FilteredSearch(self.reader, passes, keys)
+            return FilteredSearch(self.reader, passes, self.size(), keys)
 
-        filtered = FilteredSearch(self.reader, where) if where else None
+        filtered = FilteredSearch(self.reader, where, self.size()) if where else None
         return replace(self, _filtered=filtered, _labelled=list(map(among, labelled)))
 
     def nearest(self, vector: np.ndarray, count: int) -> Neighbours:
@@ -184,16 +184,15 @@ class StoredCorpus:
         self._read_in_parallel(lambda reader, share: views.resolve(reader, self.kind, share), keys)
         return views.resolve(self.reader, self.kind, keys)
 
-    def encodings(self, hashes: list[str]) -> dict[str, Encoding]:
-        encodings = {sha256: self._cache[sha256] for sha256 in hashes if sha256 in self._cache}
-        if missing := [sha256 for sha256 in hashes if sha256 not in encodings]:
-            if self.kind == "images":
-                encodings |= self._read_encodings(ImageEncoding, missing)
-            else:
-                encodings |= self._read_encodings(TextEncoding, missing)
+    def encodings(self, hashes: list[str]) -> Encodings:
+        rows = {sha256: self._cache[sha256] for sha256 in hashes if sha256 in self._cache}
+        if missing := [sha256 for sha256 in hashes if sha256 not in rows]:
+            space = self.reader.state.vector_space(self.kind)
+            rows |= self.engine.caches.candidates(space, missing, self._read_packed)
             if len(self._cache) < _CACHED_ENCODINGS:
-                self._cache.update(encodings)
-        return encodings
+                self._cache.update(rows)
+        # A score's last bits may depend on its row, so the order mustn't depend on the caches.
+        return unpack_for_scoring(self.kind, {each: rows[each] for each in hashes if each in rows})
 
     def size(self) -> int:
         if self.fixed_size is not None:
@@ -206,18 +205,11 @@ class StoredCorpus:
             return self._filtered.search(prefilter, vector, count)
         return prefilter.search(vector, count)
 
-    def _read_encodings(
-        self, encoding_type: type[AnEncoding], hashes: list[str]
-    ) -> Mapping[str, AnEncoding]:
-        def read_with(reader: Reader, wanted: Iterable[str]) -> dict[str, AnEncoding]:
-            return read_encodings(reader, encoding_type, wanted)
-
-        def read(wanted: list[str]) -> dict[str, AnEncoding]:
-            encodings = self._read_in_parallel(read_with, wanted)
-            return encodings | read_with(self.reader, set(wanted) - set(encodings))
-
-        space = self.reader.state.vector_space(self.kind)
-        return self.engine.caches.candidates(encoding_type, space, hashes, read)
+    def _read_packed(self, hashes: list[str]) -> dict[str, Packed]:
+        rows = self._read_in_parallel(
+            lambda reader, share: read_packed(reader, self.kind, share), hashes
+        )
+        return rows | read_packed(self.reader, self.kind, set(hashes) - set(rows))
 
     def _read_in_parallel(
         self, read: Callable[[Reader, list[Key]], dict[Key, Row]], keys: list[Key]

@@ -8,6 +8,7 @@ from collections.abc import Iterable, Sequence
 
 import numpy as np
 
+from crosslens.collection.encodings import Encodings
 from crosslens.inference.engine import Engine
 from crosslens.inference.turns import give_way
 from crosslens.search.corpus import Candidate, Corpus, Fit
@@ -15,7 +16,7 @@ from crosslens.search.labels import Evidence, Labels
 from crosslens.search.queries import EncodedQuery, Factor
 from crosslens.search.relevance import Rater
 from crosslens_index.prefilters.protocol import exact_scores
-from crosslens_models.encodings import Encoding, ImageEncoding
+from crosslens_models.encodings import ImageEncoding, vectors_of
 from crosslens_models.relevance import logic_holds, shift_logits
 
 _MAX_POWER = 1000  # This keeps the score finite, however small the highest weight is.
@@ -77,10 +78,10 @@ class JointRater:
             for hit in hits
         ]
 
-    def rerank(self, hits: Sequence[Candidate], encodings: dict[str, Encoding]) -> list[Candidate]:
-        vectors = np.array([encodings[hit.sha256].vector for hit in hits])
+    def rerank(self, hits: Sequence[Candidate], encodings: Encodings) -> list[Candidate]:
+        rows = [encodings.row_of[hit.sha256] for hit in hits]
         fits = [
-            _fits(factor, rater, hits, encodings, vectors)
+            _fits(factor, rater, hits, encodings, rows)
             for factor, rater in zip(self._factors, self._raters, strict=True)
         ]
         held = np.array([[fit.probability for fit in of_factor] for of_factor in fits]).T
@@ -103,8 +104,8 @@ def _fits(
     factor: Factor,
     rater: Rater,
     hits: Sequence[Candidate],
-    encodings: dict[str, Encoding],
-    vectors: np.ndarray,
+    encodings: Encodings,
+    rows: list[int],
 ) -> list[Fit]:
     give_way()
     query = factor.query
@@ -112,12 +113,10 @@ def _fits(
         rated = rater.rerank(hits, encodings)
         held, chances = np.array([hit.relevance for hit in rated]), [hit.chances for hit in rated]
     else:
-        cosines = exact_scores(vectors, np.arange(len(hits)), query.vector)
+        cosines = exact_scores(vectors_of(encodings.items), np.array(rows), query.vector)
         held, chances = rater.of_cosines(cosines.tolist()), [()] * len(hits)
     if query.subject and not factor.text:
-        images = [
-            image for hit in hits if isinstance(image := encodings[hit.sha256], ImageEncoding)
-        ]
+        images = [image for row in rows if isinstance(image := encodings.items[row], ImageEncoding)]
         held = shift_logits(held, query.subject.logits(images))
     if factor.is_change and query.parsed and query.target == "images":
         # What looks like a photo with a dog is likelier to have one, so a doubt counts twice.

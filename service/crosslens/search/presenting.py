@@ -3,6 +3,8 @@
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, TypeVar
 
+from more_itertools import first
+
 from crosslens.inference.turns import give_way
 from crosslens.media.images import THUMBNAIL_SIDE
 from crosslens.search.chosen_fields import with_chosen_fields
@@ -171,7 +173,7 @@ def _region_fields(
     """Return the best region of a search by box, and the explanation if one is asked for."""
     if not (explain or query.part):
         return {}
-    if (encoding := corpus.encodings([hit.sha256]).get(hit.sha256)) is None:
+    if (encoding := first(corpus.encodings([hit.sha256]).items, None)) is None:
         return {}
     fields = {"box": matching_box(query, encoding)} if isinstance(encoding, ImageEncoding) else {}
     if not explain:

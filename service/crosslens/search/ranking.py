@@ -22,6 +22,7 @@ from crosslens.search.queries import EncodedQuery
 from crosslens.search.relevance import LIKELY, Rater
 from crosslens_index.catalogue.records import ViewOfItem
 from crosslens_index.prefilters.protocol import exact_scores
+from crosslens_models.encodings import vectors_of
 
 _NO_COSINE = -1.0  # A view that only another vector found has this until it is scored.
 _AT_ONCE = 2000  # This bounds a deep search's memory, and its work between two pauses.
@@ -161,19 +162,20 @@ class Ranking:
 
     def _rerank(self, hits: list[Candidate], corpus: Corpus) -> list[Candidate]:
         """Leave out any hit whose encoding is damaged."""
-        query, hashes = self._query, list(dict.fromkeys(hit.sha256 for hit in hits))
+        query = self._query
         with self._timed("load"):
-            stored = corpus.encodings(hashes)
-        if not (encodings := {sha256: stored[sha256] for sha256 in hashes if sha256 in stored}):
+            encodings = corpus.encodings([hit.sha256 for hit in hits])
+        if not (hits := [hit for hit in hits if hit.sha256 in encodings.row_of]):
             return []
-        hits = [hit for hit in hits if hit.sha256 in encodings]
         with self._timed("rerank"):
             if query.is_deep:  # Other vectors may have retrieved the hits.
-                vectors = np.array([encoding.vector for encoding in encodings.values()])
+                rows = np.array([encodings.row_of[hit.sha256] for hit in hits])
                 asked = query.encoding.vector if query.encoding else query.vector
-                exact = exact_scores(vectors, np.arange(len(vectors)), asked)
-                cosines = dict(zip(encodings, exact.tolist(), strict=True))
-                hits = [hit._replace(prefilter_score=cosines[hit.sha256]) for hit in hits]
+                cosines = exact_scores(vectors_of(encodings.items), rows, asked).tolist()
+                hits = [
+                    Candidate(hit.sha256, hit.item_pk, hit.id, hit.score, cosine)
+                    for hit, cosine in zip(hits, cosines, strict=True)
+                ]
             return self._rater.rerank(hits, encodings)
 
     def _bar(

@@ -12,6 +12,7 @@ from typing import NamedTuple, cast
 import numpy as np
 from more_itertools import map_reduce
 
+from crosslens.collection.encodings import Encodings
 from crosslens.inference.engine import Engine
 from crosslens.inference.model_queue import Priority
 from crosslens.search.corpus import Candidate, Corpus
@@ -32,6 +33,7 @@ _UNUSUAL_WORDS_LOGITS = 2.0  # A sentence fits an item better if it has the word
 _MIN_GAIN = 0.2  # What labels add to a sentence's things must be worth a pass of the text tower.
 _PLAINLY_ABSENT, _HARDLY_IN_DOUBT = 0.2, 0.7
 _TYPICAL_OF = 10
+_ImageOf = Callable[[int], ImageEncoding]  # It takes the number of a hit.
 
 
 class Joined(NamedTuple):
@@ -108,7 +110,7 @@ class Rater:
         self._size = corpus.size() if curve and query.rerank else 0
         if curve and query.is_image_to_text:
             # A typical text stands for all, so that a higher score always means more.
-            texts = corpus.encodings([hit.sha256 for hit in nearest[:_TYPICAL_OF]]).values()
+            texts = corpus.encodings([hit.sha256 for hit in nearest[:_TYPICAL_OF]]).items
             by_shift = sorted(texts, key=lambda text: float(curve.logit(0, text)))
             self._curves_text = by_shift[len(by_shift) // 2] if by_shift else query.encoding
 
@@ -122,17 +124,15 @@ class Rater:
     def by_cosine(self, hits: Sequence[Candidate]) -> list[Candidate]:
         cosines = [hit.score for hit in hits]
         relevance = self.of_cosines(cosines)
-        return self._rated(hits, np.array(cosines), relevance, relevance, None)
+        return self._rated(hits, np.array(cosines), relevance, relevance, None, reranked=False)
 
-    def rerank(self, hits: Sequence[Candidate], encodings: dict[str, Encoding]) -> list[Candidate]:
+    def rerank(self, hits: Sequence[Candidate], encodings: Encodings) -> list[Candidate]:
         """Views with the same content are scored once, which makes their tie exact."""
         query, bundle, asked = self._query, self._query.bundle, self._query.encoding
-        row_of = {sha256: row for row, sha256 in enumerate(encodings)}
-        rows, items = [row_of[hit.sha256] for hit in hits], list(encodings.values())
-        images, texts = cast(list[ImageEncoding], items), cast(list[TextEncoding], items)
+        rows, items = np.array([encodings.row_of[hit.sha256] for hit in hits]), encodings.items
+        images, texts = cast(Sequence[ImageEncoding], items), cast(Sequence[TextEncoding], items)
         if query.target == "texts" and not query.interpret:
             texts = list(map(bundle.literal, texts))
-        hits = [hit._replace(reranked=True) for hit in hits]
         if isinstance(asked, TextEncoding) and query.target == "images":
             return self._images_by_text(hits, asked, images, rows)
         relevance, chances = np.zeros(len(items)), None
@@ -164,7 +164,7 @@ class Rater:
         hits: Sequence[Candidate],
         text: TextEncoding,
         images: Sequence[ImageEncoding],
-        rows: list[int],
+        rows: np.ndarray,
     ) -> list[Candidate]:
         bundle, labels = self._query.bundle, self._labels
         if (subject := self._query.subject) and text.parsed:
@@ -181,24 +181,27 @@ class Rater:
         if labels and labels.has_any:
             found = labels.read(hit.item_pk for hit in hits)
             evidence = [found.get(hit.item_pk, labels.no_evidence) for hit in hits]
+
+            def image_of(hit: int) -> ImageEncoding:
+                return images[int(rows[hit])]
+
             if text.parsed and text.parsed.relations:
-                seen_boxes = partial(self._seen_boxes, text, [images[row] for row in rows])
+                seen_boxes = partial(self._seen_boxes, text, image_of)
                 relations = relations_by_faces(text.parsed, evidence, pairs.relations, seen_boxes)
                 pairs = pairs._replace(relations=relations)
                 seen = join(bundle, text, pairs, shift)
             labelled = join(bundle, text, pairs, shift, evidence)
             if text.parsed and text.parsed.things and not text.is_list:
-                views = [images[row] for row in rows]
                 labelled = self._with_labelled_things(
-                    text.parsed, pairs, seen, labelled, labels, views
+                    text.parsed, pairs, seen, labelled, labels, image_of
                 )
         chances = labelled.chances.tolist()
         return self._rated(hits, pairs.scores, seen.relevance, labelled.relevance, chances)
 
     def _seen_boxes(
-        self, text: TextEncoding, images: Sequence[ImageEncoding], row: int
+        self, text: TextEncoding, image_of: _ImageOf, row: int
     ) -> list[Sequence[float]]:
-        attention = self._engine.attention(self._query.bundle, images[row], text)
+        attention = self._engine.attention(self._query.bundle, image_of(row), text)
         return [box for box, _ in attention.found_things or ()]
 
     def _with_labelled_things(
@@ -208,7 +211,7 @@ class Rater:
         seen: Joined,
         labelled: Joined,
         labels: Labels,
-        images: Sequence[ImageEncoding],
+        image_of: _ImageOf,
     ) -> Joined:
         """Add the case that a sentence's things are there only by their labels.
 
@@ -227,14 +230,14 @@ class Rater:
         is_apart = (labelled.chances - seen.chances >= _MIN_GAIN) & [t.wanted for t in things]
         is_apart &= np.isin(groups, groups[is_described])
         with_labels, without = (logic_holds(parsed, pair.chances)[0] for pair in (labelled, seen))
-        gain = np.zeros(len(images))
+        gain = np.zeros(len(without))
         gaining = np.flatnonzero(is_apart.any(1) & (with_labels - without >= _MIN_GAIN)).tolist()
         for apart, rows in map_reduce(gaining, lambda row: tuple(groups[is_apart[row]])).items():
             which = np.isin(groups, apart)
             gain[rows] = (all_there(which, labelled.chances) - all_there(which, seen.chances))[rows]
             if rest := without_things(parsed.description, compress(things, which)):
                 (text,) = self._engine.encode_texts(bundle, [rest], Priority.SEARCH, use="query")
-                of_rest = self._engine.rerank(bundle, [images[row] for row in rows], [text])
+                of_rest = self._engine.rerank(bundle, list(map(image_of, rows)), [text])
                 gain[rows] *= join(bundle, text, of_rest.of_text(0)).relevance
         # A description forgives one absent thing, but not one that the user tags items with.
         tagged = all_there(np.array(labels.is_tag), labelled.chances)
@@ -257,6 +260,7 @@ class Rater:
         seen: np.ndarray,
         labelled: np.ndarray,
         chances: Sequence[Sequence[float]] | None,
+        reranked: bool = True,
     ) -> list[Candidate]:
         """Add the evidence for the whole query, and give each hit its score and its place."""
         labels, scores = self._labels, scores.astype(float)
@@ -276,12 +280,12 @@ class Rater:
             hits, evidence, relevance.tolist(), scores.tolist(), shown.tolist(), strict=True
         )
         return [
-            hit._replace(
-                score=score,
-                reranker_score=raw if hit.reranked else None,
+            Candidate(
+                *(hit.sha256, hit.item_pk, hit.id, score, hit.prefilter_score, reranked),
                 relevance=value,
                 chances=chances[row] if chances else (),
-                merit=(value, of_item.is_id, of_item.whole, hit.reranked, raw, hit.prefilter_score),
+                merit=(value, of_item.is_id, of_item.whole, reranked, raw, hit.prefilter_score),
+                reranker_score=raw if reranked else None,
             )
             for row, (hit, of_item, value, raw, score) in enumerate(columns)
         ]

@@ -52,10 +52,9 @@ def search(
             room = max(0, most_hits - len(cursor.shown))
             arrangement = arrangement._replace(k=min(options.k, room))
             tiers = tiers_of(plan.mentions, reader, options)
-            where = tiers.narrow(where)
             if query is None:
                 listed = tiers.for_browsing(limits.min_relevance)
-                page = browse(reader, where, arrangement, cursor, boosts, listed)
+                page = browse(reader, tiers.narrow(where), arrangement, cursor, boosts, listed)
             else:
                 labels = _labels(plan, corpus, options.keyword_fields, timed)
                 ranking = partial(Ranking, query, limits, engine, timed, labels)
@@ -63,10 +62,10 @@ def search(
                 rounds = ranked_by_tier(
                     tiers.tiers, partial(_rounds, ranking, corpus, labels), where, limits
                 )
-                page = arrange(rounds, reader, where, arrangement, cursor, boosted)
+                page = arrange(rounds, reader, where, arrangement, cursor, boosted, tiers.possible)
             if plan.facets is not None:
                 with timed("facets"):
-                    where = tiers.for_counting(where, limits.min_relevance)
+                    where = tiers.for_counting(tiers.narrow(where), limits.min_relevance)
                     counts = count(plan.facets, reader, columns, where, page.counted, arrangement)
             hits = present(
                 page.hits, corpus, query, labels, plan.text, options.explain, options.fields

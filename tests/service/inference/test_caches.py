@@ -1,11 +1,15 @@
 """Nothing stays cached of a query's file or of a deleted item."""
 
+from contextlib import closing
+
+import numpy as np
 import pytest
 import redis
 
 from crosslens.collection.storage import Storage
 from crosslens.maintenance.cache_sweep import CacheSweep
 from crosslens.settings import Settings
+from crosslens_index.cache import RedisCache
 from crosslens_index.catalogue.records import ImageItem
 from tests.support.api import batch, metric, ok, refused, search, search_image, serving, upload
 from tests.support.photos import blotches, picture, saved
@@ -88,6 +92,18 @@ def test_a_deleted_photo_leaves_the_process(tmp_path):
         sweep(http)
         search_image(http, blotches(1))
         assert encoded(http) == 6
+
+
+def test_cached_candidates_give_the_same_hits(tmp_path, postgresql, redis_server, raw):
+    settings = {"database_url": postgresql.new_database(), "redis_url": redis_server.url}
+    with serving(tmp_path, **settings) as http, closing(RedisCache(redis_server.url, 60)) as cache:
+        for seed in range(3):
+            ok(upload(http, blotches(seed)))
+        hits = search(http, "a cat")
+        foreign = raw.keys("crosslens:candidate:*")[0].decode().removeprefix("crosslens:")
+        cache.put(foreign, {"vector": np.ones(2)})
+        assert search(http, "a cat") == hits
+        assert metric(http, "crosslens_region_cache_total", result="candidate_hit") == 2
 
 
 def test_candidates_leave_redis_with_their_items(tmp_path, postgresql, redis_server, raw):

@@ -72,7 +72,10 @@ def box_features(boxes: Tensor, scores: Tensor) -> Tensor:
 def region_cosines(regions: Tensor, vectors: Tensor) -> Tensor:
     """Vectors (..., rows, n, width) -> their cosines (..., rows, n, regions)."""
     flat = vectors.flatten(-3, -2) / INT8_SCALE
-    products = torch.einsum("...kd,...nd->...kn", regions.float(), flat)
+    if flat.shape[:-2].numel() == 1:  # For one text, this takes half of einsum's time on a CPU.
+        products = F.linear(regions.float(), flat.flatten(0, -2))
+    else:
+        products = torch.einsum("...kd,...nd->...kn", regions.float(), flat)
     return products.mT.unflatten(-2, vectors.shape[-3:-1])
 
 
