@@ -1,7 +1,7 @@
 """A bundle is a whole model: a detector, an encoder for each side, and a scorer."""
 
-from collections.abc import Sequence
-from functools import cached_property
+from collections.abc import Callable, Sequence
+from functools import cached_property, partial
 from typing import NamedTuple
 
 import numpy as np
@@ -119,6 +119,16 @@ class Bundle(nn.Module):
     def encode_images(self, images: Sequence[Image.Image]) -> list[ImageEncoding]:
         parts = sliced(self.detector.detect(images), self.runtime.torch_batch(len(images)))
         return [encoding for part in parts for encoding in self.encode_detections(part)]
+
+    @torch.no_grad()
+    def start_images(self, images: Sequence[Image.Image]) -> list[Callable[[], ImageEncoding]]:
+        """Run the backbone. Each result then finishes one image, on any thread."""
+
+        @torch.no_grad()
+        def finish(detect: Callable[[], Detections]) -> ImageEncoding:
+            return self.encode_detections([detect()])[0]
+
+        return [partial(finish, detect) for detect in self.detector.start(images)]
 
     @torch.no_grad()
     def encode_detections(self, detections: Sequence[Detections]) -> list[ImageEncoding]:

@@ -3,7 +3,9 @@
 import hashlib
 import json
 from collections.abc import Callable, Sequence
+from copy import copy
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, ClassVar, Literal, NamedTuple
 
 import numpy as np
@@ -67,8 +69,16 @@ class Detector(Part):
     def prepare(self) -> None:
         """Load whatever the bundle doesn't hold, so that a fault shows at the start."""
 
+    def shrink(self, image: Image.Image) -> Image.Image:
+        """Do the resizing that `detect` would do, on a thread that has time for it."""
+        return image
+
     def detect(self, images: Sequence[Image.Image]) -> list[Detections]:
         raise NotImplementedError
+
+    def start(self, images: Sequence[Image.Image]) -> Sequence[Callable[[], Detections]]:
+        """Run at least the backbone. Each result then finishes one image, on any thread."""
+        return [partial(copy, found) for found in self.detect(images)]
 
     def label(self, numbers: np.ndarray) -> tuple[str | None, str | None]:
         """Return the object's and the attribute's name for one row of `labels`."""

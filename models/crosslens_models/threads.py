@@ -1,10 +1,12 @@
 """Decides how many threads a process computes with, and tells the libraries that have pools."""
 
 import os
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import cache
 
 from loky import cpu_count
-from threadpoolctl import threadpool_limits
+from threadpoolctl import ThreadpoolController, threadpool_limits
 
 from crosslens_errors import InputError
 
@@ -29,3 +31,18 @@ def limit_threads() -> None:
     os.environ.setdefault("GOMP_SPINCOUNT", "20000")
     os.environ.setdefault("KMP_BLOCKTIME", "1")
     threadpool_limits(thread_count(), "blas")  # numpy has been imported already.
+
+
+@cache
+def _openmp() -> ThreadpoolController:
+    return ThreadpoolController().select(user_api="openmp")
+
+
+@contextmanager
+def on_one_core() -> Iterator[None]:
+    """Keep this thread's calls of torch on it. Other threads keep their pools."""
+    import torch
+
+    torch.get_num_threads()  # A thread's first call sets its limit, which would undo this one.
+    with _openmp().limit(limits=1):
+        yield

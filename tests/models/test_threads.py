@@ -2,12 +2,14 @@ import json
 import os
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
+import torch
 
 from crosslens_errors import InputError
 from crosslens_models.backbones import on_openvino
-from crosslens_models.threads import thread_count
+from crosslens_models.threads import on_one_core, thread_count
 
 # A command sets the limits. OpenMP keeps one for each thread, so a new thread asks.
 POOLS = """
@@ -50,3 +52,21 @@ def test_a_bad_count_is_named(monkeypatch, value):
 def test_pictures_share_the_cores_evenly(monkeypatch, threads, pictures):
     monkeypatch.setattr(on_openvino, "thread_count", lambda: threads)
     assert on_openvino.pictures_at_once() == pictures
+
+
+def test_one_core_holds_only_for_its_thread_and_its_block():
+    def in_a_new_thread(work):
+        with ThreadPoolExecutor() as pool:
+            return pool.submit(work).result()
+
+    def counts():
+        with on_one_core():
+            inside = torch.get_num_threads(), in_a_new_thread(torch.get_num_threads)
+        return *inside, torch.get_num_threads()
+
+    before = torch.get_num_threads()
+    torch.set_num_threads(3)
+    try:
+        assert in_a_new_thread(counts) == (1, 3, 3)
+    finally:
+        torch.set_num_threads(before)

@@ -50,7 +50,7 @@ def roi_align(grid: Tensor, boxes: Tensor, bins: int) -> Tensor:
     """RoIAlign with two samples a side, for boxes (..., n, 4) that are measured in cells.
 
     The grid is (..., channels, cells, cells), and the result (..., n, channels, bins, bins).
-    Bilinear sampling works on each axis alone, so it is a matrix product.
+    Bilinear sampling is a weighted sum of the cells, so all of it is one matrix product.
     """
     cells = grid.shape[-1]
     shares = (torch.arange(2 * bins, device=boxes.device) + 0.5) / (2 * bins)
@@ -59,5 +59,6 @@ def roi_align(grid: Tensor, boxes: Tensor, bins: int) -> Tensor:
     distances = (points.clamp(0, cells - 1) - torch.arange(cells, device=boxes.device)).abs()
     weights = (1 - distances).clamp_min(0) * ((points >= -1) & (points <= cells))
     across, down = weights.unflatten(-2, (bins, 2)).mean(-2).unbind(-3)
-    rows = torch.einsum("...niy,...cyx->...nicx", down, grid)
-    return torch.einsum("...njx,...nicx->...ncij", across, rows)
+    of_cells = down[..., :, None, :, None] * across[..., None, :, None, :]  # (..., n, i, j, y, x)
+    pooled = of_cells.flatten(-2).flatten(-4, -2) @ grid.flatten(-2).mT
+    return pooled.unflatten(-2, (-1, bins, bins)).movedim(-1, -3)

@@ -163,6 +163,9 @@ class SiglipRcnn(Detector):
     def prepare(self) -> None:
         _ = self.tower
 
+    def shrink(self, image: Image.Image) -> Image.Image:
+        return siglip.squash(image, self.side)
+
     def patches(self, images: Sequence[Image.Image]) -> Tensor:
         return self.tower(siglip.to_pixels(images, self.side, self.device))
 
@@ -231,3 +234,9 @@ class SiglipRcnn(Detector):
     def detect(self, images: Sequence[Image.Image]) -> list[Detections]:
         parts = self.patches(images).split(self.runtime.torch_batch(len(images)))
         return [found for part in parts for found in self.detect_in_patches(part)]
+
+    def start(self, images: Sequence[Image.Image]) -> Sequence[Callable[[], Detections]]:
+        def finish(patches: Tensor) -> Detections:
+            return self.detect_in_patches(patches)[0]
+
+        return [partial(finish, patches) for patches in self.patches(images).split(1)]

@@ -4,7 +4,8 @@ import copy
 import logging
 import math
 import threading
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass
 from typing import Protocol, Self
 from weakref import WeakValueDictionary
@@ -16,23 +17,24 @@ from crosslens.inference.caches import Caches
 from crosslens.inference.content import Content, content_hash, view_hash
 from crosslens.inference.model_queue import In, ModelQueue, Out, Priority
 from crosslens.inference.pixel_budget import PixelBudget
+from crosslens.inference.turns import give_way
 from crosslens.media.images import THUMBNAIL_SIDE, Box, Picture
 from crosslens.metrics import Metrics
 from crosslens.settings import Settings
 from crosslens_errors import EncodingError
 from crosslens_index.catalogue.schema import UNKNOWN_PRECISION
+from crosslens_models.backbones import on_openvino
 from crosslens_models.backbones.runtime import choose_runtime
-from crosslens_models.backbones.siglip import squash
 from crosslens_models.bundle import Bundle, RerankScores
-from crosslens_models.detectors.siglip_rcnn import SiglipRcnn
 from crosslens_models.encodings import AnEncoding, Detections, ImageEncoding, TextEncoding
 from crosslens_models.loading import bundle_from_files, placed_for_serving
 from crosslens_models.matchers.things.phrases import asker
 from crosslens_models.parts import Attention, Use
-from crosslens_models.threads import thread_count
+from crosslens_models.threads import on_one_core, thread_count
 
 log = logging.getLogger(__name__)
 _DETECTIONS_BATCH = 32
+_LIGHT_PAIRS = 512  # The caller's own thread scores so many sooner than the model's would.
 _KEPT_BUNDLES = 4  # So many stay loaded even while no open collection uses them.
 
 
@@ -61,8 +63,11 @@ class _TextEncoder:
 
     def __call__(self, texts: list[str]) -> list[TextEncoding]:
         token = asker.set(self.place)
+        # Beside OpenVINO's tower, torch's steps take less time than it takes to wake its threads.
+        is_light = self.bundle.backends["texts"] == on_openvino.NAME
         try:
-            return self.bundle.encode_texts(texts, use=self.use)
+            with on_one_core() if is_light else nullcontext():
+                return self.bundle.encode_texts(texts, use=self.use)
         finally:
             asker.reset(token)
 
@@ -105,8 +110,13 @@ class Engine:
         priority: Priority,
         batch_size: int,
     ) -> list[Out]:
-        try:
+        with self._naming_failures():
             return self._queue.map(function, items, priority, batch_size)
+
+    @contextmanager
+    def _naming_failures(self) -> Iterator[None]:
+        try:
+            yield
         except RuntimeError as error:  # CUDA's and OpenVINO's errors are of this type.
             log.exception("The model failed.")
             self.check_device()
@@ -187,9 +197,15 @@ class Engine:
         return encoding
 
     def _encode(self, bundle: Bundle, image: Image, priority: Priority) -> ImageEncoding:
-        if isinstance(bundle.detector, SiglipRcnn):  # This spares the model's thread the work.
-            image = squash(image, bundle.detector.side)
-        (encoding,) = self._map(bundle.encode_images, [image], priority, self.image_batch)
+        images = [bundle.detector.shrink(image)]
+        if priority == Priority.BACKGROUND and self.gpu is None:
+            # The heads keep hardly two cores busy, so they run beside the next images' backbone.
+            (finish,) = self._map(bundle.start_images, images, priority, self.image_batch)
+            give_way()
+            with self._naming_failures(), on_one_core():
+                encoding = finish()
+        else:
+            (encoding,) = self._map(bundle.encode_images, images, priority, self.image_batch)
         self._metrics.count_encoded("image")
         return encoding
 
@@ -223,6 +239,11 @@ class Engine:
     def rerank(
         self, bundle: Bundle, images: Sequence[ImageEncoding], texts: Sequence[TextEncoding]
     ) -> RerankScores:
+        is_light = bundle.finds_things and len(images) * len(texts) <= _LIGHT_PAIRS
+        if is_light and self.gpu is None:
+            give_way()
+            with self._naming_failures(), on_one_core():
+                return bundle.rerank(images, texts)
         return self._call(lambda: bundle.rerank(images, texts))
 
     def attention(self, bundle: Bundle, image: ImageEncoding, text: TextEncoding) -> Attention:

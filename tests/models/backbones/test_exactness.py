@@ -57,6 +57,12 @@ def test_a_cpu_encodes_a_picture_alike_alone_and_in_a_batch():
     np.testing.assert_equal(second.arrays(), alone.arrays())
 
 
+def test_a_scan_which_finishes_each_picture_apart_gets_the_same_encoding():
+    bundle = load_bundle("default", choose_runtime("cpu"))
+    (alone,), (_, finish) = bundle.encode_images(ORDINARY[1:2]), bundle.start_images(ORDINARY[:2])
+    np.testing.assert_equal(finish().arrays(), alone.arrays())
+
+
 def test_float16_is_exact(exact):
     """A GPU takes float16. It is slow on a CPU, so only a few inputs are tried."""
     bundle, texts = load_bundle("default", choose_runtime(precision="float16")), CAPTIONS[:1]

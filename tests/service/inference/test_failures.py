@@ -22,7 +22,8 @@ def fail_once(monkeypatch, tower):
     trunk = tower.trunk
 
     def fail(states):
-        monkeypatch.setattr(tower, "trunk", trunk)
+        if len(states) == 1:  # A batch that fails is run again in halves.
+            monkeypatch.setattr(tower, "trunk", trunk)
         raise torch.OutOfMemoryError("CUDA out of memory.\nTried to allocate 2 GiB.")
 
     monkeypatch.setattr(tower, "trunk", fail)

@@ -246,8 +246,9 @@ def test_it_stops_at_once_and_each_part_resumes(library, release):
         stop, worker = threading.Event(), worker_of(http)
         engine, encode_view = http.context.engine, http.context.engine.encode_view
         engine.encode_view = lambda *arguments: (encode_view(*arguments), stop.set())[0]
+        engine.image_batch = 1  # Two pictures are then under way at a time.
         worker.work(stop)
-        assert metric(http, "crosslens_encoded_total", kind="image") == 1
+        assert metric(http, "crosslens_encoded_total", kind="image") in (1, 2)
         assert worker.report.reason is None and not has_moved(library)
     with serving(library) as http:
         assert step(worker_of(http)) is None and count_models(library) == 2
