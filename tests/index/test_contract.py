@@ -221,7 +221,7 @@ def test_a_filter_is_applied_before_the_cut(indexed):
         seeds = sorted(range(0, 600, step), key=lambda seed: -vector(seed).astype(float) @ query)
         with storage.read() as reader:
             where = compile_filter({f"metadata.every{step}": True}, "images")
-            pks, _ = FilteredSearch(reader, where, 600).search(prefilter, query, 5)
+            pks, _ = FilteredSearch(reader, where).search(prefilter, query, 5)
         assert pks.tolist() == [items[seed].pk for seed in seeds[:5]], step
 
 
@@ -302,6 +302,6 @@ def test_the_region_index_finds_a_view_by_any_region_and_follows_every_write(ind
         assert items[9].pk not in pks
         assert replica.differences() == 0
     with storage.read() as reader:
-        odd = FilteredSearch(reader, compile_filter({"metadata.kept": 1}, "images"), 600)
+        odd = FilteredSearch(reader, compile_filter({"metadata.kept": 1}, "images"))
         pks = odd.search(ByRegion(index.current()), vector(142), 500)[0].tolist()
     assert sorted(pks) == [item.pk for item in items[1::2] if item != items[9]]

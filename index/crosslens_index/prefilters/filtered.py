@@ -8,34 +8,30 @@ from crosslens_index.catalogue.filters import Filter, matching_views, passing_vi
 from crosslens_index.catalogue.transactions import Reader
 from crosslens_index.prefilters.protocol import Neighbours, Prefilter, top_k
 
-_LEAST_OVERSAMPLING = 2
+# Listing a broad filter's matches takes time in proportion to the collection. So the nearest items
+# are tested first, oversampled within these factors, and only a narrow filter's matches are listed.
+_LEAST_OVERSAMPLING, _MOST_OVERSAMPLING = 2, 24
 _MARGIN = 1.5  # The next try goes this much deeper than the share that has passed would need.
-_LISTED_FOR_ONE_TESTED = 2  # So many matches are listed and scored while one item is tested.
 
 
 class FilteredSearch:
-    """Tests the nearest items first, and lists every match once that is the lesser work."""
-
-    def __init__(
-        self, reader: Reader, where: Filter, size: int, allowed: np.ndarray | None = None
-    ) -> None:
-        """The collection has about `size` items. `allowed` has the matching views, if known."""
-        self._reader, self._where, self._size, self._allowed = reader, where, size, allowed
+    def __init__(self, reader: Reader, where: Filter, allowed: np.ndarray | None = None) -> None:
+        """Pass the keys of the matching views as `allowed`, if they are already known."""
+        self._reader, self._where, self._allowed = reader, where, allowed
         self._tested, self._passed = set[int](), set[int]()
 
     def search(self, prefilter: Prefilter, vector: np.ndarray, count: int) -> Neighbours:
-        depth = _LEAST_OVERSAMPLING * count
+        depth, deepest = _LEAST_OVERSAMPLING * count, _MOST_OVERSAMPLING * count
         while self._allowed is None:
             pks, scores = prefilter.search(vector, depth)
             passes = self._passes(pks.tolist())
             if (passed := int(passes.sum())) >= count:
                 return top_k(pks[passes], scores[passes], count)
-            to_list = self._size * passed / depth
-            to_test = _MARGIN * depth * count / passed if passed else math.inf
-            if len(pks) < depth or to_list <= _LISTED_FOR_ONE_TESTED * to_test:
+            needed = depth * count / passed if passed else math.inf
+            if len(pks) < depth or _MARGIN * needed > deepest:
                 self._allowed = matching_views(self._reader, self._where)
             else:
-                depth = math.ceil(to_test)
+                depth = math.ceil(_MARGIN * needed)
         return prefilter.search(vector, count, self._allowed)
 
     def _passes(self, keys: list[int]) -> np.ndarray:

@@ -159,12 +159,12 @@ class StoredCorpus:
 
         def among(selection: Selection) -> FilteredSearch:
             if selection.where:
-                return FilteredSearch(self.reader, both(where, selection.where), self.size())
+                return FilteredSearch(self.reader, both(where, selection.where))
             passes = where or Filter(self.kind, sa.true(), sa.true())
             keys = views_of_passing(self.reader, passes, list(selection.item_pks or ()))
-            return FilteredSearch(self.reader, passes, self.size(), keys)
+            return FilteredSearch(self.reader, passes, keys)
 
-        filtered = FilteredSearch(self.reader, where, self.size()) if where else None
+        filtered = FilteredSearch(self.reader, where) if where else None
         return replace(self, _filtered=filtered, _labelled=list(map(among, labelled)))
 
     def nearest(self, vector: np.ndarray, count: int) -> Neighbours:

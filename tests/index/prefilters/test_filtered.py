@@ -9,11 +9,10 @@ from tests.support.catalogues import open_storage, put
 
 
 @pytest.mark.parametrize(
-    ("every", "size", "tested_count"),
-    [(1, 120, 10), (3, 10_000, 25), (9, 10_000, 75), (9, 120, 10), (40, 10**6, 10), (999, 120, 10)],
+    ("every", "most_tested"), [(1, 10), (3, 25), (9, 80), (20, 10), (40, 10), (999, 10)]
 )
 def test_a_filter_is_tested_only_as_deep_as_it_needs(
-    tmp_path, opened, monkeypatch, every, size, tested_count
+    tmp_path, opened, monkeypatch, every, most_tested
 ):
     storage, index, tested = open_storage(opened, data_dir=tmp_path), ExactIndex(), []
     with storage.write() as writer:
@@ -29,6 +28,6 @@ def test_a_filter_is_tested_only_as_deep_as_it_needs(
     monkeypatch.setattr(filtered, "passing_views", spy)
     with storage.read() as reader:
         where = compile_filter({"metadata.passes": True}, "images")
-        keys, _ = filtered.FilteredSearch(reader, where, size).search(index, np.ones(1), 5)
+        keys, _ = filtered.FilteredSearch(reader, where).search(index, np.ones(1), 5)
     assert keys.tolist() == list(range(every, 121, every))[:5]
-    assert len(set(tested)) == len(tested) == tested_count
+    assert len(set(tested)) == len(tested) <= most_tested
