@@ -1,26 +1,28 @@
 """Keep one field of every item in arrays, since a database counts a million rows slowly."""
 
+import secrets
 import threading
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple, SupportsIndex
+from weakref import WeakValueDictionary
 
 import numpy as np
 import sqlalchemy as sa
 from cachetools import LRUCache
-from more_itertools import chunked
 
 from crosslens_index.catalogue.field_usage import field_types
-from crosslens_index.catalogue.fields import field_named, shortened
+from crosslens_index.catalogue.fields import MAX_ORDERED_LENGTH, field_named, shortened
 from crosslens_index.catalogue.filters import owner_of, row_of
 from crosslens_index.catalogue.records import State
 from crosslens_index.catalogue.schema import ITEMS, Kind, field_changes, fields, texts
-from crosslens_index.catalogue.transactions import IN_LIST, VALUES_AT_ONCE, Reader
+from crosslens_index.catalogue.transactions import IN_LIST, Reader
 from crosslens_index.catalogue.values import Value
 
 _MAX_ROWS, _MAX_CHANGES = 20_000_000, 50_000
 _TYPES = "string", "number", "literal", "container"
 _STORED_TYPES = {"boolean": "literal", "null": "literal"}
+_BETWEEN_TEXTS = f"<{secrets.token_hex(8)}>"  # No stored text can be made to hold it.
 _ROWS_PER_VALUE = 20  # A distinct value takes about as much memory as this many rows.
 
 
@@ -81,10 +83,11 @@ class ColumnName(NamedTuple):
     length: int | None = None  # Strings are cut to it, so that dates have few values.
 
 
-def _select_values(name: ColumnName, of_type: str, for_each: bool) -> sa.Select[str, float, str]:
-    """Select each value of a type, with the list of their items' keys.
+def _select_values(name: ColumnName, of_type: str, for_each: bool) -> sa.Select[str, str, str]:
+    """Select a type's values, their numbers, and the lists of their items' keys, as three texts.
 
-    Within one type, the index has the rows in the order of their values, which spares a sort.
+    Within one type, the index has the rows in the order of their values, which spares a sort. A row
+    for each of a million values would take longer than all the rest.
     """
     spec, table = field_named(name.field, name.kind), ITEMS[name.kind]
     row, (owner_kind, owner) = row_of(name.kind, spec), owner_of(name.kind, spec)
@@ -93,14 +96,27 @@ def _select_values(name: ColumnName, of_type: str, for_each: bool) -> sa.Select[
         text = sa.func.substr(text, sa.literal_column("1"), sa.literal_column(str(name.length)))
     pk = table.c.pk if owner_kind != name.kind or not spec.has_rows else fields.c.item_pk
     keys = sa.func.aggregate_strings(sa.cast(pk, sa.Text), ",")
-    query = sa.select(sa.func.coalesce(text, ""), sa.func.min(row.number), keys)
+    # A number's text is exact, as a cast is not, unless it has been shortened.
+    is_cut, cast = (
+        sa.func.length(text) > MAX_ORDERED_LENGTH,
+        sa.cast(sa.func.min(row.number), sa.Text),
+    )
+    number = sa.case((is_cut, cast), else_=text) if of_type == "number" else sa.cast(None, sa.Text)
+    query = sa.select(
+        sa.func.coalesce(text, "").label("text"), number.label("number"), keys.label("pks")
+    )
     query = query.where(row.type == of_type).group_by(text)
     if owner_kind != name.kind:
         query = query.select_from(table.join(fields, fields.c.item_pk == owner))
     if spec.has_rows:
         names = fields.c.name + "" if for_each else fields.c.name
         query = query.where(fields.c.kind == owner_kind, names == shortened(spec.stored_as))
-    return query.where(pk.in_(IN_LIST)) if for_each else query
+    values = (query.where(pk.in_(IN_LIST)) if for_each else query).subquery()
+    return sa.select(
+        sa.func.aggregate_strings(values.c.text, _BETWEEN_TEXTS),
+        sa.func.aggregate_strings(values.c.number, " "),
+        sa.func.aggregate_strings(values.c.pks, ";"),
+    )
 
 
 def _read_rows(
@@ -113,16 +129,13 @@ def _read_rows(
         types = list(dict.fromkeys(_STORED_TYPES.get(each, each) for each in used))
     for of_type in types:
         query = _select_values(name, of_type, for_each=pks is not None)
-        batches = (
-            reader.run(query.execution_options(yield_per=VALUES_AT_ONCE)).partitions()
-            if pks is None
-            else chunked(reader.rows_in(query, pks), VALUES_AT_ONCE)
-        )
-        for rows in batches:
-            cut_texts, numbers, keys = zip(*rows, strict=True)
-            counts = [of_value.count(",") + 1 for of_value in keys]
-            codes = np.repeat(values.add(of_type, cut_texts, numbers), counts)
-            yield np.fromstring(",".join(keys), np.int64, sep=","), codes
+        rows = reader.run(query).all() if pks is None else reader.rows_in(query, pks)
+        for cut_texts, numbers, keys in (row for row in rows if row[-1]):
+            of_values = cut_texts.split(_BETWEEN_TEXTS)
+            as_floats = map(float, numbers.split()) if numbers else [None] * len(of_values)
+            counts = [of_value.count(",") + 1 for of_value in keys.split(";")]
+            codes = np.repeat(values.add(of_type, of_values, as_floats), counts)
+            yield np.fromstring(keys.replace(";", ","), np.int64, sep=","), codes
 
 
 def _changed_items(reader: Reader, name: ColumnName, after: int) -> list[int]:
@@ -168,6 +181,7 @@ class Columns:
     def __init__(self) -> None:
         self._lock, self._counts = threading.Lock(), dict[Kind, tuple[State, int]]()
         self._cache = LRUCache[tuple[str, ColumnName], Column](_MAX_ROWS, _cache_size)
+        self._updating = WeakValueDictionary[ColumnName, threading.Lock]()
 
     def count(self, reader: Reader, kind: Kind) -> int:
         state, count = self._counts.get(kind, (None, 0))
@@ -175,11 +189,20 @@ class Columns:
             self._counts[kind] = reader.state, (count := reader.count(kind))
         return count
 
+    def has(self, reader: Reader, name: ColumnName) -> bool:
+        with self._lock:
+            return (reader.state.collection, name) in self._cache
+
     def current(self, reader: Reader, name: ColumnName) -> Column:
         """Return the column with every write that the reader sees, and perhaps later ones."""
         key = reader.state.collection, name
         with self._lock:
-            column = self._cache.get(key)
+            updating = self._updating.setdefault(name, threading.Lock())
+        with updating:  # One column's first reading holds up no other.
+            with self._lock:
+                column = self._cache.get(key)
             if column is None or column.sequence < reader.state.sequence:
-                column = self._cache[key] = _updated(reader, name, column)
+                column = _updated(reader, name, column)
+                with self._lock:
+                    self._cache[key] = column
             return column

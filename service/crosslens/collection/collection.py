@@ -141,7 +141,7 @@ class Collection(Storage):
         """Return a count that may be cached, since counting a million takes as long as a search."""
         until, count = self._counts.get(kind, (0, 0))
         if time.monotonic() > until:
-            count = reader.count(kind)
+            count = self.columns.count(reader, kind)
             self._counts[kind] = time.monotonic() + count * _COUNT_CACHE_SECONDS_PER_ITEM, count
         return count
 

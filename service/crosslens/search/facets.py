@@ -3,11 +3,13 @@
 import json
 import re
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from itertools import pairwise
 from typing import Any
 
 import numpy as np
 
+from crosslens.collection.collection import Collection
 from crosslens.inference.turns import give_way
 from crosslens.search.arranging import Arrangement
 from crosslens.search.schemas import Bucket, Facet
@@ -15,11 +17,31 @@ from crosslens_index.catalogue import Reader, companions, duplicates
 from crosslens_index.catalogue.columns import Column, ColumnName, Columns
 from crosslens_index.catalogue.fields import MAX_ORDERED_LENGTH
 from crosslens_index.catalogue.filters import Filter, matching_items
+from crosslens_index.catalogue.schema import Kind
 from crosslens_index.catalogue.values import Value, read_values
 
 _NO_BUCKET, _TIES_SORTED = -1, 2000
 _MONTH = re.compile(r"\d{4}-(0[1-9]|1[0-2])")
+_BY_DATE, _READERS = ("year", "month"), 3
 _CONTAINER = Value("container", "")
+
+
+def _column_of(facet: Facet, kind: Kind) -> ColumnName:
+    return ColumnName(kind, facet.field, len("2024-07") if facet.by in _BY_DATE else None)
+
+
+def read_new_columns(facets: Sequence[Facet], kind: Kind, collection: Collection) -> None:
+    """Read them side by side, since each mostly waits for the disk or the database."""
+
+    def read(name: ColumnName) -> None:
+        with collection.read() as reader:
+            collection.columns.current(reader, name)
+
+    with collection.read() as reader:
+        names = {_column_of(facet, kind) for facet in facets}
+        new = [name for name in names if not collection.columns.has(reader, name)]
+    with ThreadPoolExecutor(_READERS, "columns") as pool:
+        list(pool.map(read, new))
 
 
 def count(
@@ -42,12 +64,10 @@ def count(
     buckets = {}
     for facet in facets:
         give_way()
-        is_by_date = facet.by in ("year", "month")
-        length = len("2024-07") if is_by_date else None
-        column = columns.current(reader, ColumnName(kind, facet.field, length))
+        column = columns.current(reader, _column_of(facet, kind))
         if facet.ranges:
             counted = _by_range(column, counter, facet.ranges)
-        elif is_by_date:
+        elif facet.by in _BY_DATE:
             counted = _by_date(column, counter, len("2024" if facet.by == "year" else "2024-07"))
         else:
             counted = _by_value(column, counter, facet.limit)

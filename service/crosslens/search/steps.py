@@ -15,7 +15,7 @@ from crosslens.search.corpus import StoredCorpus
 from crosslens.search.cursors import Cursor
 from crosslens.search.date_and_place_tiers import tiers_of
 from crosslens.search.explain import interpret_query
-from crosslens.search.facets import count
+from crosslens.search.facets import count, read_new_columns
 from crosslens.search.field_checks import check_fields
 from crosslens.search.joint import QueryLabels
 from crosslens.search.labels import Labels
@@ -40,6 +40,9 @@ def search(
         plan = understand(request, collection, engine, settings, timed)
         query, where, limits, arrangement = plan.query, plan.where, plan.limits, plan.arrangement
         most_hits = settings.max_results if query or arrangement.merges_hits else sys.maxsize
+        if plan.facets:
+            with timed("facets"):
+                read_new_columns(plan.facets, kind, collection)
         with collection.read() as reader:
             if not options.videos:
                 where = without_videos(reader, kind, where)

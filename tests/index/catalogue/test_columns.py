@@ -60,6 +60,15 @@ def test_values_that_read_alike_stay_apart(storage):
     assert held == [True, False, False]
 
 
+def test_numbers_and_odd_texts_come_back_as_they_are(storage):
+    values = [0.1 + 0.2, -2.5e-300, 2**63 + 1, 1e300, -1e300, " ", "a;b, c", "<0>", "x\ny"]
+    store(storage, values)
+    found = items_by_value(storage, Columns(), "metadata.x")
+    by_item = {item: value for value, (item,) in found.items()}
+    read = [by_item[n].number or by_item[n].text for n in range(1, len(values) + 1)]
+    assert read == [value if isinstance(value, str) else float(value) for value in values]
+
+
 def test_a_column_is_read_from_the_index_alone(tmp_path, opened):
     """The table's rows of one field lie all over a large catalogue's file."""
     store(storage := open_storage(opened, data_dir=tmp_path), VALUES)
@@ -71,5 +80,7 @@ def test_a_column_is_read_from_the_index_alone(tmp_path, opened):
         explain = reader.connection.exec_driver_sql
         plans = [explain(f"EXPLAIN QUERY PLAN {sql}", values).all() for sql, values in of_fields]
     assert plans
-    for (step,) in plans:  # A sort would be a second step.
-        assert "COVERING INDEX ix_fields_by_text" in step.detail
+    for plan in plans:
+        steps = " ".join(step.detail for step in plan)
+        assert "COVERING INDEX ix_fields_by_text" in steps
+        assert "TEMP B-TREE" not in steps  # That would be a sort.
