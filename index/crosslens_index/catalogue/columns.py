@@ -97,11 +97,9 @@ def _select_values(name: ColumnName, of_type: str, for_each: bool) -> sa.Select[
     pk = table.c.pk if owner_kind != name.kind or not spec.has_rows else fields.c.item_pk
     keys = sa.func.aggregate_strings(sa.cast(pk, sa.Text), ",")
     # A number's text is exact, as a cast is not, unless it has been shortened.
-    is_cut, cast = (
-        sa.func.length(text) > MAX_ORDERED_LENGTH,
-        sa.cast(sa.func.min(row.number), sa.Text),
-    )
-    number = sa.case((is_cut, cast), else_=text) if of_type == "number" else sa.cast(None, sa.Text)
+    cast = sa.cast(sa.func.min(row.number), sa.Text)
+    exact = sa.case((sa.func.length(text) > MAX_ORDERED_LENGTH, cast), else_=text)
+    number = exact if of_type == "number" else sa.cast(None, sa.Text)
     query = sa.select(
         sa.func.coalesce(text, "").label("text"), number.label("number"), keys.label("pks")
     )
@@ -131,7 +129,8 @@ def _read_rows(
         query = _select_values(name, of_type, for_each=pks is not None)
         rows = reader.run(query).all() if pks is None else reader.rows_in(query, pks)
         for cut_texts, numbers, keys in (row for row in rows if row[-1]):
-            of_values = cut_texts.split(_BETWEEN_TEXTS)
+            # Some versions of SQLite give null for one empty text.
+            of_values = (cut_texts or "").split(_BETWEEN_TEXTS)
             as_floats = map(float, numbers.split()) if numbers else [None] * len(of_values)
             counts = [of_value.count(",") + 1 for of_value in keys.split(";")]
             codes = np.repeat(values.add(of_type, of_values, as_floats), counts)

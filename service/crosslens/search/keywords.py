@@ -157,6 +157,15 @@ def is_code(phrase: Phrase) -> bool:
     return has_digit and not (len(phrase) == 1 and _COUNT_OR_YEAR.fullmatch(phrase[0]))
 
 
+def translated_words(keywords: Keywords) -> set[str]:
+    """Return the words of the things that a glossary has. A lone "Rio" may well be a name."""
+    if keywords.text.istitle() and len(phrase_of(keywords.text)) == 1:
+        return set()
+    things = (words.thing for words in keywords.things)
+    listed = (thing.phrase for thing in things if thing.twin and thing.twin.is_listed)
+    return set(phrase_of(" ".join(listed)))
+
+
 def with_variants(keywords: Keywords, variants: Mapping[str, Sequence[str]]) -> Keywords:
     """Add the forms in which other words stand for the typed ones. Quotes gain none."""
 

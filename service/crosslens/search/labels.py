@@ -12,7 +12,14 @@ from more_itertools import chunked, unique_everseen
 
 from crosslens.inference.turns import give_way
 from crosslens.search.corpus import Selection
-from crosslens.search.keywords import FILLERS, Keywords, ThingWords, is_code, with_variants
+from crosslens.search.keywords import (
+    FILLERS,
+    Keywords,
+    ThingWords,
+    is_code,
+    translated_words,
+    with_variants,
+)
 from crosslens.search.mentions import (
     CODE,
     PASSING,
@@ -77,10 +84,12 @@ class Labels:
         keywords = with_variants(keywords, variants.of_word)
         self._keywords, self._reader, self._kind = keywords, reader, kind
         self._only, self._fields = only, searched_fields(reader, kind, only)
+        translated = translated_words(keywords)
         self._find = MentionFinder(
             keywords.text,
             variants.corrections,
-            bundle,
+            bundle.is_fixed_phrase,
+            lambda word: word in translated or bundle.is_common_word(word),
             cache(self._is_in_most_paths),
         )
         self._evidence: dict[int, Evidence] = {}

@@ -19,7 +19,6 @@ from crosslens_index.catalogue.keywords.words import (
     occurrences,
     words_in,
 )
-from crosslens_models.bundle import Bundle
 
 # How likely an item is to be what it mentions: as a whole value, as a code, as a word of a longer
 # text, or in passing, as the text in a picture does and as "wedding dress" mentions a wedding.
@@ -105,18 +104,17 @@ class MentionFinder:
         self,
         query: str,
         corrections: Collection[str],
-        bundle: Bundle,
+        is_fixed_phrase: Callable[[str], bool],
+        is_everyday_word: Callable[[str], bool],
         is_in_most_paths: Callable[[Phrase], bool],
     ) -> None:
         words = words_in(query)
         self._folded, self._corrections = {word.folded for word in words}, corrections
         self._typed = {without_case(query[word.start : word.end]) for word in words}
         self._names = {w.folded for w in words if query[w.start].isupper() or len(words) == 1}
-        self._is_in_most_paths, self._is_common_word = is_in_most_paths, bundle.is_common_word
+        self._is_in_most_paths, self._is_everyday = is_in_most_paths, is_everyday_word
         self._is_fixed = cache(
-            lambda phrase: any(
-                bundle.is_fixed_phrase(" ".join(form)) for form in english_forms(phrase)
-            )
+            lambda phrase: any(is_fixed_phrase(" ".join(form)) for form in english_forms(phrase))
         )
 
     def literal(self, term: Term, texts: Iterable[Text]) -> list[Mention]:
@@ -159,7 +157,7 @@ class MentionFinder:
         elif field.startswith("place."):
             # The Isle of Man shows no man, and "a turkey" asks for no country.
             is_named = phrase == text.folded and phrase[0] in self._names
-            if len(phrase) == 1 and self._is_common_word(phrase[0]) and not (is_name or is_named):
+            if len(phrase) == 1 and self._is_everyday(phrase[0]) and not (is_name or is_named):
                 return 0
         # Nobody typed the name of a place, or the text in a picture.
         elif phrase == text.folded and field != "picture":

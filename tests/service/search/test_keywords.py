@@ -41,6 +41,7 @@ ITEMS = {
     "p1": ("coins", {"city": "Elephant Butte"}),
     "p2": ("coins", {"city": "Sandwich"}),
     "p3": ("coins", {"city": "Bowling Green", "type": "Umbrellas"}),
+    "p4": ("coins", {"city": "Playa Blanca"}),
     "v1": ("coins", {"by": "Bäckerei Müller"}),
     "v2": ("coins", {"by": "Bäckerei Mueller"}),
     "v3": ("coins", {"by": "Bäckerei Muller"}),
@@ -132,15 +133,17 @@ def test_a_word_in_most_paths_or_in_none_changes_nothing(labelled, query):
         ("Elephant", []),
         ("a sandwich", []),
         ("a green umbrella", []),
-        ("coins without an elephant", ["p1", "p2", "p3"]),
+        ("coins without an elephant", ["p1", "p2", "p3", "p4"]),
         ("an umbrella", ["p3"]),
+        ("una playa", []),
+        ("Playa", ["p4"]),
         ("Butte", ["p1"]),
         ("elephant butte", ["p1"]),
         ("Sandwich", ["p2"]),
     ],
 )
 def test_an_everyday_word_in_a_places_name_is_no_thing(labelled, query, expected):
-    assert sorted({"p1", "p2", "p3"} & {*ids(matching(labelled, query))}) == expected
+    assert sorted({"p1", "p2", "p3", "p4"} & {*ids(matching(labelled, query))}) == expected
 
 
 def test_a_sign_counts_for_less_than_what_is_seen_and_denies_nothing(labelled):
