@@ -31,7 +31,7 @@ def _column_of(facet: Facet, kind: Kind) -> ColumnName:
 
 
 def read_new_columns(facets: Sequence[Facet], kind: Kind, collection: Collection) -> None:
-    """Read them side by side, since each mostly waits for the disk or the database."""
+    """Read them, and count the items, side by side. Each mostly waits for the disk."""
 
     def read(name: ColumnName) -> None:
         with collection.read() as reader:
@@ -39,9 +39,13 @@ def read_new_columns(facets: Sequence[Facet], kind: Kind, collection: Collection
 
     with collection.read() as reader:
         names = {_column_of(facet, kind) for facet in facets}
-        new = [name for name in names if not collection.columns.has(reader, name)]
+        if not (new := [name for name in names if not collection.columns.has(reader, name)]):
+            return
     with ThreadPoolExecutor(_READERS, "columns") as pool:
-        list(pool.map(read, new))
+        columns = pool.map(read, new)
+        with collection.read() as reader:
+            collection.columns.count(reader, kind)
+        list(columns)
 
 
 def count(
