@@ -161,6 +161,7 @@ def test_a_deletion_is_undone_at_once_or_from_the_bin(page, service):
 
 
 def test_duplicates_stand_side_by_side_and_the_best_is_kept(page, service):
+    page.may_fail = "404"  # A copy may be deleted while its thumbnail is on its way.
     for side in (200, 300):
         data = saved(picture("astronaut").resize((side, side)))
         typed = {"caption": [f"Of {side}."], "metadata": {"tags": [str(side)]}}
@@ -189,6 +190,7 @@ def test_duplicates_stand_side_by_side_and_the_best_is_kept(page, service):
 
 
 def test_fifty_groups_of_duplicates_come_on_request_and_stay_open(page, service):
+    page.may_fail = "404"  # A copy may be deleted while its thumbnail is on its way.
     for index in range(100):
         ok(upload(service.http, blotches(index // 2), f"{index}.png", id=f"n{index}"))
     page.goto(f"{service.url}/?view=duplicates")
