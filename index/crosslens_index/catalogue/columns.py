@@ -188,9 +188,9 @@ class Columns:
             self._counts[kind] = reader.state, (count := reader.count(kind))
         return count
 
-    def has(self, reader: Reader, name: ColumnName) -> bool:
+    def has(self, name: ColumnName) -> bool:
         with self._lock:
-            return (reader.state.collection, name) in self._cache
+            return any(name == cached for _, cached in self._cache)
 
     def current(self, reader: Reader, name: ColumnName) -> Column:
         """Return the column with every write that the reader sees, and perhaps later ones."""

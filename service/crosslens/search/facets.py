@@ -37,10 +37,9 @@ def read_new_columns(facets: Sequence[Facet], kind: Kind, collection: Collection
         with collection.read() as reader:
             collection.columns.current(reader, name)
 
-    with collection.read() as reader:
-        names = {_column_of(facet, kind) for facet in facets}
-        if not (new := [name for name in names if not collection.columns.has(reader, name)]):
-            return
+    names = {_column_of(facet, kind) for facet in facets}
+    if not (new := [name for name in names if not collection.columns.has(name)]):
+        return
     with ThreadPoolExecutor(_READERS, "columns") as pool:
         columns = pool.map(read, new)
         with collection.read() as reader:

@@ -54,6 +54,8 @@ def test_values_that_read_alike_stay_apart(storage):
         Value("string", "new"): [1],
     }
     assert items_by_value(storage, columns, "metadata.x", 7) == expected
+    asked = ColumnName("images", "metadata.x", 7), ColumnName("images", "sha256")
+    assert list(map(columns.has, asked)) == [True, False]
     assert items_by_value(storage, columns, "sha256")[Value("string", "h11")] == [11]
     with storage.read() as reader:
         held = [is_held(reader, "images", "metadata.x", text) for text in ("new", "New", "a")]
